@@ -1,0 +1,44 @@
+"""CommonGen-Hard (Madaan et al. 2023): one coherent text that uses every concept."""
+
+import hashlib
+
+import regex
+
+from reflection_graph.checks.base import Check, CheckResult
+from reflection_graph.evaluation.trial import Case
+from reflection_graph.text import sentences, words
+
+
+def missing(concepts, draft):
+    """Concepts in no inflected form. A sentence that is mostly a list of them does not count."""
+    from lemminflect import getAllInflections
+
+    forms = {
+        concept: {
+            concept,
+            f"{concept}s",
+            *(f for fs in getAllInflections(concept).values() for f in fs),
+        }
+        for concept in concepts
+    }
+    every, used = set().union(*forms.values()), set()
+    for sentence in sentences(draft.lower()):
+        found = regex.findall(r"\p{L}+", sentence)
+        if sum(word in every for word in found) <= 0.6 * len(words(sentence)):
+            used.update(found)
+    return [concept for concept in concepts if not forms[concept] & used]
+
+
+def case(row):
+    concepts = row["concepts"]
+
+    def run(subject):
+        absent = missing(concepts, subject.draft)
+        feedback = f"These words are missing: {', '.join(absent)}. Use each in a sentence."
+        return CheckResult(not absent, feedback, len(absent) / len(concepts))
+
+    task = (
+        f"Write a short, coherent story that uses every one of these words: {', '.join(concepts)}."
+    )
+    key = hashlib.sha256(task.encode()).hexdigest()[:8]
+    return Case(key, {"task": task}, [Check("all concepts", run, stated=True)])

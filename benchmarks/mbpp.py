@@ -1,0 +1,62 @@
+"""MBPP (Austin et al. 2021). The loop sees the first test; all of them score.
+
+python -m benchmarks.mbpp DATA.jsonl    tests the checker itself, on right and on empty solutions
+"""
+
+import ast
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+from reflection_graph.checks import parse_check
+from reflection_graph.checks.base import Check, Subject
+from reflection_graph.checks.sandbox import Sandbox
+from reflection_graph.checks.suite import Suite, showing
+from reflection_graph.evaluation.trial import Case
+
+
+def source(row, tests):
+    called = {node.id for node in ast.walk(ast.parse(tests[0])) if isinstance(node, ast.Name)}
+    defined = [node.name for node in ast.parse(row["code"]).body if hasattr(node, "name")]
+    names = ", ".join(sorted(called.intersection(defined)))
+    # Under its own name, a solution called test_... would be collected as a test.
+    hide = [f"{name}.__test__ = False" for name in names.split(", ") if name.startswith("test")]
+    cases = [f"\ndef test_{n}():\n    {test}" for n, test in enumerate(tests, 1)]
+    return "\n".join([*row["test_imports"], f"from solution import {names}", *hide, *cases])
+
+
+def case(row):
+    def check(tests):
+        suite = Suite(source(row, tests), Sandbox(seconds=20))
+        return Check(
+            "pytest", lambda it: suite.judge(it.draft), kind="code", context=showing(suite)
+        )
+
+    tests = row["test_list"]
+    return Case(str(row["task_id"]), {"task": row["prompt"]}, [check(tests[:1])], [check(tests)])
+
+
+def emptied(code):
+    tree = ast.parse(code)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef):
+            node.body = [ast.Pass()]
+    return ast.unparse(tree)
+
+
+def main():
+    rows = [json.loads(line) for line in Path(sys.argv[1]).read_text("utf-8").splitlines()]
+    refused, accepted = [], []
+    for row in rows:
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "test_it.py")
+            file.write_text(source(row, row["test_list"]), "utf-8")
+            check = parse_check(f"pytest={file}", Sandbox())
+            refused += [row["task_id"]] * (not check.run(Subject(row["code"])).passed)
+            accepted += [row["task_id"]] * check.run(Subject(emptied(row["code"]))).passed
+    print(f"{len(rows)} rows. Reference solutions failed: {refused}. Empty ones passed: {accepted}")
+
+
+if __name__ == "__main__":
+    main()

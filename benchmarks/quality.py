@@ -1,0 +1,81 @@
+"""The arms of `eval` on a public suite. Each row is saved as it ends, and a second run goes on."""
+
+import argparse
+import asyncio
+import json
+from functools import partial
+from pathlib import Path
+
+from benchmarks import commongen, ifeval, mbpp
+from reflection_graph.evaluation.cache import open_cache
+from reflection_graph.evaluation.summary import summarise, table
+from reflection_graph.evaluation.trial import evaluate
+from reflection_graph.files import home
+from reflection_graph.settings import Setup
+
+SUITES = {
+    "ifeval": partial(ifeval.case, shown=True),
+    "ifeval-derived": partial(ifeval.case, shown=False),
+    "mbpp": mbpp.case,
+    "commongen": commongen.case,
+}
+CALLS = 5
+OUTPUT_TOKENS = 1280
+
+
+def read(path):
+    return (
+        [json.loads(line) for line in path.read_text("utf-8").splitlines()] if path.exists() else []
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suite", choices=SUITES)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--rows", type=int, default=60)
+    parser.add_argument("--arms", default="single,resample,reflect")
+    parser.add_argument("--model", default="local")
+    parser.add_argument("--concurrency", type=int, default=1)
+    parser.add_argument("--out", type=Path, help="default: benchmarks/results/SUITE.jsonl")
+    args = parser.parse_args()
+    out = args.out or Path(__file__).with_name("results") / f"{args.suite}.jsonl"
+    data = read(args.data)[: args.rows]
+    if not data:
+        parser.error(f"{args.data} has no rows")
+    cases, arms = [SUITES[args.suite](row) for row in data], args.arms.split(",")
+    done = {(row["id"], row["arm"]) for row in read(out)}
+
+    def save(rows):
+        with out.open("a", encoding="utf-8") as file:
+            for row in rows:
+                if (row["id"], row["arm"]) not in done:
+                    # Answers quote the data set, so they stay in the reply cache.
+                    print(json.dumps({k: v for k, v in row.items() if k != "draft"}), file=file)
+
+    setup = Setup.of(
+        model=args.model,
+        critic=False,
+        derive_checks=args.suite == "ifeval-derived",
+        max_iters=CALLS,
+        max_calls=CALLS,
+        max_output_tokens=OUTPUT_TOKENS,
+    )
+    if todo := [case for case in cases if any((case.id, arm) not in done for arm in arms)]:
+        cache = open_cache(home("cache") / "replies.sqlite")
+        work = evaluate(
+            todo, setup, cache, arms, concurrency=args.concurrency, judged=False, on_task=save
+        )
+        asyncio.run(work)
+    wanted = {(case.id, arm) for case in cases for arm in arms}
+    summary = summarise([row for row in read(out) if (row["id"], row["arm"]) in wanted])
+    header, *lines = table(summary)
+    for line in (header, ["---"] * len(header), *lines):
+        print("|", " | ".join(line), "|")
+    print(summary["recommendation"], *summary["crashed"], sep="\n")
+    if "gpt4_follows" in data[0]:
+        print(f"GPT-4's single answers: {sum(all(r['gpt4_follows']) for r in data)} of {len(data)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,100 @@
+"""Turn specs, classes and functions into checks. A new check is one entry in a table here."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+from reflection_graph.checks import code, counts, custom, sql, structured, suite, wording
+from reflection_graph.checks.base import Check
+from reflection_graph.checks.sandbox import Sandbox
+from reflection_graph.errors import SetupError
+from reflection_graph.text import clip
+
+CheckSpec = str | Check | Callable[..., Any]
+MAX_SPEC_CHARS = 10_000
+
+TEXT: dict[str, tuple[str, Callable[[str, str], Check]]] = {
+    "include": ("=TEXT", wording.include),
+    "exclude": ("=TEXT", wording.exclude),
+    "one-of": ("=A|B", wording.one_of),
+    "start": ("=TEXT", wording.start),
+    "end": ("=TEXT", wording.end),
+    "case": ("=lower|upper", wording.case),
+    "quoted": ("", wording.quoted),
+    "parts": ("=N:DIVIDER", wording.parts),
+    "paragraph-start": ("=N:TEXT", wording.paragraph_start),
+    "regex": ("=PATTERN", wording.matches),
+    "json": ("", structured.well_formed),
+}
+# These read paths or run code, so they never come from graph input, a batch row or a model.
+TRUSTED: dict[str, tuple[str, Callable[[str, str, Sandbox], Check]]] = {
+    "json-schema": ("=FILE", lambda spec, path, _: structured.json_schema(spec, path)),
+    "pytest": ("=FILE", suite.pytest_file),
+    "ruff": ("", code.ruff),
+    "mypy": ("", code.mypy),
+    "command": ("=CMD", code.command),
+    "sql": ("=DB", lambda spec, path, _: sql.query(spec, path)),
+}
+
+
+def is_trusted(spec: str) -> bool:
+    return spec.partition("=")[0].strip() in TRUSTED
+
+
+def parse_check(spec: str, sandbox: Sandbox | None = None) -> Check:
+    """One spec as a check. Without a `sandbox`, only text checks are allowed."""
+    name, _, value = spec.partition("=")
+    name = name.strip()
+    if name in TRUSTED and sandbox is None:
+        raise SetupError(
+            f"The check {name} reads files or runs code, so it cannot come from input. "
+            "Give it to build_graph(checks=...) or to --check."
+        )
+    try:
+        if len(spec) > MAX_SPEC_CHARS:
+            raise ValueError(f"it is longer than {MAX_SPEC_CHARS:,} characters")
+        if counted := counts.split_name(name):
+            return counts.counting(spec, *counted, value)
+        if name not in TEXT and name not in TRUSTED:
+            raise ValueError("there is no such check")
+        usage = (TEXT.get(name) or TRUSTED[name])[0]
+        if bool(usage) != bool(value):
+            raise ValueError(f"write it as {name}{usage}")
+        if sandbox and name in TRUSTED:
+            return TRUSTED[name][1](spec, value, sandbox)
+        return TEXT[name][1](spec, value)
+    except SetupError:
+        raise
+    except ValueError as error:
+        raise SetupError(f"Bad check {clip(spec, 80)!r}: {error}.\n{valid_specs()}") from None
+
+
+def valid_specs() -> str:
+    named = [name + usage for table in (TEXT, TRUSTED) for name, (usage, _) in table.items()]
+    others = ", ".join(unit for unit in counts.UNITS if unit != "words")
+    return (
+        f"Valid checks: max-words=N, min-words=N, words=N, and likewise for {others}; "
+        f"min-count=N:TEXT, max-count=N:TEXT, and likewise for letter; {', '.join(named)}."
+    )
+
+
+def build_checks(specs: Iterable[CheckSpec], sandbox: Sandbox | None = None) -> list[Check]:
+    """Checks with distinct names, from specs, Pydantic classes and functions."""
+    if isinstance(specs, str) or callable(specs):
+        raise SetupError('checks must be a list, such as ["max-words=120"].')
+    built: dict[str, Check] = {}
+    for spec in specs:
+        if isinstance(spec, str):
+            built[spec] = parse_check(spec, sandbox)
+            continue
+        if isinstance(spec, Check):
+            check = spec
+        elif hasattr(spec, "model_validate_json"):
+            check = structured.pydantic_class(spec)
+        elif callable(spec):
+            check = custom.function_check(spec)
+        else:
+            raise SetupError(f"{spec!r} is not a spec, a class or a function.\n{valid_specs()}")
+        name = f"{check.name} #{len(built) + 1}" if check.name in built else check.name
+        built[name] = replace(check, name=name)
+    return list(built.values())

@@ -1,0 +1,63 @@
+"""What a check is, and what it answers."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from reflection_graph.state import Kind, Source
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """A check's verdict. `distance` ranks failing drafts: the smaller, the closer to passing."""
+
+    passed: bool
+    feedback: str = ""
+    distance: float = 1.0
+
+
+@dataclass(frozen=True)
+class Finding(CheckResult):
+    """A verdict with more to say, to the critic or about single tests."""
+
+    evidence: str = ""
+    failures: dict[str, str] | None = None
+    tests: int = 0
+
+
+PASS = CheckResult(True)
+
+
+class Subject(NamedTuple):
+    draft: str
+    task: str = ""
+    documents: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    run: Callable[[Subject], CheckResult | Awaitable[CheckResult]]
+    demand: str = ""  # what it wants, in words for the generator
+    source: Source = "checks"
+    stated: bool = False  # the task already says it, so the first prompt need not
+    quick: bool = False  # linear in the draft, and free of I/O
+    kind: Kind | None = None
+    context: str = ""  # what the generator must see to pass: a schema, the tests
+    banned: str = ""  # characters that a passing draft cannot hold
+    fix: Callable[[str], str] | None = field(default=None, repr=False)
+
+
+def verdict(passed: bool, feedback: str, distance: float = 1.0) -> CheckResult:
+    return PASS if passed else CheckResult(False, feedback, distance)
+
+
+def text_check(
+    name: str,
+    demand: str,
+    judge: Callable[[str], CheckResult],
+    *,
+    fix: Callable[[str], str] | None = None,
+    banned: str = "",
+) -> Check:
+    return Check(name, lambda it: judge(it.draft), demand, quick=True, fix=fix, banned=banned)

@@ -1,0 +1,76 @@
+"""Checks that count: `max-words=120`, `min-bullets=3`, `sentences=2`, `min-count=2:tea`."""
+
+from collections.abc import Callable
+
+import regex
+
+from reflection_graph import text
+from reflection_graph.checks.base import PASS, Check, CheckResult, text_check
+
+
+def _matches(pattern: str) -> Callable[[str], int]:
+    compiled = regex.compile(pattern, regex.M)
+    return lambda draft: len(compiled.findall(draft))
+
+
+UNITS: dict[str, tuple[str, Callable[[str], int]]] = {
+    "words": ("words", lambda draft: len(text.words(draft))),
+    "chars": ("characters", _matches(r"\X")),
+    "sentences": ("sentences", lambda draft: len(text.sentences(draft))),
+    "paragraphs": ("paragraphs", lambda draft: len(text.paragraphs(draft))),
+    "lines": ("lines", _matches(r"^[ \t]*+\S")),
+    "bullets": ('bullet points (lines that start with "* ")', _matches(r"^[ \t]*+[-*+•][ \t]+\S")),
+    "highlights": ("highlights in asterisks (*like this*)", _matches(r"\*[^\s*][^\n*]*+\*")),
+    "placeholders": ("placeholders in square brackets (like [name])", _matches(r"\[[^\[\]\n]++\]")),
+    "capital-words": (
+        "words in ALL CAPITALS",
+        lambda draft: sum(word.isupper() for word in text.words(draft)),
+    ),
+}
+TARGETED = ("count", "letter")  # these take N:TEXT
+BOUNDS = {"max": "at most", "min": "at least", "": "exactly"}
+
+
+def number(value: str) -> int:
+    if not regex.fullmatch(r"[0-9]{1,9}", value.strip()):
+        raise ValueError("it needs a whole number, 0 or more")
+    return int(value)
+
+
+def numbered(value: str) -> tuple[int, str]:
+    count, _, target = value.partition(":")
+    if not target:
+        raise ValueError("it needs a number and a text, as N:TEXT")
+    return number(count), target
+
+
+def split_name(name: str) -> tuple[str, str] | None:
+    """The bound and the unit, if this is the name of a counting check."""
+    bound, unit = (name[:3], name[4:]) if name.startswith(("max-", "min-")) else ("", name)
+    return (bound, unit) if unit in UNITS or unit in TARGETED else None
+
+
+def _occurrences(unit: str, target: str) -> tuple[str, Callable[[str], int]]:
+    if unit == "letter":
+        letter = text.folded(target)
+        return f'uses of the letter "{target}"', lambda draft: text.folded(draft).count(letter)
+    pattern = text.phrase_pattern(target)
+    return f'uses of "{target}"', lambda draft: len(pattern.findall(text.folded(draft)))
+
+
+def counting(spec: str, bound: str, unit: str, value: str) -> Check:
+    limit, target = numbered(value) if unit in TARGETED else (number(value), "")
+    noun, count = _occurrences(unit, target) if target else UNITS[unit]
+
+    def judge(draft: str) -> CheckResult:
+        found = count(draft.strip())
+        gap = found - limit
+        if gap == 0 or (gap < 0 and bound == "max") or (gap > 0 and bound == "min"):
+            return PASS
+        change = f"{'cut' if gap > 0 else 'add'} {'at least ' if bound else ''}{abs(gap)}"
+        feedback = f"{found} {noun}; {change} ({BOUNDS[bound]} {limit} wanted)."
+        return CheckResult(False, feedback, abs(gap) / max(found, limit))
+
+    forbids = unit == "letter" and len(target) == 1 and limit == 0 and bound != "min"
+    banned = target.lower() + target.upper() if forbids else ""
+    return text_check(spec, f"Have {BOUNDS[bound]} {limit} {noun}.", judge, banned=banned)

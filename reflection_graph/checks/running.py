@@ -1,0 +1,66 @@
+"""Run checks on a draft, and make the mechanical fixes that they offer."""
+
+import inspect
+from collections.abc import Sequence
+
+from reflection_graph.checks.base import Check, CheckResult, Finding, Subject
+from reflection_graph.concurrency import in_thread
+from reflection_graph.errors import CheckError, ReflectionError
+from reflection_graph.state import CheckRecord
+from reflection_graph.text import clip
+
+MAX_FEEDBACK = 1500
+INLINE_CHARS = 20_000  # below this, a quick check takes less time than starting a thread
+
+
+async def run_check(check: Check, subject: Subject) -> CheckResult:
+    try:
+        inline = check.quick and len(subject.draft) < INLINE_CHARS
+        result = check.run(subject) if inline else await in_thread(check.run, subject)
+        return await result if inspect.isawaitable(result) else result
+    except ReflectionError:
+        raise
+    except Exception as error:
+        reason = clip(f"{type(error).__name__}: {error}", 300)
+        raise CheckError(f"The check {check.name} raised {reason}. Correct the check.") from error
+
+
+def record(check: Check, result: CheckResult) -> CheckRecord:
+    feedback = result.feedback or check.demand or f"The check {check.name} failed."
+    entry = CheckRecord(
+        name=check.name,
+        source=check.source,
+        passed=result.passed,
+        feedback="" if result.passed else clip(str(feedback), MAX_FEEDBACK),
+        distance=0.0 if result.passed else float(result.distance),
+    )
+    if isinstance(result, Finding) and result.failures is not None:
+        entry["failures"], entry["tests"] = result.failures, result.tests
+    return entry
+
+
+async def run_checks(checks: Sequence[Check], subject: Subject) -> list[CheckRecord]:
+    return [record(check, await run_check(check, subject)) for check in checks]
+
+
+async def passes(checks: Sequence[Check], subject: Subject) -> bool:
+    return all(entry["passed"] for entry in await run_checks(checks, subject))
+
+
+async def run_with_fixes(
+    checks: Sequence[Check], subject: Subject
+) -> tuple[str, list[str], list[CheckResult]]:
+    """The draft, the checks that fixed it, and its results. A fix may break no other check."""
+    results, fixes = [await run_check(check, subject) for check in checks], []
+    for place, check in enumerate(checks):
+        if results[place].passed or check.fix is None:
+            continue
+        fixed = subject._replace(draft=await in_thread(check.fix, subject.draft))
+        if fixed == subject:
+            continue
+        after = [await run_check(other, fixed) for other in checks]
+        harmless = all(new.passed >= old.passed for old, new in zip(results, after, strict=True))
+        if harmless and (after[place].passed or after[place].distance < results[place].distance):
+            subject, results = fixed, after
+            fixes.append(check.name)
+    return subject.draft, fixes, results

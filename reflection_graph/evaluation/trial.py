@@ -1,0 +1,136 @@
+"""Run the arms on each task, and score what they return."""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from reflection_graph.checks import build_checks
+from reflection_graph.checks.base import Check, Subject
+from reflection_graph.checks.running import passes
+from reflection_graph.critique import json_objects, strict_object
+from reflection_graph.errors import ModelError, ReflectionError, SetupError
+from reflection_graph.evaluation.arms import ARMS, Trace
+from reflection_graph.evaluation.cache import CachedModel
+from reflection_graph.models.base import Request
+from reflection_graph.prompts import joined, quoted
+from reflection_graph.run import Run
+from reflection_graph.settings import Setup
+from reflection_graph.state import FORMAT, no_usage
+
+Row = dict[str, Any]
+_WINNER = strict_object(winner={"type": "string", "enum": ["A", "B", "tie"]})
+
+
+@dataclass(frozen=True)
+class Case:
+    id: str
+    given: dict[str, Any]  # the graph's input, without checks
+    checks: Sequence[Check] = ()
+    hidden: Sequence[Check] = ()
+    error: str | None = None  # why the row could not be read
+
+
+async def _own_setup(
+    setup: Setup, case: Case, db: sqlite3.Connection
+) -> tuple[Setup, list[CachedModel]]:
+    settings = setup.resolve({}, None)
+    models = [
+        CachedModel((await setup.load(role, settings))[0], db) for role in ("model", "critic")
+    ]
+    critic = False if setup.critic is False else models[1]
+    checks = build_checks([*setup.checks, *case.checks])
+    return replace(setup, model=models[0], critic=critic, checks=checks), models
+
+
+async def score(arm: str, case: Case, setup: Setup, db: sqlite3.Connection) -> Row:
+    """One arm on one task. A crash counts as unsolved."""
+    own, models = await _own_setup(setup, case, db)
+    scorer = case.hidden or own.checks
+    trace, curve = Trace([], [], no_usage(), error=case.error), []
+    try:
+        if not case.error:
+            trace = await ARMS[arm](own, case.given)
+        task, documents = case.given.get("task", ""), tuple(case.given.get("documents") or ())
+        solved = {
+            draft: bool(draft.strip()) and await passes(scorer, Subject(draft, task, documents))
+            for draft in {draft for _, draft in trace.answers}
+        }
+        curve = [(calls, solved[draft]) for calls, draft in trace.answers]
+    except ReflectionError as error:
+        if isinstance(error, ModelError) and error.cause in ("auth", "quota", "not_found"):
+            raise
+        trace = trace._replace(error=str(error))
+    steps = list(zip(trace.failures, trace.failures[1:], strict=False))
+    return {
+        "format": FORMAT,
+        "id": case.id,
+        "arm": arm,
+        "scored_by": "hidden" if case.hidden or case.error else "visible" if scorer else None,
+        "solved": bool(curve and curve[-1][1] and not trace.error),
+        "curve": curve,
+        "approved_in": trace.approved_in,
+        "repeated_errors": sum(len(before & after) for before, after in steps),
+        "new_errors": sum(len(after - before) for before, after in steps),
+        **trace.usage,
+        "seconds": round(trace.usage["seconds"] + sum(m.seconds_saved for m in models), 2),
+        "error": trace.error,
+        "draft": trace.answers[-1][1] if trace.answers else "",
+    }
+
+
+async def judge(case: Case, ours: str, theirs: str, setup: Setup, db: sqlite3.Connection) -> str:
+    """Whether `reflect` wins, ties or loses. The judge is blind, and must agree in both orders."""
+    if ours == theirs:
+        return "tie"
+    own, _ = await _own_setup(setup, case, db)
+    run, picks = Run(own, {}, no_usage()), []
+    for first, second in ((ours, theirs), (theirs, ours)):
+        shown = joined(quoted("task", case.given["task"]), quoted("A", first), quoted("B", second))
+        try:
+            reply = await run.ask(
+                Request([("system", run.prompts.judge), ("user", shown)], _WINNER, 0.0), "critic"
+            )
+        except ModelError:
+            return "unjudged"
+        picks.append(next((str(found.get("winner")) for found in json_objects(reply.text)), ""))
+    if not set(picks) <= {"A", "B", "tie"}:
+        return "unjudged"
+    return {"AB": "win", "BA": "loss"}.get("".join(picks), "tie")
+
+
+async def evaluate(
+    cases: Sequence[Case],
+    setup: Setup,
+    db: sqlite3.Connection,
+    arms: Sequence[str],
+    *,
+    concurrency: int = 1,
+    judged: bool | None = None,
+    on_task: Callable[[list[Row]], None] = lambda rows: None,
+) -> list[Row]:
+    """Rows for every task and arm. By default, prose without hidden checks is also judged."""
+    if unknown := set(arms) - ARMS.keys():
+        raise SetupError(f"Unknown arm {min(unknown)!r}. Choose from: {', '.join(ARMS)}.")
+    await Run(setup, setup.resolve({}, None), no_usage()).load_models()
+    slots = asyncio.Semaphore(concurrency)
+
+    async def one(case: Case) -> list[Row]:
+        async with slots:  # the arms take turns, so that the first pays for what they share
+            rows = {arm: await score(arm, case, setup, db) for arm in arms}
+            kinds = {
+                case.given.get("kind"),
+                setup.kind,
+                *(c.kind for c in (*setup.checks, *case.checks)),
+            }
+            prose = not kinds & {"code", "sql", "tool-args"}
+            if "reflect" in rows and prose and (not case.hidden if judged is None else judged):
+                ours = rows["reflect"]
+                for row in rows.values():
+                    if row is not ours and not (row["error"] or ours["error"]):
+                        row["judged"] = await judge(case, ours["draft"], row["draft"], setup, db)
+        on_task(list(rows.values()))
+        return list(rows.values())
+
+    return [row for rows in await asyncio.gather(*map(one, cases)) for row in rows]

@@ -1,0 +1,125 @@
+"""The loop.
+
+START -> start -> generate -> reflect -> END      on APPROVE, MAX_ITERS, or another bound
+            |        ^          |
+            |        +- revise -+
+            +-------------------^                 when the input brings `initial_draft`
+"""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from langchain_core.rate_limiters import BaseRateLimiter
+from langgraph.graph import END, START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.store.base import BaseStore
+from langgraph.types import Checkpointer, Command, StateSnapshot
+
+from reflection_graph.checks import CheckSpec
+from reflection_graph.generate import generate
+from reflection_graph.models import ModelSpec
+from reflection_graph.prompts import Prompts
+from reflection_graph.reflect import reflect
+from reflection_graph.research.loop import research_graph
+from reflection_graph.research.sources import Sources
+from reflection_graph.review import review as review_node
+from reflection_graph.run import node
+from reflection_graph.settings import Context, Setup
+from reflection_graph.start import Input, StartState, start
+from reflection_graph.state import MAX_ITERS, MOST_ITERS, Kind, Result, State
+
+Graph = CompiledStateGraph[State, Context, Any, Result]
+RECURSION_LIMIT = 2 * MOST_ITERS + 6  # the emergency brake: just above the longest honest run
+
+
+def should_continue(state: State) -> Literal["revise", "end"]:
+    return "end" if state["stop_reason"] or state["reviewing"] else "revise"
+
+
+def next_step(state: State) -> str:
+    """Where a run begins, or goes on after a halt or a review."""
+    if state["queries"]:
+        return "research"
+    return "reflect" if state["pending"] else "generate"
+
+
+def after_review(state: State) -> str:
+    return END if state["stop_reason"] else next_step(state)
+
+
+def assemble(
+    setup: Setup, checkpointer: Checkpointer = None, store: BaseStore | None = None
+) -> Graph:
+    builder = StateGraph(State, Context, input_schema=Input, output_schema=Result)
+    builder.add_node("start", node(start, setup, fresh=True), input_schema=StartState)
+    builder.add_node("generate", node(generate, setup))
+    builder.add_node("reflect", node(reflect, setup))
+
+    loop = ["generate", "reflect"]
+    builder.add_edge(START, "start")
+    builder.add_conditional_edges("start", next_step, ["research"] if setup.retrieve else loop)
+    builder.add_edge("generate", "reflect")
+    builder.add_conditional_edges(
+        "reflect", should_continue, {"revise": "generate", "end": "review" if setup.review else END}
+    )
+    if setup.retrieve:
+        builder.add_node("research", research_graph(setup))
+        builder.add_conditional_edges("research", next_step, loop)
+    if setup.review:
+        builder.add_node("review", review_node)
+        builder.add_conditional_edges("review", after_review, [*loop, END])
+
+    compiled = builder.compile(checkpointer, store=store, name="reflection")
+    return compiled.with_config(recursion_limit=RECURSION_LIMIT)
+
+
+def build_graph(
+    *,
+    model: ModelSpec | None = None,
+    critic: ModelSpec | Literal[False] | None = None,
+    checks: Sequence[CheckSpec] = (),
+    criteria: Sequence[str] = (),
+    kind: Kind | None = None,
+    derive_checks: bool = False,
+    self_tests: bool = False,
+    sources: Sources | None = None,
+    max_iters: int = MAX_ITERS,
+    max_calls: int | None = None,
+    max_total_tokens: int | None = None,
+    max_cost: float | None = None,
+    timeout: float | None = None,
+    price: tuple[float, float] | None = None,
+    max_output_tokens: int | None = None,
+    temperature: float | None = None,
+    max_change_ratio: float = 0.7,
+    prompts: Prompts | None = None,
+    allowed_models: Sequence[str] | None = None,
+    rate_limiter: BaseRateLimiter | None = None,
+    sandbox: Literal["bubblewrap", "none"] = "bubblewrap",
+    review: bool | Literal["unapproved"] = False,
+    namespace: str = "default",
+    checkpointer: Checkpointer = None,
+    store: BaseStore | None = None,
+) -> Graph:
+    """Compile the loop. `critic=None` means the same model, and `False` means checks only.
+
+    Bad checks and settings raise `SetupError` here; no model is loaded until the first run.
+    docs/python.md describes each argument.
+    """
+    options = dict(locals())
+    del options["checkpointer"], options["store"]
+    return assemble(Setup.of(**options), checkpointer, store)
+
+
+def resume_command(snapshot: StateSnapshot) -> Command[Any] | None:
+    """The input that takes a thread on after a crash, or after a stop by `error` or `budget`.
+
+    `graph.invoke(resume_command(graph.get_state(config)), config, context={"max_calls": 20})`
+    """
+    state: Any = snapshot.values
+    if snapshot.next or state.get("stop_reason") not in ("error", "budget"):
+        return None
+    return Command(update={"stop_reason": None, "error": None}, goto=next_step(state))
+
+
+graph = build_graph()

@@ -1,0 +1,80 @@
+"""One spelling for models: `local`, `local:REPO`, `local:FILE.gguf`, `NAME`, `PROVIDER:NAME`."""
+
+import os
+from typing import Any
+
+from langchain_core.runnables import Runnable
+
+from reflection_graph.errors import SetupError
+from reflection_graph.models.base import Model
+from reflection_graph.models.chat import ChatModel
+
+ModelSpec = str | Runnable[Any, Any] | Model
+HOSTED_DEFAULT = "gpt-5.4-mini"
+
+
+def default_spec() -> str:
+    hosted = HOSTED_DEFAULT if os.environ.get("OPENAI_API_KEY") else "local"
+    return os.environ.get("REFLECTION_GRAPH_MODEL") or hosted
+
+
+def is_local(spec: str) -> bool:
+    return spec.partition(":")[0] == "local"
+
+
+def load_default() -> Model:
+    """The default model, unless that would start a download that nobody asked for."""
+    from reflection_graph.models.download import DEFAULT_REPO, cached_file
+
+    spec = default_spec()
+    asked = os.environ.get("REFLECTION_GRAPH_MODEL")
+    if spec == "local" and not asked and not cached_file(DEFAULT_REPO).exists():
+        raise SetupError(
+            "No model is set up. Set OPENAI_API_KEY, or name the embedded model with "
+            "model='local' or REFLECTION_GRAPH_MODEL=local, which downloads 6.2 GB once."
+        )
+    return load_model(spec)
+
+
+def load_model(spec: ModelSpec) -> Model:
+    """This may take minutes: the embedded model is fetched and started here."""
+    if isinstance(spec, Model):
+        return spec
+    from langchain_openai.chat_models.base import BaseChatOpenAI
+
+    from reflection_graph.models import compatible, embedded
+
+    if isinstance(spec, BaseChatOpenAI):
+        return compatible.GivenModel(spec)
+    if isinstance(spec, Runnable):
+        return ChatModel(spec)
+    if is_local(spec):
+        return embedded.embedded(spec)
+    base_url = os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE") or None
+    if ":" in spec and not spec.startswith(("openai:", "ft:")):
+        return _other_provider(spec)
+    key = os.environ.get("OPENAI_API_KEY", "").strip()
+    if not key and not base_url:
+        raise SetupError(
+            f"The model {spec} needs OPENAI_API_KEY, or OPENAI_BASE_URL for another server. "
+            "The model `local` needs neither."
+        )
+    if not key.isascii() or not key.isprintable():
+        raise SetupError("OPENAI_API_KEY holds characters that no key has. Copy it again.")
+    return compatible.CompatibleModel(spec, base_url, key or "no-key-needed")
+
+
+def _other_provider(spec: str) -> Model:
+    hint = f"If {spec} is a name on an OpenAI-compatible server, write openai:{spec}."
+    try:
+        from langchain.chat_models import init_chat_model
+    except ImportError:
+        raise SetupError(
+            f"The model {spec} needs the `providers` extra: pip install '.[providers]'. {hint}"
+        ) from None
+    provider, _, name = spec.partition(":")
+    try:
+        return ChatModel(init_chat_model(name, model_provider=provider, max_retries=0), spec)
+    except (ImportError, ValueError) as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise SetupError(f"Cannot set up the model {spec}: {reason} {hint}") from None

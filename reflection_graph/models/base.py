@@ -1,0 +1,58 @@
+"""What the loop needs of a model: one attempt at one request."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import regex
+
+Message = tuple[str, str]  # role, text
+_TOKENS_AT_MOST = regex.compile(r"[A-Za-z]{1,3}| {2,4}|[^ ]")
+TEMPLATE_TOKENS = 100  # what a chat template may add
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: list[Message]
+    schema: dict[str, Any] | None = None  # of the JSON that is wanted
+    temperature: float | None = None
+    max_tokens: int | None = None
+    is_draft: bool = False  # only drafts stream
+    banned: str = ""  # characters to keep out, where the server can
+
+    @property
+    def text(self) -> str:
+        return "\n".join(text for _, text in self.messages)
+
+    def tokens_at_most(self) -> int:
+        """A cautious count of the input, for a model whose tokenizer is unknown."""
+        text = self.text + (str(self.schema) if self.schema else "")
+        extra_bytes = len(text.encode(errors="replace")) - len(text)
+        return len(_TOKENS_AT_MOST.findall(text)) + extra_bytes + TEMPLATE_TOKENS
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    flaw: str | None = None  # why it is not whole
+    input_tokens: int = 0
+    output_tokens: int = 0
+    estimated: bool = False
+
+
+class TryAgain(Exception):
+    """The attempt failed, and another may not. `wait` is the server's own wish, in seconds."""
+
+    def __init__(self, message: str, wait: float | None = None) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
+class Model(ABC):
+    name: str
+    free = False
+    patience = 600.0  # seconds for one attempt
+
+    @abstractmethod
+    async def ask(self, request: Request) -> Reply:
+        """Raise TryAgain for a passing fault, and ModelError for a lasting one."""

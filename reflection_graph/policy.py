@@ -1,0 +1,145 @@
+"""The loop's decisions, as pure functions over its rounds."""
+
+from reflection_graph.critique import blocking
+from reflection_graph.diff import change_ratio
+from reflection_graph.state import APPROVE, Action, CheckRecord, Round, StopReason
+from reflection_graph.text import words
+
+SHORT_ANSWER = 30  # words; below this, any honest repair changes most of the text
+
+
+def failed(round_: Round) -> list[CheckRecord]:
+    return [check for check in round_["checks"] if not check["passed"]]
+
+
+def check_score(round_: Round) -> tuple[float, ...]:
+    """Higher is better. Tests that the model wrote only break ties between the others."""
+    binding = [check["distance"] for check in failed(round_) if check["source"] != "self_tests"]
+    own = [check["distance"] for check in failed(round_) if check["source"] == "self_tests"]
+    return -len(binding), -sum(binding), -sum(own)
+
+
+def rank(round_: Round) -> tuple[float, ...]:
+    severities = [issue["severity"] for issue in round_["issues"]]
+    return (
+        round_["approved"],
+        round_["flaw"] is None,
+        bool(round_["draft"]),
+        *check_score(round_),
+        round_["judged"],
+        -severities.count("critical"),
+        -severities.count("moderate"),
+    )
+
+
+def standing(rounds: list[Round]) -> list[Round]:
+    """The rounds since a person last stepped in: nothing may outrank their word."""
+    turns = [i for i, round_ in enumerate(rounds) if round_["action"] in ("edit", "feedback")]
+    return rounds[turns[-1] :] if turns else rounds
+
+
+def best(rounds: list[Round]) -> Round:
+    """The best draft that was not rejected; of equals, the later one."""
+    return max(
+        reversed(standing(rounds)), key=lambda r: (not r["rejected"], not r["repeat"], rank(r))
+    )
+
+
+def problems(round_: Round) -> dict[str, str]:
+    """What keeps a draft from approval, by name."""
+    found = {"whole answer": round_["flaw"]} if round_["flaw"] else {}
+    found |= {check["name"]: check["feedback"] for check in failed(round_)}
+    for issue in blocking(round_["issues"]):
+        name = issue["criterion"]
+        found[name] = f"{found.get(name, '')} {issue['description']}".strip()
+    return found
+
+
+def critique_of(round_: Round) -> str:
+    if round_["approved"]:
+        return APPROVE
+    return "\n".join(f"- {text}" for text in problems(round_).values()) or "Not judged."
+
+
+def over_corrects(new: Round, old: Round, limit: float) -> bool:
+    """Whether a repair rewrote too much without earning it."""
+    earned = (
+        new["approved"]
+        or check_score(new) > check_score(old)
+        or any(issue["severity"] == "critical" for issue in old["issues"])
+    )
+    if earned or new["action"] != "repair" or len(words(old["draft"][:2000])) < SHORT_ANSWER:
+        return False
+    return change_ratio(old["draft"], new["draft"]) > limit
+
+
+def helped(rounds: list[Round]) -> bool:
+    """Whether the last round moved the run forward."""
+    last, earlier = rounds[-1], standing(rounds)[:-1]
+    if not earlier:
+        return True
+    if best(rounds) is not last:
+        return False
+    before = best(earlier)
+    new_issues = last["judged"] and problems(last) != problems(before)
+    return rank(last) > rank(before) or new_issues
+
+
+def independent(rounds: list[Round]) -> list[Round]:
+    """Whole drafts that were written without sight of any other, or of its feedback."""
+    blind = ("initial", "draft", "resample")
+    return [r for r in rounds if r["action"] in blind and not r["flaw"] and not r["rejected"]]
+
+
+def next_action(rounds: list[Round]) -> Action:
+    """Repair the best draft, unless repairing it has been tried and did not help."""
+    if not rounds:
+        return "draft"
+    top, last = best(rounds), rounds[-1]
+    if top["flaw"]:
+        return "restart"
+    if last["action"] == "feedback":
+        return "repair"
+    if any(c["source"] == "self_tests" for c in failed(top)) and len(independent(rounds)) < 2:
+        return "resample"  # a second opinion, before code is bent to a test that may be wrong
+    if last["repeat"]:
+        return "restart" if last["action"] == "repair" else "repair"
+    since = [i for i, r in enumerate(rounds) if r["round"] >= top["round"]]
+    in_vain = any(rounds[i]["action"] == "repair" and not helped(rounds[: i + 1]) for i in since)
+    return "restart" if in_vain else "repair"
+
+
+def stop_reason(rounds: list[Round], iterations: int, max_iters: int) -> StopReason | None:
+    if best(rounds)["approved"]:
+        return "approved"
+    if sum(round_["repeat"] for round_ in standing(rounds)) >= 2:
+        return "stalled"
+    return "max_iters" if iterations >= max_iters else None
+
+
+def vouching(round_: Round) -> list[str]:
+    """The kinds of check that passed the draft. A suite with every test set aside is none."""
+    passed = [check for check in round_["checks"] if check["passed"]]
+    real = [check for check in passed if check.get("tests", 1) > len(check.get("set_aside", []))]
+    return list(dict.fromkeys(check["source"] for check in real))
+
+
+def approvers(round_: Round) -> list[str]:
+    if not round_["approved"]:
+        return []
+    return vouching(round_) + (["critic"] if round_["judged"] else [])
+
+
+def always_failing(rounds: list[Round], source: str) -> list[str]:
+    """Tests that two or more attempts ran, and that all of them failed in the same way."""
+    seen = [
+        {
+            (test, how)
+            for check in round_["checks"]
+            if check["source"] == source
+            for test, how in check.get("failures", {}).items()
+        }
+        for round_ in rounds
+        if any("failures" in check and check["source"] == source for check in round_["checks"])
+    ]
+    return sorted(test for test, _ in set.intersection(*seen)) if len(seen) > 1 else []

@@ -1,0 +1,1 @@
+"""Answering from the user's own documents."""

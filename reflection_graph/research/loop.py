@@ -1,0 +1,89 @@
+"""The research subgraph: gather, assess what is missing, search for that, within a bound."""
+
+from itertools import chain, zip_longest
+from typing import Any
+
+from langgraph.graph import END, START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+
+from reflection_graph.critique import STRING, json_objects, strict_object
+from reflection_graph.errors import BudgetError, ModelError, ReflectionError
+from reflection_graph.models.base import Request
+from reflection_graph.prompts import joined
+from reflection_graph.research.citations import numbered
+from reflection_graph.run import Run, node
+from reflection_graph.settings import Context, Setup
+from reflection_graph.state import Citable, Search, State, Update
+from reflection_graph.text import clip
+
+TOTALS = (3, 5, 6)  # passages in hand after each search
+_SCHEMA = strict_object(
+    missing=STRING,
+    conflicts=STRING,
+    queries={"type": "array", "items": STRING, "maxItems": 2},
+    enough={"type": "boolean"},
+)
+
+
+async def gather(state: State, run: Run) -> Update:
+    retrieve, steps = run.setup.retrieve, state["research"]
+    assert retrieve
+    if not steps:
+        await retrieve.refresh()
+    sources = list(state["sources"])
+    try:
+        async with run.deadline():
+            rankings = [await retrieve.search(query) for query in state["queries"]]
+    except ReflectionError:
+        if not (sources or state["pending"]):
+            raise
+        return {"queries": []}
+    for hit in filter(None, chain(*zip_longest(*rankings))):
+        if len(sources) < TOTALS[len(steps)] and all(hit["text"] != s["text"] for s in sources):
+            sources.append(Citable(**hit, id=len(sources) + 1, cited=False))
+    step = Search(
+        queries=[clip(q, 300) for q in state["queries"]], missing="", conflicts="", enough=False
+    )
+    # Another look must be able to add something, and must leave calls for the answer.
+    fruitless = bool(steps) and len(sources) == len(state["sources"])
+    done = fruitless or len(steps) + 1 == len(TOTALS) or run.calls_left <= 1 + run.has_critic
+    return {
+        "sources": sources,
+        "research": [*steps, step],
+        "queries": [] if done else state["queries"],
+    }
+
+
+async def assess(state: State, run: Run) -> Update:
+    question = joined(f"Question: {state['task']}", numbered(state["sources"]) or "No sources yet.")
+    try:
+        request = Request([("system", run.prompts.assess), ("user", question)], _SCHEMA, 0.0)
+        reply = await run.ask(request, "critic")
+    except (ModelError, BudgetError):
+        return {"queries": []}  # what is in hand may do; if the fault lasts, `generate` says so
+    found: dict[str, Any] = next(iter(json_objects(reply.text)), {})
+    *steps, last = state["research"]
+    last = Search(
+        queries=last["queries"],
+        missing=clip(str(found.get("missing") or ""), 300),
+        conflicts=clip(str(found.get("conflicts") or ""), 300),
+        enough=found.get("enough") is True,
+    )
+    offered = found["queries"] if isinstance(found.get("queries"), list) else []
+    queries = [clip(q, 300) for q in offered[:2] if isinstance(q, str) and q.strip()]
+    queries = queries or [last["missing"] or state["task"]]
+    return {"research": [*steps, last], "queries": [] if last["enough"] else queries}
+
+
+def research_graph(setup: Setup) -> CompiledStateGraph[State, Context, State, State]:
+    builder = StateGraph(State, Context)
+    builder.add_node("gather", node(gather, setup))
+    builder.add_node("assess", node(assess, setup))
+    builder.add_edge(START, "gather")
+    for here, there in (("gather", "assess"), ("assess", "gather")):
+        builder.add_conditional_edges(here, _has_queries, {"look": there, "write": END})
+    return builder.compile(name="research")
+
+
+def _has_queries(state: State) -> str:
+    return "look" if state["queries"] else "write"

@@ -1,0 +1,163 @@
+"""One node's share of a run: every model call goes through here, within the budget."""
+
+import asyncio
+import random
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import Any
+
+from langchain_core.runnables import RunnableLambda
+from langgraph.runtime import get_runtime
+
+from reflection_graph.concurrency import run_sync
+from reflection_graph.errors import BudgetError, ModelError, ReflectionError, SetupError
+from reflection_graph.models.base import Model, Reply, Request, TryAgain
+from reflection_graph.models.prices import Cost
+from reflection_graph.settings import Setup
+from reflection_graph.state import Update, Usage, no_usage, require_format
+
+RETRIES = 3
+MOST_ATTEMPTS = 10  # with those that adapt to a server, or that it asked for at once
+FIRST_WAIT = 0.5
+LONGEST_WAIT = 120.0
+LEAST_OUTPUT = 16  # tokens; with room for fewer, a call is not worth starting
+BUDGETED_OUTPUT = 4096  # a budget needs an output limit, and every server accepts this one
+
+
+class Run:
+    def __init__(self, setup: Setup, settings: dict[str, Any], usage: Usage) -> None:
+        self.setup, self.settings, self._usage = setup, settings, usage.copy()
+        self.prompts = setup.prompts
+        self._began = time.monotonic()
+
+    @property
+    def has_critic(self) -> bool:
+        return self.settings.get("critic") != "none"
+
+    @property
+    def usage(self) -> Usage:
+        spent = self._usage["seconds"] + time.monotonic() - self._began
+        return {**self._usage, "seconds": round(spent, 4)}
+
+    @property
+    def calls_left(self) -> float:
+        return float(self.settings.get("max_calls", "inf")) - self._usage["calls"]
+
+    async def load_models(self) -> None:
+        """Set-up, such as a first download, is not held against the time limit."""
+        began = time.monotonic()
+        for role in ("model", "critic"):
+            model, cost = await self.setup.load(role, self.settings)
+            if cost is None and "max_cost" in self.settings:
+                raise SetupError(
+                    f"The price of {model.name} is unknown, so a dollar budget cannot hold. Give "
+                    "price=(IN, OUT) or --price IN OUT, in dollars per million tokens."
+                )
+        self._began += time.monotonic() - began
+
+    @asynccontextmanager
+    async def deadline(self) -> AsyncIterator[None]:
+        """Cut whatever is in flight when the run's time is up."""
+        limit = self.settings.get("timeout")
+        left = None if limit is None else limit - self.usage["seconds"]
+        late = BudgetError(f"The time limit of {limit or 0:g} s was reached. Raise timeout.")
+        if left is not None and left <= 0:
+            raise late
+        try:
+            async with asyncio.timeout(left) as scope:
+                yield
+        except TimeoutError:
+            if scope.expired():
+                raise late from None
+            raise
+
+    async def ask(self, request: Request, role: str = "model") -> Reply:
+        """The one layer that retries. Each attempt counts as a call."""
+        model, cost = await self.setup.load(role, self.settings)
+        faults = 0
+        for _ in range(MOST_ATTEMPTS):
+            fitted = self._fit(request, cost)
+            try:
+                async with self.deadline():
+                    return await self._attempt(model, fitted, cost)
+            except TryAgain as fault:
+                reason, wait = str(fault), fault.wait
+            faults += wait != 0
+            if faults > RETRIES or (wait or 0) > LONGEST_WAIT:
+                break
+            self._fit(request, cost)
+            backoff = FIRST_WAIT * 2 ** (faults - 1) * random.uniform(0.75, 1.25)
+            async with self.deadline():
+                await asyncio.sleep(backoff if wait is None else wait)
+        advice = "Check the server, or try again later."
+        raise ModelError(f"{model.name} keeps failing ({reason}). {advice}", "unavailable")
+
+    async def _attempt(self, model: Model, request: Request, cost: Cost | None) -> Reply:
+        if self.setup.rate_limiter:
+            await self.setup.rate_limiter.aacquire()
+        usage = self._usage
+        usage["calls"] += 1
+        try:
+            async with asyncio.timeout(model.patience):
+                reply = await model.ask(request)
+        except TimeoutError:
+            raise TryAgain(f"no whole answer within {model.patience:g} s") from None
+        usage["input_tokens"] += reply.input_tokens
+        usage["output_tokens"] += reply.output_tokens
+        usage["estimated"] |= reply.estimated
+        if cost is None or usage["cost_usd"] is None:
+            usage["cost_usd"] = None
+        else:
+            usage["cost_usd"] += cost(reply.input_tokens, reply.output_tokens)
+        return reply
+
+    def _fit(self, request: Request, cost: Cost | None) -> Request:
+        """The request with an output limit that the budget can bear."""
+        if self.calls_left < 1:
+            raise BudgetError(f"All {self.settings['max_calls']} calls are used. Raise max_calls.")
+        most = request.max_tokens or self.setup.max_output_tokens
+        tokens, dollars = self.settings.get("max_total_tokens"), self.settings.get("max_cost")
+        if tokens or dollars:
+            usage, read, room = self._usage, request.tokens_at_most(), {}
+            if tokens:
+                used = usage["input_tokens"] + usage["output_tokens"]
+                room["max_total_tokens"] = tokens - used - read
+            if dollars and cost and (each := (cost(read, 1000) - cost(read, 0)) / 1000):
+                left = dollars - (usage["cost_usd"] or 0) - cost(read, 0)
+                room["max_cost"] = int(left / each)
+            elif dollars and cost and (usage["cost_usd"] or 0) + cost(read, 0) > dollars:
+                room["max_cost"] = 0
+            for name, fits in room.items():
+                if fits < LEAST_OUTPUT:
+                    limit = self.settings[name]
+                    raise BudgetError(f"The next call does not fit {name}={limit:g}. Raise it.")
+                most = min(most or BUDGETED_OUTPUT, fits)
+        return replace(request, max_tokens=most)
+
+
+def halted(error: ReflectionError) -> Update:
+    """How a run ends when it cannot go on, yet has a draft to return."""
+    reason = "budget" if isinstance(error, BudgetError) else "error"
+    return {"stop_reason": reason, "error": str(error)}
+
+
+def node(
+    body: Callable[[Any, Run], Awaitable[Update]], setup: Setup, *, fresh: bool = False
+) -> RunnableLambda[Any, Update]:
+    """A graph node from an async body. A `fresh` one ignores what the thread held before."""
+
+    async def step(state: Any) -> Update:
+        if state.get("format") is not None:
+            require_format(state["format"], "This thread")
+        settings = setup.resolve({} if fresh else state["settings"], get_runtime().context)
+        run = Run(setup, settings, no_usage() if fresh else state["usage"])
+        if not fresh:
+            await run.load_models()
+        return {**await body(state, run), "usage": run.usage, "settings": run.settings}
+
+    def step_sync(state: Any) -> Update:
+        return run_sync(step(state))
+
+    return RunnableLambda(step_sync, afunc=step, name=body.__name__)

@@ -1,0 +1,161 @@
+"""The records that a run keeps. All of them are plain JSON, so any checkpointer stores them."""
+
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from reflection_graph.errors import SetupError
+
+MAX_ITERS = 3
+MOST_ITERS = 100
+MAX_CHARS = 2_000_000  # of a task, of a draft, and of all documents together
+FORMAT = 1
+APPROVE = "APPROVE"
+
+Kind = Literal["text", "code", "sql", "email", "report", "analysis", "factual", "tool-args"]
+Severity = Literal["critical", "moderate", "minor"]
+Source = Literal["checks", "derived_checks", "self_tests"]
+Action = Literal["initial", "draft", "repair", "restart", "resample", "edit", "feedback"]
+StopReason = Literal[
+    "approved", "max_iters", "stalled", "budget", "error", "single_pass", "overridden"
+]
+Update = dict[str, Any]
+
+
+class Issue(TypedDict):
+    criterion: str
+    description: str
+    severity: Severity
+
+
+class CheckRecord(TypedDict):
+    name: str
+    source: Source
+    passed: bool
+    feedback: str
+    distance: float
+    failures: NotRequired[dict[str, str]]  # failing test -> how it failed
+    tests: NotRequired[int]  # how many ran
+    set_aside: NotRequired[list[str]]
+
+
+class Attempt(TypedDict):
+    """A draft that waits to be judged."""
+
+    round: int
+    action: Action
+    draft: str
+    flaw: str | None  # why the draft is not whole
+
+
+class Round(Attempt):
+    critique: str
+    checks: list[CheckRecord]
+    judged: bool  # the critic read it
+    issues: list[Issue]
+    approved: bool
+    fixes: list[str]
+    rejected: str | None  # why it may never be returned
+    repeat: bool
+    resolved: list[str]
+    broke: list[str]
+    calls: int  # model calls of the run so far
+
+
+class Lesson(TypedDict):
+    what_failed: str
+    evidence: str
+    cause: str
+    next_time: str
+    status: Literal["open", "confirmed", "refuted", "recalled"]
+    round: int
+
+
+class Usage(TypedDict):
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    seconds: float
+    cost_usd: float | None
+    estimated: bool
+
+
+class Passage(TypedDict):
+    file: str
+    passage: int
+    title: str
+    text: str
+
+
+class Citable(Passage):
+    id: int
+    cited: bool
+
+
+class Search(TypedDict):
+    """One step of research: what was asked, and what the model then found wanting."""
+
+    queries: list[str]
+    missing: str
+    conflicts: str
+    enough: bool
+
+
+class Brief(TypedDict):
+    """What `start` made of the input."""
+
+    task_id: str
+    documents: list[str]
+    criteria: list[str]
+    checks: list[str]
+    kind: Kind
+    self_tests: dict[str, str]  # test name -> source of a module that holds it
+
+
+class Result(TypedDict):
+    format: int
+    task: str
+    draft: str
+    critique: str
+    iterations: int
+    approved: bool
+    approved_by: list[str]
+    stop_reason: StopReason | None
+    rounds: list[Round]
+    usage: Usage
+    lessons: list[Lesson]
+    error: str | None
+    derived_checks: list[str]
+    skipped: str | None
+    suspect_tests: list[str]
+    sources: list[Citable]
+    research: list[Search]
+
+
+class State(Result):
+    brief: Brief
+    settings: dict[str, Any]
+    pending: Attempt | None
+    reviewing: bool  # the loop is over, and a person has the last word
+    queries: list[str]  # what research will search for next
+
+
+def no_usage() -> Usage:
+    return Usage(
+        calls=0, input_tokens=0, output_tokens=0, seconds=0.0, cost_usd=0.0, estimated=False
+    )
+
+
+def require_size(what: str, size: int) -> None:
+    if size > MAX_CHARS:
+        raise SetupError(
+            f"{what} has {size:,} characters; the limit is {MAX_CHARS:,}. Split it into parts."
+        )
+
+
+def require_format(found: object, what: str) -> None:
+    if found != FORMAT:
+        raise SetupError(
+            f"{what} has format {found}, and this release reads format {FORMAT}. "
+            "It was left untouched; upgrade reflection-graph to open it."
+        )

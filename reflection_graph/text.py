@@ -1,0 +1,82 @@
+"""One script-aware splitter for counts, the guard, diffs and search."""
+
+import unicodedata
+
+import regex
+
+# Scripts without spaces between words: each character counts as one word.
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_RUN = rf"[[\p{{L}}\p{{N}}]--[{UNSPACED}]][[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]*+"
+_CHARACTER = rf"[[{UNSPACED}]&&[\p{{L}}\p{{N}}]]\p{{M}}*+"
+_WORD = rf"{_RUN}(?:(?:://|['’_.@/:\-]|(?<=\d),(?=\d)){_RUN})*+|{_CHARACTER}"
+_WORDS = regex.compile(_WORD, regex.V1)
+_PIECES = regex.compile(rf"(?:{_WORD}|\S)\s*|\s+", regex.V1)
+_TERMS = regex.compile(rf"({_RUN})|((?:{_CHARACTER})+)", regex.V1)
+_SENTENCE_END = regex.compile(
+    r"(?<!\b(?:Mr|Mrs|Ms|Dr|Prof|St|vs|e\.g|i\.e|(?:\p{Lu}\.)\p{Lu})|^[ \t]{0,8}\d{1,3}|[.!?])"
+    r"[.!?]++[\"'”’)\]*]*+(?=\s|$)|[。！？।؟]++[」』”）]*+|\n[ \t]*+(?=\n|[-*•] |\d+[.)] )",
+    regex.M,
+)
+_CONTROL = regex.compile(r"[[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]--[\n\t]]", regex.V1)
+_COMMON = """a about an and are as at be by can did do does for from had has have how i if in into is
+    it its me my not of on or our please s should so than that the their then there these they this
+    to was we were what when where which who whom whose why will with you your"""
+STOP_WORDS = frozenset(_COMMON.split())
+
+
+def composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+def folded(text: str) -> str:
+    """The text as it is compared: without regard to case, composition or kind of apostrophe."""
+    return composed(text.casefold()).replace("’", "'")
+
+
+def words(text: str) -> list[str]:
+    return _WORDS.findall(composed(text))
+
+
+def pieces(text: str) -> list[str]:
+    """Words and punctuation, each with the space after it. Joined, they give the text again."""
+    return _PIECES.findall(composed(text))
+
+
+def terms(text: str) -> list[str]:
+    """Search terms: words but the commonest, and pairs of characters in unspaced scripts."""
+    found: list[str] = []
+    for word, run in _TERMS.findall(folded(unicodedata.normalize("NFKC", text))):
+        if run:
+            found += [run[i : i + 2] for i in range(max(1, len(run) - 1))]
+        elif word not in STOP_WORDS:
+            found.append(word)
+    return found
+
+
+def sentences(text: str) -> list[str]:
+    ends = [0, *(match.end() for match in _SENTENCE_END.finditer(text))]
+    parts = (text[start:end] for start, end in zip(ends, [*ends[1:], None], strict=True))
+    return [part.strip() for part in parts if _WORDS.search(part)]
+
+
+def paragraphs(text: str) -> list[str]:
+    return [part.strip() for part in regex.split(r"\n[ \t\r]*+\n", text) if _WORDS.search(part)]
+
+
+def phrase_pattern(phrase: str) -> regex.Pattern[str]:
+    """Matches the phrase in folded text, as whole words where the script has them."""
+    letter = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}\p{{Hangul}}]]"
+    phrase = folded(phrase).strip() or phrase
+    body = r"\s+".join(map(regex.escape, phrase.split())) or regex.escape(phrase)
+    before = rf"(?<!{letter})" if regex.match(letter, phrase[0], regex.V1) else ""
+    after = rf"(?!{letter})" if regex.match(letter, phrase[-1], regex.V1) else ""
+    return regex.compile(before + body + after, regex.V1)
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def printable(text: str) -> str:
+    """The text with control characters spelled out, so that it cannot drive a terminal."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
