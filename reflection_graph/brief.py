@@ -38,7 +38,10 @@ def criteria_of(state: State, run: Run) -> list[str]:
 def background(state: State) -> str:
     documents = [quoted("document", text) for text in state["brief"]["documents"]]
     heading = "Reference documents to follow:" if documents else ""
-    return joined(heading, *documents, numbered(state["sources"]))
+    conflicts = listed(
+        "The sources may disagree:", (step["conflicts"] for step in state["research"])
+    )
+    return joined(heading, *documents, numbered(state["sources"]), conflicts)
 
 
 def assignment(state: State, run: Run) -> str:

@@ -1,5 +1,7 @@
 """The exceptions of this package. Each message names the cause and the fix."""
 
+FATAL = ("auth", "quota", "not_found")  # causes for which every other task would fail too
+
 
 class ReflectionError(Exception):
     """Base of every error that this package raises on purpose."""

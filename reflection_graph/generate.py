@@ -45,13 +45,20 @@ def conversation(state: State, run: Run, action: Action, *, tight: bool = False)
     ]
 
 
-async def _write(state: State, run: Run, action: Action) -> Reply:
+def draft_request(state: State, run: Run, messages: list[Message], action: Action) -> Request:
     steered = action in ("repair", "restart")
-    banned = "".join(check.banned for check in checks_of(state, run)) if steered else ""
+    return Request(
+        messages,
+        temperature=run.setup.temperature,
+        is_draft=True,
+        banned="".join(check.banned for check in checks_of(state, run)) if steered else "",
+        only_code=state["brief"]["kind"] in ("code", "sql"),
+    )
 
+
+async def _write(state: State, run: Run, action: Action) -> Reply:
     def request(tight: bool) -> Request:
-        messages = conversation(state, run, action, tight=tight)
-        return Request(messages, temperature=run.setup.temperature, is_draft=True, banned=banned)
+        return draft_request(state, run, conversation(state, run, action, tight=tight), action)
 
     try:
         return await run.ask(request(tight=False))

@@ -47,7 +47,8 @@ async def reflect(state: State, run: Run) -> Update:
     # After a halt, the draft's round is on record unjudged, and is now judged in its place.
     earlier = [r for r in rounds if (r["round"], r["action"]) != (new["round"], new["action"])]
     earlier = rounds if new["action"] == "edit" else earlier
-    rounds, update = [*earlier, new], {}
+    rounds = [*earlier, new]
+    update: Update
     try:
         await _judge(new, earlier, state, run)
         stop = _stop_reason(rounds, state, run)

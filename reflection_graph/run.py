@@ -3,9 +3,10 @@
 import asyncio
 import random
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
-from dataclasses import replace
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
 from typing import Any
 
 from langchain_core.runnables import RunnableLambda
@@ -24,6 +25,25 @@ FIRST_WAIT = 0.5
 LONGEST_WAIT = 120.0
 LEAST_OUTPUT = 16  # tokens; with room for fewer, a call is not worth starting
 BUDGETED_OUTPUT = 4096  # a budget needs an output limit, and every server accepts this one
+
+
+@dataclass
+class Watch:
+    usage: Usage
+    fault: ModelError | None = None
+
+
+_watch: ContextVar[Watch | None] = ContextVar("watch", default=None)
+
+
+@contextmanager
+def watching() -> Iterator[Watch]:
+    """What a run spends and how its model fails, known even if the run raises."""
+    token = _watch.set(watch := Watch(no_usage()))
+    try:
+        yield watch
+    finally:
+        _watch.reset(token)
 
 
 class Run:
@@ -82,6 +102,10 @@ class Run:
             try:
                 async with self.deadline():
                     return await self._attempt(model, fitted, cost)
+            except ModelError as error:
+                if watch := _watch.get():
+                    watch.fault = error
+                raise
             except TryAgain as fault:
                 reason, wait = str(fault), fault.wait
             faults += wait != 0
@@ -155,7 +179,11 @@ def node(
         run = Run(setup, settings, no_usage() if fresh else state["usage"])
         if not fresh:
             await run.load_models()
-        return {**await body(state, run), "usage": run.usage, "settings": run.settings}
+        try:
+            return {**await body(state, run), "usage": run.usage, "settings": run.settings}
+        finally:
+            if watch := _watch.get():
+                watch.usage = run.usage
 
     def step_sync(state: Any) -> Update:
         return run_sync(step(state))

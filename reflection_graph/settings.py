@@ -12,19 +12,20 @@ from langchain_core.runnables import Runnable
 from pydantic import BaseModel, Field, ValidationError
 
 from reflection_graph import models
+from reflection_graph.checks import CheckSpec, build_checks
 from reflection_graph.checks.base import Check
+from reflection_graph.checks.code import python_tool
 from reflection_graph.checks.sandbox import Sandbox
 from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import SetupError
 from reflection_graph.models import ModelSpec
 from reflection_graph.models.base import Model
-from reflection_graph.models.prices import Cost, cost_of
+from reflection_graph.models.prices import Cost, named_cost
 from reflection_graph.prompts import Prompts
 from reflection_graph.research.sources import Retrieve, Sources
-from reflection_graph.checks import CheckSpec, build_checks
-from reflection_graph.checks.code import python_tool
 from reflection_graph.state import MAX_ITERS, MOST_ITERS, Kind
 
+_MODEL_VARIABLES = ("REFLECTION_GRAPH_MODEL", "OPENAI_BASE_URL", "OPENAI_API_KEY")
 LIMITS = ("max_iters", "max_calls", "max_total_tokens", "max_cost", "timeout")
 _Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
@@ -90,7 +91,7 @@ class Setup:
     # For `eval`, which takes parts of the loop away to see what they are worth.
     resample: bool = False
     use_lessons: bool = True
-    _loaded: dict[str, tuple[Model, Cost | None]] = field(default_factory=dict, init=False)
+    _loaded: dict[object, tuple[Model, Cost | None]] = field(default_factory=dict, init=False)
     _loading: threading.Lock = field(default_factory=threading.Lock, init=False)
 
     @classmethod
@@ -152,17 +153,17 @@ class Setup:
         return {**self.limits, **built, **saved, **chosen}
 
     async def load(self, role: str, settings: Mapping[str, Any]) -> tuple[Model, Cost | None]:
-        """The client for "model" or "critic", and its prices. Each is built once."""
+        """The client for "model" or "critic", and its prices. It is built anew if a variable changes."""
         own = self.critic if role == "critic" and not isinstance(self.critic, bool) else None
         spec = settings.get(role) or own
         if spec is None or spec == "none":
             role, spec = "model", settings.get("model") or self.model
-        key = spec if isinstance(spec, str) else f"<{role}>"
+        key = (spec if isinstance(spec, str) else f"<{role}>", *map(os.environ.get, _MODEL_VARIABLES))
         return self._loaded.get(key) or await in_thread(self._load, key, spec)
 
-    def _load(self, key: str, spec: ModelSpec | None) -> tuple[Model, Cost | None]:
+    def _load(self, key: object, spec: ModelSpec | None) -> tuple[Model, Cost | None]:
         with self._loading:
             if key not in self._loaded:
                 model = models.load_default() if spec is None else models.load_model(spec)
-                self._loaded[key] = model, cost_of(model, self.price)
+                self._loaded[key] = model, named_cost(model.name, model.free, self.price)
             return self._loaded[key]

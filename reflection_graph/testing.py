@@ -59,8 +59,8 @@ class ScriptedModel(BaseChatModel):
     ) -> Iterator[ChatGenerationChunk]:
         reply = self._next(messages)
         for piece in regex.findall(r"\S+\s*|\s+", reply.text):
-            yield ChatGenerationChunk(message=AIMessageChunk(piece))
+            yield ChatGenerationChunk(message=AIMessageChunk(content=piece))
         rest = reply.model_dump(
             include={"response_metadata", "additional_kwargs", "usage_metadata"}
         )
-        yield ChatGenerationChunk(message=AIMessageChunk("", **rest))
+        yield ChatGenerationChunk(message=AIMessageChunk(content="", **rest))

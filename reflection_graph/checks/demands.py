@@ -175,7 +175,7 @@ def _style(sentence: str) -> Iterator[str]:
             yield f"exclude={mark}"
     capitals, lower = r"(?:capital(?:ized)?(?: letters?)?|upper ?case|caps)\b", r"lower[- ]?cased?"
     some = _find(
-        r"\b(?:some|few|words? (?:in(?! your)|with|that)|(?:title|heading)s?|first letter|number of)\b",
+        r"\b(?:some|few|(?<![\d+] )words? (?:in(?! your)|with|that)|(?:title|heading)s?|first letter|number of)\b",
         sentence,
     )
     if (
@@ -208,7 +208,7 @@ def _style(sentence: str) -> Iterator[str]:
 
 
 def _layout(task: str) -> Iterator[str]:
-    ending = rf"\b(?:end|finish|close|conclude|last sentence)s?\b(?: (?!each|every)\w+){{0,6}}? (?:with|read|be)\b[^\"“:\n.]{{0,45}}"
+    ending = r"\b(?:end|finish|close|conclude|last sentence)s?\b(?: (?!each|every)\w+){0,6}? (?:with|read|be)\b[^\"“:\n.]{0,45}"
     if (
         found := _find(
             rf"(?<!\b(?:each|every|not|n't) (?:\w+ ){{0,3}}|\bstarts? and |\bbegins? and ){ending}:?\s*{_QUOTE}",

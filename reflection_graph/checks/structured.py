@@ -36,7 +36,8 @@ def mend_json(draft: str) -> str:
     def content(source: str) -> list[str]:
         return regex.findall(r"[^\s\"',]", regex.sub(r"\bnone\b", "null", folded(source)))
 
-    return mended if content(mended) == content(body) else draft
+    invents_a_value = mended.count('""') > body.count('""') + body.count("''")
+    return mended if content(mended) == content(body) and not invents_a_value else draft
 
 
 def _syntax_error(draft: str) -> str:

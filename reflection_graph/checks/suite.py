@@ -125,8 +125,12 @@ def pytest_file(spec: str, path: str, sandbox: Sandbox) -> Check:
 
 
 def showing(suite: Suite) -> str:
-    shown = clip(suite.source.strip(), SHOWN_CHARS)
-    return f"Your code is the module `solution`. It must pass:\n```python\n{shown}\n```"
+    """The tests, for the generator. A small model would copy their import of its own module."""
+    own_import = rf"(?m)^from (?:solution|{suite.sandbox.module}) import ([\w, ]+)\n"
+    names = ", ".join(regex.findall(own_import, suite.source))
+    shown = clip(regex.sub(own_import, "", suite.source).strip(), SHOWN_CHARS)
+    lead = f"Define {names} so that" if names else "Write the module `solution` so that"
+    return f"{lead} these tests pass:\n```python\n{shown}\n```"
 
 
 def _require_usable(suite: Suite, path: str) -> None:

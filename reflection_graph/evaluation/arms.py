@@ -11,7 +11,7 @@ from reflection_graph.checks.running import run_checks
 from reflection_graph.critique import read_verdict
 from reflection_graph.drafts import to_draft
 from reflection_graph.errors import BudgetError
-from reflection_graph.generate import conversation
+from reflection_graph.generate import conversation, draft_request
 from reflection_graph.graph import assemble
 from reflection_graph.models.base import Request
 from reflection_graph.prompts import joined, listed, quoted
@@ -86,9 +86,7 @@ async def plain(setup: Setup, given: dict[str, Any]) -> Trace:
                     ("user", joined(review.text, run.prompts.plain_revise)),
                 ]
                 messages = [*conversation(state, run, "draft"), *turn]
-                reply = await run.ask(
-                    Request(messages, temperature=setup.temperature, is_draft=True)
-                )
+                reply = await run.ask(draft_request(state, run, messages, "draft"))
                 draft = to_draft(reply.text, state["brief"]["kind"], state["task"], draft)
                 answers.append((run.usage["calls"], draft))
     return Trace(answers, failures, run.usage)

@@ -31,7 +31,9 @@ class CachedModel(Model):
 
     def key(self, request: Request) -> str:
         server = "" if self.free else getattr(self.model, "base_url", "")
-        return hashlib.sha256(json.dumps([self.name, server, asdict(request)]).encode()).hexdigest()
+        asked = {name: value for name, value in asdict(request).items() if value}
+        asked["temperature"] = request.temperature
+        return hashlib.sha256(json.dumps([self.name, server, asked]).encode()).hexdigest()
 
     async def ask(self, request: Request) -> Reply:
         prompt = self.key(request)

@@ -70,7 +70,7 @@ def _arm(rows: list[Row], by_arm: dict[str, dict[str, Row]], budget: int) -> Row
 def _gain(arm: Row | None) -> tuple[list[float], int] | None:
     if not arm:
         return None
-    votes = Counter(arm["model_judged"])
+    votes: Counter[str] = Counter(arm["model_judged"])
     total = votes["win"] + votes["tie"] + votes["loss"]
     if arm["reflect_gain"] and arm["scored"] >= total:
         return arm["reflect_gain"], arm["scored"]
@@ -147,3 +147,13 @@ def table(summary: Row) -> list[list[str]]:
     ]
     lines = [[measure, *(column[measure] for column in columns)] for measure in columns[0]]
     return [line for line in lines if set(line[1:]) != {"–"}]
+
+
+def notes(summary: Row) -> list[str]:
+    """What a reader must know beside the table."""
+    seen = summary["saw_scorer"]
+    caveat = f"On {seen} tasks the loop saw the checks that score it: they have no hidden checks."
+    crashes = [
+        f"Crashed, so unsolved: {c['id']} ({c['arm']}): {c['error']}" for c in summary["crashed"]
+    ]
+    return [caveat] * bool(seen) + crashes

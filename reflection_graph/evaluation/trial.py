@@ -10,7 +10,7 @@ from reflection_graph.checks import build_checks
 from reflection_graph.checks.base import Check, Subject
 from reflection_graph.checks.running import passes
 from reflection_graph.critique import json_objects, strict_object
-from reflection_graph.errors import ModelError, ReflectionError, SetupError
+from reflection_graph.errors import FATAL, ModelError, ReflectionError, SetupError
 from reflection_graph.evaluation.arms import ARMS, Trace
 from reflection_graph.evaluation.cache import CachedModel
 from reflection_graph.models.base import Request
@@ -59,7 +59,7 @@ async def score(arm: str, case: Case, setup: Setup, db: sqlite3.Connection) -> R
         }
         curve = [(calls, solved[draft]) for calls, draft in trace.answers]
     except ReflectionError as error:
-        if isinstance(error, ModelError) and error.cause in ("auth", "quota", "not_found"):
+        if isinstance(error, ModelError) and error.cause in FATAL:
             raise
         trace = trace._replace(error=str(error))
     steps = list(zip(trace.failures, trace.failures[1:], strict=False))

@@ -19,6 +19,7 @@ class Request:
     max_tokens: int | None = None
     is_draft: bool = False  # only drafts stream
     banned: str = ""  # characters to keep out, where the server can
+    only_code: bool = False  # one fenced block and nothing else, where the server can
 
     @property
     def text(self) -> str:

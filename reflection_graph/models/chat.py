@@ -77,7 +77,8 @@ class ChatModel(Model):
         is_chat = isinstance(runnable, BaseChatModel)
         if isinstance(runnable, BaseChatModel) and (most := request.max_tokens):
             fields = [field for field in _LIMIT_FIELDS if field in type(runnable).model_fields]
-            limits = {field: min(most, getattr(runnable, field) or most) for field in fields}
+            own = {field: getattr(runnable, field) for field in fields}
+            limits = {field: min(most, value or most) for field, value in own.items()}
             runnable = runnable.model_copy(update=limits) if limits else runnable
         messages = to_messages(request.messages)
         value = {"messages": messages} if isinstance(runnable, Pregel) else messages

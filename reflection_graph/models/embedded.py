@@ -10,6 +10,8 @@ from reflection_graph.models.download import DEFAULT_REPO, fetch
 from reflection_graph.models.server import Server, serve
 
 MAX_OUTPUT_TOKENS = 2048  # a small model that starts to repeat itself may never stop
+# Whatever it is told, a small model goes on to explain its code, at many times the cost.
+ONE_BLOCK = r'root ::= "```" [a-z]* "\n" (([^`\n] [^\n]*)? "\n")* "```"'
 
 
 class EmbeddedModel(CompatibleModel):
@@ -21,7 +23,9 @@ class EmbeddedModel(CompatibleModel):
 
     def body(self, request: Request, gaps: frozenset[str]) -> dict[str, Any]:
         body = {"max_tokens": MAX_OUTPUT_TOKENS} | super().body(request, gaps)
-        if request.banned:
+        if request.only_code:
+            body["grammar"] = ONE_BLOCK
+        elif request.banned:
             escaped = "".join(f"\\U{ord(character):08x}" for character in request.banned)
             body["grammar"] = f"root ::= [^{escaped}]*"
         return body

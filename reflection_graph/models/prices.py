@@ -3,18 +3,16 @@
 from collections.abc import Callable
 from functools import lru_cache
 
-from reflection_graph.models.base import Model
-
 Cost = Callable[[int, int], float]  # input tokens, output tokens -> dollars
 
 
-def cost_of(model: Model, price: tuple[float, float] | None) -> Cost | None:
+def named_cost(name: str, free: bool, price: tuple[float, float] | None) -> Cost | None:
     """None when the price is unknown. `price` is in dollars per million input and output tokens."""
-    if model.free:
+    if free:
         return lambda read, written: 0.0
     if price:
         return lambda read, written: (read * price[0] + written * price[1]) / 1e6
-    return _published(model.name)
+    return _published(name)
 
 
 @lru_cache(maxsize=128)

@@ -57,6 +57,7 @@ def parameters(file: Path) -> Any:
     params.verbosity = 0
     params.n_parallel = setting("SLOTS", 1)
     params.n_ctx = setting("CONTEXT", 16384) * params.n_parallel
+    params.kv_unified = True  # slots then share one pass over the weights
     params.cache_ram_mib = 2048  # keeps the writer's prompt while the critic has the slot
     params.cpuparams.n_threads = setting("THREADS", usable_cores())
     params.cpuparams_batch.n_threads = params.cpuparams.n_threads

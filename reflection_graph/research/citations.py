@@ -16,8 +16,10 @@ _NO_ANSWER = regex.compile(r"\bsources? (?:do(?:es)? not|don't|doesn't)\b", rege
 
 
 def numbered(sources: list[Citable]) -> str:
-    lines = [f"[{source['id']}] {source['title']}: {source['text']}" for source in sources]
-    return quoted("sources", "\n".join(lines)) if lines else ""
+    # Quoted one by one, so that a longer list begins as the shorter one did and stays cached.
+    return "\n".join(
+        f"[{s['id']}] " + quoted("source", f"{s['title']}: {s['text']}") for s in sources
+    )
 
 
 def cited_in(draft: str) -> set[int]:

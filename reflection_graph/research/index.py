@@ -54,6 +54,13 @@ class FolderIndex:
                 else:
                     yield path
 
+    def fingerprint(self) -> str:
+        """Changes when any document does."""
+        stamps = [
+            (str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in self._documents()
+        ]
+        return hashlib.sha256(ascii(stamps).encode()).hexdigest()
+
     def refresh(self) -> int:
         """Bring the index up to date, and return how many files had to be read."""
         self.file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)

@@ -13,8 +13,8 @@ from reflection_graph.prompts import joined
 from reflection_graph.research.citations import numbered
 from reflection_graph.run import Run, node
 from reflection_graph.settings import Context, Setup
-from reflection_graph.state import Citable, Search, State, Update
-from reflection_graph.text import clip
+from reflection_graph.state import Citable, Passage, Search, State, Update
+from reflection_graph.text import clip, folded, phrase_pattern
 
 TOTALS = (3, 5, 6)  # passages in hand after each search
 _SCHEMA = strict_object(
@@ -25,28 +25,45 @@ _SCHEMA = strict_object(
 )
 
 
+def pick(
+    held: list[Citable], rankings: list[list[Passage]], task: str, total: int
+) -> list[Citable]:
+    """Add the best hits of each search in turn; first those whose title is named already."""
+    known = folded(" ".join([task[:10_000], *(source["text"] for source in held)]))
+    titles = {source["title"] for source in held}
+
+    def named(hit: Passage) -> bool:
+        title = hit["title"].partition(" (")[0].strip()
+        return bool(title and hit["title"] not in titles and phrase_pattern(title).search(known))
+
+    hits = [hit for hit in chain(*zip_longest(*rankings)) if hit]
+    sources = list(held)
+    for hit in sorted(hits, key=named, reverse=True) if held else hits:
+        if len(sources) < total and all(hit["text"] != source["text"] for source in sources):
+            sources.append(Citable(**hit, id=len(sources) + 1, cited=False))
+    return sources
+
+
 async def gather(state: State, run: Run) -> Update:
-    retrieve, steps = run.setup.retrieve, state["research"]
+    retrieve, steps, held = run.setup.retrieve, state["research"], state["sources"]
     assert retrieve
     if not steps:
         await retrieve.refresh()
-    sources = list(state["sources"])
     try:
         async with run.deadline():
             rankings = [await retrieve.search(query) for query in state["queries"]]
     except ReflectionError:
-        if not (sources or state["pending"]):
+        if not (held or state["pending"]):
             raise
         return {"queries": []}
-    for hit in filter(None, chain(*zip_longest(*rankings))):
-        if len(sources) < TOTALS[len(steps)] and all(hit["text"] != s["text"] for s in sources):
-            sources.append(Citable(**hit, id=len(sources) + 1, cited=False))
+    # The last search fills what room is left. Calls for the answer are never spent on looking.
+    enough = bool(steps) and steps[-1]["enough"]
+    last = enough or len(steps) + 1 == len(TOTALS) or run.calls_left <= 1 + run.has_critic
+    sources = pick(held, rankings, state["task"], TOTALS[-1 if last else len(steps)])
     step = Search(
-        queries=[clip(q, 300) for q in state["queries"]], missing="", conflicts="", enough=False
+        queries=[clip(q, 300) for q in state["queries"]], missing="", conflicts="", enough=enough
     )
-    # Another look must be able to add something, and must leave calls for the answer.
-    fruitless = bool(steps) and len(sources) == len(state["sources"])
-    done = fruitless or len(steps) + 1 == len(TOTALS) or run.calls_left <= 1 + run.has_critic
+    done = last or (bool(steps) and len(sources) == len(held))
     return {
         "sources": sources,
         "research": [*steps, step],
@@ -71,8 +88,8 @@ async def assess(state: State, run: Run) -> Update:
     )
     offered = found["queries"] if isinstance(found.get("queries"), list) else []
     queries = [clip(q, 300) for q in offered[:2] if isinstance(q, str) and q.strip()]
-    queries = queries or [last["missing"] or state["task"]]
-    return {"research": [*steps, last], "queries": [] if last["enough"] else queries}
+    queries = queries or [last["missing"]]
+    return {"research": [*steps, last], "queries": [*filter(None, queries), state["task"]]}
 
 
 def research_graph(setup: Setup) -> CompiledStateGraph[State, Context, State, State]:

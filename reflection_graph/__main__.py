@@ -1,0 +1,3 @@
+from reflection_graph.cli import main
+
+main(prog_name="reflection-graph")

@@ -1,0 +1,1 @@
+"""A table of tasks, on one machine or on many."""

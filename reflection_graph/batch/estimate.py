@@ -1,0 +1,53 @@
+"""`--dry-run`: what a batch would ask, and roughly what it would cost. No model is called."""
+
+from reflection_graph.batch.plan import Plan
+from reflection_graph.models import default_spec, is_local
+from reflection_graph.models.prices import named_cost
+from reflection_graph.text import clip
+
+SHOWN = 3
+DRAFT_TOKENS, VERDICT_TOKENS, PROMPT_TOKENS = 300, 80, 150  # assumed
+SPEEDS = {True: (23, 9), False: (5000, 60)}  # tokens read and written a second, local or not
+
+
+def dry_run(plan: Plan, concurrency: int) -> list[str]:
+    setup, lines, tasks, read = plan.setup, [], 0, 0
+    model = str(setup.model or default_spec())
+    faulty: list[str] = []
+    for _, row, given in plan.rows():
+        if row.error:
+            faulty.append(row.error.partition("\n")[0])
+            continue
+        tasks += 1
+        read += len(str(plan.complete(given))) // 4 + PROMPT_TOKENS
+        if tasks <= SHOWN:
+            lines.append(f"Row {row.number}: {clip(given['task'], 500)}")
+    calls = [(model, read, tasks * DRAFT_TOKENS)]
+    if setup.critic is not False:
+        calls.append(
+            (str(setup.critic or model), read + tasks * DRAFT_TOKENS, tasks * VERDICT_TOKENS)
+        )
+    dollars, seconds, rounds = 0.0, 0.0, setup.limits["max_iters"]
+    for name, tokens_in, tokens_out in calls:
+        cost = named_cost(name, is_local(name), setup.price)
+        each = max(1, tasks)
+        dollars += each * cost(tokens_in // each, tokens_out // each) if cost else float("nan")
+        reads, writes = SPEEDS[is_local(name)]
+        seconds += (tokens_in / reads + tokens_out / writes) / (
+            1 if is_local(name) else max(1, min(concurrency, tasks))
+        )
+    if per_second := getattr(setup.rate_limiter, "requests_per_second", None):
+        seconds = max(seconds, tasks * len(calls) / per_second)
+    price = (
+        f"${dollars:.2f} to ${dollars * rounds:.2f}"
+        if dollars == dollars
+        else "unknown (give --price)"
+    )
+    return [
+        f"Model: {model}; critic: {'none' if setup.critic is False else setup.critic or model}",
+        *lines,
+        f"{tasks} rows to run, {len(faulty)} with an error.",
+        *faulty[:SHOWN],
+        f"Estimate for 1 to {rounds} rounds of {DRAFT_TOKENS}-token drafts: cost {price}, "
+        f"time {seconds / 60:.1f} to {seconds * rounds / 60:.1f} minutes.",
+    ]

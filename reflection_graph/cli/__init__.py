@@ -1,0 +1,54 @@
+"""The `reflection-graph` command. Heavy imports wait until a command needs them."""
+
+import sys
+from typing import Any
+
+import click
+
+from reflection_graph.cli import batch, check, evaluate, lessons, run
+from reflection_graph.cli.terminal import ERROR, INTERRUPTED, USAGE, say
+from reflection_graph.errors import ReflectionError, SetupError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        import sqlite3
+
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (ReflectionError, OSError, sqlite3.Error) as error:
+            say(f"Error: {error}")
+            sys.exit(USAGE if isinstance(error, SetupError) else ERROR)
+        except KeyboardInterrupt:
+            say("Interrupted.")
+            sys.exit(INTERRUPTED)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="reflection-graph")
+def main() -> None:
+    """Draft, check, critique and revise, then say honestly whether the draft is done.
+
+    \b
+    Example:
+      reflection-graph run "Describe a steel kettle" --check max-words=40 --check exclude=!
+
+    Exit codes: 0 done, 1 error, 2 bad usage or set-up, 3 not approved or waiting for review.
+    """
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+
+
+for _command in (
+    run.run,
+    check.check,
+    run.resume,
+    batch.batch,
+    batch.worker,
+    evaluate.evaluate,
+    lessons.lessons,
+):
+    main.add_command(_command)

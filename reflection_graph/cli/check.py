@@ -1,0 +1,44 @@
+"""`check`: judge a file with no model."""
+
+import asyncio
+import sys
+
+import click
+
+from reflection_graph.cli import options
+from reflection_graph.cli.terminal import DONE, NOT_DONE, answer, answer_json, read_input
+from reflection_graph.errors import SetupError
+
+
+@click.command()
+@click.argument("file")
+@options.checks
+@options.as_json
+def check(
+    file: str, checks: tuple[str, ...], sandbox: str, check_timeout: float, as_json: bool
+) -> None:
+    """Run checks on FILE (- for stdin), with no model.
+
+    \b
+    Example:
+      reflection-graph check note.txt --check max-words=120 --check include=refund
+    """
+    from reflection_graph.checks import build_checks, valid_specs
+    from reflection_graph.checks.base import Subject
+    from reflection_graph.checks.running import run_checks
+    from reflection_graph.checks.sandbox import Sandbox
+
+    if not checks:
+        raise SetupError(f"Give at least one --check.\n{valid_specs()}")
+    built = build_checks(checks, Sandbox(sandbox, check_timeout))
+    records = asyncio.run(run_checks(built, Subject(read_input(file).strip("\n"))))
+    passed = all(record["passed"] for record in records)
+    if as_json:
+        answer_json({"passed": passed, "checks": records})
+    else:
+        lines = [
+            f"pass  {r['name']}" if r["passed"] else f"FAIL  {r['name']}: {r['feedback']}"
+            for r in records
+        ]
+        answer("\n".join(lines))
+    sys.exit(DONE if passed else NOT_DONE)

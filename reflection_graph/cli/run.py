@@ -1,0 +1,101 @@
+"""`run` and `resume`: one task."""
+
+import asyncio
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from reflection_graph.cli import options
+from reflection_graph.cli.options import FILE, option
+from reflection_graph.cli.terminal import read_input
+from reflection_graph.errors import SetupError
+
+outputs = options.together(
+    options.as_json,
+    option("-o", "--output", type=FILE, help="Write the draft to this file, not to stdout."),
+    option("--report", type=FILE, metavar="FILE.html", help="Write a page that shows each round."),
+    option("-v", "--verbose", is_flag=True, help="Show the rounds even when not on a terminal."),
+)
+
+
+@click.command()
+@click.argument("task")
+@option("--draft", metavar="FILE", help="Improve this text (- for stdin).")
+@options.loop
+@option("--thread", metavar="ID", help="Save each step, so that `resume ID` can go on.")
+@option("--review", is_flag=True, help="Pause for your review before the run ends.")
+@option("--review-unapproved", is_flag=True, help="Pause only if the loop could not approve.")
+@outputs
+def run(
+    task: str,
+    draft: str | None,
+    thread: str | None,
+    review: bool,
+    review_unapproved: bool,
+    as_json: bool,
+    output: Path | None,
+    report: Path | None,
+    verbose: bool,
+    **loop: Any,
+) -> None:
+    """Write until TASK (- for stdin) is done, or say why it is not.
+
+    \b
+    Examples:
+      reflection-graph run "Describe a steel kettle in under 40 words" --derive-checks
+      reflection-graph run "Write parse_date" --check pytest=test_dates.py -o dates.py
+    """
+    if task == draft == "-":
+        raise SetupError("Standard input can hold the task or the draft, not both.")
+    given = {
+        "task": read_input(task).strip()
+        if task == "-"
+        else os.fsencode(task).decode(errors="replace"),
+        "initial_draft": read_input(draft) if draft else None,
+        "documents": options.read_documents(loop),
+    }
+    from reflection_graph.cli.session import Outputs, begin
+
+    when = "unapproved" if review_unapproved else review
+    sys.exit(
+        asyncio.run(begin(given, loop, thread, when, Outputs(as_json, output, report, verbose)))
+    )
+
+
+@click.command()
+@click.argument("thread", metavar="ID")
+@option("--approve", is_flag=True, help="Accept the draft that waits for review.")
+@option("--feedback", metavar="TEXT", help="Send it back for another round.")
+@option("--draft", metavar="FILE", help="Replace it with your edit, which is checked again.")
+@options.budgets
+@outputs
+def resume(
+    thread: str,
+    approve: bool,
+    feedback: str | None,
+    draft: str | None,
+    as_json: bool,
+    output: Path | None,
+    report: Path | None,
+    verbose: bool,
+    **budgets: Any,
+) -> None:
+    """Go on with a thread after a crash, an error, a spent budget or a pause for review.
+
+    \b
+    Examples:
+      reflection-graph resume launch --max-calls 20
+      reflection-graph resume launch --feedback "Name the price"
+    """
+    if feedback is not None and (approve or draft):
+        raise SetupError("--feedback asks for another round, so it excludes --approve and --draft.")
+    decisions: list[Any] = [{"draft": read_input(draft).strip("\n")}] if draft else []
+    decisions += [{"feedback": feedback}] if feedback is not None else ["approve"] * approve
+    from reflection_graph.cli.session import Outputs, go_on
+
+    sys.exit(
+        asyncio.run(go_on(thread, decisions, budgets, Outputs(as_json, output, report, verbose)))
+    )

@@ -1,0 +1,53 @@
+"""Standard input and output. The answer goes to stdout, and nothing else does."""
+
+import json
+import logging
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from reflection_graph.files import MAX_BYTES, read_text, text_from
+from reflection_graph.text import printable
+
+DONE, ERROR, USAGE, NOT_DONE, INTERRUPTED = 0, 1, 2, 3, 130
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def answer(text: str) -> None:
+    print(printable(text) if sys.stdout.isatty() else text, flush=True)
+
+
+def answer_json(value: Any) -> None:
+    print(json.dumps(value, ensure_ascii=sys.stdout.isatty(), indent=2), flush=True)
+
+
+def read_input(name: str) -> str:
+    if name == "-":
+        return text_from(sys.stdin.buffer.read(MAX_BYTES + 1), "Standard input")
+    return read_text(name)
+
+
+def cost_line(usage: Mapping[str, Any]) -> str:
+    tokens = f"{usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out"
+    dollars = "price unknown" if usage["cost_usd"] is None else f"${usage['cost_usd']:.4f}"
+    calls = f"{usage['calls']} call{'s' * (usage['calls'] != 1)}"
+    return f"{calls}, {tokens}{' (estimated)' * bool(usage.get('estimated'))}, {dollars}"
+
+
+class _Events(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.WARNING:
+            say(record.getMessage())
+            return
+        usual = vars(logging.makeLogRecord({})).keys() | {"message"}
+        fields = {key: value for key, value in vars(record).items() if key not in usual}
+        say(json.dumps({"event": record.msg, **fields}))
+
+
+def show_log(events: bool) -> None:
+    logger = logging.getLogger("reflection_graph")
+    logger.handlers, logger.propagate = [_Events()], False
+    logger.setLevel(logging.INFO if events else logging.WARNING)

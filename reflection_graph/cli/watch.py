@@ -1,0 +1,117 @@
+"""Show a run as it happens, on stderr."""
+
+import sys
+from typing import Any
+
+from rich.console import Console
+from rich.text import Text
+
+from reflection_graph import policy
+from reflection_graph.cli.terminal import cost_line, say
+from reflection_graph.diff import word_diff
+from reflection_graph.lessons import UNEXPLAINED
+from reflection_graph.report import verdict_line
+from reflection_graph.state import Round
+from reflection_graph.text import clip, printable
+
+CONTEXT_CHARS = 160  # of unchanged text in a diff
+_MARKS = {"removed": ("[-", "-]", "red strike"), "added": ("{+", "+}", "green")}
+
+
+class Watcher:
+    def __init__(self, live: bool) -> None:
+        self.live = live
+        self.console = Console(file=sys.stderr, soft_wrap=True, highlight=False)
+        self.streaming: str | None = None
+        self.iterations = 0
+        self.shown: dict[str, int] = {}
+
+    def _line(self, text: str, style: str = "", end: str = "\n") -> None:
+        self.console.print(Text(printable(text), style), end=end)
+
+    def token(self, message: Any) -> None:
+        if not (self.live and (text := message.text)):
+            return
+        if message.id != self.streaming:
+            self._end_stream()
+            self.streaming, text = message.id, text.lstrip()
+            self._line(f"\nRound {self.iterations + 1}", "bold")
+        self._line(text, "dim", end="")
+
+    def _end_stream(self) -> None:
+        if self.streaming:
+            self._line("")
+        self.streaming = None
+
+    def _fresh(self, state: dict[str, Any], key: str) -> range:
+        """The places in a list of the state that have not been shown yet."""
+        start, self.shown[key] = self.shown.get(key, 0), len(state[key])
+        return range(start, len(state[key]))
+
+    def update(self, state: dict[str, Any]) -> None:
+        self._end_stream()
+        self.iterations = state["iterations"]
+        if self._fresh(state, "derived_checks"):
+            say("Derived checks: " + "  ".join(clip(spec, 70) for spec in state["derived_checks"]))
+        if not self.live:
+            return
+        for place in self._fresh(state, "research"):
+            self._line("Searched: " + " | ".join(state["research"][place]["queries"]), "cyan")
+        for place in self._fresh(state, "rounds"):
+            self._round(state["rounds"][place], state["rounds"][place - 1] if place else None)
+        for place in self._fresh(state, "lessons"):
+            lesson = state["lessons"][place]
+            if lesson["status"] == "recalled" or lesson["cause"] != UNEXPLAINED:
+                self._line(f"  lesson: {lesson['next_time']}", "cyan")
+
+    def _round(self, new: Round, old: Round | None) -> None:
+        if new["action"] == "initial":
+            self._line("Round 0: your draft", "bold")
+        if new["repeat"]:
+            self._line("  the same draft again", "yellow")
+        elif old and new["action"] != "feedback":
+            self._diff(old["draft"], new)
+        for name in new["fixes"]:
+            self._line(f"  fixed without a model call: {name}", "cyan")
+        for check in new["checks"]:
+            if check["passed"]:
+                self._line(f"  ✓ {clip(check['name'], 70)}", "green")
+            else:
+                self._line(f"  ✗ {clip(check['name'], 70)}: {check['feedback']}", "red")
+        for issue in new["issues"]:
+            self._line(f"  {issue['severity']}: {issue['description']}", "yellow")
+        if new["judged"] and not policy.problems(new):
+            self._line("  ✓ critic", "green")
+        if fault := new["rejected"] or new["flaw"]:
+            self._line(f"  ✗ {fault}", "red")
+
+    def _diff(self, old: str, new: Round) -> None:
+        shown = Text(f"Changes ({new['action']}): ")
+        plain = self.console.no_color or not self.console.color_system
+        for change, text in word_diff(old, new["draft"]):
+            if change in _MARKS:
+                before, after, style = _MARKS[change]
+                shown.append(printable(f"{before}{text}{after}" if plain else text), style)
+            else:
+                half = CONTEXT_CHARS // 2
+                shown.append(
+                    printable(
+                        text if len(text) <= CONTEXT_CHARS else f"{text[:half]} … {text[-half:]}"
+                    )
+                )
+        shown.truncate(20_000, overflow="ellipsis")
+        self.console.print(shown)
+
+    def closing(self, result: dict[str, Any]) -> None:
+        self._end_stream()
+        if self.live or not result["approved"]:
+            self._line(
+                "\n" * self.live + verdict_line(result),
+                "bold green" if result["approved"] else "bold yellow",
+            )
+            if not result["approved"] and result["critique"].startswith("- "):
+                self._line(result["critique"])
+        for test in result["suspect_tests"]:
+            self._line(f"Worth a look: every attempt failed the test {test} in the same way.")
+        if self.live:
+            self._line(f"{cost_line(result['usage'])}, {result['usage']['seconds']:.1f} s\n", "dim")

@@ -1,0 +1,46 @@
+"""Read a suite: one task a line, with its visible and its hidden checks."""
+
+from contextlib import chdir
+from pathlib import Path
+
+from reflection_graph.checks import build_checks, is_trusted
+from reflection_graph.checks.sandbox import Sandbox
+from reflection_graph.errors import SetupError
+from reflection_graph.evaluation.trial import Case
+from reflection_graph.inputs import fields_of, graph_input, listing
+from reflection_graph.start import validate
+from reflection_graph.tables import open_table
+
+
+def read_cases(
+    path: Path, sandbox: Sandbox | None, documents: list[str], limit: int | None = None
+) -> list[Case]:
+    """Without a `sandbox`, a trusted check refuses the file. Its paths start at the file."""
+    cases: dict[str, Case] = {}
+    for row in open_table(path, ["task"]).rows():
+        if len(cases) == limit:
+            break
+        fields = fields_of(row)
+        name = str(fields.get("id", "")) or f"row {row.number}"
+        name = f"{name} (row {row.number})" if name in cases else name
+        try:
+            given = graph_input(row, None, documents)
+            specs = given.pop("checks", []), listing("hidden_checks", fields.get("hidden_checks"))
+            validate(given)
+            if sandbox is None and (
+                trusted := [s for part in specs for s in part if is_trusted(s)]
+            ):
+                raise PermissionError(trusted[0])
+            with chdir(path.parent):
+                visible, hidden = (build_checks(part, sandbox) for part in specs)
+            cases[name] = Case(name, given, visible, hidden)
+        except SetupError as error:
+            cases[name] = Case(name, {}, error=f"Row {row.number}: {error}")
+        except PermissionError as spec:
+            raise SetupError(
+                f"Row {row.number} of {path} has the check {spec}, which reads files or runs code. "
+                "If you trust the file, pass --trust-checks."
+            ) from None
+    if not cases:
+        raise SetupError(f"{path} has no tasks.")
+    return list(cases.values())

@@ -1,0 +1,64 @@
+"""One self-contained page for a run or an evaluation. It has no script, and text stays text."""
+
+import html
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from reflection_graph import policy
+from reflection_graph.diff import word_diff
+from reflection_graph.evaluation.summary import notes, table
+from reflection_graph.files import write_text
+
+_WHY = {
+    "max_iters": "Not approved: the last round was reached.",
+    "stalled": "Not approved: the model keeps repeating itself.",
+    "budget": "Not approved: the budget is spent.",
+    "error": "Not approved: the run met an error.",
+    "single_pass": "One pass, not judged.",
+    "overridden": "Accepted by a person over a failed check.",
+    None: "Waiting for review.",
+}
+
+
+def verdict_line(result: Mapping[str, Any]) -> str:
+    """Why the run stopped, in words."""
+    if result["approved"]:
+        drafts = f"{result['iterations']} draft{'s' * (result['iterations'] != 1)}"
+        return (
+            f"Approved by {' and '.join(result['approved_by']).replace('_', ' ')}, after {drafts}."
+        )
+    return f"{_WHY[result['stop_reason']]} {result['error'] or result['skipped'] or ''}".strip()
+
+
+class Report:
+    """The page for a graph's result, or for the JSON of `eval`. A notebook displays it."""
+
+    def __init__(self, result: Mapping[str, Any]) -> None:
+        self._result = dict(result)
+
+    def html(self) -> str:
+        import jinja2
+
+        loader = jinja2.PackageLoader(__name__, "")
+        pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
+        result = self._result
+        if "arms" in result:
+            return pages.get_template("eval.html").render(
+                result, table=table(result), notes=notes(result)
+            )
+        rounds = result["rounds"]
+        drafts = [round_["draft"] for round_ in rounds]
+        diffs = list(map(word_diff, drafts[:1] + drafts, drafts))
+        returned = policy.best(rounds) if rounds else None
+        return pages.get_template("run.html").render(
+            result, verdict=verdict_line(result), diffs=diffs, returned=returned
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_text(Path(path), self.html())
+
+    def _repr_html_(self) -> str:
+        frame = 'sandbox="" title="Report" style="width:100%;height:36rem;border:0"'
+        return f'<iframe {frame} srcdoc="{html.escape(self.html())}"></iframe>'

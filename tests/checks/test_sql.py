@@ -1,0 +1,55 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from reflection_graph import SetupError, build_graph
+from reflection_graph.checks.base import Subject
+from reflection_graph.checks.sql import query
+from tests.scripts import loop
+
+
+@pytest.fixture(autouse=True)
+def database(folder):
+    with closing(sqlite3.connect("shop.db")) as db:
+        db.executescript("CREATE TABLE teas (name TEXT); INSERT INTO teas VALUES ('Sencha');")
+    return folder / "shop.db"
+
+
+def test_writer_sees_schema_and_errors_and_critic_sees_rows():
+    drafts = ["SELECT nmae FROM teas", "```sql\nSELECT name FROM teas\n```"]
+    result, writer, critic = loop(drafts, ["APPROVE"], checks=["sql=shop.db"])
+    assert result["draft"] == "SELECT name FROM teas"
+    assert "CREATE TABLE teas" in writer.prompts[0]
+    assert "no such column: nmae" in writer.prompts[1]
+    assert "Sencha" in critic.prompts[0]
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        "DELETE FROM teas",
+        "WITH t AS (SELECT 1) UPDATE teas SET name = 'x' RETURNING name",
+        "ATTACH 'other.db' AS other",
+        "VACUUM INTO 'other.db'",
+        "PRAGMA user_version = 3",
+        "SELECT 1; DROP TABLE teas",
+        "WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM n) SELECT x FROM n",
+        "SELECT zeroblob(900000000) || 'x'",
+        "-- nothing",
+    ],
+)
+def test_only_one_reading_query_that_ends_passes(database, folder, draft):
+    before = database.read_bytes()
+    assert not query("sql", "shop.db", seconds=0.3).run(Subject(draft)).passed
+    assert (database.read_bytes(), list(folder.iterdir())) == (before, [database])
+
+
+def test_table_valued_function_is_reading():
+    assert query("sql", "shop.db").run(Subject("SELECT * FROM json_each('[1]')")).passed
+
+
+def test_missing_database_is_a_setup_error_and_is_not_created(folder):
+    with pytest.raises(SetupError, match="Cannot read"):
+        build_graph(checks=["sql=missing.db"])
+    assert not (folder / "missing.db").exists()

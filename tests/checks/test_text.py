@@ -1,0 +1,160 @@
+import asyncio
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import BaseModel
+
+from reflection_graph import CheckResult, SetupError
+from reflection_graph.checks import TEXT, parse_check
+from reflection_graph.checks.base import Subject
+from reflection_graph.checks.structured import mend_json
+from tests.scripts import loop
+
+
+@pytest.mark.parametrize(
+    ("spec", "good", "bad", "feedback"),
+    [
+        ("max-words=120", "word " * 120, "word " * 143, "143 words; cut at least 23"),
+        ("min-words=4", "a b c—d", "don't well-known 1,200.50", "3 words; add at least 1"),
+        ("max-chars=2", "e\u0301👨‍👩‍👧", "abc", "3 characters"),
+        (
+            "sentences=2",
+            "Dr. Li paid 3.50 today. Really!",
+            "1. One\n2. Two\n3. Three",
+            "3 sentences",
+        ),
+        ("paragraphs=2", "a\n\n***\n\nb", "a\nb", "1 paragraphs; add 1"),
+        ("max-lines=1", "a", "a\nb", "2 lines"),
+        ("bullets=2", "- a\n* b\n**c**", "- a\n---", "1 bullet"),
+        ("min-highlights=2", "*a* **b**", "* a\n* b", "0 highlights"),
+        ("min-placeholders=1", "[name]", "[]", "0 placeholders"),
+        ("max-capital-words=1", "NASA rocks", "NASA ROCKS", "2 words in ALL"),
+        ("min-count=2:tea", "Tea, tea", "tea team", '1 uses of "tea"'),
+        ("max-letter=1:e", "tea", "Eel", "2 uses of the letter"),
+        ("include=C++", "I like c++.", "C", "missing"),
+        ("exclude=cat", "category", "A Cat!", "found 1"),
+        ("exclude=,", "a b", "a, b, c", "commas: found 2"),
+        ("one-of=yes|no", "No.", "Nothing", '"yes", "no"'),
+        ("start=Dear", "Dear Jo", "Hi Jo", 'starts with "Hi Jo'),
+        ("end=Bye.", "So. Bye.", "Bye. So.", "ends with"),
+        ("case=lower", "a b", "a Bc", "Bc"),
+        ("case=upper", "A 1", "A b", "such as: b"),
+        ("quoted", '"a"', '"', "quotation"),
+        ("parts=2:***", "a\n***\nb", "a\n***\n***\nb", "2 dividers"),
+        ("paragraph-start=2:so", "a\n\nSo b", "a\n\nSoup", "Soup"),
+        (r"regex=\d{4}", "in 2026", "soon", "Nothing matches"),
+        ("json", "[1]", "[NaN]", "Not valid JSON"),
+    ],
+)
+def test_check_passes_and_fails_with_exact_feedback(spec, good, bad, feedback):
+    check = parse_check(spec)
+    assert check.run(Subject(good)).passed
+    assert not check.run(Subject(bad)).passed
+    assert feedback in check.run(Subject(bad)).feedback
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "",
+        "max-word=3",
+        "max-words",
+        "max-words=-1",
+        "max-words=1.5",
+        "include=",
+        "regex=(",
+        "json=1",
+        "case=title",
+        "min-count=2",
+        "regex=(a{9999}){9999}",
+    ],
+)
+def test_malformed_spec_lists_the_valid_ones(spec):
+    with pytest.raises(SetupError, match="Valid checks: max-words=N"):
+        parse_check(spec)
+
+
+@given(st.sampled_from([*TEXT, "max-words", "min-count"]), st.text(max_size=12), st.text())
+def test_any_spec_is_refused_or_judges_any_text(name, value, draft):
+    try:
+        check = parse_check(f"{name}={value}")
+    except SetupError:
+        return
+    result = check.run(Subject(draft))
+    assert result.passed or result.feedback
+
+
+def test_slow_regex_is_an_error_and_not_a_verdict():
+    result, _, _ = loop(["a" * 60 + "!"], checks=["regex=^(a|aa)+$"])
+    assert (result["stop_reason"], "time limit" in result["error"]) == ("error", True)
+
+
+@pytest.mark.parametrize(
+    ("spec", "reply", "fixed"),
+    [
+        ("case=lower", "Hello There", "hello there"),
+        ("quoted", "Hello", '"Hello"'),
+        ("json", '```json\n{"a": 1}\n```', '{"a": 1}'),
+        ("json", "{'a': True,}", '{\n  "a": true\n}'),
+    ],
+)
+def test_mechanical_fix_costs_no_call(spec, reply, fixed):
+    result, _, _ = loop([reply], checks=[spec])
+    assert (result["draft"], result["usage"]["calls"], result["rounds"][0]["fixes"]) == (
+        fixed,
+        1,
+        [spec],
+    )
+
+
+@pytest.mark.parametrize("draft", ['{"a": [1, 2', '{"a": }', "Sorry, no.", '{"a": 1} {"b": 2}'])
+def test_json_fix_never_invents_or_drops_content(draft):
+    assert mend_json(draft) == draft
+
+
+def test_fix_that_would_do_harm_is_not_made():
+    assert loop(["See https://x.test/AbC"], checks=["case=lower"])[0]["rounds"][0]["fixes"] == []
+    assert loop(["Hello"], checks=["case=lower", "regex=H"])[0]["draft"] == "Hello"
+
+
+def test_schema_and_pydantic_name_the_field(folder):
+    class Item(BaseModel):
+        price: int
+
+    (folder / "item.json").write_text(json.dumps(Item.model_json_schema()))
+    for check in (Item, "json-schema=item.json"):
+        result, writer, _ = loop(['{"price": "low"}', '{"price": 3}'], checks=[check])
+        assert result["approved"]
+        assert "$.price" in result["rounds"][0]["critique"]
+        assert '"integer"' in writer.prompts[0]
+
+
+def test_functions_of_every_shape():
+    async def later(draft, task, documents):
+        await asyncio.sleep(0)
+        return f"{task} {documents}"
+
+    checks = [
+        later,
+        lambda draft: False,
+        lambda draft: CheckResult(False, "near", 0.1),
+        lambda draft: True,
+        lambda draft: "",
+    ]
+    records = loop(["x"], None, {"documents": ["d"]}, checks=checks, max_iters=1)[0]["rounds"][0][
+        "checks"
+    ]
+    assert [record["passed"] for record in records] == [False, False, False, True, False]
+    assert (records[0]["feedback"], records[2]["distance"]) == ("Write a note ['d']", 0.1)
+
+
+@pytest.mark.parametrize("body", [lambda: None, lambda: 1 / 0, lambda: 1, lambda: exit(0)])
+def test_broken_function_is_an_error_that_names_it(body):
+    def my_check(draft):
+        return body()
+
+    result, _, _ = loop(["kept"], checks=[my_check])
+    assert (result["draft"], result["stop_reason"], result["approved"]) == ("kept", "error", False)
+    assert "my_check" in result["error"]

@@ -1,0 +1,79 @@
+import asyncio
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+
+from benchmarks.stub import Stub
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+COMMAND = [sys.executable, "-m", "reflection_graph"]
+
+
+@pytest.fixture(autouse=True)
+def clean_environment(monkeypatch, tmp_path_factory):
+    for name in list(os.environ):
+        if name.startswith(("OPENAI_", "REFLECTION_GRAPH_", "LANGSMITH_", "TEMPORAL_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("REFLECTION_GRAPH_HOME", str(tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def stub(monkeypatch):
+    """A server that the default model talks to."""
+    with Stub("APPROVE") as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "secret-key-12345")
+        yield server
+
+
+@pytest.fixture(params=["invoke", "ainvoke", "stream"])
+def call(request):
+    """Each way of running a graph."""
+
+    def run(graph, given):
+        if request.param == "invoke":
+            return graph.invoke(given)
+        if request.param == "ainvoke":
+            return asyncio.run(graph.ainvoke(given))
+        events = graph.stream(given, stream_mode=["values", "messages"])
+        return [event for mode, event in events if mode == "values"][-1]
+
+    return run
+
+
+@pytest.fixture
+def shell(folder):
+    def run(*args, stdin=b""):
+        done = subprocess.run(
+            [*COMMAND, *map(str, args)], input=stdin, capture_output=True, timeout=240
+        )
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture
+def spawn(folder):
+    started = []
+
+    def start(*args, **options):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL}
+        started.append(subprocess.Popen([*COMMAND, *map(str, args)], text=True, **pipes | options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()
