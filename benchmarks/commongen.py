@@ -41,4 +41,4 @@ def case(row):
         f"Write a short, coherent story that uses every one of these words: {', '.join(concepts)}."
     )
     key = hashlib.sha256(task.encode()).hexdigest()[:8]
-    return Case(key, {"task": task}, [Check("all concepts", run, stated=True)])
+    return Case(key, {"task": task}, [Check("all concepts", run, stated=True, wants_more=True)])

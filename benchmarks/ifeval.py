@@ -115,7 +115,7 @@ def visible(place, name, kwargs):
         return CheckResult(False, feedback, sum(fault.distance for fault in faults) or 1)
 
     label, demand = f"{name} #{place}", " ".join(check.demand for check in ours) or words
-    base = ours[0] if len(ours) == 1 else Check(label, run)
+    base = ours[0] if ours else Check(label, run)
     return replace(base, name=label, run=run, demand=demand, stated=True, quick=False)
 
 

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from functools import lru_cache
 
+import regex
+
 from reflection_graph import kinds
 from reflection_graph.checks import parse_check
 from reflection_graph.checks.base import Check, Subject
@@ -55,8 +57,6 @@ def assignment(state: State, run: Run) -> str:
         background(state),
         state["task"],
         *(check.context for check in checks),
-        listed(
-            "It is imported so:", (x for x in "".join(tests[:1]).split("\n") if " solution " in x)
-        ),
+        listed("Define:", regex.findall(r"from solution import (.+)", "".join(tests[:1]))),
         listed("Requirements:", [*criteria, *demands]),
     )

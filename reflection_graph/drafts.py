@@ -4,7 +4,7 @@ import regex
 
 from reflection_graph.fences import extract_code, extract_query
 from reflection_graph.state import Kind
-from reflection_graph.text import folded
+from reflection_graph.text import folded, sentences
 
 _REVISED = r"(?:revised|updated|improved|corrected|rewritten|edited|shortened|fixed)"
 _PREAMBLE = regex.compile(
@@ -50,6 +50,20 @@ def to_draft(reply: str, kind: Kind, asked: str, earlier: str | None) -> str:
         if changes and folded(changes["head"]) not in known:
             draft = draft[: changes.start()]
     return draft.strip()
+
+
+def extended(draft: str, addition: str) -> str:
+    """The draft with the lines that are new in `addition`, inside its quotes if it has any."""
+    wrapped = draft.startswith('"') and draft.endswith('"') and draft.count('"') == 2
+    if wrapped:
+        draft, addition = draft.strip('"'), addition.strip('"')
+    seen = set(sentences(folded(draft)))
+    lines = [
+        " ".join(part for part in sentences(line) if folded(part) not in seen)
+        for line in addition.split("\n")
+    ]
+    whole = f"{draft}\n\n" + regex.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
+    return f'"{whole.strip()}"' if wrapped else whole.strip()
 
 
 def elision(draft: str, known: str) -> str | None:

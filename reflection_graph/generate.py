@@ -3,7 +3,7 @@
 from reflection_graph import lessons, policy
 from reflection_graph.brief import assignment, checks_of
 from reflection_graph.concurrency import in_thread
-from reflection_graph.drafts import to_draft
+from reflection_graph.drafts import extended, to_draft
 from reflection_graph.errors import BudgetError, ModelError
 from reflection_graph.models.base import Message, Reply, Request
 from reflection_graph.prompts import joined, listed, quoted
@@ -23,7 +23,7 @@ def conversation(state: State, run: Run, action: Action, *, tight: bool = False)
         system = joined(system, prompts.sources)
     opening = assignment(state, run)
     advice = "" if tight else lessons.advice(state["lessons"], action)
-    if action != "repair":
+    if action not in ("repair", "extend"):
         first = state["rounds"][0] if state["rounds"] else None
         # The user's own draft may hold facts that the task does not, so it is never hidden.
         own = first["draft"] if first and first["action"] == "initial" else ""
@@ -41,17 +41,21 @@ def conversation(state: State, run: Run, action: Action, *, tight: bool = False)
         ("system", system),
         ("user", opening),
         ("assistant", fence.format(top["draft"])),
-        ("user", joined(feedback, advice, prompts.repair)),
+        (
+            "user",
+            joined(feedback, advice, prompts.extend if action == "extend" else prompts.repair),
+        ),
     ]
 
 
 def draft_request(state: State, run: Run, messages: list[Message], action: Action) -> Request:
-    steered = action in ("repair", "restart")
+    checks = checks_of(state, run) if action in ("repair", "extend", "restart") else []
     return Request(
         messages,
         temperature=run.setup.temperature,
         is_draft=True,
-        banned="".join(check.banned for check in checks_of(state, run)) if steered else "",
+        banned="".join(check.banned for check in checks),
+        opening=next((c.opening for c in checks if c.opening and action != "extend"), ""),
         only_code=state["brief"]["kind"] in ("code", "sql"),
     )
 
@@ -68,9 +72,22 @@ async def _write(state: State, run: Run, action: Action) -> Reply:
     return await run.ask(request(tight=True))
 
 
+async def _choose(state: State, run: Run) -> Action:
+    rounds = state["rounds"]
+    if rounds and run.setup.resample:
+        return "resample"
+    model, _ = await run.setup.load("model", run.settings)
+    prose = state["brief"]["kind"] in ("text", "report", "analysis")
+    if rounds and model.small and prose:
+        growable = {check.name for check in checks_of(state, run) if check.wants_more}
+        if policy.should_extend(rounds, growable):
+            return "extend"
+    return policy.next_action(rounds)
+
+
 async def generate(state: State, run: Run) -> Update:
     rounds = state["rounds"]
-    action = "resample" if rounds and run.setup.resample else policy.next_action(rounds)
+    action = await _choose(state, run)
     try:
         reply = await _write(state, run, action)
     except (ModelError, BudgetError) as error:
@@ -82,7 +99,9 @@ async def generate(state: State, run: Run) -> Update:
     parts = reply.text[:MAX_CHARS], brief["kind"], asked, state["draft"] if rounds else None
     draft = to_draft(*parts) if len(reply.text) < 5000 else await in_thread(to_draft, *parts)
     flaw = reply.flaw or (None if draft.strip() else "The answer is empty.")
-    if len(reply.text) > MAX_CHARS:
+    if action == "extend":
+        draft = extended(state["draft"], draft)
+    if max(len(reply.text), len(draft)) > MAX_CHARS:
         flaw = f"The answer was cut off at the limit of {MAX_CHARS:,} characters."
     iterations = state["iterations"] + 1
     pending = Attempt(round=iterations, action=action, draft=draft, flaw=flaw)

@@ -24,7 +24,10 @@ _SCHEMA = strict_object(cause=STRING, next_time=STRING)
 def advice(lessons: list[Lesson], action: Action) -> str:
     """The latest lessons that still stand, for a prompt."""
     standing = [lesson for lesson in lessons if lesson["status"] != "refuted"]
-    if action == "repair":  # it has the feedback already, so only a diagnosis adds to that
+    if action in (
+        "repair",
+        "extend",
+    ):  # it has the feedback already, so only a diagnosis adds to that
         standing = [x for x in standing if x["cause"] != UNEXPLAINED and x["status"] != "confirmed"]
     lines = [
         f"{x['cause']} {x['next_time']}" if x["cause"] != UNEXPLAINED else _plain(x)
@@ -53,7 +56,7 @@ async def recall(task: str, namespace: str) -> list[Lesson]:
 async def learn(state: State, run: Run, rounds: list[Round], *, going_on: bool) -> list[Lesson]:
     """The task's lessons after this round."""
     new, lessons = rounds[-1], [lesson.copy() for lesson in state["lessons"]]
-    if new["action"] in ("repair", "restart"):
+    if new["action"] in ("repair", "extend", "restart"):
         improved = new["approved"] or (bool(new["resolved"]) and not new["broke"])
         for lesson in lessons:
             if lesson["status"] == "open":

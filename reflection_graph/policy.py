@@ -109,6 +109,16 @@ def next_action(rounds: list[Round]) -> Action:
     return "restart" if in_vain else "repair"
 
 
+def should_extend(rounds: list[Round], growable: set[str]) -> bool:
+    """Whether the best draft only lacks something, and adding to it has not failed before."""
+    top = best(rounds)
+    in_vain = any(
+        r["action"] == "extend" and not helped(rounds[: i + 1]) for i, r in enumerate(rounds)
+    )
+    long_enough = len(words(top["draft"][:2000])) >= SHORT_ANSWER
+    return bool(problems(top)) and problems(top).keys() <= growable and long_enough and not in_vain
+
+
 def stop_reason(rounds: list[Round], iterations: int, max_iters: int) -> StopReason | None:
     if best(rounds)["approved"]:
         return "approved"

@@ -45,7 +45,9 @@ def _suite(tests: dict[str, str], sandbox: Sandbox) -> Suite:
 
 async def write_self_tests(task: str, run: Run) -> dict[str, str]:
     """Tests from the task alone, without those that an empty stub passes."""
-    reply = await run.ask(Request([("system", run.prompts.self_tests), ("user", task)], only_code=True))
+    reply = await run.ask(
+        Request([("system", run.prompts.self_tests), ("user", task)], only_code=True)
+    )
     if not (tests := split_tests(reply.text)):
         return {}
     async with run.deadline():

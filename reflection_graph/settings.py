@@ -158,7 +158,10 @@ class Setup:
         spec = settings.get(role) or own
         if spec is None or spec == "none":
             role, spec = "model", settings.get("model") or self.model
-        key = (spec if isinstance(spec, str) else f"<{role}>", *map(os.environ.get, _MODEL_VARIABLES))
+        key = (
+            spec if isinstance(spec, str) else f"<{role}>",
+            *map(os.environ.get, _MODEL_VARIABLES),
+        )
         return self._loaded.get(key) or await in_thread(self._load, key, spec)
 
     def _load(self, key: object, spec: ModelSpec | None) -> tuple[Model, Cost | None]:

@@ -15,7 +15,7 @@ APPROVE = "APPROVE"
 Kind = Literal["text", "code", "sql", "email", "report", "analysis", "factual", "tool-args"]
 Severity = Literal["critical", "moderate", "minor"]
 Source = Literal["checks", "derived_checks", "self_tests"]
-Action = Literal["initial", "draft", "repair", "restart", "resample", "edit", "feedback"]
+Action = Literal["initial", "draft", "repair", "extend", "restart", "resample", "edit", "feedback"]
 StopReason = Literal[
     "approved", "max_iters", "stalled", "budget", "error", "single_pass", "overridden"
 ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from reflection_graph.state import Kind, Source
 
@@ -45,6 +45,8 @@ class Check:
     kind: Kind | None = None
     context: str = ""  # what the generator must see to pass: a schema, the tests
     banned: str = ""  # characters that a passing draft cannot hold
+    opening: str = ""  # the text that a passing draft starts with
+    wants_more: bool = False  # a failing draft can pass by growing
     fix: Callable[[str], str] | None = field(default=None, repr=False)
 
 
@@ -52,12 +54,5 @@ def verdict(passed: bool, feedback: str, distance: float = 1.0) -> CheckResult:
     return PASS if passed else CheckResult(False, feedback, distance)
 
 
-def text_check(
-    name: str,
-    demand: str,
-    judge: Callable[[str], CheckResult],
-    *,
-    fix: Callable[[str], str] | None = None,
-    banned: str = "",
-) -> Check:
-    return Check(name, lambda it: judge(it.draft), demand, quick=True, fix=fix, banned=banned)
+def text_check(name: str, demand: str, judge: Callable[[str], CheckResult], **traits: Any) -> Check:
+    return Check(name, lambda it: judge(it.draft), demand, quick=True, **traits)

@@ -73,4 +73,10 @@ def counting(spec: str, bound: str, unit: str, value: str) -> Check:
 
     forbids = unit == "letter" and len(target) == 1 and limit == 0 and bound != "min"
     banned = target.lower() + target.upper() if forbids else ""
-    return text_check(spec, f"Have {BOUNDS[bound]} {limit} {noun}.", judge, banned=banned)
+    return text_check(
+        spec,
+        f"Have {BOUNDS[bound]} {limit} {noun}.",
+        judge,
+        banned=banned,
+        wants_more=bound == "min",
+    )

@@ -20,6 +20,7 @@ def include(spec: str, phrase: str) -> Check:
         lambda draft: verdict(
             bool(pattern.search(text.folded(draft))), f'"{phrase}" is missing; add it.'
         ),
+        wants_more=True,
     )
 
 
@@ -62,7 +63,7 @@ def _edge(spec: str, phrase: str, side: str) -> Check:
         passed = holds(plain, wanted) or holds(plain.strip('"'), wanted)
         return verdict(passed, f'It {side}s with "{found}". {demand}')
 
-    return text_check(spec, demand, judge)
+    return text_check(spec, demand, judge, opening=phrase if side == "start" else "")
 
 
 def start(spec: str, phrase: str) -> Check:

@@ -26,6 +26,7 @@ class CachedModel(Model):
     def __init__(self, model: Model, db: sqlite3.Connection) -> None:
         self.model, self.db = model, db
         self.name, self.free, self.patience = model.name, model.free, model.patience
+        self.small = model.small
         self.asked: Counter[str] = Counter()
         self.seconds_saved = 0.0
 

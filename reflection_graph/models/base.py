@@ -19,6 +19,7 @@ class Request:
     max_tokens: int | None = None
     is_draft: bool = False  # only drafts stream
     banned: str = ""  # characters to keep out, where the server can
+    opening: str = ""  # text to start with, where the server can
     only_code: bool = False  # one fenced block and nothing else, where the server can
 
     @property
@@ -52,6 +53,7 @@ class TryAgain(Exception):
 class Model(ABC):
     name: str
     free = False
+    small = False  # asked to add something to a draft, it tends to copy the draft instead
     patience = 600.0  # seconds for one attempt
 
     @abstractmethod

@@ -15,7 +15,7 @@ ONE_BLOCK = r'root ::= "```" [a-z]* "\n" (([^`\n] [^\n]*)? "\n")* "```"'
 
 
 class EmbeddedModel(CompatibleModel):
-    free = True
+    free = small = True
     patience = 3600.0
 
     def __init__(self, name: str, server: Server) -> None:
@@ -25,10 +25,14 @@ class EmbeddedModel(CompatibleModel):
         body = {"max_tokens": MAX_OUTPUT_TOKENS} | super().body(request, gaps)
         if request.only_code:
             body["grammar"] = ONE_BLOCK
-        elif request.banned:
-            escaped = "".join(f"\\U{ord(character):08x}" for character in request.banned)
-            body["grammar"] = f"root ::= [^{escaped}]*"
+        elif request.banned or request.opening:
+            opening, banned = map(_escaped, (request.opening, request.banned or "\x7f"))
+            body["grammar"] = f'root ::= "{opening}" [^{banned}]*'
         return body
+
+
+def _escaped(text: str) -> str:
+    return "".join(f"\\U{ord(character):08x}" for character in text)
 
 
 def embedded(spec: str) -> EmbeddedModel:

@@ -1,0 +1,78 @@
+import asyncio
+import json
+import uuid
+from collections import Counter
+
+import pytest
+from temporalio.client import Client
+
+from benchmarks.cluster import temporal_server
+from benchmarks.stub import Fail, Stall
+from tests.scripts import wait_until
+
+
+@pytest.fixture(scope="module")
+def address():
+    with temporal_server() as found:
+        yield found
+
+
+@pytest.fixture
+def cluster(address, folder):
+    (folder / "in.csv").write_text("\n".join(["task", *map(str, range(8))]))
+    return ["--temporal", address, "--task-queue", uuid.uuid4().hex, "--critic", "none"]
+
+
+def task_of(body):
+    return body["messages"][1]["content"].split()[0]
+
+
+async def histories(address):
+    client = await Client.connect(address)
+    found = [history async for history in client.list_workflows().map_histories()]
+    return b"".join(event.SerializeToString() for history in found for event in history.events)
+
+
+def test_worker_and_client_may_die(address, cluster, folder, stub, shell, spawn):
+    stub.script(*[task_of] * 3, Stall("hang"), task_of)
+    batch = ["batch", "in.csv", "-o", "out.jsonl", "--check", "max-words=1", *cluster]
+    worker = ["worker", *cluster, "--concurrency", 1, "--check", "command=true"]
+    doomed = [spawn(*worker), spawn(*batch)]
+    wait_until(lambda: len(stub.requests) == 4)
+    for process in doomed:
+        process.kill()
+        process.wait()
+    spawn(*worker)
+    assert shell(*batch).returncode == 0
+    rows = [json.loads(line) for line in (folder / "out.jsonl").read_text().splitlines()]
+    assert [row["draft"] for row in rows] == list(map(str, range(8)))
+    assert sorted(Counter(map(task_of, stub.requests)).values()) == [1] * 7 + [2]
+    stored = asyncio.run(histories(address))
+    assert b"max-words=1" in stored
+    assert b"secret-key" not in stored
+    assert b"command=true" not in stored
+
+
+def test_bad_key_on_the_worker_stops_the_batch_and_a_retry_works(cluster, stub, shell, spawn):
+    stub.script(Fail(401), task_of)
+    spawn("worker", *cluster)
+    batch = [
+        "batch",
+        "in.csv",
+        "-o",
+        "out.csv",
+        "--check",
+        "max-words=1",
+        "--concurrency",
+        1,
+        *cluster,
+    ]
+    assert ("key was refused" in shell(*batch).stderr, len(stub.requests)) == (True, 1)
+    assert shell(*batch).returncode == 0
+
+
+def test_trusted_checks_and_oversized_rows_never_travel(cluster, folder, shell):
+    batch = ["batch", "in.csv", "-o", "out.csv", *cluster]
+    assert "worker" in shell(*batch, "--check", "ruff").stderr
+    (folder / "in.csv").write_text("task\n" + "x" * 1_600_000)
+    assert "over 1,500,000 bytes" in shell(*batch).stderr

@@ -1,0 +1,73 @@
+"""The whole embedded path, on a small real model."""
+
+import errno
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from reflection_graph import SetupError, build_graph
+from reflection_graph.models.download import cached_file, fetch
+from reflection_graph.models.server import usable_cores
+from tests.scripts import wait_until
+
+REPO = "HuggingFaceTB/SmolLM2-135M-Instruct"
+RUN = ["run", "What is the capital of France?", "-m", f"local:{REPO}", "--critic", "none"]
+RUN += ["--check", "include=Paris", "--temperature", 0, "--max-output-tokens", 100, "--json"]
+
+
+def test_download_survives_a_kill_and_a_race_and_then_works_offline(spawn, shell, monkeypatch):
+    target = cached_file(REPO)
+    killed = spawn(*RUN)
+    wait_until(lambda: list(target.parent.glob(".*.partial")), 300)
+    killed.kill()
+    assert "downloading 0.3 GB" in killed.communicate()[1]
+    assert not target.exists()
+
+    outputs = [process.communicate() for process in [spawn(*RUN), spawn(*RUN)]]
+    assert sum("Converting" in errors for _, errors in outputs) == 1
+    assert all(json.loads(output)["approved"] for output, _ in outputs)
+    assert [
+        path
+        for path in Path(os.environ["REFLECTION_GRAPH_HOME"], "cache").rglob("*")
+        if path.is_file()
+    ] == [target]
+
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    done = shell(*RUN)
+    assert (json.loads(done.stdout)["usage"]["cost_usd"], done.stderr) == (0, "")
+
+    checks = ["start=Fruits:", "exclude=,"]
+    graph = build_graph(
+        model=f"local:{target}", critic=False, checks=checks, max_output_tokens=40, max_iters=1
+    )
+    steered = graph.invoke({"task": "List five fruits in one sentence", "initial_draft": "a, b"})
+    assert [check["passed"] for check in steered["rounds"][1]["checks"]] == [True, True]
+
+
+@pytest.mark.parametrize("when", ["before", "during"])
+def test_full_disk_leaves_nothing(monkeypatch, when):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    if when == "before":
+        usage = shutil.disk_usage(".")._replace(free=10_000_000)
+        monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
+    else:
+        monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(SetupError, match="not enough disk space"):
+        fetch(REPO)
+    assert list(cached_file(REPO).parent.iterdir()) == []
+
+
+def test_damaged_model_file_is_named(shell, folder):
+    (folder / "bad.gguf").write_text("nonsense")
+    done = shell("run", "x", "-m", "local:bad.gguf")
+    assert (done.returncode, "delete it" in done.stderr) == (2, True)
+
+
+def test_threads_follow_the_containers_quota(tmp_path):
+    (tmp_path / "cpu.max").write_text("100000 100000")
+    assert usable_cores(tmp_path) == 1

@@ -1,0 +1,123 @@
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from langgraph_sdk import get_sync_client
+
+from benchmarks.cluster import free_port
+from benchmarks.stub import Stub, is_critic, prompt_of
+from tests.scripts import wait_until
+
+ROOT = Path(__file__).parents[1]
+
+
+def reply(body):
+    return "APPROVE" if is_critic(body) else "Tea is green [1]."
+
+
+@pytest.fixture(scope="module")
+def studio(tmp_path_factory):
+    folder, port = tmp_path_factory.mktemp("studio"), free_port()
+    shutil.copy(ROOT / "langgraph.json", folder)
+    shutil.copytree(ROOT / "reflection_graph", folder / "reflection_graph")
+    (folder / "docs").mkdir()
+    (folder / "docs" / "tea.md").write_text("Tea is green.")
+    with Stub(reply) as stub, (folder / "log").open("w") as log:
+        environment = os.environ | {
+            "OPENAI_BASE_URL": stub.url,
+            "OPENAI_API_KEY": "key",
+            "REFLECTION_GRAPH_HOME": str(folder / "home"),
+            "REFLECTION_GRAPH_SOURCES": str(folder / "docs"),
+            "REFLECTION_GRAPH_REVIEW": "unapproved",
+            "LANGGRAPH_NO_VERSION_CHECK": "true",
+            "LANGGRAPH_CLI_NO_ANALYTICS": "1",
+            "LANGSMITH_TRACING": "false",
+        }
+        command = [
+            Path(sys.executable).with_name("langgraph"),
+            "dev",
+            "--no-browser",
+            "--no-reload",
+            "--port",
+            str(port),
+        ]
+        server = subprocess.Popen(
+            command, cwd=folder, env=environment, stdout=log, stderr=log, start_new_session=True
+        )
+        client = get_sync_client(url=f"http://127.0.0.1:{port}", api_key=None)
+
+        def ready():
+            assert server.poll() is None, (folder / "log").read_text()
+            with suppress(Exception):
+                return client.assistants.search()
+
+        try:
+            wait_until(ready)
+            yield client, stub
+        finally:
+            os.killpg(server.pid, signal.SIGKILL)
+            server.wait()
+    assert "Blocking call" not in (folder / "log").read_text()
+
+
+def test_schemas_make_a_form(studio):
+    client, _ = studio
+    (assistant,) = client.assistants.search(graph_id="reflection")
+    schemas = client.assistants.get_schemas(assistant["assistant_id"])
+    assert set(schemas["input_schema"]["properties"]) == {
+        "task",
+        "initial_draft",
+        "documents",
+        "criteria",
+        "checks",
+        "kind",
+    }
+    assert {"model", "critic", "max_iters", "max_cost"} <= set(
+        schemas["context_schema"]["properties"]
+    )
+
+
+def test_streamed_run_then_a_second_task_on_the_thread(studio):
+    client, stub = studio
+    thread = client.threads.create()["thread_id"]
+    first = {"task": "first", "criteria": ["first"], "checks": ["regex=Tea"]}
+    events = list(
+        client.runs.stream(
+            thread, "reflection", input=first, stream_mode=["updates", "messages-tuple"]
+        )
+    )
+    assert [node for e in events if e.event == "updates" for node in e.data][:3] == [
+        "start",
+        "generate",
+        "reflect",
+    ]
+    assert (
+        "".join(e.data[0]["content"] for e in events if e.event == "messages")
+        == "Tea is green [1]."
+    )
+    result = client.runs.wait(thread, "reflection", input={"task": "second"})
+    assert (result["iterations"], result["approved_by"]) == (1, ["critic"])
+    assert "first" not in "".join(map(prompt_of, stub.requests[-2:]))
+
+
+def test_review_and_context(studio):
+    client, _ = studio
+    thread = client.threads.create()["thread_id"]
+    paused = client.runs.wait(
+        thread, "reflection", input={"task": "x", "checks": ["json"]}, context={"max_iters": 1}
+    )
+    assert (paused["iterations"], paused["stop_reason"]) == (1, None)
+    assert (
+        client.runs.wait(thread, "reflection", command={"resume": "approve"})["stop_reason"]
+        == "overridden"
+    )
+
+
+def test_research_graph_reads_the_servers_folder(studio):
+    result = studio[0].runs.wait(None, "research", input={"task": "What colour is tea?"})
+    assert (result["approved"], result["sources"][0]["file"]) == (True, "tea.md")
