@@ -37,6 +37,12 @@ def criteria_of(state: State, run: Run) -> list[str]:
     return state["brief"]["criteria"] or usual
 
 
+def system_prompt(state: State, run: Run) -> str:
+    prompts = run.prompts
+    prose = joined(prompts.writer, prompts.sources if run.setup.retrieve else "")
+    return {"code": prompts.coder, "sql": prompts.sql}.get(state["brief"]["kind"], prose)
+
+
 def background(state: State) -> str:
     documents = [quoted("document", text) for text in state["brief"]["documents"]]
     heading = "Reference documents to follow:" if documents else ""

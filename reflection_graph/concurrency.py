@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+INLINE_CHARS = 10_000
 caller_is_sync = contextvars.ContextVar("caller_is_sync", default=False)
 _abandoned: contextvars.ContextVar[threading.Event] = contextvars.ContextVar("abandoned")
 _starting = threading.Lock()
@@ -59,6 +60,11 @@ async def in_thread(function: Callable[..., T], *args: Any, **kwargs: Any) -> T:
         return await asyncio.wrap_future(future)
     finally:
         event.set()
+
+
+async def sized(characters: int, function: Callable[..., T], *args: Any) -> T:
+    """Linear work on a text: at once if it is short, else in a thread, to keep the loop free."""
+    return function(*args) if characters < INLINE_CHARS else await in_thread(function, *args)
 
 
 def abandoned() -> bool:

@@ -1,8 +1,8 @@
 """The `generate` node: write a first draft, repair the best one, or start afresh."""
 
 from reflection_graph import lessons, policy
-from reflection_graph.brief import assignment, checks_of
-from reflection_graph.concurrency import in_thread
+from reflection_graph.brief import assignment, checks_of, system_prompt
+from reflection_graph.concurrency import sized
 from reflection_graph.drafts import extended, to_draft
 from reflection_graph.errors import BudgetError, ModelError
 from reflection_graph.models.base import Message, Reply, Request
@@ -18,10 +18,7 @@ TIGHT_FEEDBACK_CHARS = 300
 def conversation(state: State, run: Run, action: Action, *, tight: bool = False) -> list[Message]:
     """The prompt. It holds one draft at most, so it does not grow with the rounds."""
     prompts, kind = run.prompts, state["brief"]["kind"]
-    system = {"code": prompts.coder, "sql": prompts.sql}.get(kind, prompts.writer)
-    if run.setup.retrieve and kind not in ("code", "sql"):
-        system = joined(system, prompts.sources)
-    opening = assignment(state, run)
+    system, opening = system_prompt(state, run), assignment(state, run)
     advice = "" if tight else lessons.advice(state["lessons"], action)
     if action not in ("repair", "extend"):
         first = state["rounds"][0] if state["rounds"] else None
@@ -96,8 +93,10 @@ async def generate(state: State, run: Run) -> Update:
         return halted(error)
     brief = state["brief"]
     asked = joined(state["task"], *brief["criteria"], *(c.demand for c in checks_of(state, run)))
-    parts = reply.text[:MAX_CHARS], brief["kind"], asked, state["draft"] if rounds else None
-    draft = to_draft(*parts) if len(reply.text) < 5000 else await in_thread(to_draft, *parts)
+    earlier = state["draft"] if rounds else None
+    draft = await sized(
+        len(reply.text), to_draft, reply.text[:MAX_CHARS], brief["kind"], asked, earlier
+    )
     flaw = reply.flaw or (None if draft.strip() else "The answer is empty.")
     if action == "extend":
         draft = extended(state["draft"], draft)

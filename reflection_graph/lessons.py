@@ -5,7 +5,7 @@ from contextlib import suppress
 from langgraph.runtime import get_runtime
 
 from reflection_graph import memory, policy
-from reflection_graph.brief import assignment, checks_of
+from reflection_graph.brief import assignment, checks_of, system_prompt
 from reflection_graph.concurrency import in_thread
 from reflection_graph.critique import STRING, json_objects, strict_object
 from reflection_graph.errors import BudgetError, ModelError
@@ -93,7 +93,7 @@ def _name(problem: str) -> str:
 async def _diagnose(lesson: Lesson, draft: str, evidence: str, state: State, run: Run) -> None:
     """The reflector. It is asked only once the feedback alone has failed to help."""
     messages = [
-        ("system", run.prompts.sql if state["brief"]["kind"] == "sql" else run.prompts.coder),
+        ("system", system_prompt(state, run)),
         ("user", assignment(state, run)),
         ("assistant", draft),
         ("user", joined(evidence, run.prompts.reflector)),

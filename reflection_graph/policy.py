@@ -5,6 +5,7 @@ from reflection_graph.diff import change_ratio
 from reflection_graph.state import APPROVE, Action, CheckRecord, Round, StopReason
 from reflection_graph.text import words
 
+WHOLE = "whole answer"
 SHORT_ANSWER = 30  # words; below this, any honest repair changes most of the text
 
 
@@ -47,7 +48,7 @@ def best(rounds: list[Round]) -> Round:
 
 def problems(round_: Round) -> dict[str, str]:
     """What keeps a draft from approval, by name."""
-    found = {"whole answer": round_["flaw"]} if round_["flaw"] else {}
+    found = {WHOLE: round_["flaw"]} if round_["flaw"] else {}
     found |= {check["name"]: check["feedback"] for check in failed(round_)}
     for issue in blocking(round_["issues"]):
         name = issue["criterion"]
@@ -59,6 +60,23 @@ def critique_of(round_: Round) -> str:
     if round_["approved"]:
         return APPROVE
     return "\n".join(f"- {text}" for text in problems(round_).values()) or "Not judged."
+
+
+def awaits_verdict(round_: Round) -> bool:
+    return not (problems(round_) or round_["rejected"] or round_["repeat"] or round_["judged"])
+
+
+def changes(old: Round, new: Round) -> tuple[list[str], list[str]]:
+    """What the new draft resolved and what it broke, as far as both were examined."""
+
+    def cleared(round_: Round, name: str) -> bool:
+        checked = any(check["name"] == name for check in round_["checks"])
+        return name not in problems(round_) and (checked or round_["judged"] or name == WHOLE)
+
+    return (
+        [name for name in problems(old) if cleared(new, name)],
+        [name for name in problems(new) if cleared(old, name)],
+    )
 
 
 def over_corrects(new: Round, old: Round, limit: float) -> bool:
@@ -98,6 +116,8 @@ def next_action(rounds: list[Round]) -> Action:
     top, last = best(rounds), rounds[-1]
     if top["flaw"]:
         return "restart"
+    if not problems(top):  # the user's own draft, which nothing could judge
+        return "draft"
     if last["action"] == "feedback":
         return "repair"
     if any(c["source"] == "self_tests" for c in failed(top)) and len(independent(rounds)) < 2:
@@ -125,6 +145,15 @@ def stop_reason(rounds: list[Round], iterations: int, max_iters: int) -> StopRea
     if sum(round_["repeat"] for round_ in standing(rounds)) >= 2:
         return "stalled"
     return "max_iters" if iterations >= max_iters else None
+
+
+def needs_review(rounds: list[Round], stop: StopReason | None, review: bool | str) -> bool:
+    if not review or stop in (None, "error", "budget"):
+        return False
+    if rounds[-1]["action"] == "edit":
+        return stop != "approved"
+    person_involved = len(standing(rounds)) < len(rounds)
+    return review != "unapproved" or stop != "approved" or person_involved
 
 
 def vouching(round_: Round) -> list[str]:

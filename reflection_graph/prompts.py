@@ -55,10 +55,10 @@ class Prompts:
         "do not hold the answer, reply: The sources do not answer this."
     )
     assess: str = (
-        "Do the sources hold every fact needed to answer the question? Reply in JSON: "
-        '{"missing": "the fact still needed, or empty", "conflicts": "where sources disagree, or '
-        'empty", "queries": ["up to two short searches for what is missing, using names found in '
-        'the sources"], "enough": true|false}'
+        "Do not answer yet. Reply in JSON. Under `missing`, name the fact that the question needs "
+        "and the sources lack. Under `queries`, list one or two keyword searches for it, with the "
+        "full name of the person or thing. Under `conflicts`, list facts on which the sources "
+        "disagree, if any. Set `enough` to true only if nothing is missing."
     )
     plain_critic: str = (
         "Review the draft. If it does the task and meets every requirement, reply APPROVE. "

@@ -1,6 +1,7 @@
 """The `start` node: validate the input, and leave nothing of the thread's last task."""
 
 import uuid
+from functools import partial
 from typing import Annotated, Any, NotRequired, cast
 
 from langgraph.channels import EphemeralValue
@@ -77,10 +78,10 @@ async def start(given: dict[str, Any], run: Run) -> Update:
     explicit = [*(check.name for check in setup.checks), *brief["checks"]]
     can_check = bool(explicit or setup.derive_checks or setup.self_tests or setup.retrieve)
     sourced = bool(setup.retrieve or brief["documents"])
-    skip = kinds.reason_to_skip(
-        brief["kind"], checks=can_check, criteria=bool(brief["criteria"]), sources=sourced
+    why_skip = partial(
+        kinds.reason_to_skip, brief["kind"], criteria=bool(brief["criteria"]), sources=sourced
     )
-    if not (run.has_critic or can_check or skip):
+    if not (run.has_critic or can_check or why_skip(checks=False)):
         raise SetupError("There is no critic and no check, so nothing can judge a draft. Add one.")
     await run.load_models()
 
@@ -96,9 +97,7 @@ async def start(given: dict[str, Any], run: Run) -> Update:
         if not draft.strip():
             raise
     checked = bool(explicit or derived or brief["self_tests"] or setup.retrieve)
-    skip = kinds.reason_to_skip(
-        brief["kind"], checks=checked, criteria=bool(brief["criteria"]), sources=sourced
-    )
+    skip = why_skip(checks=checked)
     if not (run.has_critic or checked):
         skip = skip or "There is no critic, and no check could be made from the task."
     initial = Attempt(round=0, action="initial", draft=draft.strip("\n").rstrip(), flaw=None)

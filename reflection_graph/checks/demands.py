@@ -167,93 +167,53 @@ def _letters(sentence: str) -> Iterator[str]:
         yield f"max-letter=0:{found[1]}"
 
 
-def _style(sentence: str) -> Iterator[str]:
+def _marks(sentence: str) -> Iterator[str]:
     for name, mark in _MARKS.items():
-        if _find(
-            rf"{_NOT}[^.]{{0,45}}\b(?<!oxford |serial ){name}\b|\b{name} (?:are|is) not", sentence
-        ):
+        forbidden = rf"{_NOT}[^.]{{0,45}}\b(?<!oxford |serial ){name}\b|\b{name} (?:are|is) not"
+        if _find(forbidden, sentence):
             yield f"exclude={mark}"
-    capitals, lower = r"(?:capital(?:ized)?(?: letters?)?|upper ?case|caps)\b", r"lower[- ]?cased?"
-    some = _find(
-        r"\b(?:some|few|(?<![\d+] )words? (?:in(?! your)|with|that)|(?:title|heading)s?|first letter|number of)\b",
-        sentence,
-    )
-    if (
-        _find(rf"{_NOT}(?: \w+){{0,5}} (?:capital letter|capitals|capitaliz|upper ?case)", sentence)
-        and not some
-    ):
-        yield "case=lower"
+
+
+def _case(sentence: str) -> Iterator[str]:
+    lower, upper = r"lower[- ]?cased?", r"(?:capital letters?|capitals|upper ?case|caps)\b"
+    some_words = r"(?<![\d+] )words? (?:in(?! your)|with|that)"
+    if _find(rf"\b(?:some|few|{some_words}|titles?|headings?|first letter|number of)\b", sentence):
+        return
+    if _find(rf"{_NOT}(?: \w+){{0,5}} (?:{upper}|capitaliz)", sentence):
+        yield from ["case=lower"] * (not _find(r"all[- ]cap", sentence))
     elif _find(rf"{_NOT}(?: \w+){{0,4}} {lower}", sentence):
         yield "case=upper"
-    elif _find(rf"\b(?:all|only|entire\w*|in)\b[^.]{{0,30}}{lower}", sentence) and not some:
+    elif _find(rf"\b(?:all|only|entire\w*|in)\b[^.]{{0,30}}{lower}", sentence):
         yield "case=lower"
-    elif (
-        _find(
-            rf"\b(?:all|only)(?: in)?[- ](?:capital letters|capitals|upper ?case|caps)\b|capitalize all|in {capitals} only",
-            sentence,
-        )
-        and not some
-        and not _find(rf"{_N} \w*\s?words|{_NOT}[^,]*(?:cap|upper)", sentence)
-    ):
-        yield "case=upper"
-    if _find(
-        r"(?:wrap|put|enclos|surround)[^.]{0,60}double quot|double quot[^.]{0,30}(?:around|wrap)",
-        sentence,
-    ) and _find(rf"entire|whole|your {_WHOLE}", sentence):
+    elif _find(rf"\b(?:all|only)(?: in)?[- ]{upper}|capitalize all|in {upper} only", sentence):
+        yield from ["case=upper"] * (not _find(rf"{_N} \w*\s?words", sentence))
+
+
+def _wrapping(sentence: str) -> Iterator[str]:
+    wrap = r"(?:wrap|put|enclos|surround)[^.]{0,60}double quot|double quot[^.]{0,30}(?:around|wrap)"
+    if _find(wrap, sentence) and _find(rf"entire|whole|your {_WHOLE}", sentence):
         yield "quoted"
-    if _find(
-        r"\b(?:in|as|into|use|using|only)(?: an?| one| valid| single)* JSON\b", sentence
-    ) and not _find(rf"{_NOT}|function|script|explain|how ", sentence):
+    as_json = r"\b(?:in|as|into|use|using|only)(?: an?| one| valid| single)* JSON\b"
+    if _find(as_json, sentence) and not _find(rf"{_NOT}|function|script|explain|how ", sentence):
         yield "json"
 
 
-def _layout(task: str) -> Iterator[str]:
-    ending = r"\b(?:end|finish|close|conclude|last sentence)s?\b(?: (?!each|every)\w+){0,6}? (?:with|read|be)\b[^\"“:\n.]{0,45}"
-    if (
-        found := _find(
-            rf"(?<!\b(?:each|every|not|n't) (?:\w+ ){{0,3}}|\bstarts? and |\bbegins? and ){ending}:?\s*{_QUOTE}",
-            task,
-        )
-        or _find(
-            rf"(?<!\b(?:each|every|not|n't) (?:\w+ ){{0,3}}){ending}:\s*(?:{_QUOTE}|(?P<q>[^\n]{{3,100}}?[.!?])(?=\s|$))",
-            task,
-        )
-    ) and not _find(r"P\.(?:P\.)?S|postscript", found[0]):
+def _edges(task: str) -> Iterator[str]:
+    of_a_part = r"\b(?:each|every|paragraph|section|not|n't|postscript)\b[^.\n]*$"
+    ending = (
+        r"(?<!\b(?:each|every|not|n't) (?:\w+ ){0,3}|\b(?:start|begin)s? and )"
+        r"\b(?:end|finish|close|conclude|last sentence)s?\b(?: (?!each|every)\w+){0,6}? "
+        r"(?:with|read|be)\b[^\"“:\n.]{0,45}"
+    )
+    found = _find(rf"{ending}(?::?\s*{_QUOTE}|:\s*(?P<q>[^\n]{{3,100}}?[.!?])(?=\s|$))", task)
+    if found and not _find(r"P\.(?:P\.)?S|postscript", found[0]):
         yield f"end={found['q']}"
-    if found := _find(
-        rf"\b(?:start|begin) (?:(?:your|the) )?(?:{_WHOLE} )?with (?:the \w+ )?{_QUOTE}", task
-    ):
-        if not _find(
-            r"\b(?:each|every|paragraph|section|not|n't|postscript)\b[^.]*$", task[: found.start()]
-        ):
-            yield f"start={found['q']}"
-    if found := regex.search(r"\bP\.(?:P\.)?S\b\.?", task):
-        if _find(r"post ?script|add a P\.|with a P\.|include a P\.", task):
-            yield f"include={found[0]}"
-    if _find(r"<<[^<>\n]+>>|double angular", task) and _find("title", task):
-        yield "regex=<<[^<>\\n]+>>"
-    if _find(r"\*{6}|(?:six|6) asterisk", task):
-        found = _find(rf"\b(?P<n>{_N}) (?:\w+ )?(?:different|responses|answers|versions)", task)
-        yield f"parts={_value(found['n']) if found else 2}:******"
-    elif "***" in task and (
-        found := _find(rf"\b(?P<n>{_N})[- ](?:paragraph|section|part|stanza|step)", task)
-    ):
-        yield f"parts={_value(found['n'])}:***"
-    if (found := regex.search(r"\b(\p{Lu}\p{L}+) X\b", task)) and (
-        amount := _find(rf"\b(?P<n>{_N})[- ](?:section|paragraph|part|{found[1]})", task)
-    ):
-        yield from (f"include={found[1]} {n + 1}" for n in range(min(10, _value(amount["n"]))))
-    if _find(r"\b(?:sections|mark)\b", task) and (
-        found := regex.search(r"\b(\p{Lu}\p{L}+) 1\W* (?:and )?\W?\1 2", task)
-    ):
-        yield from (f"include={found[1]} {n}" for n in (1, 2))
-    nth = rf"paragraph (?P<n>\d)|(?P<o>{'|'.join(_ORDINALS)}|\d(?:st|nd|rd|th)) paragraph"
-    if found := _find(
-        rf"(?:{nth})[^.\"]{{0,25}}(?:start|begin)s? with (?:the )?(?:word )?(?:{_QUOTE}|(?<=word )(?P<q>\w+))",
-        task,
-    ):
-        place = (found["n"] or found["o"]).lower()
-        yield f"paragraph-start={_ORDINALS.index(place) + 1 if place in _ORDINALS else place[0]}:{found['q'].strip('.,')}"
+    opening = rf"\b(?:start|begin) (?:(?:your|the) )?(?:{_WHOLE} )?with (?:the \w+ )?{_QUOTE}"
+    if (found := _find(opening, task)) and not _find(of_a_part, task[: found.start()]):
+        yield f"start={found['q']}"
+    found = regex.search(r"\bP\.(?:P\.)?S\b\.?", task)
+    if found and _find(r"post ?script|(?:add|with|include) a P\.", task):
+        yield f"include={found[0]}"
     if found := _find(r"\brepeat\b[^.\n]{0,50}\b(?:request|prompt|question|sentence|line)", task):
         above = task[: task.rfind("\n", 0, found.start()) + 1].strip()
         request = above or task[found.end() :].partition("\n\n")[2].strip()
@@ -261,20 +221,39 @@ def _layout(task: str) -> Iterator[str]:
             yield f"start={request}"
 
 
+def _layout(task: str) -> Iterator[str]:
+    if _find(r"<<[^<>\n]+>>|double angular", task) and _find("title", task):
+        yield "regex=<<[^<>\\n]+>>"
+    parts = _find(rf"\b(?P<n>{_N})[- ](?:paragraph|section|part|stanza|step)", task)
+    if _find(r"\*{6}|(?:six|6) asterisk", task):
+        found = _find(rf"\b(?P<n>{_N}) (?:\w+ )?(?:different|responses|answers|versions)", task)
+        yield f"parts={_value(found['n']) if found else 2}:******"
+    elif parts and "***" in task:
+        yield f"parts={_value(parts['n'])}:***"
+    if parts and (label := regex.search(r"\b(\p{Lu}\p{L}+) X\b", task)):
+        yield from (f"include={label[1]} {n + 1}" for n in range(min(10, _value(parts["n"]))))
+    label = regex.search(r"\b(\p{Lu}\p{L}+) 1\W* (?:and )\W?\1 2", task)
+    if label and _find(r"\b(?:sections|mark)\b", task):
+        yield from (f"include={label[1]} {n}" for n in (1, 2))
+    nth = rf"paragraph (?P<n>\d)|(?P<n>{'|'.join(_ORDINALS)}|\d(?:st|nd|rd|th)) paragraph"
+    word = rf"(?:the )?(?:word )?(?:{_QUOTE}|(?<=word )(?P<q>\w+))"
+    if found := _find(rf"(?:{nth})[^.\"]{{0,25}}(?:start|begin)s? with {word}", task):
+        place = found["n"].lower()
+        number = _ORDINALS.index(place) + 1 if place in _ORDINALS else place[0]
+        yield f"paragraph-start={number}:{found['q'].strip('.,')}"
+
+
 def demands(task: str) -> Iterator[str]:
     # Code and long quotations are material to work on: what they say is not asked of the answer.
-    own = regex.sub(
-        r'(?s)```.*?```|"[^"\n]*"',
-        lambda m: m[0] if m[0][0] == '"' and len(m[0]) < 120 else " ",
-        task,
-    )
-    for sentence in regex.split(
-        r"(?<=[.!?][\"”]?)(?<!\b(?:i\.e|e\.g|etc)\.)\s+(?=\p{Lu})|(?<!:)\n+", own
-    ):
+    own = regex.sub(r"(?s)```.*?```", " ", task)
+    own = regex.sub(r'"[^"\n]*"', lambda found: found[0] if len(found[0]) < 120 else " ", own)
+    boundary = r"(?<=[.!?][\"”]?)(?<!\b(?:i\.e|e\.g|etc)\.)\s+(?=\p{Lu})|(?<!:)\n+"
+    for sentence in regex.split(boundary, own):
         unquoted = regex.sub(r'"[^"\n]*"|“[^”\n]*”', '""', sentence)
         yield from _counts(unquoted, own)
-        yield from _frequencies(sentence)
-        yield from _keywords(sentence)
-        yield from _letters(sentence)
-        yield from _style(unquoted)
+        for rule in (_frequencies, _keywords, _letters):
+            yield from rule(sentence)
+        for rule in (_marks, _case, _wrapping):
+            yield from rule(unquoted)
+    yield from _edges(task)
     yield from _layout(task)

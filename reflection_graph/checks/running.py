@@ -4,19 +4,20 @@ import inspect
 from collections.abc import Sequence
 
 from reflection_graph.checks.base import Check, CheckResult, Finding, Subject
-from reflection_graph.concurrency import in_thread
+from reflection_graph.concurrency import in_thread, sized
 from reflection_graph.errors import CheckError, ReflectionError
 from reflection_graph.state import CheckRecord
 from reflection_graph.text import clip
 
 MAX_FEEDBACK = 1500
-INLINE_CHARS = 20_000  # below this, a quick check takes less time than starting a thread
 
 
 async def run_check(check: Check, subject: Subject) -> CheckResult:
     try:
-        inline = check.quick and len(subject.draft) < INLINE_CHARS
-        result = check.run(subject) if inline else await in_thread(check.run, subject)
+        size = len(subject.draft)
+        result = await (
+            sized(size, check.run, subject) if check.quick else in_thread(check.run, subject)
+        )
         return await result if inspect.isawaitable(result) else result
     except ReflectionError:
         raise

@@ -6,21 +6,22 @@ from typing import Any
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
+from reflection_graph.brief import background, system_prompt
 from reflection_graph.critique import STRING, json_objects, strict_object
 from reflection_graph.errors import BudgetError, ModelError, ReflectionError
 from reflection_graph.models.base import Request
 from reflection_graph.prompts import joined
-from reflection_graph.research.citations import numbered
 from reflection_graph.run import Run, node
 from reflection_graph.settings import Context, Setup
 from reflection_graph.state import Citable, Passage, Search, State, Update
 from reflection_graph.text import clip, folded, phrase_pattern
 
 TOTALS = (3, 5, 6)  # passages in hand after each search
+_TWO_STRINGS = {"type": "array", "items": STRING, "maxItems": 2}
 _SCHEMA = strict_object(
     missing=STRING,
-    conflicts=STRING,
-    queries={"type": "array", "items": STRING, "maxItems": 2},
+    queries=_TWO_STRINGS,
+    conflicts=_TWO_STRINGS,
     enough={"type": "boolean"},
 )
 
@@ -71,10 +72,16 @@ async def gather(state: State, run: Run) -> Update:
     }
 
 
+def _strings(value: object) -> list[str]:
+    items = value if isinstance(value, list) else [value]
+    return [clip(item, 300) for item in items if isinstance(item, str) and item.strip()][:2]
+
+
 async def assess(state: State, run: Run) -> Update:
-    question = joined(f"Question: {state['task']}", numbered(state["sources"]) or "No sources yet.")
+    # It begins as the writer's prompt will, so that a server reads each source only once.
+    question = joined(background(state), f"Question: {state['task']}", run.prompts.assess)
     try:
-        request = Request([("system", run.prompts.assess), ("user", question)], _SCHEMA, 0.0)
+        request = Request([("system", system_prompt(state, run)), ("user", question)], _SCHEMA, 0.0)
         reply = await run.ask(request, "critic")
     except (ModelError, BudgetError):
         return {"queries": []}  # what is in hand may do; if the fault lasts, `generate` says so
@@ -83,12 +90,10 @@ async def assess(state: State, run: Run) -> Update:
     last = Search(
         queries=last["queries"],
         missing=clip(str(found.get("missing") or ""), 300),
-        conflicts=clip(str(found.get("conflicts") or ""), 300),
+        conflicts=" ".join(_strings(found.get("conflicts"))),
         enough=found.get("enough") is True,
     )
-    offered = found["queries"] if isinstance(found.get("queries"), list) else []
-    queries = [clip(q, 300) for q in offered[:2] if isinstance(q, str) and q.strip()]
-    queries = queries or [last["missing"]]
+    queries = _strings(found.get("queries")) or [last["missing"]]
     return {"research": [*steps, last], "queries": [*filter(None, queries), state["task"]]}
 
 

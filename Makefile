@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN = .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
+
+.PHONY: demo test lint bench-env
+
+demo: .venv/core
+	$(BIN)/reflection-graph run -v -m local --critic none --derive-checks --max-iters 5 \
+		--draft examples/notice.txt - < examples/notice-task.txt
+
+test: .venv/dev
+	bash .ci/tools
+	$(BIN)/pytest
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# lm-eval is wanted for IFEval's reference checkers alone, so its own dependencies stay out.
+bench-env: .venv/dev
+	$(BIN)/pip install -q nltk langdetect immutabledict lemminflect
+	$(BIN)/pip install -q --no-deps lm-eval==0.4.13
+
+.venv/core: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -c constraints.txt -e .
+	touch $@
+
+.venv/dev: .venv/core
+	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
+	touch $@

@@ -1,0 +1,61 @@
+"""The examples of the docs and notebooks run, here against a stub."""
+
+import shlex
+import shutil
+import sqlite3
+import subprocess
+import sys
+import zipfile
+from contextlib import closing
+from pathlib import Path
+
+import nbformat
+import pytest
+import regex
+from nbclient import NotebookClient
+
+from benchmarks.stub import is_critic
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.fixture(autouse=True)
+def setting(stub, folder, monkeypatch):
+    stub.script(lambda body: "APPROVE" if is_critic(body) else "A steel kettle.")
+    monkeypatch.setenv("REFLECTION_GRAPH_MODEL", "gpt-5.4-mini")
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    with closing(sqlite3.connect("shop.db")) as db:
+        db.execute("CREATE TABLE orders (total)")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run_and_links_lead_somewhere(page, shell):
+    text, names = page.read_text(), {}
+    for language, block in regex.findall(r"(?ms)^```(python|sh)\n(.*?)^```", text):
+        if language == "python":
+            exec(block, names)
+        for line in block.replace("\\\n", "").splitlines():
+            if line.startswith("reflection-graph ") and "--temporal" not in line:
+                done = shell(*shlex.split(line, comments=True)[1:])
+                assert done.returncode in (0, 3), (line, done.stderr)
+    for target in regex.findall(r"\]\((?!http|#)([^)#]+)", text):
+        assert (page.parent / target).exists(), target
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda p: p.name)
+def test_notebook_has_output_and_runs(path):
+    notebook = nbformat.read(path, 4)
+    assert all(cell.outputs for cell in notebook.cells if cell.cell_type == "code")
+    NotebookClient(notebook, timeout=240, resources={"metadata": {"path": path.parent}}).execute()
+
+
+def test_wheel_holds_all_that_a_run_needs(folder):
+    build = [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", folder, ROOT]
+    subprocess.run(build, check=True)
+    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
+        wheel.extractall()
+    assert (folder / "reflection_graph" / "py.typed").exists()
+    run = [sys.executable, "-m", "reflection_graph", "run", "Write", "--report", "run.html"]
+    assert subprocess.check_output(run, text=True) == "A steel kettle.\n"
