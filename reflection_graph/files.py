@@ -38,7 +38,7 @@ def encoding_of(data: bytes, name: str) -> str:
     for mark, encoding in _MARKS.items():
         if data.startswith(mark):
             return encoding
-    if b"\0" in data:
+    if data.count(0) > max(2, len(data) // 25):  # fewer are strays, as some exports leave
         even, odd = data[::2].count(0), data[1::2].count(0)
         if min(even, odd) * 10 > max(even, odd):
             raise SetupError(f"{name} is not a text file. Save it as UTF-8 text.")
@@ -46,6 +46,8 @@ def encoding_of(data: bytes, name: str) -> str:
     try:
         data.decode("utf-8")
     except UnicodeDecodeError:
+        if regex.search(rb"[\x00-\x08]", data):
+            raise SetupError(f"{name} is not a text file. Save it as UTF-8 text.") from None
         return _legacy_encoding(data, name)
     return "utf-8"
 
@@ -76,7 +78,7 @@ def _legacy_encoding(data: bytes, name: str) -> str:
 def decode(data: bytes, name: str) -> str:
     encoding = encoding_of(data, name)
     try:
-        return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
+        return data.decode(encoding).replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError:
         raise SetupError(f"{name} is not valid {encoding}. Save it as UTF-8.") from None
 

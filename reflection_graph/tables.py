@@ -83,7 +83,7 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
                     raise SetupError(
                         f"Line {number} of {path} is over the limit of {MAX_ROW_CHARS:,} characters. Shorten it."
                     )
-                yield line
+                yield line.replace("\0", "")
     except UnicodeError:
         raise SetupError(f"{path} mixes encodings. Save it as UTF-8.") from None
 
