@@ -29,13 +29,10 @@ def reply(body):
         issue = {"criterion": "Concise", "description": f"Shorten {mark}", "severity": "moderate"}
         return {"is_satisfactory": False, "issues": [issue], "overall_verdict": "Not yet"}
     note = f"{'A kettle that boils fast. ' * 20}{mark}"
-    if "[[ ## " in str(body):  # dspy's own format
-        return (
-            f"[[ ## note ## ]]\n{note}\n[[ ## completed ## ]]"
-            if "advice" not in body["messages"][0]["content"]
-            else '[[ ## discussion ## ]]\nx\n[[ ## advice ## ]]\n{"self": "Shorten"}\n[[ ## completed ## ]]'
-        )
-    return {"discussion": "x", "advice": {"self": "Shorten"}} if "discussion" in str(body) else note
+    system = str(body["messages"][0]["content"])
+    if "`advice`" in system:  # dspy's feedback call, in its own format
+        return '<discussion>\nx\n</discussion>\n<advice>\n{"self": "Shorten"}\n</advice>'
+    return f"<note>\n{note}\n</note>" if "<note>" in system else note
 
 
 class Bare(TypedDict):

@@ -8,7 +8,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
+os.environ |= {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "TQDM_DISABLE": "1"}
 PEER, (ROUNDS, TASKS, AT_ONCE) = sys.argv[1], map(int, sys.argv[2:])
 URL, TASK, judged = os.environ["OPENAI_BASE_URL"], "Write a product note", []
 
@@ -21,7 +21,7 @@ def short(text):
 def with_dspy():
     import dspy
 
-    dspy.configure(lm=dspy.LM("openai/gpt-4.1-mini", api_base=URL, cache=False))
+    dspy.configure(lm=dspy.LM("openai/gpt-4.1-mini", api_base=URL, cache=False, model_type="chat"))
 
     def reward(arguments, prediction):
         return float(short(prediction.note))

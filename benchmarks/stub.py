@@ -32,7 +32,7 @@ class Stall:
 
 
 def prompt_of(body):
-    return "\n".join(message["content"] for message in body["messages"])
+    return "\n".join(str(message["content"]) for message in body["messages"])
 
 
 def is_critic(body):
