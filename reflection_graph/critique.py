@@ -26,7 +26,7 @@ _ISSUE = strict_object(
 )
 SCHEMA = strict_object(
     is_satisfactory={"type": "boolean"},
-    issues={"type": "array", "items": _ISSUE, "maxItems": 5},
+    issues={"type": "array", "items": _ISSUE, "maxItems": 3},
     overall_verdict=STRING,
 )
 _CRITICAL = {"critical", "high", "major", "severe", "blocker", "fatal"}

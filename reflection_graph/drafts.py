@@ -23,6 +23,7 @@ _CHANGES = regex.compile(
 _ASKS_FOR_CHANGES = regex.compile(
     r"\b(?:changes|changed|changelog|edits|revisions|release notes)\b", regex.I
 )
+_OUR_TAGS = regex.compile(r"</?(?:source|document|original)-[0-9a-f]{4,64}> ?")
 _SAME = r"(?:unchanged|as before|(?:remains?|stays?|is) the same|same as (?:before|above)|omitted)"
 _REST = r"(?:rest|remainder|remaining|previous|existing|other|everything else)"
 _ELISION = regex.compile(
@@ -41,7 +42,7 @@ def to_draft(reply: str, kind: Kind, asked: str, earlier: str | None) -> str:
         return extract_code(reply.strip("\n")).rstrip()
     if kind == "sql":
         return extract_query(reply.strip())
-    draft, known = reply.strip(), folded(f"{asked}\n{earlier or ''}")
+    draft, known = _OUR_TAGS.sub("", reply).strip(), folded(f"{asked}\n{earlier or ''}")
     preamble = _PREAMBLE.match(draft)
     if preamble and folded(preamble[0].strip(" \n*#:-")) not in known:
         draft = draft[preamble.end() :]

@@ -54,6 +54,7 @@ def test_broken_reply_is_named_and_never_preferred(stub, call, reply, cause):
     [
         "Here is the revised version:\n\nThe text.",
         "Sure! Here's an improved draft:\nThe text.",
+        "<original-1a2b>\nThe text.\n</original-1a2b>",
         "**Revised version:**\n\nThe text.",
         "The text.\n\nChanges made:\n- Shorter\n- Clearer",
         "Here is the revised version:\n---\nThe text.\n\n---\n**Key changes:**\n1. Shorter",

@@ -69,6 +69,8 @@ def counting(spec: str, bound: str, unit: str, value: str) -> Check:
             return PASS
         change = f"{'cut' if gap > 0 else 'add'} {'at least ' if bound else ''}{abs(gap)}"
         feedback = f"{found} {noun}; {change} ({BOUNDS[bound]} {limit} wanted)."
+        if bound and unit == "words":  # models cannot count, and tend to stop short of a bound
+            feedback += f" Aim for about {round(limit * (0.75 if bound == 'max' else 1.2))}."
         return CheckResult(False, feedback, abs(gap) / max(found, limit))
 
     forbids = unit == "letter" and len(target) == 1 and limit == 0 and bound != "min"
