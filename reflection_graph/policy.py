@@ -170,15 +170,10 @@ def approvers(round_: Round) -> list[str]:
 
 
 def always_failing(rounds: list[Round], source: str) -> list[str]:
-    """Tests that two or more attempts ran, and that all of them failed in the same way."""
+    """Tests that two or more attempts, and all of them, failed in the same way."""
     seen = [
-        {
-            (test, how)
-            for check in round_["checks"]
-            if check["source"] == source
-            for test, how in check.get("failures", {}).items()
-        }
+        {pair for check in own for pair in check.get("failures", {}).items()}
         for round_ in rounds
-        if any("failures" in check and check["source"] == source for check in round_["checks"])
+        if (own := [check for check in round_["checks"] if check["source"] == source])
     ]
     return sorted(test for test, _ in set.intersection(*seen)) if len(seen) > 1 else []

@@ -19,7 +19,9 @@ def describe(error: BaseException) -> dict[str, Any]:
     frames = traceback.extract_tb(error.__traceback__)
     in_draft = [frame for frame in frames if frame.filename.endswith(os.sep + "solution.py")]
     in_test = [f for f in frames if f.filename.startswith(FOLDER) and f not in in_draft]
+    cause = error.__cause__ or error.__context__
     return {
+        "cause": f"{type(cause).__name__}: {cause}"[:200] if cause and in_draft else "",
         "error": f"{type(error).__name__}: {error}"[:600].replace(FOLDER + os.sep, ""),
         "statement": (in_test[-1].line or "")[:300] if in_test else "",
         "line": (in_draft[-1].line or "")[:200] if in_draft else "",

@@ -88,7 +88,8 @@ def _way(event: dict[str, Any]) -> str:
 
 
 def _account(event: dict[str, Any]) -> str:
-    return _way(event) + (f" (raised at `{event['line']}`)" if event.get("line") else "")
+    after = f", after {event['cause']}" if event.get("cause") else ""
+    return _way(event) + (f" (raised at `{event['line']}`{after})" if event.get("line") else "")
 
 
 def _neighbours(file: Path, source: str) -> list[Path]:

@@ -186,6 +186,18 @@ def test_users_test_that_always_fails_alike_is_named_and_binds(tests_file):
     assert (result["approved"], result["suspect_tests"]) == (False, ["test_sum"])
 
 
+def test_test_is_not_suspect_when_some_attempt_never_reached_it():
+    result, _, _ = loop(
+        [BAD, BAD + " - 0", "def add(:"], checks=["pytest=test_add.py"], max_calls=3
+    )
+    assert (result["iterations"], result["suspect_tests"]) == (3, [])
+
+
+def test_feedback_shows_the_error_behind_a_reraised_one():
+    draft = "def add(a, b):\n    try: return a / b\n    except Exception: raise ValueError('no')"
+    assert "after ZeroDivisionError" in judge(draft).feedback
+
+
 OWN = """```python
 from solution import add
 def add(a, b):
