@@ -23,7 +23,20 @@ def source(row, tests):
     # Under its own name, a solution called test_... would be collected as a test.
     hide = [f"{name}.__test__ = False" for name in names.split(", ") if name.startswith("test")]
     cases = [f"\ndef test_{n}():\n    {test}" for n, test in enumerate(tests, 1)]
-    return "\n".join([*row["test_imports"], f"from solution import {names}", *hide, *cases])
+    # Some tests use a module that only the reference solution imports.
+    imports = [
+        f"import {name}"
+        for name in sorted(called & sys.stdlib_module_names)
+        if f"{name}." in tests[0]
+    ]
+    return "\n".join(
+        [
+            *dict.fromkeys([*row["test_imports"], *imports]),
+            f"from solution import {names}",
+            *hide,
+            *cases,
+        ]
+    )
 
 
 def case(row):

@@ -23,7 +23,7 @@ from reflection_graph.reflect import reflect
 from reflection_graph.research.loop import research_graph
 from reflection_graph.research.sources import Sources
 from reflection_graph.review import review as review_node
-from reflection_graph.run import node
+from reflection_graph.run import Node
 from reflection_graph.settings import Context, Setup
 from reflection_graph.start import Input, StartState, start
 from reflection_graph.state import MAX_ITERS, MOST_ITERS, Kind, Result, State
@@ -51,9 +51,9 @@ def assemble(
     setup: Setup, checkpointer: Checkpointer = None, store: BaseStore | None = None
 ) -> Graph:
     builder = StateGraph(State, Context, input_schema=Input, output_schema=Result)
-    builder.add_node("start", node(start, setup, fresh=True), input_schema=StartState)
-    builder.add_node("generate", node(generate, setup))
-    builder.add_node("reflect", node(reflect, setup))
+    builder.add_node("start", Node(start, setup, fresh=True), input_schema=StartState)
+    builder.add_node("generate", Node(generate, setup))
+    builder.add_node("reflect", Node(reflect, setup))
 
     loop = ["generate", "reflect"]
     builder.add_edge(START, "start")

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any
 
-from langchain_core.runnables import RunnableLambda
+from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.runtime import get_runtime
 
 from reflection_graph.concurrency import run_sync
@@ -167,25 +167,29 @@ def halted(error: ReflectionError) -> Update:
     return {"stop_reason": reason, "error": str(error)}
 
 
-def node(
-    body: Callable[[Any, Run], Awaitable[Update]], setup: Setup, *, fresh: bool = False
-) -> RunnableLambda[Any, Update]:
-    """A graph node from an async body. A `fresh` one ignores what the thread held before."""
+class Node(Runnable[Any, Update]):
+    """A graph node from an async body. A `fresh` one ignores what the thread held before.
 
-    async def step(state: Any) -> Update:
-        if state.get("format") is not None:
-            require_format(state["format"], "This thread")
-        settings = setup.resolve({} if fresh else state["settings"], get_runtime().context)
-        run = Run(setup, settings, no_usage() if fresh else state["usage"])
-        if not fresh:
+    `RunnableLambda` would serve, but it traces every step a second time.
+    """
+
+    def __init__(
+        self, body: Callable[[Any, Run], Awaitable[Update]], setup: Setup, *, fresh: bool = False
+    ) -> None:
+        self.body, self.setup, self.fresh = body, setup, fresh
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **_: Any) -> Update:
+        return run_sync(self.ainvoke(input))
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **_: Any) -> Update:
+        if input.get("format") is not None:
+            require_format(input["format"], "This thread")
+        saved, usage = ({}, no_usage()) if self.fresh else (input["settings"], input["usage"])
+        run = Run(self.setup, self.setup.resolve(saved, get_runtime().context), usage)
+        if not self.fresh:
             await run.load_models()
         try:
-            return {**await body(state, run), "usage": run.usage, "settings": run.settings}
+            return {**await self.body(input, run), "usage": run.usage, "settings": run.settings}
         finally:
             if watch := _watch.get():
                 watch.usage = run.usage
-
-    def step_sync(state: Any) -> Update:
-        return run_sync(step(state))
-
-    return RunnableLambda(step_sync, afunc=step, name=body.__name__)

@@ -18,6 +18,7 @@ from reflection_graph.models.prices import Cost
 from reflection_graph.tables import SUFFIXES
 
 Solve = Callable[[str, dict[str, Any], dict[str, Any]], Awaitable[Outcome]]  # name, input, context
+STAGGER = 0.015  # seconds; rows that start together end together, and queue for the one core
 Summary = dict[str, Any]
 Progress = Callable[[int, int, float | None], None]  # rows done, rows to do, dollars so far
 
@@ -59,7 +60,8 @@ async def work_through(
         total, queue, purse = sum(1 for _ in unfinished()), unfinished(), Purse(budget)
         used: dict[str, Any] = {"ran": 0, **dict.fromkeys(USAGE, 0)}
 
-        async def worker() -> None:
+        async def worker(place: int) -> None:
+            await asyncio.sleep(place * min(STAGGER, 1 / concurrency))
             for key, attempt, given, before in queue:
                 worst = plan.worst_case(given, cost) if budget else {}
                 if (share := await purse.borrow(worst)) is None:
@@ -86,7 +88,7 @@ async def work_through(
 
         if progress:
             progress(0, total, 0)
-        workers = [asyncio.create_task(worker()) for _ in range(min(concurrency, total))]
+        workers = [asyncio.create_task(worker(n)) for n in range(min(concurrency, total))]
         try:
             try:
                 await asyncio.gather(*workers)

@@ -11,7 +11,7 @@ from reflection_graph.critique import STRING, json_objects, strict_object
 from reflection_graph.errors import BudgetError, ModelError, ReflectionError
 from reflection_graph.models.base import Request
 from reflection_graph.prompts import joined
-from reflection_graph.run import Run, node
+from reflection_graph.run import Node, Run
 from reflection_graph.settings import Context, Setup
 from reflection_graph.state import Citable, Passage, Search, State, Update
 from reflection_graph.text import clip, folded, phrase_pattern
@@ -99,8 +99,8 @@ async def assess(state: State, run: Run) -> Update:
 
 def research_graph(setup: Setup) -> CompiledStateGraph[State, Context, State, State]:
     builder = StateGraph(State, Context)
-    builder.add_node("gather", node(gather, setup))
-    builder.add_node("assess", node(assess, setup))
+    builder.add_node("gather", Node(gather, setup))
+    builder.add_node("assess", Node(assess, setup))
     builder.add_edge(START, "gather")
     for here, there in (("gather", "assess"), ("assess", "gather")):
         builder.add_conditional_edges(here, _has_queries, {"look": there, "write": END})
