@@ -76,9 +76,8 @@ class ChatModel(Model):
         runnable = self.runnable
         is_chat = isinstance(runnable, BaseChatModel)
         if isinstance(runnable, BaseChatModel) and (most := request.max_tokens):
-            fields = [field for field in _LIMIT_FIELDS if field in type(runnable).model_fields]
-            own = {field: getattr(runnable, field) for field in fields}
-            limits = {field: min(most, value or most) for field, value in own.items()}
+            own = vars(runnable)
+            limits = {name: min(most, own[name] or most) for name in _LIMIT_FIELDS if name in own}
             runnable = runnable.model_copy(update=limits) if limits else runnable
         messages = to_messages(request.messages)
         value = {"messages": messages} if isinstance(runnable, Pregel) else messages
