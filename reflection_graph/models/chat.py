@@ -88,6 +88,6 @@ class ChatModel(Model):
         except Exception as error:
             fault = classify(error, self.name)
         # An agent's tools have side effects, and a client that retries has done so already.
-        if isinstance(fault, TryAgain) and (not is_chat or getattr(runnable, "max_retries", 0)):
+        if isinstance(fault, TryAgain) and (not is_chat or getattr(runnable, "max_retries", None)):
             raise ModelError(f"{self.name} failed: {fault}", "unavailable")
         raise fault
