@@ -1,5 +1,6 @@
 import asyncio
 import os
+import signal
 import subprocess
 import sys
 
@@ -67,6 +68,8 @@ def shell(folder):
 @pytest.fixture
 def spawn(folder):
     started = []
+    # A shell's background job ignores SIGINT, and would pass that on to the command.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def start(*args, **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL}
