@@ -1,6 +1,7 @@
 """From a model's reply to a draft: drop the talk around it, and notice what is left out."""
 
 import regex
+from rapidfuzz import fuzz, process
 
 from reflection_graph.fences import extract_code, extract_query
 from reflection_graph.state import Kind
@@ -54,15 +55,16 @@ def to_draft(reply: str, kind: Kind, asked: str, earlier: str | None) -> str:
 
 
 def extended(draft: str, addition: str) -> str:
-    """The draft with the lines that are new in `addition`, inside its quotes if it has any."""
+    """The draft with the sentences that are new in `addition`, inside its quotes if it has any."""
     wrapped = draft.startswith('"') and draft.endswith('"') and draft.count('"') == 2
     if wrapped:
         draft, addition = draft.strip('"'), addition.strip('"')
-    seen = set(sentences(folded(draft)))
-    lines = [
-        " ".join(part for part in sentences(line) if folded(part) not in seen)
-        for line in addition.split("\n")
-    ]
+    seen = sentences(folded(draft))
+
+    def is_new(sentence: str) -> bool:  # a near copy would only pad the text
+        return not process.extractOne(folded(sentence), seen, scorer=fuzz.ratio, score_cutoff=85)
+
+    lines = [" ".join(filter(is_new, sentences(line))) for line in addition.split("\n")]
     whole = f"{draft}\n\n" + regex.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
     return f'"{whole.strip()}"' if wrapped else whole.strip()
 

@@ -202,7 +202,7 @@ def test_diff_gives_both_texts_back(old, new):
 
 
 def test_small_model_adds_to_a_draft_that_only_lacks_something():
-    model = ChatModel(ScriptedModel([f"{LONG}.", f"{LONG}. Then came tea."]))
+    model = ChatModel(ScriptedModel([f"{LONG}.", f"So, {LONG}. Then came tea."]))
     model.small = True
     result = build_graph(model=model, critic=False, checks=["include=tea"]).invoke(TASK)
     assert (result["draft"], result["rounds"][1]["action"]) == (
