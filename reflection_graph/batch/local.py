@@ -33,6 +33,10 @@ def limiter(per_minute: float | None) -> InMemoryRateLimiter | None:
     )
 
 
+def batch_budget(calls: int | None, tokens: int | None, dollars: float | None) -> dict[str, float]:
+    return given({"max_calls": calls, "max_total_tokens": tokens, "max_cost": dollars})
+
+
 def usual_concurrency(setup: Setup) -> int:
     spec = setup.model or default_spec()
     return setting("SLOTS", 1) if isinstance(spec, str) and is_local(spec) else CONCURRENCY
@@ -98,13 +102,7 @@ def run_batch(
     options.setdefault("rate_limiter", limiter(rate))
     setup = Setup.of(**options)
     plan = Plan(Path(source), setup, template, sheet, limit, texts("documents", documents))
-    budget = given(
-        {
-            "max_calls": batch_max_calls,
-            "max_total_tokens": batch_max_tokens,
-            "max_cost": batch_max_cost,
-        }
-    )
+    budget = batch_budget(batch_max_calls, batch_max_tokens, batch_max_cost)
     return run_sync(
         run_locally(
             plan,

@@ -19,6 +19,7 @@ from reflection_graph.tables import SUFFIXES
 
 Solve = Callable[[str, dict[str, Any], dict[str, Any]], Awaitable[Outcome]]  # name, input, context
 STAGGER = 0.015  # seconds; rows that start together end together, and queue for the one core
+STATUSES = ("approved", "single_pass", "unapproved", "failed", "unfinished")
 Summary = dict[str, Any]
 Progress = Callable[[int, int, float | None], None]  # rows done, rows to do, dollars so far
 
@@ -31,10 +32,14 @@ def require_output(source: Path, output: Path) -> None:
     require_writable(output)
 
 
-def _finished(result: Outcome | None, redo: bool) -> bool:
-    if result is None or result["stop_reason"] == "error" or result.get("cut_short"):
-        return False
-    return result["approved"] or result["stop_reason"] == "single_pass" or not redo
+def _status(result: Outcome | None) -> str:
+    if result is None or result.get("cut_short"):
+        return "unfinished"
+    if result["stop_reason"] == "error":
+        return "failed"
+    if result["approved"]:
+        return "approved"
+    return "single_pass" if result["stop_reason"] == "single_pass" else "unapproved"
 
 
 async def work_through(
@@ -48,13 +53,14 @@ async def work_through(
     redo: bool = False,
     progress: Progress | None = None,
 ) -> Summary:
+    to_run = {"unfinished", "failed", "unapproved"} if redo else {"unfinished", "failed"}
     with Journal(output) as journal:
         for digest, row, given in plan.rows():
             journal.plan(digest, row._asdict(), given)
 
         def unfinished() -> Iterator[tuple[str, int, dict[str, Any], Outcome | None]]:
             for key, attempt, row, given, result in journal.rows():
-                if not row["error"] and not _finished(result, redo):
+                if not row["error"] and _status(result) in to_run:
                     yield key, attempt + 1, plan.complete(given), result
 
         total, queue, purse = sum(1 for _ in unfinished()), unfinished(), Purse(budget)
@@ -113,19 +119,9 @@ def _write(plan: Plan, journal: Journal) -> Summary:
                 result = failure(row["error"])
             elif result and result["error"]:
                 result["error"] = f"Row {row['number']}: {result['error']}"
-            if result is None or result.get("cut_short"):
-                counts["unfinished"] += 1
-            elif result["stop_reason"] == "error":
-                counts["failed"] += 1
-                errors.extend([result["error"]][: 5 - len(errors)])
-            else:
-                counts[
-                    "approved"
-                    if result["approved"]
-                    else "single_pass"
-                    if result["stop_reason"] == "single_pass"
-                    else "unapproved"
-                ] += 1
+            counts[status := _status(result)] += 1
+            if result and status == "failed" and len(errors) < 5:
+                errors.append(result["error"])
             result = result or {"approved": False, "error": "Not run yet."}
             yield [*map(row["values"].get, plan.table.columns), *map(result.get, RESULTS)]
 
@@ -133,5 +129,4 @@ def _write(plan: Plan, journal: Journal) -> Summary:
         write_rows(partial, journal.output.suffix.lower(), header(plan.table.columns), lines())
         journal.require_own_output()
         journal.vouch_for(partial)
-    names = ("approved", "single_pass", "unapproved", "failed", "unfinished")
-    return {"rows": counts.total(), **{name: counts[name] for name in names}, "errors": errors}
+    return {"rows": counts.total(), **{name: counts[name] for name in STATUSES}, "errors": errors}

@@ -98,7 +98,7 @@ def batch(
     """
     from reflection_graph.batch import estimate, local
     from reflection_graph.batch.plan import Plan
-    from reflection_graph.settings import given
+    from reflection_graph.batch.runner import STATUSES
 
     setup = options.build_setup(loop, rate_limiter=local.limiter(rate))
     plan = Plan(file, setup, template, sheet, limit, options.read_documents(loop))
@@ -109,13 +109,7 @@ def batch(
         return
     if output is None:
         raise SetupError("Name the output with -o FILE.")
-    budget = given(
-        {
-            "max_calls": batch_max_calls,
-            "max_total_tokens": batch_max_tokens,
-            "max_cost": batch_max_cost,
-        }
-    )
+    budget = local.batch_budget(batch_max_calls, batch_max_tokens, batch_max_cost)
     began = time.monotonic()
     with options.lesson_store(loop["remember"]) as store, progress_bar() as progress:
         how: dict[str, Any] = {
@@ -139,9 +133,8 @@ def batch(
             summary = asyncio.run(submit(plan, output, temporal, task_queue, **how))
         else:
             summary = asyncio.run(local.run_locally(plan, output, store=store, **how))
-    names = ("approved", "single_pass", "unapproved", "failed", "unfinished")
     counts = ", ".join(
-        f"{summary[name]} {name.replace('_', ' ')}" for name in names if summary[name]
+        f"{summary[name]} {name.replace('_', ' ')}" for name in STATUSES if summary[name]
     )
     for line in [
         *summary["errors"],
