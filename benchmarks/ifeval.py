@@ -116,7 +116,8 @@ def visible(place, name, kwargs):
 
     label, demand = f"{name} #{place}", " ".join(check.demand for check in ours) or words
     base = ours[0] if ours else Check(label, run)
-    return replace(base, name=label, run=run, demand=demand, stated=True, quick=False)
+    traits = {key: sum((getattr(c, key) for c in ours), ()) for key in ("needs", "unsaid")}
+    return replace(base, name=label, run=run, demand=demand, stated=True, quick=False, **traits)
 
 
 def case(row, *, shown):

@@ -7,6 +7,7 @@ import ast
 import json
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
 
 from reflection_graph.checks import parse_check
@@ -42,9 +43,8 @@ def source(row, tests):
 def case(row):
     def check(tests):
         suite = Suite(source(row, tests), Sandbox(seconds=20))
-        return Check(
-            "pytest", lambda it: suite.judge(it.draft), kind="code", context=showing(suite)
-        )
+        judge = cache(suite.judge)  # the arms share many drafts
+        return Check("pytest", lambda it: judge(it.draft), kind="code", context=showing(suite))
 
     tests = row["test_list"]
     return Case(str(row["task_id"]), {"task": row["prompt"]}, [check(tests[:1])], [check(tests)])

@@ -3,7 +3,7 @@
 import regex
 from rapidfuzz import fuzz, process
 
-from reflection_graph.fences import extract_code, extract_query
+from reflection_graph.fences import extract_code, extract_query, parse_python
 from reflection_graph.state import Kind
 from reflection_graph.text import folded, sentences
 
@@ -25,6 +25,9 @@ _ASKS_FOR_CHANGES = regex.compile(
     r"\b(?:changes|changed|changelog|edits|revisions|release notes)\b", regex.I
 )
 _OUR_TAGS = regex.compile(r"</?(?:source|document|original)-[0-9a-f]{4,64}> ?")
+_SIGN_OFF = regex.compile(
+    r"\n\n(?:P\.(?:P\.)?S\b.*|[^\n]{1,30}, *\n+[^\n]{1,40}(?:\s+P\.S\b.*)?)\Z", regex.I | regex.S
+)
 _SAME = r"(?:unchanged|as before|(?:remains?|stays?|is) the same|same as (?:before|above)|omitted)"
 _REST = r"(?:rest|remainder|remaining|previous|existing|other|everything else)"
 _ELISION = regex.compile(
@@ -54,8 +57,20 @@ def to_draft(reply: str, kind: Kind, asked: str, earlier: str | None) -> str:
     return draft.strip()
 
 
-def extended(draft: str, addition: str) -> str:
-    """The draft with the sentences that are new in `addition`, inside its quotes if it has any."""
+def without_tests(code: str, shown: str) -> str:
+    """The code without its copies of the tests in `shown`."""
+    lines, tree = regex.split(r"\r\n?|\n", code), parse_python(code)
+    for node in reversed(tree.body if tree else []):
+        name = getattr(node, "name", "")
+        if name.startswith("test") and f"def {name}(" in shown:
+            first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+            del lines[first - 1 : node.end_lineno]
+            code = "\n".join(lines).rstrip()
+    return code
+
+
+def extended(draft: str, addition: str, closing: str = "") -> str:
+    """The draft with what is new in `addition`, inside its quotes and before its closing words."""
     wrapped = draft.startswith('"') and draft.endswith('"') and draft.count('"') == 2
     if wrapped:
         draft, addition = draft.strip('"'), addition.strip('"')
@@ -65,8 +80,14 @@ def extended(draft: str, addition: str) -> str:
         return not process.extractOne(folded(sentence), seen, scorer=fuzz.ratio, score_cutoff=85)
 
     lines = [" ".join(filter(is_new, sentences(line))) for line in addition.split("\n")]
-    whole = f"{draft}\n\n" + regex.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
-    return f'"{whole.strip()}"' if wrapped else whole.strip()
+    if not (new := regex.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()):
+        return f'"{draft}"' if wrapped else draft
+    last = regex.search(rf"(?ir){regex.escape(closing)}\W*\Z", draft)
+    cut = last.start() if closing and last else len(draft)
+    if sign_off := _SIGN_OFF.search(draft[:cut].rstrip(), max(0, cut - 500)):
+        cut = sign_off.start()
+    whole = f"{draft[:cut].rstrip()}\n\n{new}\n\n{draft[cut:].lstrip()}".strip()
+    return f'"{whole}"' if wrapped else whole
 
 
 def elision(draft: str, known: str) -> str | None:

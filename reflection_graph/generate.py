@@ -1,21 +1,27 @@
 """The `generate` node: write a first draft, repair the best one, or start afresh."""
 
-from reflection_graph import lessons, policy
+from dataclasses import replace
+
+from reflection_graph import lessons, patches, policy
 from reflection_graph.brief import assignment, checks_of, system_prompt
+from reflection_graph.checks.base import Check
 from reflection_graph.concurrency import sized
-from reflection_graph.drafts import extended, to_draft
+from reflection_graph.drafts import extended, to_draft, without_tests
 from reflection_graph.errors import BudgetError, ModelError
 from reflection_graph.models.base import Message, Reply, Request
 from reflection_graph.prompts import joined, listed, quoted
 from reflection_graph.run import Run, halted
-from reflection_graph.state import MAX_CHARS, Action, Attempt, State, Update
+from reflection_graph.state import MAX_CHARS, Action, Attempt, Layout, State, Update
 from reflection_graph.text import clip
 
 FEEDBACK_CHARS = 4000
 TIGHT_FEEDBACK_CHARS = 300
+PATCH_TOKENS = 50  # for each use of the phrase, beyond the length of the old sentence
 
 
-def conversation(state: State, run: Run, action: Action, *, tight: bool = False) -> list[Message]:
+def conversation(
+    state: State, run: Run, action: Action, *, tight: bool = False, reasoned: bool = False
+) -> list[Message]:
     """The prompt. It holds one draft at most, so it does not grow with the rounds."""
     prompts, kind = run.prompts, state["brief"]["kind"]
     system, opening = system_prompt(state, run), assignment(state, run)
@@ -25,7 +31,7 @@ def conversation(state: State, run: Run, action: Action, *, tight: bool = False)
         # The user's own draft may hold facts that the task does not, so it is never hidden.
         own = first["draft"] if first and first["action"] == "initial" else ""
         original = f"Work from this original:\n{quoted('original', own)}" if own else ""
-        again = prompts.restart if action == "restart" else ""
+        again = "" if action != "restart" else prompts.plan if reasoned else prompts.restart
         return [("system", system), ("user", joined(opening, original, advice, again))]
     top = policy.best(state["rounds"])
     faults = list(policy.problems(top).values())
@@ -34,32 +40,72 @@ def conversation(state: State, run: Run, action: Action, *, tight: bool = False)
     fence = {"code": "```python\n{}\n```", "sql": "```sql\n{}\n```"}.get(kind, "{}")
     if any(check.name.startswith("command=") for check in run.setup.checks):
         fence = "```\n{}\n```"
+    order = (
+        prompts.extend if action == "extend" else prompts.explain if reasoned else prompts.repair
+    )
     return [
         ("system", system),
         ("user", opening),
         ("assistant", fence.format(top["draft"])),
-        (
-            "user",
-            joined(feedback, advice, prompts.extend if action == "extend" else prompts.repair),
-        ),
+        ("user", joined(feedback, advice, order)),
     ]
 
 
+def _layout(state: State, checks: list[Check]) -> Layout | None:
+    """A grammar can hold one layout, so one that the best draft fails comes first."""
+    faults = policy.problems(policy.best(state["rounds"]))
+    ordered = sorted(checks, key=lambda check: check.name not in faults)
+    return next((check.layout for check in ordered if check.layout), None)
+
+
 def draft_request(state: State, run: Run, messages: list[Message], action: Action) -> Request:
-    checks = checks_of(state, run) if action in ("repair", "extend", "restart") else []
+    checks = checks_of(state, run) if action != "draft" else []
     return Request(
         messages,
         temperature=run.setup.temperature,
         is_draft=True,
         banned="".join(check.banned for check in checks),
+        unsaid=tuple(word for check in checks for word in check.unsaid),
         opening=next((c.opening for c in checks if c.opening and action != "extend"), ""),
+        # Denied a divider or a bullet in the middle of a copy, a small model drops the rest.
+        layout=_layout(state, checks) if action in ("restart", "resample") else None,
         only_code=state["brief"]["kind"] in ("code", "sql"),
     )
 
 
+async def _plan(state: State, run: Run) -> patches.Patch | None:
+    needs = [need for check in checks_of(state, run) for need in check.needs]
+    return await sized(len(state["draft"]), patches.plan, state["draft"], needs)
+
+
+async def _patch(state: State, run: Run, patch: patches.Patch) -> Reply:
+    """The whole draft, with one sentence written again."""
+    room = len(patch.sentence.encode(errors="replace")) // 3 + PATCH_TOKENS * patch.uses
+    # If the model found no place for the phrase last time, the sentence starts with it.
+    again = state["rounds"][-1]["action"] == "patch" and not policy.helped(state["rounds"])
+    request = Request(
+        [("system", run.prompts.patch), ("user", patch.instruction)],
+        temperature=run.setup.temperature,
+        max_tokens=min(room, run.setup.max_output_tokens or room),
+        banned=patches.BOUNDS + "".join(check.banned for check in checks_of(state, run)),
+        opening=patch.phrase[0].upper() + patch.phrase[1:] if again else "",
+        required=(patch.phrase,) * (patch.uses - again),
+    )
+    reply = await run.ask(request)
+    return replace(reply, text=patch.applied(state["draft"], reply.text))
+
+
 async def _write(state: State, run: Run, action: Action) -> Reply:
+    if action == "patch" and (patch := await _plan(state, run)):
+        return await _patch(state, run, patch)
+
+    # A small model copies failing code, unless it first says what is wrong with it.
+    revising = action in ("repair", "restart") and await run.has_small_model()
+    reasoned = revising and policy.fails_tests(policy.best(state["rounds"]))
+
     def request(tight: bool) -> Request:
-        return draft_request(state, run, conversation(state, run, action, tight=tight), action)
+        messages = conversation(state, run, action, tight=tight, reasoned=reasoned)
+        return replace(draft_request(state, run, messages, action), reasoned=reasoned)
 
     try:
         return await run.ask(request(tight=False))
@@ -73,12 +119,17 @@ async def _choose(state: State, run: Run) -> Action:
     rounds = state["rounds"]
     if rounds and run.setup.resample:
         return "resample"
-    model, _ = await run.setup.load("model", run.settings)
     prose = state["brief"]["kind"] in ("text", "report", "analysis")
-    if rounds and model.small and prose:
-        growable = {check.name for check in checks_of(state, run) if check.wants_more}
-        if policy.should_extend(rounds, growable):
+    if rounds and prose and await run.has_small_model():
+        checks, draft = checks_of(state, run), state["draft"]
+        patchable = {check.name for check in checks if check.needs}
+        if policy.worth_trying("patch", rounds, patchable) and await _plan(state, run):
+            return "patch"
+        growable = {check.name for check in checks if check.wants_more}
+        if policy.worth_trying("extend", rounds, growable) and policy.can_grow(draft):
             return "extend"
+        if policy.worth_trying("restart", rounds, {check.name for check in checks if check.layout}):
+            return "restart"
     return policy.next_action(rounds)
 
 
@@ -91,15 +142,18 @@ async def generate(state: State, run: Run) -> Update:
         if not rounds:
             raise
         return halted(error)
-    brief = state["brief"]
-    asked = joined(state["task"], *brief["criteria"], *(c.demand for c in checks_of(state, run)))
+    brief, checks = state["brief"], checks_of(state, run)
+    asked = joined(state["task"], *brief["criteria"], *(check.demand for check in checks))
     earlier = state["draft"] if rounds else None
     draft = await sized(
         len(reply.text), to_draft, reply.text[:MAX_CHARS], brief["kind"], asked, earlier
     )
+    if brief["kind"] == "code":
+        draft = await sized(len(draft), without_tests, draft, joined(*(c.context for c in checks)))
     flaw = reply.flaw or (None if draft.strip() else "The answer is empty.")
     if action == "extend":
-        draft = extended(state["draft"], draft)
+        closing = next((check.closing for check in checks if check.closing), "")
+        draft = await sized(len(state["draft"]), extended, state["draft"], draft, closing)
     if max(len(reply.text), len(draft)) > MAX_CHARS:
         flaw = f"The answer was cut off at the limit of {MAX_CHARS:,} characters."
     iterations = state["iterations"] + 1

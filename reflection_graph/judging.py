@@ -46,6 +46,8 @@ async def judge(new: Round, earlier: list[Round], state: State, run: Run) -> Non
         limit = run.setup.max_change_ratio
         if not new["repeat"] and await sized(size, policy.over_corrects, new, before, limit):
             new["rejected"] = f"The repair changed more than {limit:.0%} of the words."
+        if new["action"] == "patch" and policy.check_score(new) <= policy.check_score(before):
+            new["rejected"] = "The new sentence did not help."
 
 
 def _repeats(new: Round, earlier: list[Round]) -> bool:

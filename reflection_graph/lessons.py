@@ -24,10 +24,7 @@ _SCHEMA = strict_object(cause=STRING, next_time=STRING)
 def advice(lessons: list[Lesson], action: Action) -> str:
     """The latest lessons that still stand, for a prompt."""
     standing = [lesson for lesson in lessons if lesson["status"] != "refuted"]
-    if action in (
-        "repair",
-        "extend",
-    ):  # it has the feedback already, so only a diagnosis adds to that
+    if action in ("repair", "extend"):  # it has the feedback, so only a diagnosis adds to that
         standing = [x for x in standing if x["cause"] != UNEXPLAINED and x["status"] != "confirmed"]
     lines = [
         f"{x['cause']} {x['next_time']}" if x["cause"] != UNEXPLAINED else _plain(x)
@@ -56,7 +53,7 @@ async def recall(task: str, namespace: str) -> list[Lesson]:
 async def learn(state: State, run: Run, rounds: list[Round], *, going_on: bool) -> list[Lesson]:
     """The task's lessons after this round."""
     new, lessons = rounds[-1], [lesson.copy() for lesson in state["lessons"]]
-    if new["action"] in ("repair", "extend", "restart"):
+    if new["action"] in ("repair", "patch", "extend", "restart"):
         improved = new["approved"] or (bool(new["resolved"]) and not new["broke"])
         for lesson in lessons:
             if lesson["status"] == "open":
@@ -79,7 +76,9 @@ async def learn(state: State, run: Run, rounds: list[Round], *, going_on: bool) 
         round=new["round"],
     )
     stuck = new["action"] in ("repair", "restart") and not policy.helped(rounds)
-    diagnosable = state["brief"]["kind"] in ("code", "sql") and policy.failed(subject)
+    diagnosable = state["brief"]["kind"] in ("code", "sql") and bool(policy.failed(subject))
+    # A small model gives its reasons with the code, in one call.
+    diagnosable = diagnosable and not (policy.fails_tests(subject) and await run.has_small_model())
     if stuck and diagnosable and not new["judged"] and run.calls_left > 1:
         with suppress(ModelError, BudgetError):  # a lesson is a help, and never worth a halt
             await _diagnose(lesson, subject["draft"], evidence, state, run)

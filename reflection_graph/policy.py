@@ -129,14 +129,23 @@ def next_action(rounds: list[Round]) -> Action:
     return "restart" if in_vain else "repair"
 
 
-def should_extend(rounds: list[Round], growable: set[str]) -> bool:
-    """Whether the best draft only lacks something, and adding to it has not failed before."""
-    top = best(rounds)
-    in_vain = any(
-        r["action"] == "extend" and not helped(rounds[: i + 1]) for i, r in enumerate(rounds)
+def worth_trying(action: Action, rounds: list[Round], curable: set[str]) -> bool:
+    """Whether it can cure all that is wrong with the best draft, and has not failed twice."""
+    in_vain = sum(
+        r["action"] == action and not helped(rounds[: i + 1]) for i, r in enumerate(rounds)
     )
-    long_enough = len(words(top["draft"][:2000])) >= SHORT_ANSWER
-    return bool(problems(top)) and problems(top).keys() <= growable and long_enough and not in_vain
+    faults = problems(best(rounds))
+    return bool(faults) and faults.keys() <= curable and in_vain < 2
+
+
+def fails_tests(round_: Round) -> bool:
+    """Whether the draft ran, and failed tests that the user gave."""
+    return any(c.get("failures") and c["source"] == "checks" for c in failed(round_))
+
+
+def can_grow(draft: str) -> bool:
+    """Whether a draft is running text, to which a paragraph can be added."""
+    return len(words(draft[:2000])) >= SHORT_ANSWER and not draft.endswith(("```", "}", "</html>"))
 
 
 def stop_reason(rounds: list[Round], iterations: int, max_iters: int) -> StopReason | None:

@@ -65,6 +65,9 @@ class Run:
     def calls_left(self) -> float:
         return float(self.settings.get("max_calls", "inf")) - self._usage["calls"]
 
+    async def has_small_model(self) -> bool:
+        return (await self.setup.load("model", self.settings))[0].small
+
     async def load_models(self) -> None:
         """Set-up, such as a first download, is not held against the time limit."""
         began = time.monotonic()

@@ -1,6 +1,6 @@
 """The records that a run keeps. All of them are plain JSON, so any checkpointer stores them."""
 
-from typing import Any, Literal, NotRequired
+from typing import Any, Literal, NamedTuple, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -15,7 +15,9 @@ APPROVE = "APPROVE"
 Kind = Literal["text", "code", "sql", "email", "report", "analysis", "factual", "tool-args"]
 Severity = Literal["critical", "moderate", "minor"]
 Source = Literal["checks", "derived_checks", "self_tests"]
-Action = Literal["initial", "draft", "repair", "extend", "restart", "resample", "edit", "feedback"]
+Action = Literal[
+    "initial", "draft", "repair", "patch", "extend", "restart", "resample", "edit", "feedback"
+]
 StopReason = Literal[
     "approved", "max_iters", "stalled", "budget", "error", "single_pass", "overridden"
 ]
@@ -37,6 +39,14 @@ class CheckRecord(TypedDict):
     failures: NotRequired[dict[str, str]]  # failing test -> how it failed
     tests: NotRequired[int]  # how many ran
     set_aside: NotRequired[list[str]]
+
+
+class Layout(NamedTuple):
+    """Exactly `pieces` of one unit."""
+
+    unit: Literal["bullets", "paragraphs", "parts"]
+    pieces: int
+    divider: str = ""
 
 
 class Attempt(TypedDict):

@@ -9,7 +9,6 @@ from benchmarks.stub import Say
 from reflection_graph import build_graph
 from reflection_graph.diff import change_ratio, word_diff
 from reflection_graph.fences import extract_code, extract_query
-from reflection_graph.models.chat import ChatModel
 from reflection_graph.testing import ScriptedModel
 from reflection_graph.text import composed, sentences, words
 from tests.scripts import TASK, loop, verdict
@@ -199,13 +198,3 @@ def test_diff_gives_both_texts_back(old, new):
     spans = word_diff(old, new)
     assert "".join(text for change, text in spans if change != "added") == composed(old)
     assert "".join(text for change, text in spans if change != "removed") == composed(new)
-
-
-def test_small_model_adds_to_a_draft_that_only_lacks_something():
-    model = ChatModel(ScriptedModel([f"{LONG}.", f"So, {LONG}. Then came tea."]))
-    model.small = True
-    result = build_graph(model=model, critic=False, checks=["include=tea"]).invoke(TASK)
-    assert (result["draft"], result["rounds"][1]["action"]) == (
-        f"{LONG}.\n\nThen came tea.",
-        "extend",
-    )

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from reflection_graph.state import Kind, Source
+from reflection_graph.state import Kind, Layout, Source
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,10 @@ class Check:
     context: str = ""  # what the generator must see to pass: a schema, the tests
     banned: str = ""  # characters that a passing draft cannot hold
     opening: str = ""  # the text that a passing draft starts with
+    closing: str = ""  # and ends with
+    layout: Layout | None = None  # of a passing draft
+    needs: tuple[tuple[str, int], ...] = ()  # phrases, and how often a passing draft holds each
+    unsaid: tuple[str, ...] = ()  # words that a passing draft cannot hold
     wants_more: bool = False  # a failing draft can pass by growing
     fix: Callable[[str], str] | None = field(default=None, repr=False)
 

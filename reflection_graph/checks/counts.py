@@ -6,6 +6,7 @@ import regex
 
 from reflection_graph import text
 from reflection_graph.checks.base import PASS, Check, CheckResult, text_check
+from reflection_graph.state import Layout
 
 
 def _matches(pattern: str) -> Callable[[str], int]:
@@ -69,7 +70,7 @@ def counting(spec: str, bound: str, unit: str, value: str) -> Check:
             return PASS
         change = f"{'cut' if gap > 0 else 'add'} {'at least ' if bound else ''}{abs(gap)}"
         feedback = f"{found} {noun}; {change} ({BOUNDS[bound]} {limit} wanted)."
-        if bound and unit == "words":  # models cannot count, and tend to stop short of a bound
+        if bound and unit in ("words", "sentences"):  # models cannot count, and miss a bound
             feedback += f" Aim for about {round(limit * (0.75 if bound == 'max' else 1.2))}."
         return CheckResult(False, feedback, abs(gap) / max(found, limit))
 
@@ -80,5 +81,9 @@ def counting(spec: str, bound: str, unit: str, value: str) -> Check:
         f"Have {BOUNDS[bound]} {limit} {noun}.",
         judge,
         banned=banned,
+        layout=Layout(unit, limit)
+        if not bound and (unit == "bullets" or unit == "paragraphs")
+        else None,
+        needs=((target, limit),) if unit == "count" and bound != "max" else (),
         wants_more=bound == "min",
     )

@@ -3,9 +3,17 @@
 import regex
 
 from reflection_graph import text
-from reflection_graph.checks.base import PASS, Check, CheckResult, Subject, text_check, verdict
+from reflection_graph.checks.base import (
+    PASS,
+    Check,
+    CheckResult,
+    Subject,
+    text_check,
+    verdict,
+)
 from reflection_graph.checks.counts import numbered
 from reflection_graph.errors import CheckError
+from reflection_graph.state import Layout
 
 REGEX_SECONDS = 1.0
 _NAMES = {",": "commas", "!": "exclamation marks", ";": "semicolons", "?": "question marks"}
@@ -20,6 +28,7 @@ def include(spec: str, phrase: str) -> Check:
         lambda draft: verdict(
             bool(pattern.search(text.folded(draft))), f'"{phrase}" is missing; add it.'
         ),
+        needs=((phrase, 1),),
         wants_more=True,
     )
 
@@ -37,7 +46,8 @@ def exclude(spec: str, phrase: str) -> Check:
         return CheckResult(False, feedback, count / (count + 1))
 
     banned = phrase if len(phrase) == 1 and not phrase.isalnum() else ""
-    return text_check(spec, f"Do not use {name}.", judge, banned=banned)
+    unsaid = (phrase,) if phrase.isalpha() else ()
+    return text_check(spec, f"Do not use {name}.", judge, banned=banned, unsaid=unsaid)
 
 
 def one_of(spec: str, value: str) -> Check:
@@ -63,7 +73,7 @@ def _edge(spec: str, phrase: str, side: str) -> Check:
         passed = holds(plain, wanted) or holds(plain.strip('"'), wanted)
         return verdict(passed, f'It {side}s with "{found}". {demand}')
 
-    return text_check(spec, demand, judge, opening=phrase if side == "start" else "")
+    return text_check(spec, demand, judge, **{"opening" if side == "start" else "closing": phrase})
 
 
 def start(spec: str, phrase: str) -> Check:
@@ -115,7 +125,7 @@ def parts(spec: str, value: str) -> Check:
             count == len(found) == wanted, feedback, abs(count - wanted) / (count + wanted + 1)
         )
 
-    return text_check(spec, demand, judge)
+    return text_check(spec, demand, judge, layout=Layout("parts", wanted, divider))
 
 
 def paragraph_start(spec: str, value: str) -> Check:

@@ -1,6 +1,6 @@
 """The ways to spend one budget on one task."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple, cast
@@ -26,6 +26,7 @@ class Trace(NamedTuple):
     usage: Usage
     approved_in: int | None = None  # the round
     error: str | None = None
+    actions: Sequence[str] = ()  # how the loop came by each draft
 
 
 async def _first_draft(setup: Setup, given: dict[str, Any]) -> State:
@@ -48,6 +49,7 @@ async def reflect(setup: Setup, given: dict[str, Any]) -> Trace:
         result["usage"],
         len(rounds) if result["approved"] else None,
         result["error"] if result["stop_reason"] == "error" else None,
+        [round_["action"] for round_ in rounds],
     )
 
 

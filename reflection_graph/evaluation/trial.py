@@ -70,6 +70,7 @@ async def score(arm: str, case: Case, setup: Setup, db: sqlite3.Connection) -> R
         "scored_by": "hidden" if case.hidden or case.error else "visible" if scorer else None,
         "solved": bool(curve and curve[-1][1] and not trace.error),
         "curve": curve,
+        "actions": list(trace.actions),
         "approved_in": trace.approved_in,
         "repeated_errors": sum(len(before & after) for before, after in steps),
         "new_errors": sum(len(after - before) for before, after in steps),

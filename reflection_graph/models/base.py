@@ -6,6 +6,8 @@ from typing import Any
 
 import regex
 
+from reflection_graph.state import Layout
+
 Message = tuple[str, str]  # role, text
 _TOKENS_AT_MOST = regex.compile(r"[A-Za-z]{1,3}| {2,4}|[^ ]")
 TEMPLATE_TOKENS = 100  # what a chat template may add
@@ -18,9 +20,14 @@ class Request:
     temperature: float | None = None
     max_tokens: int | None = None
     is_draft: bool = False  # only drafts stream
-    banned: str = ""  # characters to keep out, where the server can
-    opening: str = ""  # text to start with, where the server can
-    only_code: bool = False  # one fenced block and nothing else, where the server can
+    # Steering, for a server that can enforce it.
+    banned: str = ""  # characters to keep out
+    unsaid: tuple[str, ...] = ()  # words to keep out
+    opening: str = ""  # text to start with
+    only_code: bool = False  # one fenced block and nothing else
+    reasoned: bool = False  # but for a few sentences before it
+    layout: Layout | None = None
+    required: tuple[str, ...] = ()  # phrases to use before it ends
 
     @property
     def text(self) -> str:

@@ -7,11 +7,10 @@ from reflection_graph.errors import SetupError
 from reflection_graph.models.base import Request
 from reflection_graph.models.compatible import CompatibleModel
 from reflection_graph.models.download import DEFAULT_REPO, fetch
+from reflection_graph.models.grammar import grammar
 from reflection_graph.models.server import Server, serve
 
 MAX_OUTPUT_TOKENS = 2048  # a small model that starts to repeat itself may never stop
-# Whatever it is told, a small model goes on to explain its code, at many times the cost.
-ONE_BLOCK = r'root ::= "```" [a-z]* "\n" (([^`\n] [^\n]*)? "\n")* "```"'
 
 
 class EmbeddedModel(CompatibleModel):
@@ -23,16 +22,7 @@ class EmbeddedModel(CompatibleModel):
 
     def body(self, request: Request, gaps: frozenset[str]) -> dict[str, Any]:
         body = {"max_tokens": MAX_OUTPUT_TOKENS} | super().body(request, gaps)
-        if request.only_code:
-            body["grammar"] = ONE_BLOCK
-        elif request.banned or request.opening:
-            opening, banned = map(_escaped, (request.opening, request.banned or "\x7f"))
-            body["grammar"] = f'root ::= "{opening}" [^{banned}]*'
-        return body
-
-
-def _escaped(text: str) -> str:
-    return "".join(f"\\U{ord(character):08x}" for character in text)
+        return body | {"grammar": rules} if (rules := grammar(request)) else body
 
 
 def embedded(spec: str) -> EmbeddedModel:

@@ -1,0 +1,111 @@
+"""What the loop does for a model that copies any draft that it is shown."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reflection_graph import build_graph, patches
+from reflection_graph.drafts import extended, without_tests
+from reflection_graph.models.base import Model, Reply
+
+TEXT = " ".join(
+    f"The kettle number {n} was made of steel." for n in ["one", "two", "three", "four"]
+)
+LONGEST = "The kettle number three was made of steel."
+
+
+class Small(Model):
+    name, small, free = "small", True, True
+
+    def __init__(self, replies):
+        self.replies, self.requests = iter(replies), []
+
+    async def ask(self, request):
+        self.requests.append(request)
+        return Reply(next(self.replies))
+
+
+def loop(replies, *checks, **options):
+    model = Small(replies)
+    graph = build_graph(model=model, critic=False, checks=checks, max_iters=len(replies), **options)
+    result = graph.invoke({"task": "Describe the kettles."})
+    return result, [round_["action"] for round_ in result["rounds"]], model.requests
+
+
+def test_missing_word_goes_into_one_sentence():
+    result, actions, requests = loop([TEXT, "The third made tea."], "include=tea")
+    assert actions == ["draft", "patch"]
+    assert result["approved"]
+    assert result["draft"] == TEXT.replace(LONGEST, "The third made tea.")
+    assert requests[1].required == ("tea",)
+    assert "number one" not in requests[1].text
+    assert not requests[1].is_draft  # a fragment must not stream as a new draft
+
+
+def test_second_patch_opens_with_the_word_and_a_third_is_not_tried():
+    replies = [TEXT, "It was of tin.", "It was of brass.", "Then came tea."]
+    result, actions, requests = loop(replies, "include=tea")
+    assert actions == ["draft", "patch", "patch", "extend"]
+    assert [request.opening for request in requests] == ["", "", "Tea", ""]
+    assert result["approved"]
+
+
+def test_patch_keeps_the_json_around_it():
+    first = json.dumps({"pro": "It boils water very fast", "con": "Loud"})
+    result, _, requests = loop([first, "It boils water for tea"], "include=tea", "json")
+    assert json.loads(result["draft"]) == {"pro": "It boils water for tea", "con": "Loud"}
+    assert '"' in requests[1].banned
+
+
+def test_patch_keeps_within_the_output_limit():
+    assert loop([TEXT, "Tea."], "include=tea", max_output_tokens=20)[2][1].max_tokens == 20
+
+
+def test_many_missing_words_get_a_paragraph_without_near_copies():
+    checks = ["include=tea", "include=milk", "include=sugar"]
+    result, actions, _ = loop([TEXT, f"So, {TEXT} Then came tea, milk and sugar."], *checks)
+    assert actions == ["draft", "extend"]
+    assert result["draft"] == f"{TEXT}\n\nThen came tea, milk and sugar."
+
+
+def test_other_faults_are_repaired_first_and_revisions_are_steered():
+    checks = ["include=tea", "exclude=steel", "exclude=!", "bullets=2"]
+    _, actions, (first, second) = loop([TEXT, "- Tin\n- For tea"], *checks)
+    assert actions == ["draft", "repair"]
+    assert (first.unsaid, first.banned, first.layout) == ((), "", None)
+    assert (second.unsaid, second.banned, second.layout) == (("steel",), "!", None)
+
+
+def test_wrong_layout_is_written_afresh_in_the_right_one():
+    _, actions, requests = loop([TEXT, "- Tin\n- Steel"], "paragraphs=1", "bullets=2")
+    assert (actions[1], requests[1].layout) == ("restart", ("bullets", 2, ""))
+
+
+def test_json_is_never_extended():
+    assert loop([json.dumps({"a": TEXT}), "{}"], "min-words=99")[1] == ["draft", "repair"]
+
+
+@pytest.mark.parametrize(
+    ("end", "closing"),
+    [("Any questions?", "any questions?"), ("Best regards,\nAda", ""), ("P.S. It is hot.", "")],
+)
+def test_addition_goes_before_the_closing_words(end, closing):
+    assert extended(f"{TEXT}\n\n{end}", "Tea helps.", closing) == f"{TEXT}\n\nTea helps.\n\n{end}"
+
+
+@given(st.text('ab .\n"<-*1', max_size=80), st.integers(1, 5))
+def test_patch_touches_one_sentence_and_no_markup(draft, times):
+    if patch := patches.plan(draft, [("tea", times)]):
+        new = patch.applied(draft, "tea")
+        assert new.replace("tea", patch.sentence) == draft
+        assert not set(patch.sentence) & set(patches.BOUNDS)
+
+
+def test_copies_of_the_shown_tests_are_dropped():
+    own = "def test_mode():\n    return 1"
+    code = f"{own}\n\n@mark\ndef test_1():\n    assert test_mode()\n\ndef test_2():\n    pass"
+    assert without_tests(code, "def test_1():\ndef test_2():") == own
+    assert without_tests(code, "") == code
+    assert without_tests("def test_1(:", "def test_1():") == "def test_1(:"
