@@ -77,8 +77,11 @@ def extended(draft: str, addition: str, closing: str = "") -> str:
     seen = sentences(folded(draft))
 
     def is_new(sentence: str) -> bool:  # a near copy would only pad the text
-        return not process.extractOne(folded(sentence), seen, scorer=fuzz.ratio, score_cutoff=85)
+        near = process.extractOne(folded(sentence), seen, scorer=fuzz.ratio, score_cutoff=85)
+        seen.append(folded(sentence))
+        return not near
 
+    addition = regex.sub(r"\A[^\n]{0,200}:\**\n\n", "", addition)  # "Here is what was missing:"
     lines = [" ".join(filter(is_new, sentences(line))) for line in addition.split("\n")]
     if not (new := regex.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()):
         return f'"{draft}"' if wrapped else draft

@@ -3,19 +3,19 @@
 from dataclasses import replace
 
 from reflection_graph import lessons, patches, policy
-from reflection_graph.brief import assignment, checks_of, system_prompt
-from reflection_graph.checks.base import Check
+from reflection_graph.brief import assignment, background, checks_of, system_prompt
 from reflection_graph.concurrency import sized
 from reflection_graph.drafts import extended, to_draft, without_tests
 from reflection_graph.errors import BudgetError, ModelError
 from reflection_graph.models.base import Message, Reply, Request
 from reflection_graph.prompts import joined, listed, quoted
 from reflection_graph.run import Run, halted
-from reflection_graph.state import MAX_CHARS, Action, Attempt, Layout, State, Update
+from reflection_graph.state import MAX_CHARS, Action, Attempt, State, Update
 from reflection_graph.text import clip
 
 FEEDBACK_CHARS = 4000
 TIGHT_FEEDBACK_CHARS = 300
+EXTEND_TOKENS = 400  # asked for a paragraph, a small model may write on without end
 PATCH_TOKENS = 50  # for each use of the phrase, beyond the length of the old sentence
 
 
@@ -51,13 +51,6 @@ def conversation(
     ]
 
 
-def _layout(state: State, checks: list[Check]) -> Layout | None:
-    """A grammar can hold one layout, so one that the best draft fails comes first."""
-    faults = policy.problems(policy.best(state["rounds"]))
-    ordered = sorted(checks, key=lambda check: check.name not in faults)
-    return next((check.layout for check in ordered if check.layout), None)
-
-
 def draft_request(state: State, run: Run, messages: list[Message], action: Action) -> Request:
     checks = checks_of(state, run) if action != "draft" else []
     return Request(
@@ -67,8 +60,6 @@ def draft_request(state: State, run: Run, messages: list[Message], action: Actio
         banned="".join(check.banned for check in checks),
         unsaid=tuple(word for check in checks for word in check.unsaid),
         opening=next((c.opening for c in checks if c.opening and action != "extend"), ""),
-        # Denied a divider or a bullet in the middle of a copy, a small model drops the rest.
-        layout=_layout(state, checks) if action in ("restart", "resample") else None,
         only_code=state["brief"]["kind"] in ("code", "sql"),
     )
 
@@ -83,10 +74,15 @@ async def _patch(state: State, run: Run, patch: patches.Patch) -> Reply:
     room = len(patch.sentence.encode(errors="replace")) // 3 + PATCH_TOKENS * patch.uses
     # If the model found no place for the phrase last time, the sentence starts with it.
     again = state["rounds"][-1]["action"] == "patch" and not policy.helped(state["rounds"])
+    # Without the task, the model makes up a reason for the phrase.
+    task = f"The sentence is from an answer to this task:\n{quoted('task', state['task'])}"
     request = Request(
-        [("system", run.prompts.patch), ("user", patch.instruction)],
+        [
+            ("system", run.prompts.patch),
+            ("user", joined(background(state), task, patch.instruction)),
+        ],
         temperature=run.setup.temperature,
-        max_tokens=min(room, run.setup.max_output_tokens or room),
+        max_tokens=room,
         banned=patches.BOUNDS + "".join(check.banned for check in checks_of(state, run)),
         opening=patch.phrase[0].upper() + patch.phrase[1:] if again else "",
         required=(patch.phrase,) * (patch.uses - again),
@@ -105,7 +101,9 @@ async def _write(state: State, run: Run, action: Action) -> Reply:
 
     def request(tight: bool) -> Request:
         messages = conversation(state, run, action, tight=tight, reasoned=reasoned)
-        return replace(draft_request(state, run, messages, action), reasoned=reasoned)
+        whole = replace(draft_request(state, run, messages, action), reasoned=reasoned)
+        part = replace(whole, max_tokens=EXTEND_TOKENS, is_draft=False)
+        return part if action == "extend" else whole
 
     try:
         return await run.ask(request(tight=False))
@@ -128,7 +126,7 @@ async def _choose(state: State, run: Run) -> Action:
         growable = {check.name for check in checks if check.wants_more}
         if policy.worth_trying("extend", rounds, growable) and policy.can_grow(draft):
             return "extend"
-        if policy.worth_trying("restart", rounds, {check.name for check in checks if check.layout}):
+        if policy.repaired_in_vain(rounds):
             return "restart"
     return policy.next_action(rounds)
 
@@ -152,6 +150,8 @@ async def generate(state: State, run: Run) -> Update:
         draft = await sized(len(draft), without_tests, draft, joined(*(c.context for c in checks)))
     flaw = reply.flaw or (None if draft.strip() else "The answer is empty.")
     if action == "extend":
+        if flaw and (whole := draft.rpartition("\n\n")[0]):  # its finished paragraphs will do
+            draft, flaw = whole, None
         closing = next((check.closing for check in checks if check.closing), "")
         draft = await sized(len(state["draft"]), extended, state["draft"], draft, closing)
     if max(len(reply.text), len(draft)) > MAX_CHARS:

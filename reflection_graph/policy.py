@@ -138,6 +138,16 @@ def worth_trying(action: Action, rounds: list[Round], curable: set[str]) -> bool
     return bool(faults) and faults.keys() <= curable and in_vain < 2
 
 
+def repaired_in_vain(rounds: list[Round]) -> bool:
+    """Whether a repair has left just these faults before, in whichever draft."""
+    own = standing(rounds)
+    return any(
+        r["action"] == "repair" and not helped(own[: i + 1]) and not r["issues"]
+        for i, r in enumerate(own)
+        if problems(r).keys() == problems(best(rounds)).keys()
+    )
+
+
 def fails_tests(round_: Round) -> bool:
     """Whether the draft ran, and failed tests that the user gave."""
     return any(c.get("failures") and c["source"] == "checks" for c in failed(round_))

@@ -144,7 +144,7 @@ class Run:
         """The request with an output limit that the budget can bear."""
         if self.calls_left < 1:
             raise BudgetError(f"All {self.settings['max_calls']} calls are used. Raise max_calls.")
-        most = request.max_tokens or self.setup.max_output_tokens
+        most = min(filter(None, (request.max_tokens, self.setup.max_output_tokens)), default=None)
         tokens, dollars = self.settings.get("max_total_tokens"), self.settings.get("max_cost")
         if tokens or dollars:
             usage, read, room = self._usage, request.tokens_at_most(), {}

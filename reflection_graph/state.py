@@ -1,6 +1,6 @@
 """The records that a run keeps. All of them are plain JSON, so any checkpointer stores them."""
 
-from typing import Any, Literal, NamedTuple, NotRequired
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -39,14 +39,6 @@ class CheckRecord(TypedDict):
     failures: NotRequired[dict[str, str]]  # failing test -> how it failed
     tests: NotRequired[int]  # how many ran
     set_aside: NotRequired[list[str]]
-
-
-class Layout(NamedTuple):
-    """Exactly `pieces` of one unit."""
-
-    unit: Literal["bullets", "paragraphs", "parts"]
-    pieces: int
-    divider: str = ""
 
 
 class Attempt(TypedDict):

@@ -74,13 +74,8 @@ def test_other_faults_are_repaired_first_and_revisions_are_steered():
     checks = ["include=tea", "exclude=steel", "exclude=!", "bullets=2"]
     _, actions, (first, second) = loop([TEXT, "- Tin\n- For tea"], *checks)
     assert actions == ["draft", "repair"]
-    assert (first.unsaid, first.banned, first.layout) == ((), "", None)
-    assert (second.unsaid, second.banned, second.layout) == (("steel",), "!", None)
-
-
-def test_wrong_layout_is_written_afresh_in_the_right_one():
-    _, actions, requests = loop([TEXT, "- Tin\n- Steel"], "paragraphs=1", "bullets=2")
-    assert (actions[1], requests[1].layout) == ("restart", ("bullets", 2, ""))
+    assert (first.unsaid, first.banned) == ((), "")
+    assert (second.unsaid, second.banned) == (("steel",), "!")
 
 
 def test_json_is_never_extended():

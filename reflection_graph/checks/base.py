@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from reflection_graph.state import Kind, Layout, Source
+from reflection_graph.state import Kind, Source
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,6 @@ class Check:
     banned: str = ""  # characters that a passing draft cannot hold
     opening: str = ""  # the text that a passing draft starts with
     closing: str = ""  # and ends with
-    layout: Layout | None = None  # of a passing draft
     needs: tuple[tuple[str, int], ...] = ()  # phrases, and how often a passing draft holds each
     unsaid: tuple[str, ...] = ()  # words that a passing draft cannot hold
     wants_more: bool = False  # a failing draft can pass by growing

@@ -6,7 +6,6 @@ import regex
 
 from reflection_graph import text
 from reflection_graph.checks.base import PASS, Check, CheckResult, text_check
-from reflection_graph.state import Layout
 
 
 def _matches(pattern: str) -> Callable[[str], int]:
@@ -81,9 +80,6 @@ def counting(spec: str, bound: str, unit: str, value: str) -> Check:
         f"Have {BOUNDS[bound]} {limit} {noun}.",
         judge,
         banned=banned,
-        layout=Layout(unit, limit)
-        if not bound and (unit == "bullets" or unit == "paragraphs")
-        else None,
         needs=((target, limit),) if unit == "count" and bound != "max" else (),
         wants_more=bound == "min",
     )

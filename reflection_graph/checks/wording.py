@@ -13,7 +13,6 @@ from reflection_graph.checks.base import (
 )
 from reflection_graph.checks.counts import numbered
 from reflection_graph.errors import CheckError
-from reflection_graph.state import Layout
 
 REGEX_SECONDS = 1.0
 _NAMES = {",": "commas", "!": "exclamation marks", ";": "semicolons", "?": "question marks"}
@@ -125,7 +124,7 @@ def parts(spec: str, value: str) -> Check:
             count == len(found) == wanted, feedback, abs(count - wanted) / (count + wanted + 1)
         )
 
-    return text_check(spec, demand, judge, layout=Layout("parts", wanted, divider))
+    return text_check(spec, demand, judge)
 
 
 def paragraph_start(spec: str, value: str) -> Check:

@@ -6,8 +6,6 @@ from typing import Any
 
 import regex
 
-from reflection_graph.state import Layout
-
 Message = tuple[str, str]  # role, text
 _TOKENS_AT_MOST = regex.compile(r"[A-Za-z]{1,3}| {2,4}|[^ ]")
 TEMPLATE_TOKENS = 100  # what a chat template may add
@@ -26,7 +24,6 @@ class Request:
     opening: str = ""  # text to start with
     only_code: bool = False  # one fenced block and nothing else
     reasoned: bool = False  # but for a few sentences before it
-    layout: Layout | None = None
     required: tuple[str, ...] = ()  # phrases to use before it ends
 
     @property

@@ -1,22 +1,18 @@
-"""A request's steering as a llama.cpp grammar. No rule here can cut an answer short."""
+"""A request's steering as a llama.cpp grammar."""
 
 from string import ascii_letters
 
 from reflection_graph.models.base import Request
-from reflection_graph.state import Layout
 
 # Whatever it is told, a small model goes on to explain its code, at many times the cost.
 ONE_BLOCK = r'"```" [a-z]* "\n" (([^`\n] [^\n]*)? "\n")* "```"'
 REASONING = r'[^`]{40,600} "\n"'
-MOST_PIECES = 100  # llama.cpp refuses a grammar with long counted repeats
 
 
 def grammar(request: Request) -> str | None:
     if request.only_code:
         return f"root ::= {REASONING * request.reasoned} {ONE_BLOCK}"
     banned = _escaped(request.banned)
-    if request.layout and not request.opening and 0 < request.layout.pieces <= MOST_PIECES:
-        return _laid_out(request.layout, banned)
     start = f'root ::= "{_escaped(request.opening)}"'
     unsaid = [word.lower() for word in request.unsaid if word.isascii() and 2 < len(word) < 30]
     if unsaid and not any(map(str.isalpha, request.banned)):
@@ -37,24 +33,6 @@ def _other_than(words: list[str]) -> str:
         if all(rests):
             options.append(f"{_any_case(first)} ({_other_than(rests)})?")
     return " | ".join(options)
-
-
-def _laid_out(layout: Layout, banned: str) -> str:
-    """So many pieces. What the model has yet to say goes into the last."""
-    line, lead = rf"[^\n{banned}]*", ""
-    if layout.unit == "bullets":
-        plain = rf'(([^\n\t *+•\x2d{banned}] | "**") {line})?'
-        lead, between = rf'({plain} "\n")*', r'"\n"'
-        piece = rf'[*\x2d] " " {line} ("\n" {plain})*'
-    elif layout.unit == "paragraphs":
-        filled = rf"[^\n\t {banned}] {line}"
-        piece, between = rf'{filled} ("\n" {filled})*', r'"\n\n"'
-    else:
-        mark = _escaped(layout.divider[0])
-        piece = rf'("{mark}"{{0,2}} [^{mark}{banned}])* ([^\n {mark}{banned}] "{mark}"{{1,2}})?'
-        piece = rf'[\n ]* "{mark}"{{0,2}} [^\n {mark}{banned}] {piece}'
-        between = rf'"\n{_escaped(layout.divider)}" " "? "\n"'
-    return f"root ::= {lead} piece{f' {between} piece' * (layout.pieces - 1)}\npiece ::= {piece}"
 
 
 def _any_case(word: str) -> str:
