@@ -1,10 +1,13 @@
 """CommonGen-Hard (Madaan et al. 2023): one coherent text that uses every concept."""
 
 import hashlib
+from dataclasses import replace
+from functools import cache, partial
 
 import regex
 
-from reflection_graph.checks.base import Check, CheckResult
+from reflection_graph.checks import parse_check
+from reflection_graph.checks.base import verdict
 from reflection_graph.evaluation.trial import Case
 from reflection_graph.text import sentences, words
 
@@ -31,14 +34,19 @@ def missing(concepts, draft):
 
 def case(row):
     concepts = row["concepts"]
+    absent = cache(partial(missing, concepts))
 
-    def run(subject):
-        absent = missing(concepts, subject.draft)
-        feedback = f"These words are missing: {', '.join(absent)}. Use each in a sentence."
-        return CheckResult(not absent, feedback, len(absent) / len(concepts))
+    def check(concept):
+        """`include=`, but in any inflected form."""
+        feedback = f'"{concept}" is missing; add it.'
+        return replace(
+            parse_check(f"include={concept}"),
+            run=lambda it: verdict(concept not in absent(it.draft), feedback),
+            stated=True,
+        )
 
     task = (
         f"Write a short, coherent story that uses every one of these words: {', '.join(concepts)}."
     )
     key = hashlib.sha256(task.encode()).hexdigest()[:8]
-    return Case(key, {"task": task}, [Check("all concepts", run, stated=True, wants_more=True)])
+    return Case(key, {"task": task}, [check(concept) for concept in concepts])

@@ -65,7 +65,8 @@ def draft_request(state: State, run: Run, messages: list[Message], action: Actio
 
 
 async def _plan(state: State, run: Run) -> patches.Patch | None:
-    needs = [need for check in checks_of(state, run) for need in check.needs]
+    faults = policy.problems(policy.best(state["rounds"]))
+    needs = [need for c in checks_of(state, run) if c.name in faults for need in c.needs]
     return await sized(len(state["draft"]), patches.plan, state["draft"], needs)
 
 

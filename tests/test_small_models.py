@@ -24,7 +24,8 @@ class Small(Model):
 
     async def ask(self, request):
         self.requests.append(request)
-        return Reply(next(self.replies))
+        reply = next(self.replies)
+        return reply if isinstance(reply, Reply) else Reply(reply)
 
 
 def loop(replies, *checks, **options):
@@ -104,3 +105,28 @@ def test_copies_of_the_shown_tests_are_dropped():
     assert without_tests(code, "def test_1():\ndef test_2():") == own
     assert without_tests(code, "") == code
     assert without_tests("def test_1(:", "def test_1():") == "def test_1(:"
+
+
+def test_cut_off_addition_gives_its_finished_paragraphs():
+    addition = Reply("Here is more:\n\nIt boils fast. It boils fast.\n\nAnd th", "Cut off.")
+    result, actions, requests = loop([TEXT, addition], "min-words=34")
+    assert (actions[1], result["approved"]) == ("extend", True)
+    assert result["draft"] == f"{TEXT}\n\nIt boils fast."
+    assert requests[1].max_tokens == 400
+
+
+def test_repair_that_was_a_copy_is_not_tried_on_the_same_fault_again():
+    other, third = TEXT.replace("steel", "tin"), TEXT.replace("steel", "brass")
+    _, actions, _ = loop([TEXT, TEXT, other, third], "bullets=2")
+    assert actions == ["draft", "repair", "restart", "restart"]
+
+
+def test_failing_code_is_explained_in_the_same_call(folder):
+    tests = "def test_f():\n    assert f() == 3"
+    (folder / "test_f.py").write_text(f"from solution import f\n{tests}")
+    code = "```python\ndef f():\n    return {}\n\n" + tests + "\n```"
+    replies = [code.format(1), "Hm.\n" + code.format(1), "It must be 3.\n" + code.format(3)]
+    result, actions, requests = loop(replies, "pytest=test_f.py")
+    assert actions == ["draft", "repair", "restart"]
+    assert [request.reasoned for request in requests] == [False, True, True]
+    assert (result["draft"], result["approved"]) == ("def f():\n    return 3", True)

@@ -1,5 +1,6 @@
 """The whole embedded path, on a small real model."""
 
+import asyncio
 import errno
 import json
 import os
@@ -9,7 +10,9 @@ from pathlib import Path
 import pytest
 
 from reflection_graph import SetupError, build_graph
+from reflection_graph.models.base import Request
 from reflection_graph.models.download import cached_file, fetch
+from reflection_graph.models.embedded import embedded
 from reflection_graph.models.server import usable_cores
 from tests.scripts import wait_until
 
@@ -45,6 +48,17 @@ def test_download_survives_a_kill_and_a_race_and_then_works_offline(spawn, shell
     )
     steered = graph.invoke({"task": "List five fruits in one sentence", "initial_draft": "a, b"})
     assert [check["passed"] for check in steered["rounds"][1]["checks"]] == [True, True]
+
+    def reply(**steering):
+        request = Request([("user", RUN[1])], temperature=0, max_tokens=60, **steering)
+        return asyncio.run(embedded(f"local:{target}").ask(request)).text
+
+    assert "Paris" in reply()
+    assert "Paris" not in reply(unsaid=("paris", "park"))
+    assert "Paris" in reply(unsaid=("parisian", "park"))
+    assert reply(only_code=True).strip().startswith("```")
+    assert reply(only_code=True, reasoned=True).strip().startswith("The capital")
+    assert len(reply(required=('"Zebra\\',))) > len(reply())
 
 
 @pytest.mark.parametrize("when", ["before", "during"])
