@@ -28,6 +28,10 @@ _OUR_TAGS = regex.compile(r"</?(?:source|document|original)-[0-9a-f]{4,64}> ?")
 _SIGN_OFF = regex.compile(
     r"\n\n(?:P\.(?:P\.)?S\b.*|[^\n]{1,30}, *\n+[^\n]{1,40}(?:\s+P\.S\b.*)?)\Z", regex.I | regex.S
 )
+_ABOUT_THE_TASK = regex.compile(
+    r"\b(?:meets? (?:your|the|all)(?: \w+)? requirements?|word count|(?:missing|required) words?)\b",
+    regex.I,
+)
 _SAME = r"(?:unchanged|as before|(?:remains?|stays?|is) the same|same as (?:before|above)|omitted)"
 _REST = r"(?:rest|remainder|remaining|previous|existing|other|everything else)"
 _ELISION = regex.compile(
@@ -79,7 +83,7 @@ def extended(draft: str, addition: str, closing: str = "") -> str:
     def is_new(sentence: str) -> bool:  # a near copy would only pad the text
         near = process.extractOne(folded(sentence), seen, scorer=fuzz.ratio, score_cutoff=85)
         seen.append(folded(sentence))
-        return not near
+        return not near and not _ABOUT_THE_TASK.search(sentence)
 
     addition = regex.sub(r"\A[^\n]{0,200}:\**\n\n", "", addition)  # "Here is what was missing:"
     lines = [" ".join(filter(is_new, sentences(line))) for line in addition.split("\n")]

@@ -11,12 +11,24 @@ from reflection_graph.models.base import Message, Reply, Request
 from reflection_graph.prompts import joined, listed, quoted
 from reflection_graph.run import Run, halted
 from reflection_graph.state import MAX_CHARS, Action, Attempt, State, Update
-from reflection_graph.text import clip
+from reflection_graph.text import clip, paragraphs
 
 FEEDBACK_CHARS = 4000
 TIGHT_FEEDBACK_CHARS = 300
 EXTEND_TOKENS = 400  # asked for a paragraph, a small model may write on without end
 PATCH_TOKENS = 50  # for each use of the phrase, beyond the length of the old sentence
+
+
+def _faults(state: State, run: Run, action: Action) -> list[str]:
+    faults = policy.problems(policy.best(state["rounds"]))
+    single = {c.name: c.needs[0][0] for c in checks_of(state, run) if c.name.startswith("include=")}
+    missing = [name for name in faults if name in single]
+    if action != "extend" or len(missing) < 2:
+        return list(faults.values())
+    # Of a list of such problems, a small model mends only the first.
+    words = ", ".join(single[name] for name in missing)
+    others = [text for name, text in faults.items() if name not in single]
+    return [f"These words are missing: {words}. Use each in a sentence.", *others]
 
 
 def conversation(
@@ -34,7 +46,7 @@ def conversation(
         again = "" if action != "restart" else prompts.plan if reasoned else prompts.restart
         return [("system", system), ("user", joined(opening, original, advice, again))]
     top = policy.best(state["rounds"])
-    faults = list(policy.problems(top).values())
+    faults = _faults(state, run, action)
     each = max(40, (TIGHT_FEEDBACK_CHARS if tight else FEEDBACK_CHARS) // max(1, len(faults)))
     feedback = listed("Problems:", [clip(fault, each) for fault in faults])
     fence = {"code": "```python\n{}\n```", "sql": "```sql\n{}\n```"}.get(kind, "{}")
@@ -43,10 +55,13 @@ def conversation(
     order = (
         prompts.extend if action == "extend" else prompts.explain if reasoned else prompts.repair
     )
+    shown, last = top["draft"], state["rounds"][-1]
+    if action == last["action"] == "extend" and not policy.helped(state["rounds"]):
+        shown = max(paragraphs(shown)[-3:], key=len)  # it copied the draft; leave it little to copy
     return [
         ("system", system),
         ("user", opening),
-        ("assistant", fence.format(top["draft"])),
+        ("assistant", fence.format(shown)),
         ("user", joined(feedback, advice, order)),
     ]
 
@@ -72,7 +87,7 @@ async def _plan(state: State, run: Run) -> patches.Patch | None:
 
 async def _patch(state: State, run: Run, patch: patches.Patch) -> Reply:
     """The whole draft, with one sentence written again."""
-    room = len(patch.sentence.encode(errors="replace")) // 3 + PATCH_TOKENS * patch.uses
+    room = len(patch.sentence.encode(errors="replace")) // 3 + PATCH_TOKENS * len(patch.uses)
     # If the model found no place for the phrase last time, the sentence starts with it.
     again = state["rounds"][-1]["action"] == "patch" and not policy.helped(state["rounds"])
     # Without the task, the model makes up a reason for the phrase.
@@ -85,10 +100,12 @@ async def _patch(state: State, run: Run, patch: patches.Patch) -> Reply:
         temperature=run.setup.temperature,
         max_tokens=room,
         banned=patches.BOUNDS + "".join(check.banned for check in checks_of(state, run)),
-        opening=patch.phrase[0].upper() + patch.phrase[1:] if again else "",
-        required=(patch.phrase,) * (patch.uses - again),
+        opening=patch.opening(again),
+        required=patch.uses[again:],
     )
     reply = await run.ask(request)
+    if reply.flaw and (enough := patch.enough_of(reply.text)):
+        reply = Reply(enough)
     return replace(reply, text=patch.applied(state["draft"], reply.text))
 
 

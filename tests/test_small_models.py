@@ -49,7 +49,7 @@ def test_second_patch_opens_with_the_word_and_a_third_is_not_tried():
     replies = [TEXT, "It was of tin.", "It was of brass.", "Then came tea."]
     result, actions, requests = loop(replies, "include=tea")
     assert actions == ["draft", "patch", "patch", "extend"]
-    assert [request.opening for request in requests] == ["", "", "Tea", ""]
+    assert [request.opening for request in requests] == ["", "The kettle", "Tea", ""]
     assert result["approved"]
 
 
@@ -108,7 +108,10 @@ def test_copies_of_the_shown_tests_are_dropped():
 
 
 def test_cut_off_addition_gives_its_finished_paragraphs():
-    addition = Reply("Here is more:\n\nIt boils fast. It boils fast.\n\nAnd th", "Cut off.")
+    addition = Reply(
+        "Here is more:\n\nIt boils fast. It boils fast. This meets the word count.\n\nAnd th",
+        "Cut off.",
+    )
     result, actions, requests = loop([TEXT, addition], "min-words=34")
     assert (actions[1], result["approved"]) == ("extend", True)
     assert result["draft"] == f"{TEXT}\n\nIt boils fast."
@@ -130,3 +133,24 @@ def test_failing_code_is_explained_in_the_same_call(folder):
     assert actions == ["draft", "repair", "restart"]
     assert [request.reasoned for request in requests] == [False, True, True]
     assert (result["draft"], result["approved"]) == ("def f():\n    return 3", True)
+
+
+def test_after_a_copied_extension_the_model_sees_one_paragraph():
+    first = f"Kettles come first.\n\n{TEXT}"
+    _, actions, requests = loop([first, first, "They boil water."], "min-words=37")
+    assert actions == ["draft", "extend", "extend"]
+    assert [request.messages[2][1] for request in requests[1:]] == [first, TEXT]
+
+
+def test_missing_words_are_named_in_one_line():
+    requests = loop([TEXT, "Tea."], "include=tea", "include=milk", "include=sugar")[2]
+    assert "These words are missing: tea, milk, sugar." in requests[1].text
+
+
+@pytest.mark.parametrize(
+    ("reply", "done"), [("For tea. And th", True), ("Hot. For tea and", False)]
+)
+def test_cut_off_patch_counts_only_up_to_a_whole_sentence(reply, done):
+    result, _, _ = loop([TEXT, Reply(reply, "Cut off.")], "include=tea")
+    assert result["approved"] == done
+    assert result["draft"] == (TEXT.replace(LONGEST, "For tea.") if done else TEXT)
