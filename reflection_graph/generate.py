@@ -2,81 +2,19 @@
 
 from dataclasses import replace
 
-from reflection_graph import lessons, patches, policy
-from reflection_graph.brief import assignment, background, checks_of, system_prompt
+from reflection_graph import patches, policy
+from reflection_graph.brief import background, checks_of
 from reflection_graph.concurrency import sized
+from reflection_graph.conversation import conversation, draft_request
 from reflection_graph.drafts import extended, to_draft, without_tests
 from reflection_graph.errors import BudgetError, ModelError
-from reflection_graph.models.base import Message, Reply, Request
-from reflection_graph.prompts import joined, listed, quoted
+from reflection_graph.models.base import Reply, Request
+from reflection_graph.prompts import joined, quoted
 from reflection_graph.run import Run, halted
 from reflection_graph.state import MAX_CHARS, Action, Attempt, State, Update
-from reflection_graph.text import clip, paragraphs
 
-FEEDBACK_CHARS = 4000
-TIGHT_FEEDBACK_CHARS = 300
 EXTEND_TOKENS = 400  # asked for a paragraph, a small model may write on without end
 PATCH_TOKENS = 50  # for each use of the phrase, beyond the length of the old sentence
-
-
-def _faults(state: State, run: Run, action: Action) -> list[str]:
-    faults = policy.problems(policy.best(state["rounds"]))
-    single = {c.name: c.needs[0][0] for c in checks_of(state, run) if c.name.startswith("include=")}
-    missing = [name for name in faults if name in single]
-    if action != "extend" or len(missing) < 2:
-        return list(faults.values())
-    # Of a list of such problems, a small model mends only the first.
-    words = ", ".join(single[name] for name in missing)
-    others = [text for name, text in faults.items() if name not in single]
-    return [f"These words are missing: {words}. Use each in a sentence.", *others]
-
-
-def conversation(
-    state: State, run: Run, action: Action, *, tight: bool = False, reasoned: bool = False
-) -> list[Message]:
-    """The prompt. It holds one draft at most, so it does not grow with the rounds."""
-    prompts, kind = run.prompts, state["brief"]["kind"]
-    system, opening = system_prompt(state, run), assignment(state, run)
-    advice = "" if tight else lessons.advice(state["lessons"], action)
-    if action not in ("repair", "extend"):
-        first = state["rounds"][0] if state["rounds"] else None
-        # The user's own draft may hold facts that the task does not, so it is never hidden.
-        own = first["draft"] if first and first["action"] == "initial" else ""
-        original = f"Work from this original:\n{quoted('original', own)}" if own else ""
-        again = "" if action != "restart" else prompts.plan if reasoned else prompts.restart
-        return [("system", system), ("user", joined(opening, original, advice, again))]
-    top = policy.best(state["rounds"])
-    faults = _faults(state, run, action)
-    each = max(40, (TIGHT_FEEDBACK_CHARS if tight else FEEDBACK_CHARS) // max(1, len(faults)))
-    feedback = listed("Problems:", [clip(fault, each) for fault in faults])
-    fence = {"code": "```python\n{}\n```", "sql": "```sql\n{}\n```"}.get(kind, "{}")
-    if any(check.name.startswith("command=") for check in run.setup.checks):
-        fence = "```\n{}\n```"
-    order = (
-        prompts.extend if action == "extend" else prompts.explain if reasoned else prompts.repair
-    )
-    shown, last = top["draft"], state["rounds"][-1]
-    if action == last["action"] == "extend" and not policy.helped(state["rounds"]):
-        shown = max(paragraphs(shown)[-3:], key=len)  # it copied the draft; leave it little to copy
-    return [
-        ("system", system),
-        ("user", opening),
-        ("assistant", fence.format(shown)),
-        ("user", joined(feedback, advice, order)),
-    ]
-
-
-def draft_request(state: State, run: Run, messages: list[Message], action: Action) -> Request:
-    checks = checks_of(state, run) if action != "draft" else []
-    return Request(
-        messages,
-        temperature=run.setup.temperature,
-        is_draft=True,
-        banned="".join(check.banned for check in checks),
-        unsaid=tuple(word for check in checks for word in check.unsaid),
-        opening=next((c.opening for c in checks if c.opening and action != "extend"), ""),
-        only_code=state["brief"]["kind"] in ("code", "sql"),
-    )
 
 
 async def _plan(state: State, run: Run) -> patches.Patch | None:
@@ -135,7 +73,7 @@ async def _choose(state: State, run: Run) -> Action:
     rounds = state["rounds"]
     if rounds and run.setup.resample:
         return "resample"
-    prose = state["brief"]["kind"] in ("text", "report", "analysis")
+    prose = state["brief"]["kind"] in ("text", "email", "report", "analysis")
     if rounds and prose and await run.has_small_model():
         checks, draft = checks_of(state, run), state["draft"]
         patchable = {check.name for check in checks if check.needs}

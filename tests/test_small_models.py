@@ -154,3 +154,8 @@ def test_cut_off_patch_counts_only_up_to_a_whole_sentence(reply, done):
     result, _, _ = loop([TEXT, Reply(reply, "Cut off.")], "include=tea")
     assert result["approved"] == done
     assert result["draft"] == (TEXT.replace(LONGEST, "For tea.") if done else TEXT)
+
+
+def test_word_is_not_barred_where_it_begins_one_that_is_needed():
+    checks = ["exclude=steel", "exclude=kettle", "exclude=can", "include=cancel"]
+    assert loop([TEXT, "Cancel."], *checks)[2][1].unsaid == ("steel",)

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, cast
 from reflection_graph import policy
 from reflection_graph.brief import assignment, checks_of, subject_of
 from reflection_graph.checks.running import run_checks
+from reflection_graph.conversation import conversation, draft_request
 from reflection_graph.critique import read_verdict
 from reflection_graph.drafts import to_draft
 from reflection_graph.errors import BudgetError
-from reflection_graph.generate import conversation, draft_request
 from reflection_graph.graph import assemble
 from reflection_graph.models.base import Request
 from reflection_graph.prompts import joined, listed, quoted
