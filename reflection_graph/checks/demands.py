@@ -84,7 +84,8 @@ def _counts(sentence: str, task: str) -> Iterator[str]:
         for found in regex.finditer(rf"{_AMOUNT}[- ]{noun}\b{_AFTER}", sentence, regex.I):
             before, after = sentence[: found.start()], sentence[found.end() :]
             of_a_part = _find(
-                r"\b(?:each|every|per|title|subject|headline|heading)\b[^,;]*$", before
+                r"\b(?:each(?! separated)|every|per|title|subject|headline|heading)\b[^,;]*$",
+                before,
             )
             if of_a_part or _find(
                 r"^ (?:long )?(?:each(?! separated)|per|in each|for each|apiece)\b", after

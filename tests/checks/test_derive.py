@@ -12,6 +12,10 @@ from tests.scripts import loop
     [
         ("Describe tea in under 100 words, with no commas.", ["max-words=99", "exclude=,"]),
         ("Give three bullet points.", ["bullets=3"]),
+        (
+            "Write 3 paragraphs each separated by *** and exactly 2 bullet points.",
+            ["bullets=2", "parts=3:***"],
+        ),
         ("Use no more than 2 sentences.", ["max-sentences=2"]),
         ("Do not exceed 1,000 characters.", ["max-chars=1000"]),
         ("Write between 50 and 80 words.", ["min-words=50", "max-words=80"]),
