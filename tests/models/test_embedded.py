@@ -14,6 +14,7 @@ from reflection_graph.models.base import Request
 from reflection_graph.models.download import cached_file, fetch
 from reflection_graph.models.embedded import embedded
 from reflection_graph.models.server import usable_cores
+from reflection_graph.text import words
 from tests.scripts import wait_until
 
 REPO = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -54,7 +55,7 @@ def test_download_survives_a_kill_and_a_race_and_then_works_offline(spawn, shell
         return asyncio.run(embedded(f"local:{target}").ask(request)).text
 
     assert "Paris" in reply()
-    assert "Paris" not in reply(unsaid=("paris", "park"))
+    assert "Paris" not in words(reply(unsaid=("paris", "park")))
     assert "Paris" in reply(unsaid=("parisian", "park"))
     assert reply(only_code=True).strip().startswith("```")
     assert reply(only_code=True, reasoned=True).strip().startswith("The capital")
