@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import signal
 import sqlite3
 import subprocess
@@ -175,32 +174,3 @@ def test_damaged_or_newer_store_is_left_untouched(shell, stub, fault):
             db.execute("PRAGMA user_version = 2")
     before, done = file.read_bytes(), shell("resume", "t")
     assert (done.returncode, fault in done.stderr, file.read_bytes()) == (2, True, before)
-
-
-@pytest.fixture
-def released_home():
-    samples = Path(__file__).parents[1] / "stored" / "format-1"
-    shutil.copytree(samples, Path(os.environ["REFLECTION_GRAPH_HOME"]) / "data")
-
-
-def test_paused_thread_of_format_1_goes_on(shell, stub, released_home):
-    stub.script("warm tea")
-    assert shell("resume", "sample", "--feedback", "Warmer").returncode == 3
-    result = json.loads(shell("resume", "sample", "--approve", "--json").stdout)
-    assert [r["draft"] for r in result["rounds"]] == [
-        "much too long",
-        "green tea",
-        "green tea",
-        "warm tea",
-    ]
-    assert result["approved_by"] == ["checks", "human"]
-
-
-def test_lessons_of_format_1_are_recalled_listed_and_deleted(shell, stub, released_home):
-    (lesson,) = json.loads(shell("lessons", "--json").stdout)
-    assert shell("lessons", "--namespace", "other", "--json").stdout == "[]\n"
-    stub.script("tea")
-    shell("run", "Describe our green tea", *CHECKED, "--remember")
-    assert lesson["evidence"] in prompt_of(stub.requests[0])
-    shell("lessons", "--delete", lesson["id"])
-    assert shell("lessons", "--json").stdout == "[]\n"

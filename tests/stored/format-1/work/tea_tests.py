@@ -1,0 +1,5 @@
+import solution
+
+
+def test_tea():
+    assert solution.tea == 1
