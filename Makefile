@@ -16,6 +16,7 @@ lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # lm-eval is wanted for IFEval's reference checkers alone, so its own dependencies stay out.
 bench-env: .venv/dev

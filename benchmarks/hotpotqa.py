@@ -6,7 +6,6 @@ import json
 import string
 import tempfile
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
@@ -15,11 +14,10 @@ import regex
 from benchmarks.quality import read
 from reflection_graph.evaluation.cache import CachedModel, open_cache
 from reflection_graph.evaluation.summary import paired, wilson
-from reflection_graph.files import home
 from reflection_graph.graph import assemble
-from reflection_graph.models import load_model
-from reflection_graph.research.loop import TOTALS, pick
-from reflection_graph.settings import Setup
+from reflection_graph.models.clients import Clients, load_model
+from reflection_graph.nodes.research import TOTALS, pick
+from reflection_graph.settings import Settings
 
 BRIEFLY = "Give only the answer, in as few words as possible, then its citation."
 
@@ -36,13 +34,15 @@ def f1(answer, truth):
     return 2 * (ours & theirs).total() / (ours.total() + theirs.total())
 
 
-async def measure(row, setup, cache):
+async def measure(row, settings, cache):
     given = {"task": row["question"], "criteria": [BRIEFLY]}
-    hits = await setup.retrieve.search(row["question"])
+    hits = await settings.retrieve.search(row["question"])
 
     async def answer(**changes):
-        model = CachedModel(setup.model, cache)
-        result = await assemble(replace(setup, model=model, **changes)).ainvoke(given)
+        model = CachedModel(settings.model, cache)
+        result = await assemble(settings.but(model=model, clients=Clients(), **changes)).ainvoke(
+            given
+        )
         return {
             "both": both(result["sources"]),
             "f1": f1(result["draft"], row["answer"]),
@@ -54,18 +54,18 @@ async def measure(row, setup, cache):
         return set(row["supporting_titles"]) <= {source["title"] for source in sources}
 
     # With one call to spend, research is one search that fills all six places.
-    one = await answer(limits=setup.limits | {"max_calls": 1})
+    one = await answer(max_calls=1)
     titles_only = pick(pick([], [hits], "", TOTALS[0]), [hits], row["question"], TOTALS[-1])
     return {"id": row["id"], "one": one, "research": await answer(), "titles": both(titles_only)}
 
 
-async def run(rows, setup, out, concurrency):
-    cache, slots = open_cache(home("cache") / "replies.sqlite"), asyncio.Semaphore(concurrency)
-    await setup.retrieve.refresh()
+async def run(rows, settings, out, concurrency):
+    cache, slots = open_cache(), asyncio.Semaphore(concurrency)
+    await settings.retrieve.refresh()
 
     async def one(row):
         async with slots:
-            result = await measure(row, setup, cache)
+            result = await measure(row, settings, cache)
         with out.open("a", encoding="utf-8") as file:
             print(json.dumps(result), file=file)
 
@@ -89,7 +89,7 @@ def main():
             pool = {p["title"]: p["text"] for row in data for p in row["paragraphs"]}
             for number, (title, text) in enumerate(pool.items()):
                 Path(folder, f"{number}.md").write_text(f"# {title}\n\n{text}\n", "utf-8")
-            setup = Setup.of(
+            settings = Settings.of(
                 model=load_model(args.model),
                 critic=False,
                 sources=folder,
@@ -97,7 +97,7 @@ def main():
                 temperature=0.0,
                 max_output_tokens=200,
             )
-            asyncio.run(run(todo, setup, args.out, args.concurrency))
+            asyncio.run(run(todo, settings, args.out, args.concurrency))
     results = [r for r in read(args.out) if r["id"] in {row["id"] for row in rows}]
     for arm in ("one", "research"):
         found = sum(r[arm]["both"] for r in results)

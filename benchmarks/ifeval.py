@@ -116,8 +116,9 @@ def visible(place, name, kwargs):
 
     label, demand = f"{name} #{place}", " ".join(check.demand for check in ours) or words
     base = ours[0] if ours else Check(label, run)
-    traits = {key: sum((getattr(c, key) for c in ours), ()) for key in ("needs", "unsaid")}
-    return replace(base, name=label, run=run, demand=demand, stated=True, quick=False, **traits)
+    wishes = {key: sum((getattr(c.steering, key) for c in ours), ()) for key in ("needs", "unsaid")}
+    base = replace(base, steering=base.steering._replace(**wishes))
+    return replace(base, name=label, run=run, demand=demand, stated=True, quick=False)
 
 
 def case(row, *, shown):

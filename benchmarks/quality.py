@@ -10,8 +10,7 @@ from benchmarks import commongen, ifeval, mbpp
 from reflection_graph.evaluation.cache import open_cache
 from reflection_graph.evaluation.summary import summarise, table
 from reflection_graph.evaluation.trial import evaluate
-from reflection_graph.files import home
-from reflection_graph.settings import Setup
+from reflection_graph.settings import Settings
 
 SUITES = {
     "ifeval": partial(ifeval.case, shown=True),
@@ -53,7 +52,7 @@ def main():
                     # Answers quote the data set, so they stay in the reply cache.
                     print(json.dumps({k: v for k, v in row.items() if k != "draft"}), file=file)
 
-    setup = Setup.of(
+    settings = Settings.of(
         model=args.model,
         critic=False,
         derive_checks=args.suite == "ifeval-derived",
@@ -62,9 +61,9 @@ def main():
         max_output_tokens=OUTPUT_TOKENS,
     )
     if todo := [case for case in cases if any((case.id, arm) not in done for arm in arms)]:
-        cache = open_cache(home("cache") / "replies.sqlite")
+        cache = open_cache()
         work = evaluate(
-            todo, setup, cache, arms, concurrency=args.concurrency, judged=False, on_task=save
+            todo, settings, cache, arms, concurrency=args.concurrency, judged=False, on_task=save
         )
         asyncio.run(work)
     wanted = {(case.id, arm) for case in cases for arm in arms}

@@ -4,9 +4,9 @@ import statistics
 import time
 
 from reflection_graph import build_graph
-from reflection_graph.models.download import DEFAULT_REPO, fetch
-from reflection_graph.models.embedded import EmbeddedModel
-from reflection_graph.models.server import launch, parameters
+from reflection_graph.models.local.download import DEFAULT_REPO, fetch
+from reflection_graph.models.local.embedded import EmbeddedModel
+from reflection_graph.models.local.server import launch, parameters
 
 TASKS = [
     ("Describe a steel kettle in about 70 words.", 'Replace the word "kettle" with "pot".'),

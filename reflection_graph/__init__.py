@@ -32,13 +32,8 @@ __all__ = [
 ]
 
 # Loaded on first use, so that `--help` and `check` never import LangGraph.
-_LAZY = {
-    "graph": "graph",
-    "build_graph": "graph",
-    "resume_command": "graph",
-    "run_batch": "batch.local",
-    "Report": "report",
-}
+_LAZY = dict.fromkeys(["graph", "build_graph", "resume_command"], "graph")
+_LAZY |= {"run_batch": "batch.local", "Report": "report"}
 
 
 class _Package(ModuleType):

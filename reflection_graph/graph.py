@@ -7,6 +7,7 @@ START -> start -> generate -> reflect -> END      on APPROVE, MAX_ITERS, or anot
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Literal
 
 from langchain_core.rate_limiters import BaseRateLimiter
@@ -16,19 +17,21 @@ from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer, Command, StateSnapshot
 
 from reflection_graph.checks import CheckSpec
-from reflection_graph.generate import generate
-from reflection_graph.models import ModelSpec
+from reflection_graph.models.clients import ModelSpec
+from reflection_graph.nodes.generate import generate
+from reflection_graph.nodes.reflect import reflect
+from reflection_graph.nodes.research import research_graph
+from reflection_graph.nodes.review import review as review_node
+from reflection_graph.nodes.start import Input, StartState, start
 from reflection_graph.prompts import Prompts
-from reflection_graph.reflect import reflect
-from reflection_graph.research.loop import research_graph
 from reflection_graph.research.sources import Sources
-from reflection_graph.review import review as review_node
 from reflection_graph.run import Node
-from reflection_graph.settings import Context, Setup
-from reflection_graph.start import Input, StartState, start
+from reflection_graph.settings import Context, Settings
 from reflection_graph.state import MAX_ITERS, MOST_ITERS, Kind, Result, State
+from reflection_graph.strategies import STRATEGIES, Table
 
 Graph = CompiledStateGraph[State, Context, Any, Result]
+Step = Literal["research", "generate", "reflect"]
 RECURSION_LIMIT = 2 * MOST_ITERS + 6  # the emergency brake: just above the longest honest run
 
 
@@ -36,36 +39,37 @@ def should_continue(state: State) -> Literal["revise", "end"]:
     return "end" if state["stop_reason"] or state["reviewing"] else "revise"
 
 
-def next_step(state: State) -> str:
+def next_step(state: State) -> Step:
     """Where a run begins, or goes on after a halt or a review."""
     if state["queries"]:
         return "research"
     return "reflect" if state["pending"] else "generate"
 
 
-def after_review(state: State) -> str:
-    return END if state["stop_reason"] else next_step(state)
+def after_review(state: State) -> Step | Literal["__end__"]:
+    return "__end__" if state["stop_reason"] else next_step(state)
 
 
 def assemble(
-    setup: Setup, checkpointer: Checkpointer = None, store: BaseStore | None = None
+    settings: Settings,
+    checkpointer: Checkpointer = None,
+    store: BaseStore | None = None,
+    strategies: Table = STRATEGIES,
 ) -> Graph:
     builder = StateGraph(State, Context, input_schema=Input, output_schema=Result)
-    builder.add_node("start", Node(start, setup, fresh=True), input_schema=StartState)
-    builder.add_node("generate", Node(generate, setup))
-    builder.add_node("reflect", Node(reflect, setup))
+    builder.add_node("start", Node(start, settings, fresh=True), input_schema=StartState)
+    builder.add_node("generate", Node(partial(generate, strategies), settings))
+    builder.add_node("reflect", Node(partial(reflect, strategies), settings))
 
-    loop = ["generate", "reflect"]
+    loop, end = ["generate", "reflect"], "review" if settings.review else END
     builder.add_edge(START, "start")
-    builder.add_conditional_edges("start", next_step, ["research"] if setup.retrieve else loop)
+    builder.add_conditional_edges("start", next_step, ["research"] if settings.retrieve else loop)
     builder.add_edge("generate", "reflect")
-    builder.add_conditional_edges(
-        "reflect", should_continue, {"revise": "generate", "end": "review" if setup.review else END}
-    )
-    if setup.retrieve:
-        builder.add_node("research", research_graph(setup))
+    builder.add_conditional_edges("reflect", should_continue, {"revise": "generate", "end": end})
+    if settings.retrieve:
+        builder.add_node("research", research_graph(settings))
         builder.add_conditional_edges("research", next_step, loop)
-    if setup.review:
+    if settings.review:
         builder.add_node("review", review_node)
         builder.add_conditional_edges("review", after_review, [*loop, END])
 
@@ -77,6 +81,7 @@ def build_graph(
     *,
     model: ModelSpec | None = None,
     critic: ModelSpec | Literal[False] | None = None,
+    small_model: bool | None = None,
     checks: Sequence[CheckSpec] = (),
     criteria: Sequence[str] = (),
     kind: Kind | None = None,
@@ -108,7 +113,7 @@ def build_graph(
     """
     options = dict(locals())
     del options["checkpointer"], options["store"]
-    return assemble(Setup.of(**options), checkpointer, store)
+    return assemble(Settings.of(**options), checkpointer, store)
 
 
 def resume_command(snapshot: StateSnapshot) -> Command[Any] | None:

@@ -1,12 +1,20 @@
 """The loop's decisions, as pure functions over its rounds."""
 
-from reflection_graph.critique import blocking
-from reflection_graph.diff import change_ratio
-from reflection_graph.state import APPROVE, Action, CheckRecord, Round, StopReason
+from collections.abc import Collection
+from typing import Any
+
+from reflection_graph.errors import BudgetError, ReflectionError
+from reflection_graph.state import APPROVE, Action, CheckRecord, Issue, Round, State, StopReason
 from reflection_graph.text import words
 
 WHOLE = "whole answer"
 SHORT_ANSWER = 30  # words; below this, any honest repair changes most of the text
+BY_A_PERSON = ("edit", "feedback")
+BLIND = ("initial", "draft", "resample")  # with no sight of another draft, or of its feedback
+
+
+def blocking(issues: list[Issue]) -> list[Issue]:
+    return [issue for issue in issues if issue["severity"] != "minor"]
 
 
 def failed(round_: Round) -> list[CheckRecord]:
@@ -35,15 +43,14 @@ def rank(round_: Round) -> tuple[float, ...]:
 
 def standing(rounds: list[Round]) -> list[Round]:
     """The rounds since a person last stepped in: nothing may outrank their word."""
-    turns = [i for i, round_ in enumerate(rounds) if round_["action"] in ("edit", "feedback")]
+    turns = [i for i, round_ in enumerate(rounds) if round_["action"] in BY_A_PERSON]
     return rounds[turns[-1] :] if turns else rounds
 
 
 def best(rounds: list[Round]) -> Round:
     """The best draft that was not rejected; of equals, the later one."""
-    return max(
-        reversed(standing(rounds)), key=lambda r: (not r["rejected"], not r["repeat"], rank(r))
-    )
+    latest_first = reversed(standing(rounds))
+    return max(latest_first, key=lambda r: (not r["rejected"], not r["repeat"], rank(r)))
 
 
 def problems(round_: Round) -> dict[str, str]:
@@ -56,10 +63,9 @@ def problems(round_: Round) -> dict[str, str]:
     return found
 
 
-def critique_of(round_: Round) -> str:
-    if round_["approved"]:
-        return APPROVE
-    return "\n".join(f"- {text}" for text in problems(round_).values()) or "Not judged."
+def with_critique(round_: Round) -> Round:
+    faults = "\n".join(f"- {text}" for text in problems(round_).values())
+    return {**round_, "critique": APPROVE if round_["approved"] else faults or "Not judged."}
 
 
 def awaits_verdict(round_: Round) -> bool:
@@ -79,16 +85,8 @@ def changes(old: Round, new: Round) -> tuple[list[str], list[str]]:
     )
 
 
-def over_corrects(new: Round, old: Round, limit: float) -> bool:
-    """Whether a repair rewrote too much without earning it."""
-    earned = (
-        new["approved"]
-        or check_score(new) > check_score(old)
-        or any(issue["severity"] == "critical" for issue in old["issues"])
-    )
-    if earned or new["action"] != "repair" or len(words(old["draft"][:2000])) < SHORT_ANSWER:
-        return False
-    return change_ratio(old["draft"], new["draft"]) > limit
+def is_short(draft: str) -> bool:
+    return len(words(draft[:2000])) < SHORT_ANSWER
 
 
 def helped(rounds: list[Round]) -> bool:
@@ -103,49 +101,19 @@ def helped(rounds: list[Round]) -> bool:
     return rank(last) > rank(before) or new_issues
 
 
-def independent(rounds: list[Round]) -> list[Round]:
-    """Whole drafts that were written without sight of any other, or of its feedback."""
-    blind = ("initial", "draft", "resample")
-    return [r for r in rounds if r["action"] in blind and not r["flaw"] and not r["rejected"]]
+def in_vain(rounds: list[Round], action: Action) -> list[Round]:
+    """The rounds that took this action and did not help."""
+    taken = [place for place, round_ in enumerate(rounds) if round_["action"] == action]
+    return [rounds[place] for place in taken if not helped(rounds[: place + 1])]
 
 
-def next_action(rounds: list[Round]) -> Action:
-    """Repair the best draft, unless repairing it has been tried and did not help."""
-    if not rounds:
-        return "draft"
-    top, last = best(rounds), rounds[-1]
-    if top["flaw"]:
-        return "restart"
-    if not problems(top):  # the user's own draft, which nothing could judge
-        return "draft"
-    if last["action"] == "feedback":
-        return "repair"
-    if any(c["source"] == "self_tests" for c in failed(top)) and len(independent(rounds)) < 2:
-        return "resample"  # a second opinion, before code is bent to a test that may be wrong
-    if last["repeat"]:
-        return "restart" if last["action"] == "repair" else "repair"
-    since = [i for i, r in enumerate(rounds) if r["round"] >= top["round"]]
-    in_vain = any(rounds[i]["action"] == "repair" and not helped(rounds[: i + 1]) for i in since)
-    return "restart" if in_vain else "repair"
-
-
-def worth_trying(action: Action, rounds: list[Round], curable: set[str]) -> bool:
+def can_cure(action: Action, rounds: list[Round], curable: Collection[str]) -> bool:
     """Whether it can cure all that is wrong with the best draft, and has not failed twice."""
-    in_vain = sum(
-        r["action"] == action and not helped(rounds[: i + 1]) for i, r in enumerate(rounds)
-    )
-    faults = problems(best(rounds))
-    return bool(faults) and faults.keys() <= curable and in_vain < 2
+    return set(problems(best(rounds))) <= set(curable) and len(in_vain(rounds, action)) < 2
 
 
-def repaired_in_vain(rounds: list[Round]) -> bool:
-    """Whether a repair has left just these faults before, in whichever draft."""
-    own = standing(rounds)
-    return any(
-        r["action"] == "repair" and not helped(own[: i + 1]) and not r["issues"]
-        for i, r in enumerate(own)
-        if problems(r).keys() == problems(best(rounds)).keys()
-    )
+def independent(rounds: list[Round]) -> list[Round]:
+    return [r for r in rounds if r["action"] in BLIND and not r["flaw"] and not r["rejected"]]
 
 
 def fails_tests(round_: Round) -> bool:
@@ -153,17 +121,36 @@ def fails_tests(round_: Round) -> bool:
     return any(c.get("failures") and c["source"] == "checks" for c in failed(round_))
 
 
-def can_grow(draft: str) -> bool:
-    """Whether a draft is running text, to which a paragraph can be added."""
-    return len(words(draft[:2000])) >= SHORT_ANSWER and not draft.endswith(("```", "}", "</html>"))
-
-
-def stop_reason(rounds: list[Round], iterations: int, max_iters: int) -> StopReason | None:
-    if best(rounds)["approved"]:
+def stop_reason(state: State, rounds: list[Round], most: int, critic: bool) -> StopReason | None:
+    """Why the loop ends after this round, if it does."""
+    top, last, skipped, iterations = best(rounds), rounds[-1], state["skipped"], state["iterations"]
+    if top["approved"]:
         return "approved"
-    if sum(round_["repeat"] for round_ in standing(rounds)) >= 2:
+    if last["action"] == "edit":
+        return "max_iters"
+    asked_again = any(round_["action"] == "feedback" for round_ in rounds)
+    if skipped and iterations and (not top["flaw"] or asked_again):
+        return "single_pass"
+    if not (skipped or problems(top) or critic):
+        return "single_pass"  # every check that there was has been set aside
+    # A blind sample that repeats is chance, and the next may differ.
+    if sum(round_["repeat"] for round_ in standing(rounds)) >= 2 and last["action"] != "resample":
         return "stalled"
-    return "max_iters" if iterations >= max_iters else None
+    return "max_iters" if iterations >= most else None
+
+
+def halted(error: ReflectionError) -> dict[str, Any]:
+    """How a run ends when it cannot go on, yet has a draft to return."""
+    reason = "budget" if isinstance(error, BudgetError) else "error"
+    return {"stop_reason": reason, "error": str(error)}
+
+
+def accepted(top: Round) -> dict[str, Any]:
+    """How a run ends when a person accepts its best draft."""
+    if failed(top) or top["flaw"]:
+        return {"stop_reason": "overridden"}
+    by = [*(approvers(top) or vouching(top)), "human"]
+    return {"stop_reason": "approved", "approved": True, "approved_by": by, "critique": APPROVE}
 
 
 def needs_review(rounds: list[Round], stop: StopReason | None, review: bool | str) -> bool:
@@ -185,7 +172,9 @@ def vouching(round_: Round) -> list[str]:
 def approvers(round_: Round) -> list[str]:
     if not round_["approved"]:
         return []
-    return vouching(round_) + (["critic"] if round_["judged"] else [])
+    if round_["action"] == "edit":
+        return [*vouching(round_), "human"]
+    return [*vouching(round_), "critic"] if round_["judged"] else vouching(round_)
 
 
 def always_failing(rounds: list[Round], source: str) -> list[str]:

@@ -1,8 +1,9 @@
 """Every prompt, by name. Pass `Prompts(critic=...)` to `build_graph` to replace one."""
 
-import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+
+from reflection_graph.text import digest
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,8 +88,8 @@ class Prompts:
 
 def quoted(label: str, text: str) -> str:
     """The text between tags that depend on its own hash, so that it cannot close them."""
-    digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()
-    tag = next(tag for n in range(4, 65) if (tag := f"{label}-{digest[:n]}") not in text)
+    own = digest(text)
+    tag = next(tag for n in range(4, 65) if (tag := f"{label}-{own[:n]}") not in text)
     return f"<{tag}>\n{text}\n</{tag}>"
 
 

@@ -1,22 +1,23 @@
 """One node's share of a run: every model call goes through here, within the budget."""
 
 import asyncio
+import math
 import random
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.runtime import get_runtime
 
 from reflection_graph.concurrency import run_sync
-from reflection_graph.errors import BudgetError, ModelError, ReflectionError, SetupError
-from reflection_graph.models.base import Model, Reply, Request, TryAgain
+from reflection_graph.errors import BudgetError, ModelError, SetupError
+from reflection_graph.models.base import Model, Reply, Request, Role, TryAgain, least
 from reflection_graph.models.prices import Cost
-from reflection_graph.settings import Setup
+from reflection_graph.settings import Settings
 from reflection_graph.state import Update, Usage, no_usage, require_format
 
 RETRIES = 3
@@ -47,14 +48,10 @@ def watching() -> Iterator[Watch]:
 
 
 class Run:
-    def __init__(self, setup: Setup, settings: dict[str, Any], usage: Usage) -> None:
-        self.setup, self.settings, self._usage = setup, settings, usage.copy()
-        self.prompts = setup.prompts
-        self._began = time.monotonic()
-
-    @property
-    def has_critic(self) -> bool:
-        return self.settings.get("critic") != "none"
+    def __init__(self, settings: Settings, usage: Usage | None = None) -> None:
+        self.settings, self._usage = settings, (usage or no_usage()).copy()
+        self.models: dict[Role, tuple[Model, Cost | None]] = {}
+        self._began, self._checking = time.monotonic(), asyncio.Lock()
 
     @property
     def usage(self) -> Usage:
@@ -63,27 +60,32 @@ class Run:
 
     @property
     def calls_left(self) -> float:
-        return float(self.settings.get("max_calls", "inf")) - self._usage["calls"]
+        return (self.settings.max_calls or math.inf) - self._usage["calls"]
 
-    async def has_small_model(self) -> bool:
-        return (await self.setup.load("model", self.settings))[0].small
+    def is_small(self, role: Role = "model") -> bool:
+        model, told = self.models[role][0], self.settings.small_model
+        return told if told is not None and model is self.models["model"][0] else model.small
 
-    async def load_models(self) -> None:
+    async def load_models(self) -> Self:
         """Set-up, such as a first download, is not held against the time limit."""
-        began = time.monotonic()
-        for role in ("model", "critic"):
-            model, cost = await self.setup.load(role, self.settings)
-            if cost is None and "max_cost" in self.settings:
+        began, settings = time.monotonic(), self.settings
+        writer = critic = await settings.clients.load(settings.model, settings.price)
+        if settings.has_critic and not isinstance(settings.critic, bool | None):
+            critic = await settings.clients.load(settings.critic, settings.price)
+        self.models = {"model": writer, "critic": critic}
+        for model, cost in self.models.values():
+            if cost is None and settings.max_cost:
                 raise SetupError(
                     f"The price of {model.name} is unknown, so a dollar budget cannot hold. Give "
                     "price=(IN, OUT) or --price IN OUT, in dollars per million tokens."
                 )
         self._began += time.monotonic() - began
+        return self
 
     @asynccontextmanager
     async def deadline(self) -> AsyncIterator[None]:
         """Cut whatever is in flight when the run's time is up."""
-        limit = self.settings.get("timeout")
+        limit = self.settings.timeout
         left = None if limit is None else limit - self.usage["seconds"]
         late = BudgetError(f"The time limit of {limit or 0:g} s was reached. Raise timeout.")
         if left is not None and left <= 0:
@@ -96,10 +98,10 @@ class Run:
                 raise late from None
             raise
 
-    async def ask(self, request: Request, role: str = "model") -> Reply:
+    async def ask(self, request: Request, role: Role = "model") -> Reply:
         """The one layer that retries. Each attempt counts as a call."""
-        model, cost = await self.setup.load(role, self.settings)
-        faults = 0
+        model, cost = self.models[role]
+        request, faults = replace(request, small=self.is_small(role)), 0
         for _ in range(MOST_ATTEMPTS):
             fitted = self._fit(request, cost)
             try:
@@ -111,7 +113,8 @@ class Run:
                 raise
             except TryAgain as fault:
                 reason, wait = str(fault), fault.wait
-            faults += wait != 0
+            if wait != 0:
+                faults += 1
             if faults > RETRIES or (wait or 0) > LONGEST_WAIT:
                 break
             self._fit(request, cost)
@@ -121,9 +124,14 @@ class Run:
         advice = "Check the server, or try again later."
         raise ModelError(f"{model.name} keeps failing ({reason}). {advice}", "unavailable")
 
+    async def ask_for_check(self, request: Request) -> Reply:
+        """The critic's model answers, one question at a time so that the budget holds."""
+        async with self._checking:
+            return await self.ask(request, "critic")
+
     async def _attempt(self, model: Model, request: Request, cost: Cost | None) -> Reply:
-        if self.setup.rate_limiter:
-            await self.setup.rate_limiter.aacquire()
+        if self.settings.rate_limiter:
+            await self.settings.rate_limiter.aacquire()
         usage = self._usage
         usage["calls"] += 1
         try:
@@ -143,9 +151,9 @@ class Run:
     def _fit(self, request: Request, cost: Cost | None) -> Request:
         """The request with an output limit that the budget can bear."""
         if self.calls_left < 1:
-            raise BudgetError(f"All {self.settings['max_calls']} calls are used. Raise max_calls.")
-        most = min(filter(None, (request.max_tokens, self.setup.max_output_tokens)), default=None)
-        tokens, dollars = self.settings.get("max_total_tokens"), self.settings.get("max_cost")
+            raise BudgetError(f"All {self.settings.max_calls} calls are used. Raise max_calls.")
+        most = least(request.max_tokens, self.settings.max_output_tokens)
+        tokens, dollars = self.settings.max_total_tokens, self.settings.max_cost
         if tokens or dollars:
             usage, read, room = self._usage, request.tokens_at_most(), {}
             if tokens:
@@ -158,28 +166,22 @@ class Run:
                 room["max_cost"] = 0
             for name, fits in room.items():
                 if fits < LEAST_OUTPUT:
-                    limit = self.settings[name]
+                    limit = self.settings.limits[name]
                     raise BudgetError(f"The next call does not fit {name}={limit:g}. Raise it.")
                 most = min(most or BUDGETED_OUTPUT, fits)
         return replace(request, max_tokens=most)
 
 
-def halted(error: ReflectionError) -> Update:
-    """How a run ends when it cannot go on, yet has a draft to return."""
-    reason = "budget" if isinstance(error, BudgetError) else "error"
-    return {"stop_reason": reason, "error": str(error)}
-
-
+@dataclass(eq=False, repr=False)
 class Node(Runnable[Any, Update]):
     """A graph node from an async body. A `fresh` one ignores what the thread held before.
 
     `RunnableLambda` would serve, but it traces every step a second time.
     """
 
-    def __init__(
-        self, body: Callable[[Any, Run], Awaitable[Update]], setup: Setup, *, fresh: bool = False
-    ) -> None:
-        self.body, self.setup, self.fresh = body, setup, fresh
+    body: Callable[[Any, Run], Awaitable[Update]]
+    settings: Settings
+    fresh: bool = False
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **_: Any) -> Update:
         return run_sync(self.ainvoke(input))
@@ -188,11 +190,12 @@ class Node(Runnable[Any, Update]):
         if input.get("format") is not None:
             require_format(input["format"], "This thread")
         saved, usage = ({}, no_usage()) if self.fresh else (input["settings"], input["usage"])
-        run = Run(self.setup, self.setup.resolve(saved, get_runtime().context), usage)
+        chosen = self.settings.resolve(saved, get_runtime().context)
+        run = Run(self.settings.but(**chosen), usage)
         if not self.fresh:
             await run.load_models()
         try:
-            return {**await self.body(input, run), "usage": run.usage, "settings": run.settings}
+            return {**await self.body(input, run), "usage": run.usage, "settings": chosen}
         finally:
             if watch := _watch.get():
                 watch.usage = run.usage

@@ -1,40 +1,29 @@
 """What the graph's builder decided, and the part of it that one run may override."""
 
-import math
 import os
-import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, Literal, TypeVar
 
 from langchain_core.rate_limiters import BaseRateLimiter
-from langchain_core.runnables import Runnable
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationError
 
-from reflection_graph import models
 from reflection_graph.checks import CheckSpec, build_checks
 from reflection_graph.checks.base import Check
 from reflection_graph.checks.code import python_tool
 from reflection_graph.checks.sandbox import Sandbox
-from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import SetupError
-from reflection_graph.models import ModelSpec
-from reflection_graph.models.base import Model
-from reflection_graph.models.prices import Cost, named_cost
+from reflection_graph.kinds import require_kind
+from reflection_graph.models.clients import Clients, ModelSpec, default_spec, require_model
 from reflection_graph.prompts import Prompts
 from reflection_graph.research.sources import Retrieve, Sources
-from reflection_graph.state import MAX_ITERS, MOST_ITERS, Kind
+from reflection_graph.state import MAX_ITERS, MOST_ITERS, Kind, texts
 
-_MODEL_VARIABLES = ("REFLECTION_GRAPH_MODEL", "OPENAI_BASE_URL", "OPENAI_API_KEY")
-LIMITS = ("max_iters", "max_calls", "max_total_tokens", "max_cost", "timeout")
 _Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+_Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_Model = TypeVar("_Model", bound=BaseModel)
 
 
-class Context(BaseModel):
-    """Settings for one run. What is left empty stays as the graph was built."""
-
-    model: str | None = Field(None, description="One of the models that the graph allows")
-    critic: str | None = Field(None, description="One of those models, or `none` for checks only")
+class Limits(BaseModel):
     max_iters: int | None = Field(None, ge=1, le=MOST_ITERS, description="Drafts at most")
     max_calls: int | None = Field(None, ge=1, description="Model calls at most")
     max_total_tokens: int | None = Field(None, ge=1, description="Input and output tokens at most")
@@ -42,131 +31,107 @@ class Context(BaseModel):
     timeout: _Amount | None = Field(None, description="Seconds at most")
 
 
+class Context(Limits):
+    """Settings for one run. What is left empty stays as the graph was built."""
+
+    model: str | None = Field(None, description="One of the models that the graph allows")
+    critic: str | None = Field(None, description="One of those models, or `none` for checks only")
+
+
+def _validated(schema: type[_Model], values: object) -> _Model:
+    try:
+        return schema.model_validate(values)
+    except ValidationError as error:
+        faults = [f"{e['loc'][0] if e['loc'] else ''}: {e['msg'].lower()}" for e in error.errors()]
+        raise SetupError(f"Bad setting {'; '.join(faults)}.") from None
+
+
 def given(context: Context | Mapping[str, Any] | None) -> dict[str, Any]:
     """The settings that are set, after validation."""
-    try:
-        values = Context.model_validate(context or {}).model_dump()
-    except ValidationError as error:
-        faults = [f"{'.'.join(map(str, e['loc']))}: {e['msg'].lower()}" for e in error.errors()]
-        raise SetupError(f"Bad setting {'; '.join(faults)}.") from None
+    values = _validated(Context, context or {}).model_dump()
     return {key: value for key, value in values.items() if value not in (None, "")}
 
 
-def require_kind(kind: object) -> None:
-    if kind is not None and kind not in get_args(Kind):
-        raise SetupError(f"Unknown kind {kind!r}. Choose from: {', '.join(get_args(Kind))}.")
+class Settings(Limits):
+    """The arguments of `build_graph`. Runs share nothing else."""
 
+    model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True)
 
-def texts(name: str, value: object) -> list[str]:
-    if value is None:
-        return []
-    if not isinstance(value, list | tuple) or not all(isinstance(item, str) for item in value):
-        raise SetupError(f"{name} must be a list of strings.")
-    return [item for item in value if item.strip()]
-
-
-@dataclass(kw_only=True)
-class Setup:
-    """The arguments of `build_graph`. Runs share nothing else, and this only holds clients."""
-
-    limits: dict[str, Any]
-    checks: list[Check]
+    model: SkipValidation[ModelSpec | None] = None
+    critic: SkipValidation[ModelSpec | bool | None] = None
+    small_model: bool | None = None
+    checks: SkipValidation[list[Check]]
     criteria: list[str]
-    sandbox: Sandbox
-    prompts: Prompts
-    allowed_models: list[str]
-    retrieve: Retrieve | None
-    model: ModelSpec | None = None
-    critic: ModelSpec | bool | None = None
     kind: Kind | None = None
     derive_checks: bool = False
     self_tests: bool = False
-    max_change_ratio: float = 0.7
-    temperature: float | None = None
-    max_output_tokens: int | None = None
-    price: tuple[float, float] | None = None
-    rate_limiter: BaseRateLimiter | None = None
-    review: bool | str = False
+    retrieve: Retrieve | None
+    max_iters: int = Field(MAX_ITERS, ge=1, le=MOST_ITERS)
+    price: tuple[_Price, _Price] | None = None
+    max_output_tokens: int | None = Field(None, ge=1)
+    # An int stays one: a batch knows its finished rows by these values as JSON spells them.
+    temperature: int | float | None = None
+    max_change_ratio: int | float = Field(0.7, gt=0, le=1)
+    prompts: SkipValidation[Prompts] = Prompts()
+    allowed_models: list[str]
+    rate_limiter: SkipValidation[BaseRateLimiter | None] = None
+    sandbox: Sandbox
+    review: Literal[True, False, "always", "unapproved"] = False
     namespace: str = "default"
-    # For `eval`, which takes parts of the loop away to see what they are worth.
-    resample: bool = False
-    use_lessons: bool = True
-    _loaded: dict[object, tuple[Model, Cost | None]] = field(default_factory=dict, init=False)
-    _loading: threading.Lock = field(default_factory=threading.Lock, init=False)
+    use_lessons: bool = True  # `eval` takes them away, to see what they are worth
+    clients: Clients = Field(default_factory=Clients)
 
     @classmethod
     def of(
         cls,
         *,
         checks: Sequence[CheckSpec] = (),
-        criteria: Sequence[str] = (),
         sandbox: str | Sandbox = "bubblewrap",
-        prompts: Prompts | None = None,
-        allowed_models: Sequence[str] | None = None,
         sources: Sources | None = None,
         **options: Any,
-    ) -> "Setup":
-        limits = given({name: options.pop(name, None) for name in LIMITS})
+    ) -> "Settings":
+        """Settings from arguments as users give them. None stands for the default."""
+        options = {name: value for name, value in options.items() if value is not None}
+        require_kind(options.get("kind"))
+        require_model(options.get("model"))
+        if not isinstance(options.get("critic"), bool):
+            require_model(options.get("critic"))
         box = sandbox if isinstance(sandbox, Sandbox) else Sandbox(sandbox)
         if options.get("self_tests"):
             python_tool("pytest", box)
-        if allowed_models is None:
-            allowed_models = os.environ.get("REFLECTION_GRAPH_ALLOWED_MODELS", "").split(",")
-        return cls(
-            limits={"max_iters": MAX_ITERS} | limits,
-            checks=build_checks(checks, box),
-            criteria=texts("criteria", criteria),
-            sandbox=box,
-            prompts=prompts or Prompts(),
-            allowed_models=[name.strip() for name in texts("allowed_models", allowed_models)],
-            retrieve=None if sources is None else Retrieve(sources),
-            **options,
-        )
+        allowed = os.environ.get("REFLECTION_GRAPH_ALLOWED_MODELS", "").split(",")
+        allowed = texts("allowed_models", options.get("allowed_models", allowed))
+        built = {
+            "checks": build_checks(checks, box),
+            "criteria": texts("criteria", options.get("criteria")),
+            "sandbox": box,
+            "allowed_models": [name.strip() for name in allowed],
+            "retrieve": None if sources is None else Retrieve(sources),
+        }
+        return _validated(cls, options | built)
 
-    def __post_init__(self) -> None:
-        require_kind(self.kind)
-        for spec in (self.model, None if isinstance(self.critic, bool) else self.critic):
-            if spec == "" or not isinstance(spec, str | Runnable | Model | None):
-                raise SetupError(f"{spec!r} is not a model's name, a chat model or a Runnable.")
-        if self.review not in (True, False, "always", "unapproved"):
-            raise SetupError("review must be True, False or 'unapproved'.")
-        if not 0 < self.max_change_ratio <= 1:
-            raise SetupError("max_change_ratio must be above 0 and at most 1.")
-        if self.max_output_tokens is not None and self.max_output_tokens < 1:
-            raise SetupError("max_output_tokens must be 1 or more.")
-        if self.price and (len(self.price) != 2 or not all(0 <= p < math.inf for p in self.price)):
-            raise SetupError("price must be two amounts: dollars per million tokens in and out.")
+    @property
+    def limits(self) -> dict[str, Any]:
+        return {name: most for name in Limits.model_fields if (most := getattr(self, name))}
 
-    def resolve(self, saved: Mapping[str, Any], context: Context | None) -> dict[str, Any]:
-        """Context beats the thread's saved settings, which beat the builder's."""
+    @property
+    def has_critic(self) -> bool:
+        return self.critic is not False and self.critic != "none"
+
+    def but(self, **changes: Any) -> "Settings":
+        return self.model_copy(update=changes)
+
+    def resolve(self, saved: Mapping[str, Any], context: Context | None = None) -> dict[str, Any]:
+        """What a thread stores. Context beats its saved settings, which beat the builder's."""
         chosen = given(context) if context else {}
-        allowed = [*self.allowed_models, self.model or models.default_spec(), self.critic]
+        allowed = [*self.allowed_models, self.model or default_spec(), self.critic]
         names = list(dict.fromkeys(spec for spec in allowed if isinstance(spec, str)))
-        for role, extra in (("model", []), ("critic", ["none"])):
-            if role in chosen and chosen[role] not in names + extra:
+        for role, choices in (("model", names), ("critic", [*names, "none"])):
+            if role in chosen and chosen[role] not in choices:
                 raise SetupError(
-                    f"The {role} {chosen[role]!r} is not allowed here. Choose from {names + extra}, "
+                    f"The {role} {chosen[role]!r} is not allowed here. Choose from {choices}, "
                     "or add it to allowed_models (REFLECTION_GRAPH_ALLOWED_MODELS)."
                 )
-        named = {"model": self.model, "critic": "none" if self.critic is False else self.critic}
+        named = {"model": self.model, "critic": self.critic if self.has_critic else "none"}
         built = {role: spec for role, spec in named.items() if isinstance(spec, str)}
         return {**self.limits, **built, **saved, **chosen}
-
-    async def load(self, role: str, settings: Mapping[str, Any]) -> tuple[Model, Cost | None]:
-        """The client for "model" or "critic", and its prices. It is built anew if a variable changes."""
-        own = self.critic if role == "critic" and not isinstance(self.critic, bool) else None
-        spec = settings.get(role) or own
-        if spec is None or spec == "none":
-            role, spec = "model", settings.get("model") or self.model
-        key = (
-            spec if isinstance(spec, str) else f"<{role}>",
-            *map(os.environ.get, _MODEL_VARIABLES),
-        )
-        return self._loaded.get(key) or await in_thread(self._load, key, spec)
-
-    def _load(self, key: object, spec: ModelSpec | None) -> tuple[Model, Cost | None]:
-        with self._loading:
-            if key not in self._loaded:
-                model = models.load_default() if spec is None else models.load_model(spec)
-                self._loaded[key] = model, named_cost(model.name, model.free, self.price)
-            return self._loaded[key]

@@ -50,6 +50,14 @@ class Attempt(TypedDict):
     flaw: str | None  # why the draft is not whole
 
 
+class Plan(TypedDict):
+    """How the next draft is to be got."""
+
+    action: Action
+    part: NotRequired[str]  # of the best draft, if no more is written again
+    needs: NotRequired[dict[str, int]]  # phrases, and how often each is lacking
+
+
 class Round(Attempt):
     critique: str
     checks: list[CheckRecord]
@@ -137,6 +145,7 @@ class Result(TypedDict):
 class State(Result):
     brief: Brief
     settings: dict[str, Any]
+    plan: Plan | None
     pending: Attempt | None
     reviewing: bool  # the loop is over, and a person has the last word
     queries: list[str]  # what research will search for next
@@ -150,9 +159,15 @@ def no_usage() -> Usage:
 
 def require_size(what: str, size: int) -> None:
     if size > MAX_CHARS:
-        raise SetupError(
-            f"{what} has {size:,} characters; the limit is {MAX_CHARS:,}. Split it into parts."
-        )
+        raise SetupError(f"{what} is too long: the limit is {MAX_CHARS:,} characters. Split it up.")
+
+
+def texts(name: str, value: object) -> list[str]:
+    if value is None:
+        return []
+    if not isinstance(value, list | tuple) or not all(isinstance(item, str) for item in value):
+        raise SetupError(f"{name} must be a list of strings.")
+    return [item for item in value if item.strip()]
 
 
 def require_format(found: object, what: str) -> None:

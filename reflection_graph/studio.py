@@ -6,18 +6,15 @@ from typing import Any
 from reflection_graph.errors import SetupError
 from reflection_graph.graph import build_graph
 
-_REVIEW: dict[str, Any] = {"always": True, "unapproved": "unapproved", "": False}
-
 
 def _no_sources(query: str) -> list[str]:
-    raise SetupError(
-        "Set REFLECTION_GRAPH_SOURCES to a folder of documents, and restart the server."
-    )
+    raise SetupError("Set REFLECTION_GRAPH_SOURCES to a folder of documents; restart the server.")
 
 
-_asked = os.environ.get("REFLECTION_GRAPH_REVIEW", "")
-_review = _REVIEW.get(_asked, _asked)
-reflection = build_graph(review=_review)
-research = build_graph(
-    review=_review, sources=os.environ.get("REFLECTION_GRAPH_SOURCES") or _no_sources
-)
+def _variable(name: str) -> Any:
+    return os.environ.get(f"REFLECTION_GRAPH_{name.upper()}") or None
+
+
+_options = {name: _variable(name) for name in ("review", "small_model")}
+reflection = build_graph(**_options)
+research = build_graph(sources=_variable("sources") or _no_sources, **_options)

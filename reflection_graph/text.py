@@ -1,8 +1,10 @@
 """One script-aware splitter for counts, the guard, diffs and search."""
 
+import hashlib
 import unicodedata
 
 import regex
+import sentencex
 
 # Scripts without spaces between words: each character counts as one word.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -12,11 +14,13 @@ _WORD = rf"{_RUN}(?:(?:://|['’_.@/:\-]|(?<=\d),(?=\d)){_RUN})*+|{_CHARACTER}"
 _WORDS = regex.compile(_WORD, regex.V1)
 _PIECES = regex.compile(rf"(?:{_WORD}|\S)\s*|\s+", regex.V1)
 _TERMS = regex.compile(rf"({_RUN})|((?:{_CHARACTER})+)", regex.V1)
-_SENTENCE_END = regex.compile(
-    r"(?<!\b(?:Mr|Mrs|Ms|Dr|Prof|St|vs|e\.g|i\.e|(?:\p{Lu}\.)\p{Lu})|^[ \t]{0,8}\d{1,3}|[.!?])"
-    r"[.!?]++[\"'”’)\]*]*+(?=\s|$)|[。！？।؟]++[」』”）]*+|\n[ \t]*+(?=\n|[-*•] |\d+[.)] )",
-    regex.M,
+_BLOCK_END = regex.compile(r"\n[ \t]*+(?=\n|[-*•] |\d+[.)] )")
+# The splitter keeps a quotation or a bracket whole, where a reader counts the sentences in it;
+# and it takes the number of a list item for a sentence.
+_MASKED = regex.compile(
+    r"""["“”„«»「」『』()（）\[\]*`\p{Cs}]|(?<!\w)['‘’]|['‘’](?!\w)|(?<=\A\s{0,9}\d{1,3})\."""
 )
+_CLOSING = regex.compile(r"""["'”’»」』)）\]*`]*""")
 _CONTROL = regex.compile(r"[[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]--[\n\t]]", regex.V1)
 _COMMON = """a about an and are as at be by can did do does for from had has have how i if in into is
     it its me my not of on or our please s should so than that the their then there these they this
@@ -54,9 +58,15 @@ def terms(text: str) -> list[str]:
 
 
 def sentences(text: str) -> list[str]:
-    ends = [0, *(match.end() for match in _SENTENCE_END.finditer(text))]
-    parts = (text[start:end] for start, end in zip(ends, [*ends[1:], None], strict=True))
-    return [part.strip() for part in parts if _WORDS.search(part)]
+    found = []
+    for block in _BLOCK_END.split(text):
+        start = place = 0
+        for part in sentencex.segment("en", _MASKED.sub(" ", block)):
+            closing = _CLOSING.match(block, max(start, place + len(part.rstrip())))
+            assert closing
+            found.append(block[start : closing.end()].strip())
+            start, place = closing.end(), place + len(part)
+    return [sentence for sentence in found if _WORDS.search(sentence)]
 
 
 def paragraphs(text: str) -> list[str]:
@@ -71,6 +81,14 @@ def phrase_pattern(phrase: str) -> regex.Pattern[str]:
     before = rf"(?<!{letter})" if regex.match(letter, phrase[0], regex.V1) else ""
     after = rf"(?!{letter})" if regex.match(letter, phrase[-1], regex.V1) else ""
     return regex.compile(before + body + after, regex.V1)
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+
+
+def counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def clip(text: str, limit: int) -> str:

@@ -1,3 +1,4 @@
+import textwrap
 import unicodedata
 
 import pytest
@@ -8,7 +9,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from benchmarks.stub import Say
 from reflection_graph import build_graph
 from reflection_graph.diff import change_ratio, word_diff
-from reflection_graph.fences import extract_code, extract_query
+from reflection_graph.kinds import Known, code, sql
 from reflection_graph.testing import ScriptedModel
 from reflection_graph.text import composed, sentences, words
 from tests.scripts import TASK, loop, verdict
@@ -95,6 +96,8 @@ def test_revision_that_leaves_content_out_is_rejected(gap):
     [
         f"Install:\n```bash\npip install a-very-long-package-name-indeed\n```\n```python\n{CODE}\n```\n"
         "Use:\n```python\nprint(add(1, 2), add(3, 4), add(5, 6), add(7, 8))\n```",
+        "Code:\n\n" + textwrap.indent(f"```python\n{CODE}\n```", "    "),
+        textwrap.indent(f"```python title=add.py\n{CODE}\n```", "> "),
         f"~~~python\n{CODE}\n~~~",
         f"Code:\n```\n{CODE}\n```",
         f"```python\n{CODE}",
@@ -109,9 +112,10 @@ def test_the_solution_is_what_is_checked_and_returned(reply):
 
 
 def test_fence_inside_a_docstring_and_prose_around_a_query():
-    code = 'def f():\n    """Use:\n    ```\n    f()\n    ```\n    """'
-    assert extract_code(code) == extract_code(f"```python\n{code}\n```") == code
-    assert extract_query("Try this:\nSELECT 1;\n\nThis gives one.") == "SELECT 1;"
+    source = 'def f():\n    """Use:\n    ```\n    f()\n    ```\n    """'
+    assert code.to_draft(source, Known()) == source
+    assert code.to_draft(f"```python\n{source}\n```", Known()) == source
+    assert sql.to_draft("Try this:\nSELECT 1;\n\nThis gives one.", Known()) == "SELECT 1;"
 
 
 def test_odd_characters_pass_through():

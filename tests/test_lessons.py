@@ -2,7 +2,7 @@ import pytest
 from langgraph.store.memory import InMemoryStore
 
 from reflection_graph import SetupError
-from reflection_graph.memory import shelf
+from reflection_graph.lessons.memory import shelf
 from tests.scripts import loop
 
 DIAGNOSIS = {"cause": "The year comes last.", "next_time": "Split on dots."}

@@ -3,12 +3,15 @@
 import json
 
 import pytest
+import regex
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reflection_graph import build_graph, patches
-from reflection_graph.drafts import extended, without_tests
+from benchmarks.stub import Fail
+from reflection_graph import build_graph
+from reflection_graph.kinds.code import without_tests
 from reflection_graph.models.base import Model, Reply
+from reflection_graph.strategies.extend import extended
 
 TEXT = " ".join(
     f"The kettle number {n} was made of steel." for n in ["one", "two", "three", "four"]
@@ -40,7 +43,7 @@ def test_missing_word_goes_into_one_sentence():
     assert actions == ["draft", "patch"]
     assert result["approved"]
     assert result["draft"] == TEXT.replace(LONGEST, "The third made tea.")
-    assert requests[1].required == ("tea",)
+    assert requests[1].steering.uses == ["tea"]
     assert "number one" not in requests[1].text
     assert not requests[1].is_draft  # a fragment must not stream as a new draft
 
@@ -49,7 +52,7 @@ def test_second_patch_opens_with_the_word_and_a_third_is_not_tried():
     replies = [TEXT, "It was of tin.", "It was of brass.", "Then came tea."]
     result, actions, requests = loop(replies, "include=tea")
     assert actions == ["draft", "patch", "patch", "extend"]
-    assert [request.opening for request in requests] == ["", "The kettle", "Tea", ""]
+    assert [request.steering.opening for request in requests] == ["", "The kettle", "Tea", ""]
     assert result["approved"]
 
 
@@ -57,7 +60,7 @@ def test_patch_keeps_the_json_around_it():
     first = json.dumps({"pro": "It boils water very fast", "con": "Loud"})
     result, _, requests = loop([first, "It boils water for tea"], "include=tea", "json")
     assert json.loads(result["draft"]) == {"pro": "It boils water for tea", "con": "Loud"}
-    assert '"' in requests[1].banned
+    assert '"' in requests[1].steering.banned
 
 
 def test_patch_keeps_within_the_output_limit():
@@ -75,8 +78,8 @@ def test_other_faults_are_repaired_first_and_revisions_are_steered():
     checks = ["include=tea", "exclude=steel", "exclude=!", "bullets=2"]
     _, actions, (first, second) = loop([TEXT, "- Tin\n- For tea"], *checks)
     assert actions == ["draft", "repair"]
-    assert (first.unsaid, first.banned) == ((), "")
-    assert (second.unsaid, second.banned) == (("steel",), "!")
+    assert (first.steering.unsaid, first.steering.banned) == ((), "")
+    assert (second.steering.unsaid, second.steering.banned) == (("steel",), "!")
 
 
 def test_json_is_never_extended():
@@ -91,12 +94,12 @@ def test_addition_goes_before_the_closing_words(end, closing):
     assert extended(f"{TEXT}\n\n{end}", "Tea helps.", closing) == f"{TEXT}\n\nTea helps.\n\n{end}"
 
 
-@given(st.text('ab .\n"<-*1', max_size=80), st.integers(1, 5))
-def test_patch_touches_one_sentence_and_no_markup(draft, times):
-    if patch := patches.plan(draft, [("tea", times)]):
-        new = patch.applied(draft, "tea")
-        assert new.replace("tea", patch.sentence) == draft
-        assert not set(patch.sentence) & set(patches.BOUNDS)
+@given(st.lists(st.sampled_from(["a b c d", ". ", "\n", '"', "<", "- ", "1. ", " e"]), min_size=1))
+def test_patch_touches_one_sentence_and_no_markup(pieces):
+    result, actions, _ = loop(["".join(pieces), "tea"], "include=tea")
+    if actions[1] == "patch":
+        old, (before, after) = result["rounds"][0]["draft"], result["draft"].split("tea")
+        assert regex.fullmatch(rf'{regex.escape(before)}[^\n"<]+{regex.escape(after)}', old)
 
 
 def test_copies_of_the_shown_tests_are_dropped():
@@ -158,4 +161,47 @@ def test_cut_off_patch_counts_only_up_to_a_whole_sentence(reply, done):
 
 def test_word_is_not_barred_where_it_begins_one_that_is_needed():
     checks = ["exclude=steel", "exclude=kettle", "exclude=can", "include=cancel"]
-    assert loop([TEXT, "Cancel."], *checks)[2][1].unsaid == ("steel",)
+    assert loop([TEXT, "Cancel."], *checks)[2][1].steering.unsaid == ("steel",)
+
+
+def served(stub, replies, **options):
+    stub.script(*replies)
+    graph = build_graph(critic=False, checks=["include=tea"], **options)
+    return graph.invoke({"task": "Describe the kettles."})
+
+
+def test_any_server_gets_the_steps_and_a_grammar_on_request(stub):
+    assert served(stub, [TEXT, "Tea."])["rounds"][1]["action"] == "repair"
+    assert "grammar" not in stub.requests[1]
+    assert served(stub, [TEXT, "Tea."], small_model=True)["rounds"][1]["action"] == "patch"
+    assert stub.requests[1]["grammar"].startswith("root ::=")
+    assert stub.requests[1]["structured_outputs"] == {"grammar": stub.requests[1]["grammar"]}
+
+
+@pytest.mark.parametrize("refusal", ["Unrecognized request argument: grammar", "Bad request"])
+def test_patch_holds_on_a_server_that_takes_no_grammar(stub, refusal):
+    talk = 'Here is the sentence:\n\n"The third made tea."\nI hope that helps.'
+    replies = [TEXT, lambda body: Fail(400, refusal) if "grammar" in body else talk]
+    result = served(stub, replies, small_model=True)
+    assert result["draft"] == TEXT.replace(LONGEST, "The third made tea.")
+
+
+def test_steps_can_be_switched_off_for_a_large_local_model():
+    _, actions, requests = loop([TEXT, "Tea."], "include=tea", small_model=False)
+    assert (actions[1], requests[1].small) == ("repair", False)
+
+
+def test_shell_keeps_the_choice_with_its_thread(stub, shell):
+    stub.script(TEXT, "Tea.")
+    options = ["--critic", "none", "--check", "include=tea", "--max-calls", 1, "--thread", "t"]
+    shell("run", "Describe the kettles.", "--small-model", *options)
+    result = json.loads(shell("resume", "t", "--max-calls", 2, "--json").stdout)
+    assert result["rounds"][1]["action"] == "patch"
+
+
+def test_lesson_is_drawn_from_the_draft_that_the_next_step_works_on():
+    worse = "Tin and nothing more."
+    checks = ["include=tea", "include=steel", "max-words=33"]
+    result, actions, _ = loop([f"{TEXT} So it was.", TEXT, "It was of tin.", worse], *checks)
+    assert actions == ["draft", "repair", "patch", "patch"]
+    assert result["lessons"][2]["evidence"] == '"tea" is missing; add it.'

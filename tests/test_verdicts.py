@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from benchmarks.stub import Fail, Say, prompt_of
 from reflection_graph import Prompts, build_graph
-from reflection_graph.critique import SCHEMA, read_verdict
+from reflection_graph.judging.verdict import SCHEMA, read_verdict
 from tests.scripts import TASK, verdict
 
 GOOD = json.dumps(verdict(satisfied=True))

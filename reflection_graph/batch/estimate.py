@@ -1,7 +1,9 @@
 """`--dry-run`: what a batch would ask, and roughly what it would cost. No model is called."""
 
+import math
+
 from reflection_graph.batch.plan import Plan
-from reflection_graph.models import default_spec, is_local
+from reflection_graph.models.clients import default_spec, is_local
 from reflection_graph.models.prices import named_cost
 from reflection_graph.text import clip
 
@@ -11,8 +13,8 @@ SPEEDS = {True: (23, 9), False: (5000, 60)}  # tokens read and written a second,
 
 
 def dry_run(plan: Plan, concurrency: int) -> list[str]:
-    setup, lines, tasks, read = plan.setup, [], 0, 0
-    model = str(setup.model or default_spec())
+    settings, lines, tasks, read = plan.settings, [], 0, 0
+    model = str(settings.model or default_spec())
     faulty: list[str] = []
     for _, row, given in plan.rows():
         if row.error:
@@ -23,28 +25,23 @@ def dry_run(plan: Plan, concurrency: int) -> list[str]:
         if tasks <= SHOWN:
             lines.append(f"Row {row.number}: {clip(given['task'], 500)}")
     calls = [(model, read, tasks * DRAFT_TOKENS)]
-    if setup.critic is not False:
-        calls.append(
-            (str(setup.critic or model), read + tasks * DRAFT_TOKENS, tasks * VERDICT_TOKENS)
-        )
-    dollars, seconds, rounds = 0.0, 0.0, setup.limits["max_iters"]
+    if settings.critic is not False:
+        critic_reads = read + tasks * DRAFT_TOKENS
+        calls.append((str(settings.critic or model), critic_reads, tasks * VERDICT_TOKENS))
+    dollars, seconds, rounds, each = 0.0, 0.0, settings.max_iters, max(1, tasks)
     for name, tokens_in, tokens_out in calls:
-        cost = named_cost(name, is_local(name), setup.price)
-        each = max(1, tasks)
-        dollars += each * cost(tokens_in // each, tokens_out // each) if cost else float("nan")
+        cost = named_cost(name, is_local(name), settings.price)
+        dollars += each * cost(tokens_in // each, tokens_out // each) if cost else math.nan
         reads, writes = SPEEDS[is_local(name)]
-        seconds += (tokens_in / reads + tokens_out / writes) / (
-            1 if is_local(name) else max(1, min(concurrency, tasks))
-        )
-    if per_second := getattr(setup.rate_limiter, "requests_per_second", None):
+        at_once = 1 if is_local(name) else min(concurrency, each)
+        seconds += (tokens_in / reads + tokens_out / writes) / at_once
+    if per_second := getattr(settings.rate_limiter, "requests_per_second", None):
         seconds = max(seconds, tasks * len(calls) / per_second)
-    price = (
-        f"${dollars:.2f} to ${dollars * rounds:.2f}"
-        if dollars == dollars
-        else "unknown (give --price)"
-    )
+    price = f"${dollars:.2f} to ${dollars * rounds:.2f}"
+    if math.isnan(dollars):
+        price = "unknown (give --price)"
     return [
-        f"Model: {model}; critic: {'none' if setup.critic is False else setup.critic or model}",
+        f"Model: {model}; critic: {'none' if settings.critic is False else settings.critic or model}",
         *lines,
         f"{tasks} rows to run, {len(faulty)} with an error.",
         *faulty[:SHOWN],

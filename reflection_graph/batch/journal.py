@@ -2,14 +2,15 @@
 
 import hashlib
 import json
+import sqlite3
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from reflection_graph.databases import connect
 from reflection_graph.errors import SetupError
+from reflection_graph.io.databases import connect
+from reflection_graph.io.files import held
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, attempt INTEGER, result TEXT);
@@ -26,33 +27,22 @@ def _digest(file: Path) -> str:
         return hashlib.file_digest(data, "sha256").hexdigest()
 
 
+@contextmanager
+def open_journal(output: Path) -> Iterator["Journal"]:
+    file = output.with_name(f"{output.name}.progress")
+    if output.exists() and not file.exists():
+        raise SetupError(f"{output} exists and is not this batch's output. Choose another name.")
+    lock = held(Path(f"{file}.lock"), f"writing {output}")
+    with lock, closing(connect(file, "The progress file")) as db:
+        yield Journal(output, db)
+
+
 class Journal:
-    def __init__(self, output: Path) -> None:
-        self.output, self.file = output, output.with_name(f"{output.name}.progress")
-        self.lock = FileLock(f"{self.file}.lock", thread_local=False)
-        if output.exists() and not self.file.exists():
-            raise SetupError(
-                f"{output} exists and is not this batch's output. Choose another name."
-            )
-
-    def __enter__(self) -> "Journal":
-        try:
-            self.lock.acquire(timeout=0)
-        except Timeout:
-            raise SetupError(f"Another process is writing {self.output}. Wait for it.") from None
-        try:
-            self.db = connect(self.file, "The progress file")
-            self.db.executescript(_SCHEMA)
-            self.id: str = self.db.execute("SELECT id FROM batch").fetchone()[0]
-            self.require_own_output()
-        except BaseException:
-            self.lock.release()
-            raise
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.db.close()
-        self.lock.release()
+    def __init__(self, output: Path, db: sqlite3.Connection) -> None:
+        self.output, self.db = output, db
+        db.executescript(_SCHEMA)
+        self.id: str = db.execute("SELECT id FROM batch").fetchone()[0]
+        self.require_own_output()
 
     def require_own_output(self) -> None:
         known = "SELECT 1 FROM outputs WHERE digest = ?"
@@ -68,30 +58,17 @@ class Journal:
 
     def plan(self, digest: str, row: dict[str, Any], given: dict[str, Any]) -> None:
         """Add the next row of the input. Twins are told apart by their count, not their place."""
-        twins = self.db.execute("SELECT count(*) FROM plan WHERE digest = ?", (digest,)).fetchone()[
-            0
-        ]
-        entry = digest, f"{digest}-{twins}", json.dumps(row), json.dumps(given)
+        twins = self.db.execute("SELECT count(*) FROM plan WHERE digest = ?", [digest])
+        entry = digest, f"{digest}-{twins.fetchone()[0]}", json.dumps(row), json.dumps(given)
         self.db.execute("INSERT INTO plan VALUES (NULL, ?, ?, ?, ?)", entry)
 
-    def rows(
-        self,
-    ) -> Iterator[tuple[str, int, dict[str, Any], dict[str, Any], dict[str, Any] | None]]:
+    def rows(self) -> Iterator[tuple[str, int, Any, Any, Any]]:
         """Key, attempts so far, row, input and result, in the input's order."""
-        query = (
-            "SELECT key, attempt, row, given, result FROM plan LEFT JOIN results USING (key)"
-            " WHERE place = ?"
-        )
+        query = "SELECT key, attempt, row, given, result FROM plan LEFT JOIN results USING (key)"
         place = 1
-        while found := self.db.execute(query, (place,)).fetchone():
-            key, attempt, row, given, result = found
-            yield (
-                key,
-                attempt or 0,
-                json.loads(row),
-                json.loads(given),
-                json.loads(result or "null"),
-            )
+        while found := self.db.execute(f"{query} WHERE place = ?", [place]).fetchone():
+            row, given, result = (json.loads(stored or "null") for stored in found[2:])
+            yield found[0], found[1] or 0, row, given, result
             place += 1
 
     def save(self, key: str, attempt: int, result: dict[str, Any]) -> None:

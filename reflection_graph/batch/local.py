@@ -1,7 +1,7 @@
 """A batch on this machine."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,12 @@ from reflection_graph.batch.runner import Progress, Summary, require_output, wor
 from reflection_graph.concurrency import run_sync
 from reflection_graph.errors import SetupError
 from reflection_graph.graph import assemble
-from reflection_graph.models import default_spec, is_local
-from reflection_graph.models.server import setting
+from reflection_graph.io.files import known_encoding
+from reflection_graph.models.clients import default_spec, is_local
+from reflection_graph.models.local.server import setting
 from reflection_graph.run import Run
-from reflection_graph.settings import Setup, given, texts
-from reflection_graph.state import no_usage
+from reflection_graph.settings import Settings, given
+from reflection_graph.state import texts
 
 CONCURRENCY = 8
 
@@ -37,43 +38,26 @@ def batch_budget(calls: int | None, tokens: int | None, dollars: float | None) -
     return given({"max_calls": calls, "max_total_tokens": tokens, "max_cost": dollars})
 
 
-def usual_concurrency(setup: Setup) -> int:
-    spec = setup.model or default_spec()
+def usual_concurrency(settings: Settings) -> int:
+    spec = settings.model or default_spec()
     return setting("SLOTS", 1) if isinstance(spec, str) and is_local(spec) else CONCURRENCY
 
 
-async def run_locally(
-    plan: Plan,
-    output: Path,
-    *,
-    concurrency: int | None,
-    budget: Mapping[str, float],
-    redo: bool,
-    store: BaseStore | None = None,
-    progress: Progress | None = None,
-) -> Summary:
+async def run_locally(plan: Plan, output: Path, store: BaseStore | None, show: Progress) -> Summary:
     require_output(plan.source, output)
-    if concurrency is not None and concurrency < 1:
+    if plan.concurrency is not None and plan.concurrency < 1:
         raise SetupError("concurrency must be 1 or more.")
     _ = plan.table  # a bad file is refused before a model is loaded
-    setup, graph = plan.setup, assemble(plan.setup, store=store)
-    settings = setup.resolve({}, None) | dict(budget)
-    await Run(setup, settings, no_usage()).load_models()
-    costs = [(await setup.load(role, settings))[1] for role in ("model", "critic")]
+    settings, graph = plan.settings, assemble(plan.settings, store=store)
+    run = await Run(settings.but(**plan.budget)).load_models()
 
     async def one(_: str, row: dict[str, Any], share: dict[str, Any]) -> Outcome:
         return await solve(graph, row, share or None)
 
-    return await work_through(
-        plan,
-        output,
-        one,
-        concurrency=concurrency or usual_concurrency(setup),
-        budget=budget,
-        cost=lambda read, written: max(cost(read, written) if cost else 0 for cost in costs),
-        redo=redo,
-        progress=progress,
-    )
+    def dearest(read: int, written: int) -> float:
+        return max(cost(read, written) if cost else 0 for _, cost in run.models.values())
+
+    return await work_through(plan, output, one, dearest, usual_concurrency(settings), show)
 
 
 def run_batch(
@@ -82,6 +66,7 @@ def run_batch(
     *,
     template: str | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
     limit: int | None = None,
     documents: Sequence[str] = (),
     concurrency: int | None = None,
@@ -100,16 +85,8 @@ def run_batch(
     if options.get("review"):
         raise SetupError("A batch cannot pause for review. Review its output instead.")
     options.setdefault("rate_limiter", limiter(rate))
-    setup = Setup.of(**options)
-    plan = Plan(Path(source), setup, template, sheet, limit, texts("documents", documents))
+    settings, shared = Settings.of(**options), texts("documents", documents)
     budget = batch_budget(batch_max_calls, batch_max_tokens, batch_max_cost)
-    return run_sync(
-        run_locally(
-            plan,
-            Path(output),
-            concurrency=concurrency,
-            budget=budget,
-            redo=redo_unapproved,
-            store=store,
-        )
-    )
+    reading = template, sheet, known_encoding(encoding), limit
+    plan = Plan(Path(source), settings, shared, budget, redo_unapproved, *reading, concurrency)
+    return run_sync(run_locally(plan, Path(output), store, lambda *progress: None))

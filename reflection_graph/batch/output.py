@@ -8,7 +8,7 @@ from typing import Any
 
 import regex
 
-from reflection_graph.tables import column_key, distinct
+from reflection_graph.io.tables import column_key, distinct
 from reflection_graph.text import printable
 
 USAGE = ("calls", "input_tokens", "output_tokens", "seconds", "cost_usd")
@@ -26,13 +26,9 @@ def header(columns: list[str]) -> list[str]:
 
 
 def _text(value: Any) -> str:
-    return (
-        value
-        if isinstance(value, str)
-        else ""
-        if value is None
-        else json.dumps(value, ensure_ascii=False)
-    )
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _defused(value: Any, always: bool) -> str:
@@ -69,14 +65,11 @@ def write_rows(file: Path, suffix: str, names: list[str], rows: Iterable[list[An
     elif suffix == ".jsonl":
         with file.open("w", encoding="utf-8", errors="backslashreplace") as out:
             for values in rows:
-                print(
-                    json.dumps(dict(zip(names, values, strict=True)), ensure_ascii=False), file=out
-                )
+                row = dict(zip(names, values, strict=True))
+                print(json.dumps(row, ensure_ascii=False), file=out)
     else:  # without the byte order mark, Excel misreads UTF-8
         with file.open("w", encoding="utf-8-sig", errors="replace", newline="") as out:
             writer = csv.writer(out, delimiter="\t" if suffix == ".tsv" else ",")
             writer.writerow(_defused(name, True) for name in names)
-            for values in rows:
-                writer.writerow(
-                    _defused(v, name == "draft") for name, v in zip(names, values, strict=True)
-                )
+            is_draft = [name == "draft" for name in names]
+            writer.writerows(map(_defused, values, is_draft) for values in rows)

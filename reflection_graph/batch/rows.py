@@ -2,17 +2,18 @@
 
 from typing import Any
 
-from reflection_graph.errors import FATAL, BudgetError, ModelError, ReflectionError
+from reflection_graph.errors import FATAL, ModelError, ReflectionError
 from reflection_graph.graph import Graph
+from reflection_graph.policy import halted
 from reflection_graph.run import watching
 from reflection_graph.state import FORMAT, no_usage
 
 Outcome = dict[str, Any]
 
 
-def failure(message: str, stop_reason: str = "error") -> Outcome:
+def failure(message: str) -> Outcome:
     blank = {"draft": "", "approved": False, "iterations": 0, "critique": "", **no_usage()}
-    return {"format": FORMAT, **blank, "stop_reason": stop_reason, "error": message, "fatal": False}
+    return {"format": FORMAT, **blank, "stop_reason": "error", "error": message, "fatal": False}
 
 
 async def solve(graph: Graph, given: dict[str, Any], context: Any) -> Outcome:
@@ -22,6 +23,6 @@ async def solve(graph: Graph, given: dict[str, Any], context: Any) -> Outcome:
             keys = ("draft", "approved", "stop_reason", "iterations", "critique", "error")
             outcome = {"format": FORMAT, **{key: result[key] for key in keys}}
         except ReflectionError as error:
-            outcome = failure(str(error), "budget" if isinstance(error, BudgetError) else "error")
+            outcome = failure(str(error)) | halted(error)
     fatal = isinstance(watch.fault, ModelError) and watch.fault.cause in FATAL
     return outcome | watch.usage | {"fatal": fatal}

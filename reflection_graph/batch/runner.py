@@ -3,19 +3,19 @@
 import asyncio
 import sqlite3
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from reflection_graph.batch.journal import Journal
+from reflection_graph.batch.journal import Journal, open_journal
 from reflection_graph.batch.output import RESULTS, USAGE, header, write_rows
 from reflection_graph.batch.plan import Plan
 from reflection_graph.batch.purse import Purse, spent
 from reflection_graph.batch.rows import Outcome, failure
 from reflection_graph.errors import ReflectionError, SetupError
-from reflection_graph.files import replacing, require_writable
+from reflection_graph.io.files import replacing, require_writable
+from reflection_graph.io.tables import SUFFIXES
 from reflection_graph.models.prices import Cost
-from reflection_graph.tables import SUFFIXES
 
 Solve = Callable[[str, dict[str, Any], dict[str, Any]], Awaitable[Outcome]]  # name, input, context
 STAGGER = 0.015  # seconds; rows that start together end together, and queue for the one core
@@ -43,18 +43,11 @@ def _status(result: Outcome | None) -> str:
 
 
 async def work_through(
-    plan: Plan,
-    output: Path,
-    solve: Solve,
-    *,
-    concurrency: int,
-    budget: Mapping[str, float],
-    cost: Cost | None,
-    redo: bool = False,
-    progress: Progress | None = None,
+    plan: Plan, output: Path, solve: Solve, cost: Cost | None, at_once: int, progress: Progress
 ) -> Summary:
-    to_run = {"unfinished", "failed", "unapproved"} if redo else {"unfinished", "failed"}
-    with Journal(output) as journal:
+    budget, concurrency = plan.budget, plan.concurrency or at_once
+    to_run = {"unfinished", "failed", "unapproved"} if plan.redo else {"unfinished", "failed"}
+    with open_journal(output) as journal:
         for digest, row, given in plan.rows():
             journal.plan(digest, row._asdict(), given)
 
@@ -73,9 +66,8 @@ async def work_through(
                 if (share := await purse.borrow(worst)) is None:
                     return
                 result = await solve(f"{journal.id}-{key}-{attempt}", given, share)
-                if result["stop_reason"] == "budget" and any(
-                    share[k] != plan.setup.limits.get(k) for k in share
-                ):
+                tighter = any(share[name] != plan.settings.limits.get(name) for name in share)
+                if result["stop_reason"] == "budget" and tighter:
                     result["cut_short"] = True  # by the batch's budget, so the next run does it
                     purse.empty |= any(share[name] < worst[name] for name in share)
                 await purse.repay(share, spent(result))
@@ -84,16 +76,13 @@ async def work_through(
                 journal.save(key, attempt, result)
                 used["ran"] += 1
                 for name in USAGE:
-                    used[name] = (
-                        None if None in (used[name], result[name]) else used[name] + result[name]
-                    )
-                if progress:
-                    progress(used["ran"], total, used["cost_usd"])
+                    amounts = used[name], result[name]
+                    used[name] = None if None in amounts else sum(amounts)
+                progress(used["ran"], total, used["cost_usd"])
                 if result["fatal"]:
                     raise ReflectionError(f"The batch was stopped. {result['error']}")
 
-        if progress:
-            progress(0, total, 0)
+        progress(0, total, 0)
         workers = [asyncio.create_task(worker(n)) for n in range(min(concurrency, total))]
         try:
             try:

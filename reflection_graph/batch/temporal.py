@@ -2,10 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,18 +16,18 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 from temporalio.worker import Worker
 
+from reflection_graph.batch.output import USAGE
 from reflection_graph.batch.plan import Plan
 from reflection_graph.batch.rows import Outcome, failure, solve
 from reflection_graph.batch.runner import Progress, Summary, require_output, work_through
 from reflection_graph.batch.workflow import ACTIVITY, HEARTBEAT_TIMEOUT, RowWorkflow
-from reflection_graph.checks import is_trusted
 from reflection_graph.errors import ReflectionError, SetupError
 from reflection_graph.graph import Graph, assemble
 from reflection_graph.models.faults import scrubbed
 from reflection_graph.models.prices import named_cost
 from reflection_graph.run import Run
-from reflection_graph.settings import Context, Setup
-from reflection_graph.state import FORMAT, no_usage, require_format
+from reflection_graph.settings import Context, Settings
+from reflection_graph.state import FORMAT, require_format
 
 PAYLOAD_BYTES = 1_500_000  # Temporal refuses 2 MB
 IN_FLIGHT = 100
@@ -52,81 +50,56 @@ def _too_large(payload: dict[str, Any]) -> bool:
     return len(json.dumps(payload)) > PAYLOAD_BYTES
 
 
-def require_portable(setup: Setup) -> None:
+def require_portable(settings: Settings) -> None:
     own = {
-        "checks that read files or run code": any(is_trusted(c.name) for c in setup.checks),
-        "--sources": setup.retrieve,
-        "--self-tests": setup.self_tests,
-        "--rate": setup.rate_limiter,
-        "--temperature": setup.temperature is not None,
-        "--max-output-tokens": setup.max_output_tokens,
+        "checks that read files or run code": any(c.trusted for c in settings.checks),
+        "--sources": settings.retrieve,
+        "--self-tests": settings.self_tests,
+        "--small-model": settings.small_model is not None,
+        "--rate": settings.rate_limiter,
+        "--temperature": settings.temperature is not None,
+        "--max-output-tokens": settings.max_output_tokens,
     }
     if given := [name for name, value in own.items() if value]:
         raise SetupError(f"With --temporal, give {given[0]} to `reflection-graph worker` instead.")
 
 
-async def submit(
-    plan: Plan,
-    output: Path,
-    address: str,
-    queue: str,
-    *,
-    concurrency: int | None,
-    budget: Mapping[str, float],
-    redo: bool,
-    progress: Progress | None = None,
-) -> Summary:
-    setup = plan.setup
-    require_portable(setup)
+async def submit(plan: Plan, output: Path, address: str, queue: str, show: Progress) -> Summary:
+    settings, budget = plan.settings, plan.budget
+    require_portable(settings)
     require_output(plan.source, output)
-    cost = named_cost(str(setup.model), False, setup.price)
-    if "max_cost" in budget and cost is None and "max_cost" not in setup.limits:
+    cost = named_cost(str(settings.model), False, settings.price)
+    if "max_cost" in budget and cost is None and "max_cost" not in settings.limits:
         raise SetupError("A dollar budget with --temporal needs --max-cost, --price or a known -m.")
-    client = await connect(address)
+    client, once = await connect(address), WorkflowIDReusePolicy.REJECT_DUPLICATE
+    start = partial(client.start_workflow, task_queue=queue, id_reuse_policy=once)
 
     async def one(name: str, given: dict[str, Any], share: dict[str, Any]) -> Outcome:
         given = given | {
-            "checks": [*(check.name for check in setup.checks), *given.get("checks", [])],
-            "criteria": [*setup.criteria, *given.get("criteria", [])],
-            "kind": given.get("kind") or setup.kind,
+            "checks": [*(check.name for check in settings.checks), *given.get("checks", [])],
+            "criteria": [*settings.criteria, *given.get("criteria", [])],
+            "kind": given.get("kind") or settings.kind,
         }
-        context = setup.resolve({}, None) | share
-        job = {"format": FORMAT, "input": given, "context": context, "derive": setup.derive_checks}
+        context, derive = settings.resolve({}) | share, settings.derive_checks
+        job = {"format": FORMAT, "input": given, "context": context, "derive": derive}
         if _too_large(job):
             return failure(f"With its documents it is over {PAYLOAD_BYTES:,} bytes. Shorten it.")
         try:
             # The id names the row and its attempt, so a new client finds what an old one started.
             with suppress(WorkflowAlreadyStartedError):
-                await client.start_workflow(
-                    RowWorkflow.run,
-                    job,
-                    id=name,
-                    task_queue=queue,
-                    id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
-                )
+                await start(RowWorkflow.run, job, id=name)
             outcome: Outcome = await client.get_workflow_handle(name).result()
         except WorkflowFailureError as error:
             return failure(f"No worker could finish it: {error.cause.__cause__ or error.cause}")
         except RPCError as error:
-            raise ReflectionError(
-                f"Temporal failed: {error}. Run the same command to go on."
-            ) from None
+            raise ReflectionError(f"Temporal failed: {error}. The same command goes on.") from None
         return outcome
 
-    return await work_through(
-        plan,
-        output,
-        one,
-        concurrency=concurrency or IN_FLIGHT,
-        budget=budget,
-        cost=cost,
-        redo=redo,
-        progress=progress,
-    )
+    return await work_through(plan, output, one, cost, IN_FLIGHT, show)
 
 
 async def serve(
-    setup: Setup,
+    settings: Settings,
     address: str,
     queue: str,
     concurrency: int,
@@ -135,19 +108,19 @@ async def serve(
 ) -> None:
     """Take rows until cancelled. A row may tighten the worker's budgets, never loosen them."""
     client = await connect(address)
-    await Run(setup, setup.resolve({}, None), no_usage()).load_models()
+    await Run(settings).load_models()
 
     @cache
     def graph(derive: bool) -> Graph:
-        return assemble(replace(setup, derive_checks=True) if derive else setup, store=store)
+        return assemble(settings.but(derive_checks=derive or settings.derive_checks), store=store)
 
     @activity.defn(name=ACTIVITY)
     async def run_row(job: dict[str, Any]) -> dict[str, Any]:
-        caps = {name: most for name, most in setup.limits.items() if name != "max_iters"}
+        caps = {name: most for name, most in settings.limits.items() if name != "max_iters"}
         context = job["context"] | {k: min(v, job["context"].get(k, v)) for k, v in caps.items()}
         try:
             require_format(job["format"], "The row")
-            setup.resolve({}, Context(**context))
+            settings.resolve({}, Context(**context))
         except SetupError as error:
             return failure(str(error)) | {"fatal": True}
         given = job["input"] | {"documents": [*documents, *job["input"]["documents"]]}
@@ -160,10 +133,7 @@ async def serve(
         outcome = work.result()
         if _too_large(outcome):
             message = f"Its result is over {PAYLOAD_BYTES:,} bytes. Run it without --temporal."
-            return outcome | {
-                k: failure(message)[k]
-                for k in ("draft", "critique", "approved", "stop_reason", "error")
-            }
+            return failure(message) | {key: outcome[key] for key in ("iterations", *USAGE)}
         return outcome
 
     await Worker(

@@ -61,7 +61,7 @@ def parse_check(spec: str, sandbox: Sandbox | None = None) -> Check:
         if bool(usage) != bool(value):
             raise ValueError(f"write it as {name}{usage}")
         if sandbox and name in TRUSTED:
-            return TRUSTED[name][1](spec, value, sandbox)
+            return replace(TRUSTED[name][1](spec, value, sandbox), trusted=True)
         return TEXT[name][1](spec, value)
     except SetupError:
         raise

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from reflection_graph.models.base import FREE, Reply, Request, Steering
 from reflection_graph.state import Kind, Source
 
 
@@ -32,6 +33,7 @@ class Subject(NamedTuple):
     draft: str
     task: str = ""
     documents: tuple[str, ...] = ()
+    ask: Callable[[Request], Awaitable[Reply]] | None = None  # the run's model, within its budget
 
 
 @dataclass(frozen=True)
@@ -44,12 +46,11 @@ class Check:
     quick: bool = False  # linear in the draft, and free of I/O
     kind: Kind | None = None
     context: str = ""  # what the generator must see to pass: a schema, the tests
-    banned: str = ""  # characters that a passing draft cannot hold
-    opening: str = ""  # the text that a passing draft starts with
-    closing: str = ""  # and ends with
-    needs: tuple[tuple[str, int], ...] = ()  # phrases, and how often a passing draft holds each
-    unsaid: tuple[str, ...] = ()  # words that a passing draft cannot hold
-    wants_more: bool = False  # a failing draft can pass by growing
+    steering: Steering = FREE
+    trusted: bool = False  # it reads paths or runs code
+    paths: tuple[str, ...] = ()  # files whose change makes it another check
+    runs_tests: bool = False
+    any_language: bool = False  # the code need not be Python
     fix: Callable[[str], str] | None = field(default=None, repr=False)
 
 

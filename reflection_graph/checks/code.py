@@ -10,11 +10,12 @@ from pathlib import Path
 import regex
 
 from reflection_graph.checks.base import PASS, Check, CheckResult, Subject
-from reflection_graph.checks.sandbox import Ran, Sandbox
+from reflection_graph.checks.sandbox import Sandbox
 from reflection_graph.errors import CheckError, SetupError
 from reflection_graph.text import clip
 
 SOLUTION = "solution.py"
+_COMPLAINT = regex.compile(r"(?m)^solution\.py:(\d+)(?::\d+)?: (.*)")
 _FILE = regex.compile(r"\{\}(\.\w+)?")
 
 
@@ -25,10 +26,6 @@ def python_tool(name: str, sandbox: Sandbox) -> list[str]:
     return [sys.executable, "-m", name]
 
 
-def stopped(ran: Ran) -> CheckResult:
-    return CheckResult(False, f"The code was stopped: {ran.limit}.")
-
-
 def _linter(spec: str, demand: str, argv: Sequence[str], sandbox: Sandbox) -> Check:
     def run(subject: Subject) -> CheckResult:
         ran = sandbox.run([*argv, SOLUTION], {SOLUTION: subject.draft.rstrip("\n") + "\n"})
@@ -37,9 +34,7 @@ def _linter(spec: str, demand: str, argv: Sequence[str], sandbox: Sandbox) -> Ch
         lines = subject.draft.split("\n")
         found = [
             f"{message} (line {line}: {clip(''.join(lines[int(line) - 1 : int(line)]).strip(), 80)})"
-            for line, message in regex.findall(
-                r"(?m)^solution\.py:(\d+)(?::\d+)?: (.*)", ran.stdout
-            )
+            for line, message in _COMPLAINT.findall(ran.stdout)
             if not message.startswith("note:")
         ]
         if not found:
@@ -51,14 +46,8 @@ def _linter(spec: str, demand: str, argv: Sequence[str], sandbox: Sandbox) -> Ch
 
 
 def ruff(spec: str, _: str, sandbox: Sandbox) -> Check:
-    options = [
-        "check",
-        "--isolated",
-        "--no-cache",
-        "--output-format=concise",
-        "--select=E4,E7,E9,F",
-    ]
-    argv = [*python_tool("ruff", sandbox), *options]
+    options = ["--isolated", "--no-cache", "--output-format=concise", "--select=E4,E7,E9,F"]
+    argv = [*python_tool("ruff", sandbox), "check", *options]
     return _linter(spec, "Write Python with no unused imports or names.", argv, sandbox)
 
 
@@ -74,26 +63,25 @@ def command(spec: str, line: str, sandbox: Sandbox) -> Check:
     if not argv:
         raise ValueError("it needs a command")
     sandbox.require()
-    if not (
-        program := shutil.which(argv[0]) or shutil.which(argv[0], path=Path(sys.executable).parent)
-    ):
+    program = shutil.which(argv[0]) or shutil.which(argv[0], path=Path(sys.executable).parent)
+    if not program:
         raise SetupError(f"The check {spec} needs {argv[0]}. Install it, or give its path.")
     name = "solution" + next((m[1] for word in argv if (m := _FILE.search(word)) and m[1]), "")
     # Files that the command names, such as a script or a linter's settings, appear beside the draft.
     named = {w: Path(w).absolute() for w in argv[1:] if len(w) < 250 and Path(w).is_file()}
-    argv = [str(Path(program).absolute())] + [
-        named[word].name if word in named else _FILE.sub(name, word) for word in argv[1:]
-    ]
+    arguments = [named[word].name if word in named else _FILE.sub(name, word) for word in argv[1:]]
+    argv = [str(Path(program).absolute()), *arguments]
 
     def run(subject: Subject) -> CheckResult:
         source = subject.draft.rstrip("\n") + "\n"
         ran = sandbox.run(argv, {name: source}, list(named.values()), stdin=source)
         if ran.limit:
-            return stopped(ran)
+            return CheckResult(False, f"The code was stopped: {ran.limit}.")
         output = (ran.stdout + ran.stderr).strip()
         if ran.code in (126, 127) and output.startswith("prlimit:"):
             raise CheckError(f"The check {spec} cannot start in the sandbox: {clip(output, 200)}")
         shown = output if len(output) < 1000 else f"{output[:400]}\n…\n{output[-600:]}"
         return CheckResult(ran.code == 0, f"`{line}` exited with {ran.code}:\n{shown}".strip())
 
-    return Check(spec, run, f"Pass the command `{line}`.", kind="code")
+    demand, paths = f"Pass the command `{line}`.", tuple(shlex.split(line))
+    return Check(spec, run, demand, kind="code", paths=paths, any_language=True)

@@ -6,6 +6,7 @@ import regex
 
 from reflection_graph import text
 from reflection_graph.checks.base import PASS, Check, CheckResult, text_check
+from reflection_graph.models.base import Steering
 
 
 def _matches(pattern: str) -> Callable[[str], int]:
@@ -22,10 +23,7 @@ UNITS: dict[str, tuple[str, Callable[[str], int]]] = {
     "bullets": ('bullet points (lines that start with "* ")', _matches(r"^[ \t]*+[-*+•][ \t]+\S")),
     "highlights": ("highlights in asterisks (*like this*)", _matches(r"\*[^\s*][^\n*]*+\*")),
     "placeholders": ("placeholders in square brackets (like [name])", _matches(r"\[[^\[\]\n]++\]")),
-    "capital-words": (
-        "words in ALL CAPITALS",
-        lambda draft: sum(word.isupper() for word in text.words(draft)),
-    ),
+    "capital-words": ("words in ALL CAPITALS", lambda d: sum(map(str.isupper, text.words(d)))),
 }
 TARGETED = ("count", "letter")  # these take N:TEXT
 BOUNDS = {"max": "at most", "min": "at least", "": "exactly"}
@@ -75,11 +73,6 @@ def counting(spec: str, bound: str, unit: str, value: str) -> Check:
 
     forbids = unit == "letter" and len(target) == 1 and limit == 0 and bound != "min"
     banned = target.lower() + target.upper() if forbids else ""
-    return text_check(
-        spec,
-        f"Have {BOUNDS[bound]} {limit} {noun}.",
-        judge,
-        banned=banned,
-        needs=((target, limit),) if unit == "count" and bound != "max" else (),
-        wants_more=bound == "min",
-    )
+    needs = ((target, limit),) if unit == "count" and bound != "max" else ()
+    steering = Steering(banned, needs=needs, wants_more=bound == "min")
+    return text_check(spec, f"Have {BOUNDS[bound]} {limit} {noun}.", judge, steering=steering)

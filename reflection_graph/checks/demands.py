@@ -60,36 +60,26 @@ def _bounds(found: regex.Match[str], unit: str, bare: str | None, target: str = 
     """Specs for an amount. `bare` is the bound that a number without a qualifier stands for."""
     number, suffix = _value(found["n"]), f":{target}" if target else ""
     trailing = f"{found['plus'] or ''}{found.groupdict().get('after') or ''}"
-    bound, shift = next(
-        (
-            rule
-            for words, rule in _BEFORE.items()
-            if regex.fullmatch(words, found["before"] or "", regex.I)
-        ),
-        (bare, 0),
-    )
+    before = found["before"] or ""
+    rules = (rule for words, rule in _BEFORE.items() if regex.fullmatch(words, before, regex.I))
+    bound, shift = next(rules, (bare, 0))
     if bound == "about":
         return []
     if found["to"]:
         return [f"min-{unit}={number}{suffix}", f"max-{unit}={_value(found['to'])}{suffix}"]
     if trailing:
         bound, shift = "min" if _find(r"\+|more|longer|least|min", trailing) else "max", 0
-    return (
-        [] if bound is None else [f"{bound}{'-' if bound else ''}{unit}={number + shift}{suffix}"]
-    )
+    name = f"{bound}-{unit}" if bound else unit
+    return [] if bound is None else [f"{name}={number + shift}{suffix}"]
 
 
 def _counts(sentence: str, task: str) -> Iterator[str]:
     for unit, noun in _UNITS.items():
         for found in regex.finditer(rf"{_AMOUNT}[- ]{noun}\b{_AFTER}", sentence, regex.I):
             before, after = sentence[: found.start()], sentence[found.end() :]
-            of_a_part = _find(
-                r"\b(?:each(?! separated)|every|per|title|subject|headline|heading)\b[^,;]*$",
-                before,
-            )
-            if of_a_part or _find(
-                r"^ (?:long )?(?:each(?! separated)|per|in each|for each|apiece)\b", after
-            ):
+            part = r"\b(?:each(?! separated)|every|per|title|subject|headline|heading)\b[^,;]*$"
+            apiece = r"^ (?:long )?(?:each(?! separated)|per|in each|for each|apiece)\b"
+            if _find(part, before) or _find(apiece, after):
                 continue
             if unit == "words" and _find(_UNITS["capital-words"], sentence[found.start() :]):
                 continue
@@ -181,13 +171,16 @@ def _case(sentence: str) -> Iterator[str]:
     if _find(rf"\b(?:some|few|{some_words}|titles?|headings?|first letter|number of)\b", sentence):
         return
     if _find(rf"{_NOT}(?: \w+){{0,5}} (?:{upper}|capitaliz)", sentence):
-        yield from ["case=lower"] * (not _find(r"all[- ]cap", sentence))
+        if not _find(r"all[- ]cap", sentence):
+            yield "case=lower"
     elif _find(rf"{_NOT}(?: \w+){{0,4}} {lower}", sentence):
         yield "case=upper"
     elif _find(rf"\b(?:all|only|entire\w*|in)\b[^.]{{0,30}}{lower}", sentence):
         yield "case=lower"
     elif _find(rf"\b(?:all|only)(?: in)?[- ]{upper}|capitalize all|in {upper} only", sentence):
-        yield from ["case=upper"] * (not _find(rf"{_N} \w*\s?words", sentence))
+        of_some_words = _find(rf"{_N} \w*\s?words", sentence)
+        if not of_some_words:
+            yield "case=upper"
 
 
 def _wrapping(sentence: str) -> Iterator[str]:

@@ -1,27 +1,22 @@
 """Turn a task's explicit demands into text checks. Nothing here can yield a trusted check."""
 
 import math
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import regex
 
 from reflection_graph import text
 from reflection_graph.checks import counts, parse_check
 from reflection_graph.checks.demands import demands
-from reflection_graph.critique import STRING, json_objects, strict_object
 from reflection_graph.errors import SetupError
-
-if TYPE_CHECKING:
-    from reflection_graph.models.base import Reply, Request
+from reflection_graph.kinds.replies import STRING, json_objects, strict_object
+from reflection_graph.models.base import Ask, Request
 
 READ_CHARS = 4000  # demands stand at the start or the end of a long task
 _SCHEMA = strict_object(checks={"type": "array", "items": STRING, "maxItems": 6})
 _FROM_MODEL = ("include", "exclude", "start", "end")
-_ENGLISH = frozenset(
-    {"the", "write", "of", "and", "to", "with", "for", "what", "about", "you", "is"}
-)
+_ENGLISH = {"the", "write", "of", "and", "to", "with", "for", "what", "about", "you", "is"}
 
 
 def _ends(task: str) -> str:
@@ -33,12 +28,8 @@ def derive(task: str, explicit: Sequence[str] = ()) -> list[str]:
     return consistent(demands(_ends(task)), explicit)
 
 
-async def derive_with_model(
-    task: str, explicit: Sequence[str], prompt: str, ask: "Callable[[Request], Awaitable[Reply]]"
-) -> list[str]:
+async def derive_with_model(task: str, explicit: Sequence[str], prompt: str, ask: Ask) -> list[str]:
     """For other languages. A check counts only if its number or text stands in the task."""
-    from reflection_graph.models.base import Request
-
     task = _ends(task)
     plain = text.folded(task)
     if _ENGLISH & set(text.words(plain)) or not regex.search(r"\d|[\"“„«「']", task):

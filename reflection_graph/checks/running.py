@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
+from functools import partial
 
 from reflection_graph.checks.base import Check, CheckResult, Finding, Subject
 from reflection_graph.concurrency import in_thread, sized
@@ -14,10 +15,8 @@ MAX_FEEDBACK = 1500
 
 async def run_check(check: Check, subject: Subject) -> CheckResult:
     try:
-        size = len(subject.draft)
-        result = await (
-            sized(size, check.run, subject) if check.quick else in_thread(check.run, subject)
-        )
+        calling = partial(sized, len(subject.draft)) if check.quick else in_thread
+        result = await calling(check.run, subject)
         return await result if inspect.isawaitable(result) else result
     except ReflectionError:
         raise
@@ -42,10 +41,6 @@ def record(check: Check, result: CheckResult) -> CheckRecord:
 
 async def run_checks(checks: Sequence[Check], subject: Subject) -> list[CheckRecord]:
     return [record(check, await run_check(check, subject)) for check in checks]
-
-
-async def passes(checks: Sequence[Check], subject: Subject) -> bool:
-    return all(entry["passed"] for entry in await run_checks(checks, subject))
 
 
 async def run_with_fixes(

@@ -9,7 +9,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -64,11 +64,7 @@ class Sandbox:
             )
 
     def run(
-        self,
-        argv: Sequence[str],
-        files: Mapping[str, str],
-        shown: Sequence[Path] = (),
-        stdin: str = "",
+        self, argv: list[str], files: dict[str, str], shown: Sequence[Path] = (), stdin: str = ""
     ) -> Ran:
         """Run `argv` in a scratch folder that holds `files`, and `shown` read-only."""
         environment = {key: os.environ[key] for key in _PASSED_ON if key in os.environ}

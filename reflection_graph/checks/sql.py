@@ -13,12 +13,8 @@ from reflection_graph.text import clip
 SECONDS = 10.0
 SAMPLE_ROWS = 5
 VALUE_BYTES = 10 << 20
-_READING = {
-    sqlite3.SQLITE_SELECT,
-    sqlite3.SQLITE_READ,
-    sqlite3.SQLITE_FUNCTION,
-    sqlite3.SQLITE_RECURSIVE,
-}
+_READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ}
+_READING |= {sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
 
 
 def _open(file: Path) -> sqlite3.Connection:
@@ -65,9 +61,7 @@ def query(spec: str, path: str, seconds: float = SECONDS) -> Check:
                 " WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite!_%' ESCAPE '!'"
             ).fetchall()
     except sqlite3.Error as error:
-        raise SetupError(
-            f"Cannot read the SQLite database {path}: {error}. Check the path."
-        ) from None
+        raise SetupError(f"Cannot read the database {path}: {error}. Check the path.") from None
     if not tables:
         raise SetupError(f"The database {path} has no tables. Check the path.")
     schema = "\n".join(f"{sql};" for (sql,) in tables)

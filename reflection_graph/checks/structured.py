@@ -9,8 +9,8 @@ import regex
 
 from reflection_graph.checks.base import Check, CheckResult, text_check, verdict
 from reflection_graph.errors import SetupError
-from reflection_graph.fences import blocks
-from reflection_graph.files import read_text
+from reflection_graph.io.files import read_text
+from reflection_graph.kinds.replies import blocks
 from reflection_graph.text import clip, folded
 
 
@@ -83,13 +83,11 @@ def json_schema(spec: str, path: str) -> Check:
     validator = validator_class(  # an empty registry never fetches a $ref
         schema, registry=referencing.Registry(), format_checker=jsonschema.FormatChecker()
     )
-    return _json_check(
-        spec,
-        schema,
-        lambda draft: [
-            f"{e.json_path}: {e.message}" for e in validator.iter_errors(json.loads(draft))
-        ],
-    )
+
+    def faults(draft: str) -> list[str]:
+        return [f"{e.json_path}: {e.message}" for e in validator.iter_errors(json.loads(draft))]
+
+    return replace(_json_check(spec, schema, faults), paths=(path,))
 
 
 def pydantic_class(model: Any) -> Check:

@@ -3,18 +3,19 @@
 import ast
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import regex
 
 from reflection_graph.checks.base import Check, CheckResult, Finding
 from reflection_graph.checks.code import SOLUTION, python_tool
 from reflection_graph.checks.sandbox import Ran, Sandbox, too_wide
-from reflection_graph.critique import json_objects
 from reflection_graph.errors import SetupError
-from reflection_graph.files import read_text
+from reflection_graph.io.files import read_text
+from reflection_graph.kinds.replies import json_objects
 from reflection_graph.text import clip
 
 SHOWN_CHARS = 2500  # of the test file, to the generator
@@ -34,13 +35,13 @@ def _runner() -> str:
     return Path(__file__).with_name("pytest_runner.py").read_text(encoding="utf-8")
 
 
-class Suite:
+class Suite(NamedTuple):
     """The source of a test file, with the neighbours that it may use."""
 
-    def __init__(
-        self, source: str, sandbox: Sandbox, name: str = "test_it.py", shown: Sequence[Path] = ()
-    ) -> None:
-        self.source, self.sandbox, self.name, self.shown = source, sandbox, name, shown
+    source: str
+    sandbox: Sandbox
+    name: str = "test_it.py"
+    shown: Sequence[Path] = ()
 
     def events(self, draft: str, *options: str) -> tuple[list[dict[str, Any]], Ran]:
         alias = "import sys, solution\nsys.modules[__name__] = solution\n"
@@ -65,9 +66,7 @@ class Suite:
         if failures or any(event["outcome"] == "passed" for event in results):
             ways = {e["test"]: _way(e) for e in results if e["outcome"] == "failed"}
             passed = not failures and last["finished"] == 0
-            return Finding(
-                passed, summary(failures, total), len(failures) / total, failures=ways, tests=total
-            )
+            return Finding(passed, summary(failures, total), len(failures) / total, "", ways, total)
         return CheckResult(False, "No test ran: none was collected, or all were skipped.", 2)
 
 
@@ -80,9 +79,7 @@ def _way(event: dict[str, Any]) -> str:
     """How a test failed, without what differs between runs or between solutions."""
     error = regex.sub(r" at 0x\w+", "", str(event.get("error", "It failed.")))
     lines = [line.strip() for line in error.removeprefix("AssertionError: ").splitlines()]
-    error = " ".join(
-        [lines[0] if lines else "", *(x[1:].strip() for x in lines if "where" in x[:9])]
-    )
+    error = " ".join(lines[:1] + [line[1:].strip() for line in lines if "where" in line[:9]])
     statement = event.get("statement")
     return clip(f"`{statement}` gave: {error}" if statement else error, 450)
 
@@ -122,7 +119,8 @@ def pytest_file(spec: str, path: str, sandbox: Sandbox) -> Check:
     python_tool("pytest", sandbox)
     suite = Suite(source, sandbox, file.name, _neighbours(file, source))
     _require_usable(suite, path)
-    return Check(spec, lambda it: suite.judge(it.draft), kind="code", context=showing(suite))
+    check = Check(spec, lambda it: suite.judge(it.draft), kind="code", context=showing(suite))
+    return replace(check, paths=(path,), runs_tests=True)
 
 
 def showing(suite: Suite) -> str:
@@ -137,9 +135,8 @@ def showing(suite: Suite) -> str:
 def _require_usable(suite: Suite, path: str) -> None:
     """Find the faults of the test file itself, so that none is blamed on a draft."""
     shared = [read_text(entry) for entry in suite.shown if entry.name == "conftest.py"]
-    if not regex.search(
-        rf"\b(solution|{suite.sandbox.module})\b", "\n".join([suite.source, *shared])
-    ):
+    sources = "\n".join([suite.source, *shared])
+    if not regex.search(rf"\b(solution|{suite.sandbox.module})\b", sources):
         raise SetupError(f"{path} never uses the draft. Import it with `from solution import ...`.")
     events, ran = suite.events(EMPTY_STUB, "--setup-plan")
     for event in events:
@@ -147,7 +144,6 @@ def _require_usable(suite: Suite, path: str) -> None:
         if details.get("missing") or str(details.get("error")).startswith("FixtureLookupError"):
             cause = details["error"] if details["missing"] else f"{event['test']} lacks a fixture"
             raise SetupError(f"{path} cannot run: {cause}. Install it, or put it beside the test.")
-    if not events and regex.search(
-        r"\b(ModuleNotFound|Syntax|Indentation)Error|ERROR: ", ran.stderr
-    ):
+    crashed = regex.search(r"\b(ModuleNotFound|Syntax|Indentation)Error|ERROR: ", ran.stderr)
+    if crashed and not events:
         raise SetupError(f"{path} cannot run: {clip(ran.stderr.strip(), 400)}")

@@ -3,16 +3,10 @@
 import regex
 
 from reflection_graph import text
-from reflection_graph.checks.base import (
-    PASS,
-    Check,
-    CheckResult,
-    Subject,
-    text_check,
-    verdict,
-)
+from reflection_graph.checks.base import PASS, Check, CheckResult, Subject, text_check, verdict
 from reflection_graph.checks.counts import numbered
 from reflection_graph.errors import CheckError
+from reflection_graph.models.base import Steering
 
 REGEX_SECONDS = 1.0
 _NAMES = {",": "commas", "!": "exclamation marks", ";": "semicolons", "?": "question marks"}
@@ -20,16 +14,13 @@ _CASE_MATTERS = regex.compile(r"://|`")  # links and code
 
 
 def include(spec: str, phrase: str) -> Check:
-    pattern = text.phrase_pattern(phrase)
-    return text_check(
-        spec,
-        f'Include "{phrase}".',
-        lambda draft: verdict(
-            bool(pattern.search(text.folded(draft))), f'"{phrase}" is missing; add it.'
-        ),
-        needs=((phrase, 1),),
-        wants_more=True,
-    )
+    pattern, missing = text.phrase_pattern(phrase), f'"{phrase}" is missing; add it.'
+
+    def judge(draft: str) -> CheckResult:
+        return verdict(bool(pattern.search(text.folded(draft))), missing)
+
+    steering = Steering(needs=((phrase, 1),), wants_more=True)
+    return text_check(spec, f'Include "{phrase}".', judge, steering=steering)
 
 
 def exclude(spec: str, phrase: str) -> Check:
@@ -46,7 +37,7 @@ def exclude(spec: str, phrase: str) -> Check:
 
     banned = phrase if len(phrase) == 1 and not phrase.isalnum() else ""
     unsaid = (phrase,) if phrase.isalpha() else ()
-    return text_check(spec, f"Do not use {name}.", judge, banned=banned, unsaid=unsaid)
+    return text_check(spec, f"Do not use {name}.", judge, steering=Steering(banned, unsaid))
 
 
 def one_of(spec: str, value: str) -> Check:
@@ -72,7 +63,8 @@ def _edge(spec: str, phrase: str, side: str) -> Check:
         passed = holds(plain, wanted) or holds(plain.strip('"'), wanted)
         return verdict(passed, f'It {side}s with "{found}". {demand}')
 
-    return text_check(spec, demand, judge, **{"opening" if side == "start" else "closing": phrase})
+    steering = Steering(opening=phrase) if side == "start" else Steering(closing=phrase)
+    return text_check(spec, demand, judge, steering=steering)
 
 
 def start(spec: str, phrase: str) -> Check:

@@ -6,8 +6,11 @@ from typing import Any
 import click
 
 from reflection_graph.cli import batch, check, evaluate, lessons, run
-from reflection_graph.cli.terminal import ERROR, INTERRUPTED, USAGE, say
+from reflection_graph.cli.terminal import ERROR, INTERRUPTED, USAGE, say, show_log
 from reflection_graph.errors import ReflectionError, SetupError
+
+_ALL = [run.run, run.resume, check.check, batch.batch, batch.worker]
+_ALL += [evaluate.evaluate, lessons.lessons]
 
 
 class _Commands(click.Group):
@@ -26,7 +29,7 @@ class _Commands(click.Group):
             sys.exit(INTERRUPTED)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_Commands, commands=_ALL, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="reflection-graph")
 def main() -> None:
     """Draft, check, critique and revise, then say honestly whether the draft is done.
@@ -37,18 +40,7 @@ def main() -> None:
 
     Exit codes: 0 done, 1 error, 2 bad usage or set-up, 3 not approved or waiting for review.
     """
+    show_log(events=False)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="replace")
-
-
-for _command in (
-    run.run,
-    check.check,
-    run.resume,
-    batch.batch,
-    batch.worker,
-    evaluate.evaluate,
-    lessons.lessons,
-):
-    main.add_command(_command)

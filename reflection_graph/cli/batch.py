@@ -12,20 +12,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from reflection_graph.cli import options, terminal
-from reflection_graph.cli.options import AMOUNT, COUNT, FILE, option
+from reflection_graph.cli.options import AMOUNT, FILE, option
 from reflection_graph.errors import SetupError
 
 if TYPE_CHECKING:
     from reflection_graph.batch.runner import Progress
 
 pace = options.together(
-    option(
-        "--concurrency", type=COUNT, metavar="N", help="Rows at once (8; 1 on the embedded model)."
-    ),
+    options.concurrency,
     option("--rate", type=AMOUNT, metavar="N", help="Model calls a minute at most."),
-    option(
-        "--task-queue", default="reflection-graph", metavar="NAME", help="Temporal's task queue."
-    ),
+    option("--task-queue", default="reflection-graph", metavar="NAME", help="On Temporal."),
 )
 
 
@@ -62,11 +58,11 @@ def progress_bar() -> Iterator["Progress"]:
 @option("-o", "--output", type=FILE, help="CSV, TSV, XLSX or JSONL.")
 @option("--template", metavar="TEXT", help='The task, from columns: "Describe {name}".')
 @option("--sheet", metavar="NAME", help="The sheet of a workbook.")
-@option("--limit", type=COUNT, metavar="N", help="Only the first N rows.")
+@options.count("--limit", help="Only the first N rows.")
 @option("--dry-run", is_flag=True, help="Show the first tasks and an estimate; call no model.")
 @option("--redo", type=click.Choice(["unapproved"]), help="Also retry rows that were not approved.")
-@option("--batch-max-calls", type=COUNT, metavar="N", help="Calls for all rows together.")
-@option("--batch-max-tokens", type=COUNT, metavar="N", help="Tokens for all rows together.")
+@options.count("--batch-max-calls", help="Calls for all rows together.")
+@options.count("--batch-max-tokens", help="Tokens for all rows together.")
 @option("--batch-max-cost", type=AMOUNT, metavar="USD", help="Dollars for all rows together.")
 @option("--temporal", metavar="HOST:PORT", help="Hand the rows to workers.")
 @pace
@@ -100,55 +96,42 @@ def batch(
     from reflection_graph.batch.plan import Plan
     from reflection_graph.batch.runner import STATUSES
 
-    setup = options.build_setup(loop, rate_limiter=local.limiter(rate))
-    plan = Plan(file, setup, template, sheet, limit, options.read_documents(loop))
+    settings = options.build_settings(loop, rate_limiter=local.limiter(rate))
+    budget = local.batch_budget(batch_max_calls, batch_max_tokens, batch_max_cost)
+    documents, reading = options.read_documents(loop), (template, sheet, loop["encoding"], limit)
+    plan = Plan(file, settings, documents, budget, bool(redo), *reading, concurrency)
     if dry_run:
-        terminal.answer(
-            "\n".join(estimate.dry_run(plan, concurrency or local.usual_concurrency(setup)))
-        )
+        at_once = concurrency or local.usual_concurrency(settings)
+        terminal.answer("\n".join(estimate.dry_run(plan, at_once)))
         return
     if output is None:
         raise SetupError("Name the output with -o FILE.")
-    budget = local.batch_budget(batch_max_calls, batch_max_tokens, batch_max_cost)
+    if temporal and loop["remember"]:
+        raise SetupError("With --temporal, give --remember to `reflection-graph worker` instead.")
     began = time.monotonic()
     with options.lesson_store(loop["remember"]) as store, progress_bar() as progress:
-        how: dict[str, Any] = {
-            "concurrency": concurrency,
-            "budget": budget,
-            "redo": bool(redo),
-            "progress": progress,
-        }
         if temporal:
             _require_temporal()
             from reflection_graph.batch.temporal import submit
 
-            if loop["remember"]:
-                raise SetupError(
-                    "With --temporal, give --remember to `reflection-graph worker` instead."
-                )
-            setup.model = loop["model"]  # unless one is named, the worker's own model serves
-            terminal.say(
-                f"Rows go to the workers of the queue {task_queue!r}, and wait until there is one."
-            )
-            summary = asyncio.run(submit(plan, output, temporal, task_queue, **how))
+            plan.settings = settings.but(model=loop["model"])  # unless named, the worker's own
+            terminal.say(f"Rows go to the queue {task_queue!r}, and wait there for a worker.")
+            summary = asyncio.run(submit(plan, output, temporal, task_queue, progress))
         else:
-            summary = asyncio.run(local.run_locally(plan, output, store=store, **how))
-    counts = ", ".join(
-        f"{summary[name]} {name.replace('_', ' ')}" for name in STATUSES if summary[name]
-    )
-    for line in [
-        *summary["errors"],
-        *["The batch's budget is spent. The same command goes on."] * summary["out_of_budget"],
-        f"{summary['rows']} rows in {output}: {counts or 'nothing to do'}.",
-        f"{summary['ran']} run now: {terminal.cost_line(summary)}, {time.monotonic() - began:.1f} s.",
-    ]:
-        terminal.say(line)
+            summary = asyncio.run(local.run_locally(plan, output, store, progress))
+    counts = ", ".join(f"{summary[s]} {s.replace('_', ' ')}" for s in STATUSES if summary[s])
+    for error in summary["errors"]:
+        terminal.say(error)
+    if summary["out_of_budget"]:
+        terminal.say("The batch's budget is spent. The same command goes on.")
+    terminal.say(f"{summary['rows']} rows in {output}: {counts or 'nothing to do'}.")
+    seconds = time.monotonic() - began
+    terminal.say(f"{summary['ran']} run now: {terminal.cost_line(summary)}, {seconds:.1f} s.")
     if as_json:
         terminal.answer_json(summary)
-    not_done = summary["unapproved"] or summary["unfinished"]
-    sys.exit(
-        terminal.ERROR if summary["failed"] else terminal.NOT_DONE if not_done else terminal.DONE
-    )
+    if summary["failed"]:
+        sys.exit(terminal.ERROR)
+    sys.exit(terminal.NOT_DONE if summary["unapproved"] or summary["unfinished"] else terminal.DONE)
 
 
 @click.command()
@@ -168,19 +151,8 @@ def worker(
     from reflection_graph.batch.local import limiter, usual_concurrency
     from reflection_graph.batch.temporal import serve
 
-    setup, documents = (
-        options.build_setup(loop, rate_limiter=limiter(rate)),
-        options.read_documents(loop),
-    )
+    settings = options.build_settings(loop, rate_limiter=limiter(rate))
+    documents, at_once = options.read_documents(loop), concurrency or usual_concurrency(settings)
     terminal.say(f"Taking rows from the queue {task_queue!r} at {temporal}.")
     with options.lesson_store(loop["remember"]) as store:
-        asyncio.run(
-            serve(
-                setup,
-                temporal,
-                task_queue,
-                concurrency or usual_concurrency(setup),
-                documents,
-                store,
-            )
-        )
+        asyncio.run(serve(settings, temporal, task_queue, at_once, documents, store))

@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from typing import Any
 
 import click
 
@@ -13,10 +14,9 @@ from reflection_graph.errors import SetupError
 @click.command()
 @click.argument("file")
 @options.checks
+@options.encoding
 @options.as_json
-def check(
-    file: str, checks: tuple[str, ...], sandbox: str, check_timeout: float, as_json: bool
-) -> None:
+def check(file: str, checks: tuple[str, ...], as_json: bool, **how: Any) -> None:
     """Run checks on FILE (- for stdin), with no model.
 
     \b
@@ -30,15 +30,13 @@ def check(
 
     if not checks:
         raise SetupError(f"Give at least one --check.\n{valid_specs()}")
-    built = build_checks(checks, Sandbox(sandbox, check_timeout))
-    records = asyncio.run(run_checks(built, Subject(read_input(file).strip("\n"))))
+    built = build_checks(checks, Sandbox(how["sandbox"], how["check_timeout"]))
+    draft = read_input(file, how["encoding"]).strip("\n")
+    records = asyncio.run(run_checks(built, Subject(draft)))
     passed = all(record["passed"] for record in records)
     if as_json:
         answer_json({"passed": passed, "checks": records})
     else:
-        lines = [
-            f"pass  {r['name']}" if r["passed"] else f"FAIL  {r['name']}: {r['feedback']}"
-            for r in records
-        ]
-        answer("\n".join(lines))
+        for r in records:
+            answer(f"pass  {r['name']}" if r["passed"] else f"FAIL  {r['name']}: {r['feedback']}")
     sys.exit(DONE if passed else NOT_DONE)

@@ -1,6 +1,7 @@
 """`eval`: was the loop worth its cost on these tasks?"""
 
 import asyncio
+import itertools
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -10,9 +11,9 @@ import click
 
 from reflection_graph.cli import options, terminal
 from reflection_graph.cli.batch import progress_bar
-from reflection_graph.cli.options import COUNT, FILE, option
+from reflection_graph.cli.options import FILE, option
 from reflection_graph.errors import SetupError
-from reflection_graph.files import home, require_writable
+from reflection_graph.io.files import require_writable
 from reflection_graph.state import MAX_ITERS, MOST_ITERS
 
 
@@ -22,15 +23,9 @@ from reflection_graph.state import MAX_ITERS, MOST_ITERS
     "--arms", default="single,resample,plain,reflect", show_default=True, help="Also: no-lessons."
 )
 @option("--trust-checks", is_flag=True, help="Let FILE name checks that read files or run code.")
-@option(
-    "--judge/--no-judge",
-    default=None,
-    help="Compare prose by model (default: if no hidden checks).",
-)
-@option("--limit", type=COUNT, metavar="N", help="Only the first N tasks.")
-@option(
-    "--concurrency", type=COUNT, metavar="N", help="Tasks at once (8; 1 on the embedded model)."
-)
+@option("--judge/--no-judge", default=None, help="Compare by model (default: if no hidden checks).")
+@options.count("--limit", help="Only the first N tasks.")
+@options.concurrency
 @option("--cache", type=FILE, help="Where replies are kept. A new file draws new samples.")
 @options.loop
 @option("--report", type=FILE, metavar="FILE.html", help="Write a page with the table and a plot.")
@@ -66,30 +61,18 @@ def evaluate(
     each = 1 if loop["critic"] == "none" else 2
     loop["max_calls"] = loop["max_calls"] or each * (loop["max_iters"] or MAX_ITERS)
     loop["max_iters"] = loop["max_iters"] or min(loop["max_calls"], MOST_ITERS)
-    setup = options.build_setup(loop)
-    cases = read_cases(
-        file, setup.sandbox if trust_checks else None, options.read_documents(loop), limit
-    )
-    ended: list[object] = []
-    with (
-        closing(open_cache(cache or home("cache") / "replies.sqlite")) as db,
-        progress_bar() as progress,
-    ):
+    settings = options.build_settings(loop)
+    sandbox = settings.sandbox if trust_checks else None
+    cases = read_cases(file, sandbox, options.read_documents(loop), limit, loop["encoding"])
+    names, ended = [arm.strip() for arm in arms.split(",")], itertools.count(1)
+    at_once = concurrency or usual_concurrency(settings)
+    with closing(open_cache(cache)) as db, progress_bar() as progress:
 
         def on_task(rows: object) -> None:
-            ended.append(rows)
-            progress(len(ended), len(cases), None)
+            progress(next(ended), len(cases), None)
 
         progress(0, len(cases), None)
-        names, at_once = (
-            [arm.strip() for arm in arms.split(",")],
-            concurrency or usual_concurrency(setup),
-        )
-        rows = asyncio.run(
-            trial.evaluate(
-                cases, setup, db, names, concurrency=at_once, judged=judge, on_task=on_task
-            )
-        )
+        rows = asyncio.run(trial.evaluate(cases, settings, db, names, at_once, judge, on_task))
     result = summary.summarise(rows)
     if as_json:
         terminal.answer_json(result)

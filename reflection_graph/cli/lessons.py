@@ -19,7 +19,7 @@ def lessons(doomed: tuple[str, ...], clear: bool, namespace: str, as_json: bool)
     Example:
       reflection-graph lessons --namespace acme --delete 3fa2c41b09de
     """
-    from reflection_graph.memory import shelf, stored
+    from reflection_graph.lessons.memory import shelf, stored
 
     with options.lesson_store(True) as store:
         assert store is not None

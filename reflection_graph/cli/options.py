@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 import click
 
 from reflection_graph.cli.terminal import show_log
-from reflection_graph.files import home
+from reflection_graph.io.files import home, known_encoding
 from reflection_graph.state import MAX_ITERS, MOST_ITERS, Kind
 
 if TYPE_CHECKING:
     from langgraph.store.base import BaseStore
 
-    from reflection_graph.settings import Setup
+    from reflection_graph.settings import Settings
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Options = dict[str, Any]
@@ -22,6 +23,9 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 COUNT = click.IntRange(min=1)
 AMOUNT = click.FloatRange(min=0, min_open=True)
 option = click.option
+repeatable = partial(option, multiple=True)
+count = partial(option, type=COUNT, metavar="N")
+seconds = partial(option, type=AMOUNT, metavar="S")
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -35,57 +39,49 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 as_json = option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 namespace = option("--namespace", default="default", help="Whose lessons: each name is kept apart.")
+concurrency = count("--concurrency", help="Tasks at once (8; 1 on the embedded model).")
+encoding = option(
+    "--encoding",
+    metavar="NAME",
+    callback=lambda context, parameter, name: known_encoding(name),
+    help="Of the files that you name, such as cp1250 (default: detected).",
+)
 checks = together(
-    option(
-        "--check",
-        "checks",
-        multiple=True,
-        metavar="SPEC",
-        help="Such as max-words=120 or pytest=FILE.",
-    ),
+    repeatable("--check", "checks", metavar="SPEC", help="Such as max-words=120 or pytest=FILE."),
     option(
         "--sandbox",
         type=click.Choice(["bubblewrap", "none"]),
         default="bubblewrap",
         help="`none` runs model-written code unprotected.",
     ),
-    option(
-        "--check-timeout",
-        type=AMOUNT,
-        default=30.0,
-        metavar="S",
-        help="Seconds for one run of code (30).",
-    ),
+    seconds("--check-timeout", default=30.0, help="Seconds for one run of code (30)."),
 )
 budgets = together(
-    option(
-        "--max-iters",
-        type=click.IntRange(1, MOST_ITERS),
-        metavar="N",
-        help=f"Drafts at most ({MAX_ITERS}).",
-    ),
-    option("--max-calls", type=COUNT, metavar="N", help="Model calls at most."),
-    option("--max-total-tokens", type=COUNT, metavar="N", help="Input and output tokens at most."),
+    count("--max-iters", type=click.IntRange(1, MOST_ITERS), help=f"Drafts at most ({MAX_ITERS})."),
+    count("--max-calls", help="Model calls at most."),
+    count("--max-total-tokens", help="Input and output tokens at most."),
     option("--max-cost", type=AMOUNT, metavar="USD", help="Dollars at most."),
-    option("--timeout", type=AMOUNT, metavar="S", help="Seconds at most."),
+    seconds("--timeout", help="Seconds at most."),
 )
 loop = together(
     option("-m", "--model", metavar="MODEL", help="local, local:FILE.gguf, NAME or PROVIDER:NAME."),
+    option("--critic", metavar="MODEL|none", help="Another model, or none for checks only."),
     option(
-        "--critic", metavar="MODEL|none", help="Another model as critic, or none for checks only."
+        "--small-model/--no-small-model",
+        default=None,
+        help="Take the steps for a small model (default: on `local` alone).",
     ),
-    option(
-        "--criterion", "criteria", multiple=True, metavar="TEXT", help="What the critic judges by."
-    ),
+    repeatable("--criterion", "criteria", metavar="TEXT", help="What the critic judges by."),
     checks,
     option("--derive-checks", is_flag=True, help="Enforce the task's countable demands."),
     option("--self-tests", is_flag=True, help="For code without tests: let the model write some."),
     option("--kind", type=click.Choice(get_args(Kind)), help="Sets the default criteria."),
-    option("--document", "documents", multiple=True, metavar="FILE", help="A reference to follow."),
+    repeatable("--document", "documents", metavar="FILE", help="A reference to follow."),
+    encoding,
     option("--sources", metavar="DIR", help="Answer from this folder, with citations."),
     budgets,
     option("--price", type=(float, float), metavar="IN OUT", help="Dollars per million tokens."),
-    option("--max-output-tokens", type=COUNT, metavar="N", help="Tokens in one reply at most."),
+    count("--max-output-tokens", help="Tokens in one reply at most."),
     option("--temperature", type=click.FloatRange(0, 2), help="For drafts."),
     option("--remember", is_flag=True, help="Keep confirmed lessons for later, similar tasks."),
     namespace,
@@ -93,24 +89,24 @@ loop = together(
 )
 
 
-def build_setup(options: Options, module: str = "solution", **more: Any) -> "Setup":
+def build_settings(options: Options, module: str = "solution", **more: Any) -> "Settings":
     from reflection_graph.checks.sandbox import Sandbox
-    from reflection_graph.models import default_spec
-    from reflection_graph.settings import Setup
+    from reflection_graph.models.clients import default_spec
+    from reflection_graph.settings import Settings
 
     show_log(options["log"])
-    apart = ("documents", "remember", "log", "check_timeout")
+    apart = ("documents", "remember", "log", "check_timeout", "encoding")
     settings = {key: value for key, value in options.items() if key not in apart}
     settings["model"] = options["model"] or default_spec()
     settings["critic"] = False if options["critic"] == "none" else options["critic"]
     settings["sandbox"] = Sandbox(options["sandbox"], options["check_timeout"], module)
-    return Setup.of(**settings | more)
+    return Settings.of(**settings | more)
 
 
 def read_documents(options: Options) -> list[str]:
-    from reflection_graph.research.formats import read_document
+    from reflection_graph.io.documents import read_document
 
-    return [read_document(Path(name)) for name in options["documents"]]
+    return [read_document(Path(name), options["encoding"]) for name in options["documents"]]
 
 
 @contextmanager
@@ -120,7 +116,7 @@ def lesson_store(wanted: bool) -> Iterator["BaseStore | None"]:
         return
     from langgraph.store.sqlite import SqliteStore
 
-    from reflection_graph.databases import connect
+    from reflection_graph.io.databases import connect
 
     with closing(connect(home("data") / "lessons.sqlite", "The lesson store")) as db:
         store = SqliteStore(db)

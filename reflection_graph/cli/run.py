@@ -3,7 +3,6 @@
 import asyncio
 import os
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
@@ -29,18 +28,7 @@ outputs = options.together(
 @option("--review", is_flag=True, help="Pause for your review before the run ends.")
 @option("--review-unapproved", is_flag=True, help="Pause only if the loop could not approve.")
 @outputs
-def run(
-    task: str,
-    draft: str | None,
-    thread: str | None,
-    review: bool,
-    review_unapproved: bool,
-    as_json: bool,
-    output: Path | None,
-    report: Path | None,
-    verbose: bool,
-    **loop: Any,
-) -> None:
+def run(task: str, draft: str | None, thread: str | None, **loop: Any) -> None:
     """Write until TASK (- for stdin) is done, or say why it is not.
 
     \b
@@ -50,19 +38,17 @@ def run(
     """
     if task == draft == "-":
         raise SetupError("Standard input can hold the task or the draft, not both.")
+    typed = os.fsencode(task).decode(errors="replace")
     given = {
-        "task": read_input(task).strip()
-        if task == "-"
-        else os.fsencode(task).decode(errors="replace"),
-        "initial_draft": read_input(draft) if draft else None,
+        "task": read_input(task, loop["encoding"]).strip() if task == "-" else typed,
+        "initial_draft": read_input(draft, loop["encoding"]) if draft else None,
         "documents": options.read_documents(loop),
     }
     from reflection_graph.cli.session import Outputs, begin
 
-    when = "unapproved" if review_unapproved else review
-    sys.exit(
-        asyncio.run(begin(given, loop, thread, when, Outputs(as_json, output, report, verbose)))
-    )
+    always, unapproved = loop.pop("review"), loop.pop("review_unapproved")
+    review, outputs = "unapproved" if unapproved else always, Outputs.taken_from(loop)
+    sys.exit(asyncio.run(begin(given, loop, thread, review, outputs)))
 
 
 @click.command()
@@ -70,19 +56,10 @@ def run(
 @option("--approve", is_flag=True, help="Accept the draft that waits for review.")
 @option("--feedback", metavar="TEXT", help="Send it back for another round.")
 @option("--draft", metavar="FILE", help="Replace it with your edit, which is checked again.")
+@options.encoding
 @options.budgets
 @outputs
-def resume(
-    thread: str,
-    approve: bool,
-    feedback: str | None,
-    draft: str | None,
-    as_json: bool,
-    output: Path | None,
-    report: Path | None,
-    verbose: bool,
-    **budgets: Any,
-) -> None:
+def resume(thread: str, approve: bool, draft: str | None, **rest: Any) -> None:
     """Go on with a thread after a crash, an error, a spent budget or a pause for review.
 
     \b
@@ -90,12 +67,13 @@ def resume(
       reflection-graph resume launch --max-calls 20
       reflection-graph resume launch --feedback "Name the price"
     """
-    if feedback is not None and (approve or draft):
+    if (feedback := rest["feedback"]) is not None and (approve or draft):
         raise SetupError("--feedback asks for another round, so it excludes --approve and --draft.")
-    decisions: list[Any] = [{"draft": read_input(draft).strip("\n")}] if draft else []
-    decisions += [{"feedback": feedback}] if feedback is not None else ["approve"] * approve
+    decisions: list[Any] = (
+        [{"draft": read_input(draft, rest["encoding"]).strip("\n")}] if draft else []
+    )
+    if approve or feedback is not None:
+        decisions.append("approve" if approve else {"feedback": feedback})
     from reflection_graph.cli.session import Outputs, go_on
 
-    sys.exit(
-        asyncio.run(go_on(thread, decisions, budgets, Outputs(as_json, output, report, verbose)))
-    )
+    sys.exit(asyncio.run(go_on(thread, decisions, rest, Outputs.taken_from(rest))))

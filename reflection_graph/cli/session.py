@@ -17,22 +17,20 @@ from langgraph.types import Command
 from reflection_graph import policy
 from reflection_graph.cli import options, terminal
 from reflection_graph.cli.options import Options
-from reflection_graph.cli.threads import open_thread
+from reflection_graph.cli.terminal import DONE, ERROR
+from reflection_graph.cli.threads import keep_request, kept_request, open_thread
 from reflection_graph.cli.watch import Watcher
 from reflection_graph.errors import SetupError
-from reflection_graph.files import require_writable, write_text
 from reflection_graph.graph import Graph, assemble, resume_command
-from reflection_graph.models import default_spec
+from reflection_graph.io.files import require_writable, write_text
+from reflection_graph.models.clients import default_spec
+from reflection_graph.nodes.start import validate
 from reflection_graph.report import Report
-from reflection_graph.settings import Setup, given
-from reflection_graph.start import validate
+from reflection_graph.settings import Settings, given
 from reflection_graph.state import Result, require_format
 from reflection_graph.text import printable
 
-_EXIT_CODES = {
-    **dict.fromkeys(["approved", "single_pass", "overridden"], terminal.DONE),
-    "error": terminal.ERROR,
-}
+_EXIT_CODES = {"approved": DONE, "single_pass": DONE, "overridden": DONE, "error": ERROR}
 
 
 class Outputs(NamedTuple):
@@ -41,21 +39,20 @@ class Outputs(NamedTuple):
     report: Path | None
     verbose: bool
 
+    @classmethod
+    def taken_from(cls, options: Options) -> "Outputs":
+        return cls(*(options.pop(name) for name in ("as_json", "output", "report", "verbose")))
+
     def require_writable(self) -> None:
         for path in filter(None, (self.file, self.report)):
             require_writable(path)
 
 
-def _setup(request: dict[str, Any]) -> Setup:
+def _settings(request: dict[str, Any]) -> Settings:
     file = Path(request["output"] or "")
-    named = (
-        file.suffix == ".py"
-        and file.stem.isidentifier()
-        and file.stem not in sys.stdlib_module_names
-    )
-    return options.build_setup(
-        request["options"], file.stem if named else "solution", review=request["review"]
-    )
+    importable = file.stem.isidentifier() and file.stem not in sys.stdlib_module_names
+    module = file.stem if file.suffix == ".py" and importable else "solution"
+    return options.build_settings(request["options"], module, review=request["review"])
 
 
 async def begin(
@@ -71,48 +68,45 @@ async def begin(
         "output": outputs.file and os.fspath(outputs.file.absolute()),
         "run": secrets.token_hex(8),
     }
-    setup = _setup(request)
+    settings = _settings(request)
     name = name or (f"review-{secrets.token_hex(3)}" if review else None)
     async with AsyncExitStack() as stack:
         thread = await stack.enter_async_context(open_thread(name, create=True)) if name else None
         store = stack.enter_context(options.lesson_store(loop["remember"]))
         if thread:
-            await thread.keep(request)
-        graph = assemble(setup, thread.saver if thread else None, store)
+            await keep_request(thread, request)
+        graph = assemble(settings, thread, store)
         return await Session(graph, name, request["run"], outputs).drive(task, [], None)
 
 
 async def go_on(name: str, decisions: list[Any], budgets: dict[str, Any], outputs: Outputs) -> int:
     async with open_thread(name, create=False) as thread:
-        if (request := await thread.request()) is None:
+        if (request := await kept_request(thread)) is None:
             raise SetupError(f"The thread {name!r} ended before it saved a task. Run it again.")
         if not Path(request["folder"]).is_dir():
             request["folder"] = "."
-        outputs = outputs._replace(
-            file=outputs.file or (request["output"] and Path(request["output"]))
-        )
+        if request["output"] and not outputs.file:
+            outputs = outputs._replace(file=Path(request["output"]))
         outputs.require_writable()
         context = given(budgets)
         request["options"] |= context
         with chdir(request["folder"]):  # the paths of checks and sources start there
-            setup = _setup(request)
+            settings = _settings(request)
         with options.lesson_store(request["options"]["remember"]) as store:
-            session = Session(assemble(setup, thread.saver, store), name, request["run"], outputs)
+            session = Session(assemble(settings, thread, store), name, request["run"], outputs)
             snapshot = await session.graph.aget_state(session.config)
             state = snapshot.values
             if "format" in state:
                 require_format(state["format"], f"The thread {name!r}")
             if decisions and not snapshot.interrupts:
-                raise SetupError(
-                    f"The thread {name!r} is not waiting for review. Resume it without a decision."
-                )
-            await thread.keep(request)
+                raise SetupError(f"The thread {name!r} is not waiting for review. Just resume it.")
+            await keep_request(thread, request)
             value = resume_command(snapshot) if state else request["input"]
             if snapshot.interrupts and decisions:
                 value = Command(resume=decisions.pop(0))
             session.state = state
             session.watcher.shown = {key: len(state.get(key, [])) for key in ("rounds", "lessons")}
-            return await session.drive(value, decisions, setup.limits)
+            return await session.drive(value, decisions, settings.limits)
 
 
 class Session:
@@ -172,19 +166,14 @@ class Session:
         """The reviewer's decision, or None if it is left for later."""
         if not (sys.stdin.isatty() and sys.stderr.isatty()):
             return None
-        terminal.say(
-            f"\nFor your review:\n\n{self.state['draft']}\n\nThe loop says: {self.state['critique']}"
-        )
+        terminal.say(f"\nFor your review:\n\n{self.state['draft']}")
+        terminal.say(f"\nThe loop says: {self.state['critique']}")
         handler = signal.signal(signal.SIGINT, signal.default_int_handler)
         try:
             while True:
                 choices = click.Choice(["a", "e", "f", "l"], case_sensitive=False)
-                choice = click.prompt(
-                    "[a]pprove, [e]dit, [f]eedback or [l]ater",
-                    type=choices,
-                    show_choices=False,
-                    err=True,
-                )
+                question = "[a]pprove, [e]dit, [f]eedback or [l]ater"
+                choice = click.prompt(question, type=choices, show_choices=False, err=True)
                 if choice == "f":
                     return {"feedback": click.prompt("What should change", err=True)}
                 if choice != "e":

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from reflection_graph.files import MAX_BYTES, read_text, text_from
-from reflection_graph.text import printable
+from reflection_graph.io.files import read_text, text_from
+from reflection_graph.text import counted, printable
 
 DONE, ERROR, USAGE, NOT_DONE, INTERRUPTED = 0, 1, 2, 3, 130
 
@@ -24,17 +24,17 @@ def answer_json(value: Any) -> None:
     print(json.dumps(value, ensure_ascii=sys.stdout.isatty(), indent=2), flush=True)
 
 
-def read_input(name: str) -> str:
+def read_input(name: str, encoding: str | None) -> str:
     if name == "-":
-        return text_from(sys.stdin.buffer.read(MAX_BYTES + 1), "Standard input")
-    return read_text(name)
+        return text_from(sys.stdin.buffer, "Standard input", encoding)
+    return read_text(name, encoding)
 
 
 def cost_line(usage: Mapping[str, Any]) -> str:
     tokens = f"{usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out"
     dollars = "price unknown" if usage["cost_usd"] is None else f"${usage['cost_usd']:.4f}"
-    calls = f"{usage['calls']} call{'s' * (usage['calls'] != 1)}"
-    return f"{calls}, {tokens}{' (estimated)' * bool(usage.get('estimated'))}, {dollars}"
+    note = " (estimated)" if usage.get("estimated") else ""
+    return f"{counted(usage['calls'], 'call')}, {tokens}{note}, {dollars}"
 
 
 class _Events(logging.Handler):

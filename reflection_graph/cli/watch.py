@@ -14,7 +14,7 @@ from reflection_graph.report import verdict_line
 from reflection_graph.state import Round
 from reflection_graph.text import clip, printable
 
-CONTEXT_CHARS = 160  # of unchanged text in a diff
+CONTEXT_CHARS = 80  # of unchanged text, on each side of a change
 _MARKS = {"removed": ("[-", "-]", "red strike"), "added": ("{+", "+}", "green")}
 
 
@@ -92,23 +92,18 @@ class Watcher:
             if change in _MARKS:
                 before, after, style = _MARKS[change]
                 shown.append(printable(f"{before}{text}{after}" if plain else text), style)
+            elif len(text) > 2 * CONTEXT_CHARS:
+                shown.append(printable(f"{text[:CONTEXT_CHARS]} … {text[-CONTEXT_CHARS:]}"))
             else:
-                half = CONTEXT_CHARS // 2
-                shown.append(
-                    printable(
-                        text if len(text) <= CONTEXT_CHARS else f"{text[:half]} … {text[-half:]}"
-                    )
-                )
+                shown.append(printable(text))
         shown.truncate(20_000, overflow="ellipsis")
         self.console.print(shown)
 
     def closing(self, result: dict[str, Any]) -> None:
         self._end_stream()
         if self.live or not result["approved"]:
-            self._line(
-                "\n" * self.live + verdict_line(result),
-                "bold green" if result["approved"] else "bold yellow",
-            )
+            style = "bold green" if result["approved"] else "bold yellow"
+            self._line(("\n" if self.live else "") + verdict_line(result), style)
             if not result["approved"] and result["critique"].startswith("- "):
                 self._line(result["critique"])
         for test in result["suspect_tests"]:

@@ -6,18 +6,19 @@ from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
 from reflection_graph import policy
-from reflection_graph.brief import assignment, checks_of, subject_of
 from reflection_graph.checks.running import run_checks
-from reflection_graph.conversation import conversation, draft_request
-from reflection_graph.critique import read_verdict
-from reflection_graph.drafts import to_draft
 from reflection_graph.errors import BudgetError
 from reflection_graph.graph import assemble
+from reflection_graph.judging.verdict import read_verdict
 from reflection_graph.models.base import Request
 from reflection_graph.prompts import joined, listed, quoted
 from reflection_graph.run import Run
-from reflection_graph.settings import Setup
+from reflection_graph.settings import Settings
+from reflection_graph.situation import Situation
 from reflection_graph.state import State, Usage
+from reflection_graph.strategies import STRATEGIES, Table
+from reflection_graph.strategies.draft import Draft
+from reflection_graph.strategies.resample import Resample
 
 
 class Trace(NamedTuple):
@@ -29,19 +30,19 @@ class Trace(NamedTuple):
     actions: Sequence[str] = ()  # how the loop came by each draft
 
 
-async def _first_draft(setup: Setup, given: dict[str, Any]) -> State:
+async def _first_draft(settings: Settings, given: dict[str, Any]) -> State:
     keys = list(State.__annotations__)
-    graph = assemble(setup)
+    graph = assemble(settings)
     return cast(State, await graph.ainvoke(given, interrupt_before=["reflect"], output_keys=keys))
 
 
-async def single(setup: Setup, given: dict[str, Any]) -> Trace:
-    state = await _first_draft(setup, given)
+async def single(settings: Settings, given: dict[str, Any]) -> Trace:
+    state = await _first_draft(settings, given)
     return Trace([(state["usage"]["calls"], state["draft"])], [], state["usage"])
 
 
-async def reflect(setup: Setup, given: dict[str, Any]) -> Trace:
-    result = await assemble(setup).ainvoke(given)
+async def reflect(settings: Settings, given: dict[str, Any], table: Table = STRATEGIES) -> Trace:
+    result = await assemble(settings, strategies=table).ainvoke(given)
     rounds = result["rounds"]
     return Trace(
         [(r["calls"], policy.best(rounds[: i + 1])["draft"]) for i, r in enumerate(rounds)],
@@ -53,52 +54,44 @@ async def reflect(setup: Setup, given: dict[str, Any]) -> Trace:
     )
 
 
-async def resample(setup: Setup, given: dict[str, Any]) -> Trace:
+async def resample(settings: Settings, given: dict[str, Any]) -> Trace:
     """Fresh samples, with the same checks, fixes and choice of the best."""
-    return await reflect(replace(setup, resample=True, use_lessons=False), given)
+    return await reflect(settings.but(use_lessons=False), given, (Draft(), Resample()))
 
 
-async def no_lessons(setup: Setup, given: dict[str, Any]) -> Trace:
-    return await reflect(replace(setup, use_lessons=False), given)
+async def no_lessons(settings: Settings, given: dict[str, Any]) -> Trace:
+    return await reflect(settings.but(use_lessons=False), given)
 
 
-async def plain(setup: Setup, given: dict[str, Any]) -> Trace:
+async def plain(settings: Settings, given: dict[str, Any]) -> Trace:
     """The textbook loop. Its critic sees the checks' output and decides; the last draft stands."""
-    state = await _first_draft(setup, given)
-    run, draft = Run(setup, state["settings"], state["usage"]), state["draft"]
-    answers, failures = [(run.usage["calls"], draft)], []
+    state = await _first_draft(settings, given)
+    run, draft = await Run(settings, state["usage"]).load_models(), state["draft"]
+    now, prompts = Situation.of(state, run), settings.prompts
+    answers, failures, first = [(run.usage["calls"], draft)], [], Draft().request(now)
     with suppress(BudgetError):
-        for round_ in range(1, run.settings["max_iters"] + 1):
-            records = await run_checks(checks_of(state, run), subject_of(state, draft))
+        for round_ in range(1, settings.max_iters + 1):
+            records = await run_checks(now.checks, now.subject(draft, run))
             failed = {entry["name"]: entry["feedback"] for entry in records if not entry["passed"]}
             failures.append(set(failed))
-            shown = joined(
-                assignment(state, run),
-                quoted("draft", draft),
-                listed("Failed checks:", failed.values()),
-            )
-            review = await run.ask(
-                Request([("system", run.prompts.plain_critic), ("user", shown)]), "critic"
-            )
+            faults = listed("Failed checks:", failed.values())
+            shown = joined(now.assignment, quoted("draft", draft), faults)
+            messages = [("system", prompts.plain_critic), ("user", shown)]
+            review = await run.ask(Request(messages), "critic")
             if (verdict := read_verdict(review.text)) and verdict.approved:
                 return Trace(answers, failures, run.usage, round_)
-            if round_ < run.settings["max_iters"]:
-                turn = [
-                    ("assistant", draft),
-                    ("user", joined(review.text, run.prompts.plain_revise)),
-                ]
-                messages = [*conversation(state, run, "draft"), *turn]
-                reply = await run.ask(draft_request(state, run, messages, "draft"))
-                draft = to_draft(reply.text, state["brief"]["kind"], state["task"], draft)
+            if round_ < settings.max_iters:
+                turn = [("assistant", draft), ("user", joined(review.text, prompts.plain_revise))]
+                reply = await run.ask(replace(first, messages=[*first.messages, *turn]))
+                draft = now.to_draft(reply.text)
                 answers.append((run.usage["calls"], draft))
     return Trace(answers, failures, run.usage)
 
 
-ARMS: dict[str, Callable[[Setup, dict[str, Any]], Awaitable[Trace]]] = {
+ARMS: dict[str, Callable[[Settings, dict[str, Any]], Awaitable[Trace]]] = {
     "single": single,
     "resample": resample,
     "plain": plain,
     "reflect": reflect,
     "no-lessons": no_lessons,
 }
-USUAL_ARMS = ("single", "resample", "plain", "reflect")

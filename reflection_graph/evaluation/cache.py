@@ -1,6 +1,5 @@
 """Replies on disk, so that a run resumes and the arms share what is the same."""
 
-import hashlib
 import json
 import sqlite3
 import time
@@ -8,12 +7,17 @@ from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 
-from reflection_graph.databases import connect
+from reflection_graph.io.databases import connect
+from reflection_graph.io.files import home
 from reflection_graph.models.base import Model, Reply, Request
+from reflection_graph.models.grammar import grammar
+from reflection_graph.text import digest
+
+_ASKED = ("messages", "schema", "temperature", "max_tokens", "is_draft")
 
 
-def open_cache(path: Path) -> sqlite3.Connection:
-    db = connect(path, "The reply cache")
+def open_cache(path: Path | None = None) -> sqlite3.Connection:
+    db = connect(path or home("cache") / "replies.sqlite", "The reply cache")
     db.execute(
         "CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT, seconds REAL)"
     )
@@ -31,18 +35,25 @@ class CachedModel(Model):
         self.seconds_saved = 0.0
 
     def key(self, request: Request) -> str:
+        """Stored caches hold these keys, so their names and order stay."""
         server = "" if self.free else getattr(self.model, "base_url", "")
-        asked = {name: value for name, value in asdict(request).items() if value}
+        parts = {
+            **{name: getattr(request, name) for name in _ASKED},
+            **{name: getattr(request.steering, name) for name in ("banned", "unsaid", "opening")},
+            "only_code": request.only_code,
+            "reasoned": request.reasoned,
+            "required": request.steering.uses,
+            "other_grammar": request.small != self.small and grammar(request),
+        }
+        asked = {name: value for name, value in parts.items() if value}
         asked["temperature"] = request.temperature
-        return hashlib.sha256(json.dumps([self.name, server, asked]).encode()).hexdigest()
+        return digest(json.dumps([self.name, server, asked]))
 
     async def ask(self, request: Request) -> Reply:
         prompt = self.key(request)
         key = f"{prompt}-{self.asked[prompt]}"
-        found = self.db.execute(
-            "SELECT reply, seconds FROM replies WHERE key = ?", (key,)
-        ).fetchone()
-        if found:
+        stored = self.db.execute("SELECT reply, seconds FROM replies WHERE key = ?", [key])
+        if found := stored.fetchone():
             reply = Reply(**json.loads(found[0]))
             self.seconds_saved += found[1]
         else:

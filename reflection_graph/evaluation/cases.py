@@ -3,21 +3,25 @@
 from contextlib import chdir
 from pathlib import Path
 
+from reflection_graph.batch.inputs import fields_of, graph_input, listing
 from reflection_graph.checks import build_checks, is_trusted
 from reflection_graph.checks.sandbox import Sandbox
 from reflection_graph.errors import SetupError
 from reflection_graph.evaluation.trial import Case
-from reflection_graph.inputs import fields_of, graph_input, listing
-from reflection_graph.start import validate
-from reflection_graph.tables import open_table
+from reflection_graph.io.tables import open_table
+from reflection_graph.nodes.start import validate
 
 
 def read_cases(
-    path: Path, sandbox: Sandbox | None, documents: list[str], limit: int | None = None
+    path: Path,
+    sandbox: Sandbox | None,
+    documents: list[str],
+    limit: int | None,
+    encoding: str | None,
 ) -> list[Case]:
     """Without a `sandbox`, a trusted check refuses the file. Its paths start at the file."""
     cases: dict[str, Case] = {}
-    for row in open_table(path, ["task"]).rows():
+    for row in open_table(path, ["task"], encoding=encoding).rows():
         if len(cases) == limit:
             break
         fields = fields_of(row)
@@ -27,9 +31,8 @@ def read_cases(
             given = graph_input(row, None, documents)
             specs = given.pop("checks", []), listing("hidden_checks", fields.get("hidden_checks"))
             validate(given)
-            if sandbox is None and (
-                trusted := [s for part in specs for s in part if is_trusted(s)]
-            ):
+            trusted = [spec for part in specs for spec in part if is_trusted(spec)]
+            if trusted and sandbox is None:
                 raise PermissionError(trusted[0])
             with chdir(path.parent):
                 visible, hidden = (build_checks(part, sandbox) for part in specs)

@@ -28,9 +28,10 @@ def paired(wins: int, losses: int, total: int) -> list[float]:
     return [(wins - losses) / total, max(-1.0, up - down - half), min(1.0, up - down + half)]
 
 
-def _solved_within(row: Row, calls: int) -> bool:
-    reached = [solved for spent, solved in row["curve"] if spent <= calls]
-    return bool(reached and reached[-1] and not row["error"])
+def _solved_within(rows: list[Row], calls: int) -> float:
+    curves = [row["curve"] for row in rows if not row["error"]]
+    reached = [[solved for spent, solved in curve if spent <= calls] for curve in curves]
+    return sum(answers[-1] for answers in reached if answers) / len(rows)
 
 
 def _arm(rows: list[Row], by_arm: dict[str, dict[str, Row]], budget: int) -> Row:
@@ -39,15 +40,13 @@ def _arm(rows: list[Row], by_arm: dict[str, dict[str, Row]], budget: int) -> Row
     began_right = [row for row in scored if firsts.get(row["id"], {}).get("solved")]
     pairs = [(ours[row["id"]]["solved"], row["solved"]) for row in scored if row["id"] in ours]
     wins, losses = pairs.count((True, False)), pairs.count((False, True))
-    costs = [row["cost_usd"] for row in rows]
+    costs, is_rival = [row["cost_usd"] for row in rows], rows[0]["arm"] != "reflect"
     return {
         "tasks": len(rows),
         "scored": len(scored),
         "solved": sum(row["solved"] for row in scored),
         "share": wilson(sum(row["solved"] for row in scored), len(scored)) if scored else None,
-        "reflect_gain": paired(wins, losses, len(pairs))
-        if pairs and rows[0]["arm"] != "reflect"
-        else None,
+        "reflect_gain": paired(wins, losses, len(pairs)) if pairs and is_rival else None,
         "solved_first": sum(bool(row["curve"] and row["curve"][0][1]) for row in scored),
         "calls": fmean(row["calls"] for row in rows),
         "tokens": fmean(row["input_tokens"] + row["output_tokens"] for row in rows),
@@ -58,11 +57,7 @@ def _arm(rows: list[Row], by_arm: dict[str, dict[str, Row]], budget: int) -> Row
         "repeated_errors": sum(row["repeated_errors"] for row in rows),
         "new_errors": sum(row["new_errors"] for row in rows),
         "broken": [sum(not row["solved"] for row in began_right), len(began_right)],
-        "by_budget": [
-            fmean(_solved_within(row, calls) for row in scored)
-            for calls in range(1, budget + 1)
-            if scored
-        ],
+        "by_budget": [_solved_within(scored, n) for n in range(1, budget + 1)] if scored else [],
         "model_judged": dict(Counter(row["judged"] for row in rows if "judged" in row)),
     }
 
@@ -136,16 +131,14 @@ def table(summary: Row) -> list[list[str]]:
             "Repeated errors": str(arm["repeated_errors"]),
             "New errors": str(arm["new_errors"]),
             "Correct first drafts broken": "{} of {}".format(*arm["broken"]),
-            "Solved % by 1, 2, … calls": " ".join(f"{s * 100:.0f}" for s in arm["by_budget"])
-            or "–",
+            "Solved % by 1, 2, … calls": " ".join(f"{s * 100:.0f}" for s in arm["by_budget"]),
             "Model-judged, for reflect": ", ".join(
                 f"{n} {k}" for k, n in sorted(arm["model_judged"].items())
-            )
-            or "–",
+            ),
         }
         for name, arm in summary["arms"].items()
     ]
-    lines = [[measure, *(column[measure] for column in columns)] for measure in columns[0]]
+    lines = [[measure, *(column[measure] or "–" for column in columns)] for measure in columns[0]]
     return [line for line in lines if set(line[1:]) != {"–"}]
 
 
@@ -156,4 +149,4 @@ def notes(summary: Row) -> list[str]:
     crashes = [
         f"Crashed, so unsolved: {c['id']} ({c['arm']}): {c['error']}" for c in summary["crashed"]
     ]
-    return [caveat] * bool(seen) + crashes
+    return [caveat, *crashes] if seen else crashes

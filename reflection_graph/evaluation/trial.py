@@ -1,22 +1,24 @@
 """Run the arms on each task, and score what they return."""
 
 import asyncio
-import sqlite3
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from sqlite3 import Connection
 from typing import Any
 
 from reflection_graph.checks import build_checks
 from reflection_graph.checks.base import Check, Subject
-from reflection_graph.checks.running import passes
-from reflection_graph.critique import json_objects, strict_object
+from reflection_graph.checks.running import run_checks
 from reflection_graph.errors import FATAL, ModelError, ReflectionError, SetupError
 from reflection_graph.evaluation.arms import ARMS, Trace
 from reflection_graph.evaluation.cache import CachedModel
+from reflection_graph.kinds import KINDS
+from reflection_graph.kinds.replies import json_objects, strict_object
 from reflection_graph.models.base import Request
+from reflection_graph.models.clients import Clients
 from reflection_graph.prompts import joined, quoted
 from reflection_graph.run import Run
-from reflection_graph.settings import Setup
+from reflection_graph.settings import Settings
 from reflection_graph.state import FORMAT, no_usage
 
 Row = dict[str, Any]
@@ -32,32 +34,34 @@ class Case:
     error: str | None = None  # why the row could not be read
 
 
-async def _own_setup(
-    setup: Setup, case: Case, db: sqlite3.Connection
-) -> tuple[Setup, list[CachedModel]]:
-    settings = setup.resolve({}, None)
-    models = [
-        CachedModel((await setup.load(role, settings))[0], db) for role in ("model", "critic")
-    ]
-    critic = False if setup.critic is False else models[1]
-    checks = build_checks([*setup.checks, *case.checks])
-    return replace(setup, model=models[0], critic=critic, checks=checks), models
+async def _own_settings(
+    settings: Settings, case: Case, db: Connection
+) -> tuple[Settings, list[CachedModel]]:
+    run = await Run(settings).load_models()
+    writer, critic = (CachedModel(model, db) for model, _ in run.models.values())
+    own = settings.but(
+        model=writer,
+        critic=critic if settings.has_critic else False,
+        checks=build_checks([*settings.checks, *case.checks]),
+        clients=Clients(),
+    )
+    return own, [writer, critic]
 
 
-async def score(arm: str, case: Case, setup: Setup, db: sqlite3.Connection) -> Row:
+async def score(arm: str, case: Case, settings: Settings, db: Connection) -> Row:
     """One arm on one task. A crash counts as unsolved."""
-    own, models = await _own_setup(setup, case, db)
+    own, models = await _own_settings(settings, case, db)
     scorer = case.hidden or own.checks
     trace, curve = Trace([], [], no_usage(), error=case.error), []
     try:
         if not case.error:
             trace = await ARMS[arm](own, case.given)
         task, documents = case.given.get("task", ""), tuple(case.given.get("documents") or ())
-        solved = {
-            draft: bool(draft.strip()) and await passes(scorer, Subject(draft, task, documents))
-            for draft in {draft for _, draft in trace.answers}
-        }
-        curve = [(calls, solved[draft]) for calls, draft in trace.answers]
+        solved = {}
+        for draft in {draft for _, draft in trace.answers if draft.strip()}:
+            records = await run_checks(scorer, Subject(draft, task, documents))
+            solved[draft] = all(entry["passed"] for entry in records)
+        curve = [(calls, solved.get(draft, False)) for calls, draft in trace.answers]
     except ReflectionError as error:
         if isinstance(error, ModelError) and error.cause in FATAL:
             raise
@@ -81,18 +85,17 @@ async def score(arm: str, case: Case, setup: Setup, db: sqlite3.Connection) -> R
     }
 
 
-async def judge(case: Case, ours: str, theirs: str, setup: Setup, db: sqlite3.Connection) -> str:
+async def judge(case: Case, ours: str, theirs: str, settings: Settings, db: Connection) -> str:
     """Whether `reflect` wins, ties or loses. The judge is blind, and must agree in both orders."""
     if ours == theirs:
         return "tie"
-    own, _ = await _own_setup(setup, case, db)
-    run, picks = Run(own, {}, no_usage()), []
+    own, _ = await _own_settings(settings, case, db)
+    run, picks = await Run(own).load_models(), []
     for first, second in ((ours, theirs), (theirs, ours)):
         shown = joined(quoted("task", case.given["task"]), quoted("A", first), quoted("B", second))
+        request = Request([("system", own.prompts.judge), ("user", shown)], _WINNER, 0.0)
         try:
-            reply = await run.ask(
-                Request([("system", run.prompts.judge), ("user", shown)], _WINNER, 0.0), "critic"
-            )
+            reply = await run.ask(request, "critic")
         except ModelError:
             return "unjudged"
         picks.append(next((str(found.get("winner")) for found in json_objects(reply.text)), ""))
@@ -103,10 +106,9 @@ async def judge(case: Case, ours: str, theirs: str, setup: Setup, db: sqlite3.Co
 
 async def evaluate(
     cases: Sequence[Case],
-    setup: Setup,
-    db: sqlite3.Connection,
+    settings: Settings,
+    db: Connection,
     arms: Sequence[str],
-    *,
     concurrency: int = 1,
     judged: bool | None = None,
     on_task: Callable[[list[Row]], None] = lambda rows: None,
@@ -114,23 +116,20 @@ async def evaluate(
     """Rows for every task and arm. By default, prose without hidden checks is also judged."""
     if unknown := set(arms) - ARMS.keys():
         raise SetupError(f"Unknown arm {min(unknown)!r}. Choose from: {', '.join(ARMS)}.")
-    await Run(setup, setup.resolve({}, None), no_usage()).load_models()
+    await Run(settings).load_models()
     slots = asyncio.Semaphore(concurrency)
 
     async def one(case: Case) -> list[Row]:
         async with slots:  # the arms take turns, so that the first pays for what they share
-            rows = {arm: await score(arm, case, setup, db) for arm in arms}
-            kinds = {
-                case.given.get("kind"),
-                setup.kind,
-                *(c.kind for c in (*setup.checks, *case.checks)),
-            }
-            prose = not kinds & {"code", "sql", "tool-args"}
+            rows = {arm: await score(arm, case, settings, db) for arm in arms}
+            implied = [check.kind for check in (*settings.checks, *case.checks)]
+            kinds = filter(None, [case.given.get("kind"), settings.kind, *implied])
+            prose = not any(KINDS[kind].is_code or kind == "tool-args" for kind in kinds)
             if "reflect" in rows and prose and (not case.hidden if judged is None else judged):
                 ours = rows["reflect"]
                 for row in rows.values():
                     if row is not ours and not (row["error"] or ours["error"]):
-                        row["judged"] = await judge(case, ours["draft"], row["draft"], setup, db)
+                        row["judged"] = await judge(case, ours["draft"], row["draft"], settings, db)
         on_task(list(rows.values()))
         return list(rows.values())
 

@@ -2,13 +2,32 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, NamedTuple, Protocol
 
 import regex
 
 Message = tuple[str, str]  # role, text
+Role = Literal["model", "critic"]
 _TOKENS_AT_MOST = regex.compile(r"[A-Za-z]{1,3}| {2,4}|[^ ]")
 TEMPLATE_TOKENS = 100  # what a chat template may add
+
+
+class Steering(NamedTuple):
+    """What is known of a passing text before it is written."""
+
+    banned: str = ""  # characters that it cannot hold
+    unsaid: tuple[str, ...] = ()  # words that it cannot hold
+    opening: str = ""  # what it starts with
+    closing: str = ""  # and ends with
+    needs: tuple[tuple[str, int], ...] = ()  # phrases, and how often it holds each
+    wants_more: bool = False  # a failing text can pass by growing
+
+    @property
+    def uses(self) -> list[str]:
+        return [phrase for phrase, times in self.needs for _ in range(times)]
+
+
+FREE = Steering()
 
 
 @dataclass(frozen=True)
@@ -18,13 +37,10 @@ class Request:
     temperature: float | None = None
     max_tokens: int | None = None
     is_draft: bool = False  # only drafts stream
-    # Steering, for a server that can enforce it.
-    banned: str = ""  # characters to keep out
-    unsaid: tuple[str, ...] = ()  # words to keep out
-    opening: str = ""  # text to start with
+    small: bool = False  # a server that takes a grammar then enforces what follows
+    steering: Steering = FREE
     only_code: bool = False  # one fenced block and nothing else
     reasoned: bool = False  # but for a few sentences before it
-    required: tuple[str, ...] = ()  # phrases to use before it ends
 
     @property
     def text(self) -> str:
@@ -46,6 +62,10 @@ class Reply:
     estimated: bool = False
 
 
+class Ask(Protocol):
+    async def __call__(self, request: Request, role: Role = "model") -> Reply: ...
+
+
 class TryAgain(Exception):
     """The attempt failed, and another may not. `wait` is the server's own wish, in seconds."""
 
@@ -57,9 +77,13 @@ class TryAgain(Exception):
 class Model(ABC):
     name: str
     free = False
-    small = False  # asked to add something to a draft, it tends to copy the draft instead
+    small = False  # unless `small_model` says otherwise
     patience = 600.0  # seconds for one attempt
 
     @abstractmethod
     async def ask(self, request: Request) -> Reply:
         """Raise TryAgain for a passing fault, and ModelError for a lasting one."""
+
+
+def least(*limits: int | None) -> int | None:
+    return min(filter(None, limits), default=None)

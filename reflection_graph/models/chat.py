@@ -1,16 +1,19 @@
 """Any LangChain chat model or Runnable as a Model."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from langchain_core.callbacks import BaseCallbackManager
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.constants import TAG_NOSTREAM
 from langgraph.errors import GraphBubbleUp
 from langgraph.pregel import Pregel
 
 from reflection_graph.concurrency import caller_is_sync, in_thread
-from reflection_graph.drafts import without_reasoning
 from reflection_graph.errors import ModelError
 from reflection_graph.models.base import Message, Model, Reply, Request, TryAgain
 from reflection_graph.models.faults import classify
@@ -33,11 +36,35 @@ def config_for(request: Request) -> RunnableConfig | None:
     return None if request.is_draft else {"tags": [TAG_NOSTREAM]}
 
 
+@contextmanager
+def unstreamed() -> Iterator[None]:
+    """Keep a model that the user's own code calls out of the stream of drafts."""
+    config = var_child_runnable_config.get() or {}
+    if isinstance(callbacks := config.get("callbacks"), BaseCallbackManager):
+        callbacks = callbacks.copy()
+        callbacks.add_tags([TAG_NOSTREAM], inherit=True)
+    token = var_child_runnable_config.set({**config, "callbacks": callbacks})
+    try:
+        yield
+    finally:
+        var_child_runnable_config.reset(token)
+
+
 async def call(runnable: Runnable[Any, Any], value: Any, config: Any, **options: Any) -> Any:
     """Call a user's object in the way that its owner called us: it may support no other."""
     if caller_is_sync.get():
         return await in_thread(runnable.invoke, value, config, **options)
     return await runnable.ainvoke(value, config, **options)
+
+
+def without_reasoning(reply: str, prompt: str) -> str:
+    """Drop a leading `<think>` block, whichever of its tags the server left in."""
+    opened = reply.lstrip().startswith("<think>")
+    if opened or ("</think>" in reply and "</think>" not in prompt):
+        before, _, after = reply.partition("</think>")
+        lead, tag, _ = before.partition("<think>")
+        return without_reasoning((lead if tag else "") + after, prompt)
+    return reply
 
 
 def to_reply(answer: Any, request: Request) -> Reply:
@@ -48,9 +75,7 @@ def to_reply(answer: Any, request: Request) -> Reply:
     if isinstance(answer, str):
         answer = AIMessage(answer)
     if not isinstance(answer, BaseMessage):
-        raise ModelError(
-            f"The model returned a {type(answer).__name__}, not a message or a string."
-        )
+        raise ModelError(f"The model returned a {type(answer).__name__}, not a message or text.")
     whole = str(answer.text).encode(errors="replace").decode()
     text = without_reasoning(whole, request.text)
     ends = ("finish_reason", "stop_reason", "done_reason", "normalized_finish_reason")

@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import openai
@@ -12,9 +13,10 @@ from langchain_openai.chat_models.base import BaseChatOpenAI
 
 from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import ModelError
-from reflection_graph.models.base import Model, Reply, Request, TryAgain
+from reflection_graph.models.base import Model, Reply, Request, TryAgain, least
 from reflection_graph.models.chat import call, config_for, to_messages, to_reply
 from reflection_graph.models.faults import classify, status_of
+from reflection_graph.models.grammar import grammar
 
 # What a server may refuse, and the words by which its 400 or 422 says so.
 _GAPS = {
@@ -22,6 +24,8 @@ _GAPS = {
     "limit_name": "max_tokens|max_completion_tokens",
     "stream_usage": "stream_options",
     "system": "alternate|system (?:role|message|prompt)|role.{0,20}system",
+    "vllm_grammar": "structured_outputs",
+    "grammar": "grammar",
     "schema": "response_format|json_schema|tools|grammar|structured",
 }
 
@@ -75,6 +79,10 @@ class CompatibleModel(Model):
         if request.schema and "schema" not in gaps:
             schema = {"name": "reply", "strict": True, "schema": request.schema}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        if request.small and "grammar" not in gaps and (rules := grammar(request)):
+            body["grammar"] = rules  # llama.cpp's name. Most servers pass over one that they lack
+            if "vllm_grammar" not in gaps:
+                body["structured_outputs"] = {"grammar": rules}
         return body
 
     async def ask(self, request: Request) -> Reply:
@@ -111,10 +119,9 @@ class GivenModel(CompatibleModel):
         self.limit, self.given = given.max_tokens, given.model_copy(update=update)
 
     def body(self, request: Request, gaps: frozenset[str]) -> dict[str, Any]:
-        most = min(filter(None, (request.max_tokens, self.limit)), default=None)
-        own = self.given.temperature
+        most, own = least(request.max_tokens, self.limit), self.given.temperature
         heat = request.temperature if own is None else own
-        asked = Request(request.messages, request.schema, heat, most)
+        asked = replace(request, temperature=heat, max_tokens=most)
         if self.given.use_responses_api:
             return {"max_output_tokens": most} if most else {}
         return super().body(asked, gaps)
@@ -140,8 +147,10 @@ def _gap(message: str, body: dict[str, Any], known: frozenset[str]) -> str | Non
         "limit_name": bool({"max_tokens", "max_completion_tokens"} & body.keys())
         and not regex.search("too large|less than|at most", message),
         "schema": "response_format" in body,
+        "grammar": "grammar" in body,
+        "vllm_grammar": "structured_outputs" in body,
     }
     for gap, words in _GAPS.items():
         if gap not in known and sent.get(gap, True) and regex.search(words, message, regex.I):
             return gap
-    return "schema" if sent["schema"] else None
+    return next((gap for gap in ("schema", "grammar") if sent[gap]), None)

@@ -1,4 +1,4 @@
-"""A request's steering as a llama.cpp grammar."""
+"""A request's steering as a grammar in GBNF, which llama.cpp and vLLM read."""
 
 from string import ascii_letters
 
@@ -11,15 +11,16 @@ REASONING = r'[^`]{40,600} "\n"'
 
 def grammar(request: Request) -> str | None:
     if request.only_code:
-        return f"root ::= {REASONING * request.reasoned} {ONE_BLOCK}"
-    banned = _escaped(request.banned)
-    start = f'root ::= "{_escaped(request.opening)}"'
-    unsaid = [word.lower() for word in request.unsaid if word.isascii() and 2 < len(word) < 30]
-    if unsaid and not any(map(str.isalpha, request.banned)):
+        return f"root ::= {REASONING if request.reasoned else ''} {ONE_BLOCK}"
+    steering = request.steering
+    banned = _escaped(steering.banned)
+    start = f'root ::= "{_escaped(steering.opening)}"'
+    unsaid = [word.lower() for word in steering.unsaid if word.isascii() and 2 < len(word) < 30]
+    if unsaid and not any(map(str.isalpha, steering.banned)):
         return f"{start} word? ([^a-zA-Z{banned}] word?)*\nword ::= {_other_than(unsaid)}"
-    if request.banned or request.opening or request.required:
+    if steering.banned or steering.opening or steering.uses:
         free = f"[^{banned or _escaped(chr(127))}]*"
-        return " ".join([start, free, *(f"{_any_case(x)} {free}" for x in request.required)])
+        return " ".join([start, free, *(f"{_any_case(x)} {free}" for x in steering.uses)])
     return None
 
 

@@ -9,7 +9,8 @@ from typing import Any
 from reflection_graph import policy
 from reflection_graph.diff import word_diff
 from reflection_graph.evaluation.summary import notes, table
-from reflection_graph.files import write_text
+from reflection_graph.io.files import write_text
+from reflection_graph.text import counted
 
 _WHY = {
     "max_iters": "Not approved: the last round was reached.",
@@ -25,10 +26,9 @@ _WHY = {
 def verdict_line(result: Mapping[str, Any]) -> str:
     """Why the run stopped, in words."""
     if result["approved"]:
-        drafts = f"{result['iterations']} draft{'s' * (result['iterations'] != 1)}"
-        return (
-            f"Approved by {' and '.join(result['approved_by']).replace('_', ' ')}, after {drafts}."
-        )
+        drafts = counted(result["iterations"], "draft")
+        by = " and ".join(result["approved_by"]).replace("_", " ")
+        return f"Approved by {by}, after {drafts}."
     return f"{_WHY[result['stop_reason']]} {result['error'] or result['skipped'] or ''}".strip()
 
 
@@ -45,16 +45,14 @@ class Report:
         pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
         result = self._result
         if "arms" in result:
-            return pages.get_template("eval.html").render(
-                result, table=table(result), notes=notes(result)
-            )
+            page = pages.get_template("eval.html")
+            return page.render(result, table=table(result), notes=notes(result))
         rounds = result["rounds"]
         drafts = [round_["draft"] for round_ in rounds]
         diffs = list(map(word_diff, drafts[:1] + drafts, drafts))
         returned = policy.best(rounds) if rounds else None
-        return pages.get_template("run.html").render(
-            result, verdict=verdict_line(result), diffs=diffs, returned=returned
-        )
+        page = pages.get_template("run.html")
+        return page.render(result, verdict=verdict_line(result), diffs=diffs, returned=returned)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_text(Path(path), self.html())

@@ -1,6 +1,5 @@
 """A folder's BM25 index in SQLite FTS5. It is a cache: only changed files are read again."""
 
-import hashlib
 import logging
 import os
 import sqlite3
@@ -11,10 +10,11 @@ from pathlib import Path
 from filelock import FileLock
 
 from reflection_graph.errors import SetupError
-from reflection_graph.files import home
-from reflection_graph.research.formats import PLAIN, RICH, passages, read_document
+from reflection_graph.io.documents import PLAIN, RICH, read_document
+from reflection_graph.io.files import home
+from reflection_graph.research.passages import passages
 from reflection_graph.state import FORMAT, Passage
-from reflection_graph.text import terms
+from reflection_graph.text import digest, terms
 
 logger = logging.getLogger("reflection_graph")
 TITLE_WEIGHT = 3.0
@@ -34,8 +34,8 @@ class FolderIndex:
         self.folder = Path(folder).expanduser().resolve()
         if not self.folder.is_dir():
             raise SetupError(f"The sources {folder} are not a folder. Check the path.")
-        digest = hashlib.sha256(os.fsencode(self.folder)).hexdigest()[:24]
-        self.file = home("cache") / "indexes" / f"{digest}-{FORMAT}.sqlite"
+        name = digest(ascii(str(self.folder)))[:24]
+        self.file = home("cache") / "indexes" / f"{name}-{FORMAT}.sqlite"
 
     def _documents(self) -> Iterator[Path]:
         def unreadable(error: OSError) -> None:
@@ -47,19 +47,16 @@ class FolderIndex:
                 path = Path(root, name)
                 if name.startswith((".", "~$")) or path.suffix.lower() not in PLAIN + RICH:
                     continue
-                if not path.is_file() or (
-                    path.is_symlink() and not path.resolve().is_relative_to(self.folder)
-                ):
-                    logger.warning("Skipped %s: it is not a file inside the folder.", path)
-                else:
+                inside = not path.is_symlink() or path.resolve().is_relative_to(self.folder)
+                if inside and path.is_file():
                     yield path
+                else:
+                    logger.warning("Skipped %s: it is not a file inside the folder.", path)
 
     def fingerprint(self) -> str:
         """Changes when any document does."""
-        stamps = [
-            (str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in self._documents()
-        ]
-        return hashlib.sha256(ascii(stamps).encode()).hexdigest()
+        stamps = [(str(p), p.stat().st_size, p.stat().st_mtime_ns) for p in self._documents()]
+        return digest(ascii(stamps))
 
     def refresh(self) -> int:
         """Bring the index up to date, and return how many files had to be read."""
@@ -78,10 +75,8 @@ class FolderIndex:
             db.executescript(_SCHEMA)
             known, read = dict(db.execute("SELECT name, stamp FROM files")), 0
             for path in self._documents():
-                name = os.fsencode(path.relative_to(self.folder).as_posix()).decode(
-                    errors="replace"
-                )
-                status = path.stat()
+                relative, status = path.relative_to(self.folder).as_posix(), path.stat()
+                name = os.fsencode(relative).decode(errors="replace")
                 stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
                 if known.pop(name, None) != stamp:
                     _forget(db, name)
@@ -121,10 +116,6 @@ def _forget(db: sqlite3.Connection, name: str) -> None:
 def _add(db: sqlite3.Connection, name: str, stamp: str, content: str) -> None:
     db.execute("INSERT INTO files VALUES (?, ?)", (name, stamp))
     for number, (title, body) in enumerate(passages(content, Path(name).stem), 1):
-        row = db.execute(
-            "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?)", (name, number, title, body)
-        )
-        db.execute(
-            "INSERT INTO search (rowid, title, body) VALUES (?, ?, ?)",
-            (row.lastrowid, " ".join(terms(title)), " ".join(terms(body))),
-        )
+        passage, words = (name, number, title, body), (" ".join(terms(x)) for x in (title, body))
+        row = db.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?)", passage).lastrowid
+        db.execute("INSERT INTO search (rowid, title, body) VALUES (?, ?, ?)", (row, *words))

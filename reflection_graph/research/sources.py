@@ -9,7 +9,7 @@ from langchain_core.runnables import Runnable
 
 from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import ReflectionError, SetupError
-from reflection_graph.models.chat import call
+from reflection_graph.models.chat import call, unstreamed
 from reflection_graph.models.faults import scrubbed
 from reflection_graph.research.index import FolderIndex
 from reflection_graph.state import Passage
@@ -35,11 +35,12 @@ class Retrieve:
         if isinstance(self.sources, FolderIndex):
             return await in_thread(self.sources.search, query, HITS)
         try:
-            if isinstance(self.sources, Runnable):
-                hits = await call(self.sources, query, None)
-            else:
-                hits = await in_thread(self.sources, query)
-                hits = await hits if inspect.isawaitable(hits) else hits
+            with unstreamed():
+                if isinstance(self.sources, Runnable):
+                    hits = await call(self.sources, query, None)
+                else:
+                    hits = await in_thread(self.sources, query)
+                    hits = await hits if inspect.isawaitable(hits) else hits
             return [
                 _passage(hit) for hit in ([hits] if isinstance(hits, str) else list(hits))[:HITS]
             ]

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 from benchmarks.stub import Fail, Stall
 from reflection_graph import ReflectionError, SetupError, run_batch
-from reflection_graph.tables import open_table
-from reflection_graph.workbooks import shown
+from reflection_graph.io.tables import open_table
+from reflection_graph.io.workbooks import shown
 from tests.scripts import wait_until
 
 CHECKED = {"critic": False, "checks": ["exclude=bad"], "max_iters": 1}

@@ -79,7 +79,7 @@ def test_exit_codes_files_and_log(shell, stub, folder):
         "new.txt",
     )
     assert (done.returncode, json.loads(done.stdout)["rounds"][0]["draft"]) == (3, "Grüße aus Köln")
-    assert json.loads(done.stderr.splitlines()[0])["event"] == "reflection_round"
+    assert json.loads(done.stderr.splitlines()[1])["event"] == "reflection_round"
     assert (folder / "new.txt").read_text() == "still too long\n"
     assert "House style" in prompt_of(stub.requests[0])
     stub.script(Fail(401))

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from reflection_graph import SetupError, build_graph
-from reflection_graph.models.base import Request
-from reflection_graph.models.download import cached_file, fetch
-from reflection_graph.models.embedded import embedded
-from reflection_graph.models.server import usable_cores
+from reflection_graph.models.base import Request, Steering
+from reflection_graph.models.local.download import cached_file, fetch
+from reflection_graph.models.local.embedded import embedded
+from reflection_graph.models.local.server import usable_cores
 from reflection_graph.text import words
 from tests.scripts import wait_until
 
@@ -50,8 +50,9 @@ def test_download_survives_a_kill_and_a_race_and_then_works_offline(spawn, shell
     steered = graph.invoke({"task": "List five fruits in one sentence", "initial_draft": "a, b"})
     assert [check["passed"] for check in steered["rounds"][1]["checks"]] == [True, True]
 
-    def reply(**steering):
-        request = Request([("user", RUN[1])], temperature=0, max_tokens=60, **steering)
+    def reply(only_code=False, reasoned=False, **steering):
+        held = {"steering": Steering(**steering), "only_code": only_code, "reasoned": reasoned}
+        request = Request([("user", RUN[1])], temperature=0, max_tokens=60, small=True, **held)
         return asyncio.run(embedded(f"local:{target}").ask(request)).text
 
     assert "Paris" in reply()
@@ -59,7 +60,7 @@ def test_download_survives_a_kill_and_a_race_and_then_works_offline(spawn, shell
     assert "Paris" in reply(unsaid=("parisian", "park"))
     assert reply(only_code=True).strip().startswith("```")
     assert reply(only_code=True, reasoned=True).strip().startswith("The capital")
-    assert len(reply(required=('"Zebra\\',))) > len(reply())
+    assert len(reply(needs=(('"Zebra\\', 1),))) > len(reply())
 
 
 @pytest.mark.parametrize("when", ["before", "during"])

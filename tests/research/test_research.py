@@ -12,8 +12,8 @@ from langgraph.checkpoint.memory import InMemorySaver
 from reflection_graph import SetupError, build_graph, resume_command
 from reflection_graph.checks.base import Subject
 from reflection_graph.research.citations import citation_check
-from reflection_graph.research.formats import passages
 from reflection_graph.research.index import FolderIndex
+from reflection_graph.research.passages import passages
 from reflection_graph.testing import ScriptedModel
 from reflection_graph.text import words
 from tests.scripts import loop

@@ -1,0 +1,114 @@
+"""Reading text as people save it, and writing files that are never half there."""
+
+import logging
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import BinaryIO, Literal
+
+import chardet
+import platformdirs
+from filelock import FileLock, Timeout
+
+from reflection_graph.errors import SetupError
+from reflection_graph.state import MAX_CHARS, require_size
+
+logger = logging.getLogger("reflection_graph")
+MAX_BYTES = 4 * MAX_CHARS
+FIX = "save it as UTF-8, or name its encoding with --encoding."
+
+
+def home(part: Literal["data", "cache"]) -> Path:
+    """Where state lives: REFLECTION_GRAPH_HOME, or the platform's folders."""
+    if chosen := os.environ.get("REFLECTION_GRAPH_HOME"):
+        return Path(chosen).expanduser() / part
+    find = platformdirs.user_data_path if part == "data" else platformdirs.user_cache_path
+    return find("reflection-graph", appauthor=False)
+
+
+def encoding_of(data: bytes, name: str) -> str:
+    era = chardet.EncodingEra.MODERN_WEB
+    found = chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1, prefer_superset=True)
+    encoding = found["encoding"] or "utf-8"
+    if not data.isascii() and not encoding.lower().startswith("utf"):
+        logger.warning("%s was read as %s. If that is wrong, %s", name, encoding, FIX)
+    return encoding
+
+
+def decode(data: bytes, name: str, encoding: str | None = None) -> str:
+    encoding = encoding or encoding_of(data, name)
+    try:
+        text = data.decode(encoding).removeprefix("\ufeff")
+    except UnicodeError:
+        raise SetupError(f"{name} is not text in {encoding}: {FIX}") from None
+    return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def text_from(file: BinaryIO, name: str, encoding: str | None = None) -> str:
+    if len(data := file.read(MAX_BYTES + 1)) > MAX_BYTES:
+        raise SetupError(f"{name} is over the limit of {MAX_CHARS:,} characters. Split it up.")
+    text = decode(data, name, encoding)
+    require_size(name, len(text))
+    return text
+
+
+@contextmanager
+def reading(path: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SetupError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def read_text(path: str | Path, encoding: str | None = None) -> str:
+    with reading(path), Path(path).open("rb") as file:
+        return text_from(file, str(path), encoding)
+
+
+def known_encoding(name: str | None) -> str | None:
+    try:
+        " ".encode(name or "utf-8")
+    except LookupError:
+        raise SetupError(f"Unknown encoding {name!r}. Name one such as cp1252.") from None
+    return name
+
+
+def held(lock: Path, doing: str) -> AbstractContextManager[object]:
+    """A lock for a `with` block, unless another process has it."""
+    try:
+        return FileLock(lock, thread_local=False).acquire(timeout=0)
+    except Timeout:
+        raise SetupError(f"Another process is {doing}. Wait for it.") from None
+
+
+def require_writable(path: Path) -> None:
+    """Refuse an output path now, rather than after the work is paid for."""
+    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise SetupError(f"Cannot write {path}. Name a file in an existing, writable folder.")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a path to write; it takes the place of `path` only once it is whole and on disk."""
+    path = path.resolve()
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    try:
+        yield partial
+        with partial.open("r+b") as file:
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, partial)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+        path.write_text(text, encoding="utf-8", errors="replace")
+        return
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8", errors="replace")

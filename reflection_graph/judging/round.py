@@ -1,0 +1,90 @@
+"""Judge one draft: the checks first, and the critic only if they all pass. Nothing is mutated."""
+
+from reflection_graph import policy
+from reflection_graph.checks.base import Finding
+from reflection_graph.checks.running import record, run_check, run_with_fixes
+from reflection_graph.concurrency import sized
+from reflection_graph.errors import ReflectionError
+from reflection_graph.judging import selftests
+from reflection_graph.judging.critic import ask_critic
+from reflection_graph.kinds.prose import elision
+from reflection_graph.models.chat import unstreamed
+from reflection_graph.run import Run
+from reflection_graph.situation import Situation
+from reflection_graph.state import Round
+from reflection_graph.text import composed
+
+
+async def judge(new: Round, now: Situation, run: Run) -> tuple[list[Round], ReflectionError | None]:
+    """All the rounds, with the new one last; and what stopped the judging, if something did."""
+    # A person's edit is not compared with anything: it is checked, and it stands.
+    before = now.best if now.rounds and new["action"] != "edit" else None
+    known = now.state["task"] + before["draft"] if before else ""
+    if before and (gap := await sized(len(new["draft"]), elision, new["draft"], known)):
+        flaw = f'It says "{gap}" in place of content.'
+        return [*now.rounds, {**new, "rejected": flaw, "flaw": flaw}], None
+
+    earlier, evidence = policy.standing(now.rounds) if before else [], list[str]()
+    new = _as_repeat(new, earlier)
+    if not new["repeat"] and new["draft"].strip():
+        try:
+            new, evidence = await _checked(new, now, run)
+        except ReflectionError as error:
+            if before and not before["flaw"]:
+                new = {**new, "rejected": "The checks could not judge it."}
+            return [*now.rounds, new], error
+        if new["fixes"]:
+            new = _as_repeat(new, earlier)
+
+    rounds, candidates = [*now.rounds, new], [new]
+    if now.state["brief"]["self_tests"]:  # setting a test aside can clear an earlier draft
+        rounds = selftests.without_doubtful(rounds)
+        candidates = policy.standing(rounds)[::-1]
+    if clean := next(filter(policy.awaits_verdict, candidates), None):
+        try:
+            decided = await _decided(clean, evidence if clean is rounds[-1] else [], now, run)
+        except ReflectionError as error:
+            return rounds, error
+        rounds = [decided if round_ is clean else round_ for round_ in rounds]
+    if before:
+        resolved, broke = policy.changes(rounds[now.rounds.index(before)], rounds[-1])
+        rounds[-1] = {**rounds[-1], "resolved": resolved, "broke": broke}
+    return rounds, None
+
+
+def _as_repeat(new: Round, earlier: list[Round]) -> Round:
+    """If the draft has been seen before, it gets the verdict that it had then."""
+    text = composed(new["draft"])
+    for old in reversed(earlier):
+        if old["flaw"] == new["flaw"] and composed(old["draft"]) == text:
+            new = {**new, "checks": old["checks"], "issues": old["issues"]}
+            return {**new, "repeat": True, "rejected": old["rejected"]}
+    return new
+
+
+async def _checked(new: Round, now: Situation, run: Run) -> tuple[Round, list[str]]:
+    """The round with the checks' verdicts, and what they have to show the critic."""
+    checks, subject = now.checks, now.subject(new["draft"], run)
+    if tests := now.state["brief"]["self_tests"]:
+        checks = [*checks, selftests.as_check(tests, now.settings.sandbox)]
+    with unstreamed():
+        async with run.deadline():
+            if new["flaw"] or new["action"] == "edit":
+                results = [await run_check(check, subject) for check in checks]
+            else:
+                draft, fixes, results = await run_with_fixes(checks, subject)
+                new = {**new, "draft": draft, "fixes": fixes}
+    evidence = [result.evidence for result in results if isinstance(result, Finding)]
+    return {**new, "checks": list(map(record, checks, results))}, evidence
+
+
+async def _decided(clean: Round, evidence: list[str], now: Situation, run: Run) -> Round:
+    """The verdict on a draft that fails no check."""
+    if clean["action"] == "edit":
+        clean = {**clean, "approved": True}
+    elif now.settings.has_critic and not now.state["skipped"]:
+        approved, issues = await ask_critic(now, run.ask, clean["draft"], evidence)
+        clean = {**clean, "approved": approved, "issues": issues, "judged": True}
+    elif not now.state["skipped"]:
+        clean = {**clean, "approved": bool(policy.vouching(clean))}
+    return policy.with_critique(clean)

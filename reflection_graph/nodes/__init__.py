@@ -1,0 +1,1 @@
+"""The nodes of the graph. They do the I/O, and leave the decisions to others."""

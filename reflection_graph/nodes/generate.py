@@ -1,0 +1,26 @@
+"""The `generate` node: write the next draft, in the way that was planned."""
+
+from reflection_graph import policy
+from reflection_graph.errors import BudgetError, ModelError
+from reflection_graph.run import Run
+from reflection_graph.situation import Situation
+from reflection_graph.state import MAX_CHARS, Attempt, State, Update
+from reflection_graph.strategies import Table, choose, taking
+
+
+async def generate(table: Table, state: State, run: Run) -> Update:
+    now = Situation.of(state, run)
+    plan = state.get("plan") or await choose(table, now)  # none at the start, or after a review
+    strategy = taking(table, plan["action"])
+    assert strategy
+    try:
+        reply = await strategy.write(now, plan, run.ask)
+    except (ModelError, BudgetError) as error:
+        if not now.rounds:
+            raise
+        return policy.halted(error)
+    draft, flaw, iterations = reply.text[:MAX_CHARS], reply.flaw, state["iterations"] + 1
+    if draft != reply.text:
+        flaw = f"The answer was cut off at the limit of {MAX_CHARS:,} characters."
+    pending = Attempt(round=iterations, action=plan["action"], draft=draft, flaw=flaw)
+    return {"draft": draft, "iterations": iterations, "critique": "", "pending": pending}

@@ -1,0 +1,98 @@
+"""Where a run stands, and the task as models and checks see it. Built once for each node."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+import regex
+
+from reflection_graph import kinds, policy
+from reflection_graph.checks import parse_check
+from reflection_graph.checks.base import Check, Subject
+from reflection_graph.prompts import joined, listed, quoted
+from reflection_graph.research.citations import citation_check, numbered
+from reflection_graph.run import Run
+from reflection_graph.settings import Settings
+from reflection_graph.state import Round, State
+
+_text_check = lru_cache(maxsize=1024)(parse_check)
+
+
+@dataclass(frozen=True)
+class Situation:
+    state: State
+    settings: Settings
+    kind: kinds.Rules
+    checks: list[Check]
+    rounds: list[Round]
+    small: bool  # asked to add something to a draft, the writer tends to copy the draft instead
+    tight: bool = False  # the prompt has overflowed, so all that can be spared is left out
+
+    @classmethod
+    def of(cls, state: State, run: Run) -> "Situation":
+        settings, kind = run.settings, kinds.KINDS[state["brief"]["kind"]]
+        checks = {check.name: check for check in settings.checks}
+        for spec in state["brief"]["checks"]:
+            checks.setdefault(spec, _text_check(spec))
+        for spec in state["derived_checks"]:
+            derived = replace(_text_check(spec), source="derived_checks", stated=True)
+            checks.setdefault(spec, derived)
+        if settings.retrieve and not kind.is_code:
+            unanswered = not state["research"] or not state["research"][-1]["enough"]
+            checks["citations"] = citation_check(state["sources"], unanswered)
+        return cls(state, settings, kind, [*checks.values()], state["rounds"], run.is_small())
+
+    @cached_property
+    def best(self) -> Round:
+        return policy.best(self.rounds)
+
+    @cached_property
+    def problems(self) -> dict[str, str]:
+        return policy.problems(self.best) if self.rounds else {}
+
+    @property
+    def piecemeal(self) -> bool:
+        """Whether the draft is better mended in parts than asked for again."""
+        return self.small and self.kind.is_running_text
+
+    def subject(self, draft: str, run: Run) -> Subject:
+        documents = tuple(self.state["brief"]["documents"])
+        return Subject(draft, self.state["task"], documents, run.ask_for_check)
+
+    def to_draft(self, reply: str) -> str:
+        criteria, demands = self.state["brief"]["criteria"], [c.demand for c in self.checks]
+        asked = joined(self.state["task"], *criteria, *demands)
+        shown = joined(*(check.context for check in self.checks))
+        return self.kind.to_draft(reply, kinds.Known(asked, self.state["draft"], shown))
+
+    @property
+    def criteria(self) -> list[str]:
+        usual = kinds.SOURCED if self.settings.retrieve else self.kind.criteria.split("; ")
+        return self.state["brief"]["criteria"] or usual
+
+    @property
+    def system_prompt(self) -> str:
+        prompts, cites = self.settings.prompts, self.settings.retrieve and not self.kind.is_code
+        return joined(getattr(prompts, self.kind.prompt), prompts.sources if cites else "")
+
+    @property
+    def background(self) -> str:
+        """Every prompt begins with this, so that a server's cache reads it once."""
+        documents = [quoted("document", text) for text in self.state["brief"]["documents"]]
+        heading = "Reference documents to follow:" if documents else ""
+        conflicts = [step["conflicts"] for step in self.state["research"]]
+        sources = numbered(self.state["sources"])
+        return joined(heading, *documents, sources, listed("The sources may disagree:", conflicts))
+
+    @property
+    def assignment(self) -> str:
+        """All that the writer is told before it has written anything."""
+        brief, judged = self.state["brief"], self.settings.has_critic and not self.state["skipped"]
+        demands = [check.demand for check in self.checks if not check.stated]
+        first_test = next(iter(brief["self_tests"].values()), "")
+        return joined(
+            self.background,
+            self.state["task"],
+            *(check.context for check in self.checks),
+            listed("Define:", regex.findall(r"from solution import (.+)", first_test)),
+            listed("Requirements:", [*(self.criteria if judged else brief["criteria"]), *demands]),
+        )

@@ -1,0 +1,17 @@
+"""The first draft, or one that follows the user's own where nothing could judge that."""
+
+from dataclasses import replace
+
+from reflection_graph.models.base import FREE, Request
+from reflection_graph.situation import Situation
+from reflection_graph.strategies.base import Strategy
+
+
+class Draft(Strategy):
+    action = "draft"
+
+    def applies(self, now: Situation) -> bool:
+        return not now.problems
+
+    def request(self, now: Situation) -> Request:
+        return replace(super().request(now), steering=FREE)

@@ -1,0 +1,33 @@
+"""The best draft again, with its problems mended."""
+
+from dataclasses import replace
+
+from reflection_graph import policy
+from reflection_graph.diff import change_ratio
+from reflection_graph.models.base import Request
+from reflection_graph.situation import Situation
+from reflection_graph.state import Round
+from reflection_graph.strategies.base import Strategy
+from reflection_graph.strategies.conversation import explains_first, revision
+
+
+class Repair(Strategy):
+    action = "repair"
+
+    def request(self, now: Situation) -> Request:
+        prompts, reasoned = now.settings.prompts, explains_first(now)
+        order, faults = prompts.explain if reasoned else prompts.repair, [*now.problems.values()]
+        return replace(revision(now, order, now.best["draft"], faults), reasoned=reasoned)
+
+    def objection(self, new: Round, now: Situation) -> str | None:
+        """A repair that rewrites much has to earn it."""
+        old, limit = now.best, now.settings.max_change_ratio
+        earned = (
+            new["approved"]
+            or policy.check_score(new) > policy.check_score(old)
+            or any(issue["severity"] == "critical" for issue in old["issues"])
+        )
+        if earned or new["repeat"] or policy.is_short(old["draft"]):
+            return None
+        too_much = change_ratio(old["draft"], new["draft"]) > limit
+        return f"The repair changed more than {limit:.0%} of the words." if too_much else None
