@@ -19,13 +19,13 @@ from langgraph.types import Checkpointer, Command, StateSnapshot
 from reflection_graph.checks import CheckSpec
 from reflection_graph.models.clients import ModelSpec
 from reflection_graph.nodes.generate import generate
+from reflection_graph.nodes.node import Node
 from reflection_graph.nodes.reflect import reflect
 from reflection_graph.nodes.research import research_graph
 from reflection_graph.nodes.review import review as review_node
 from reflection_graph.nodes.start import Input, StartState, start
 from reflection_graph.prompts import Prompts
 from reflection_graph.research.sources import Sources
-from reflection_graph.run import Node
 from reflection_graph.settings import Context, Settings
 from reflection_graph.state import MAX_ITERS, MOST_ITERS, Kind, Result, State
 from reflection_graph.strategies import STRATEGIES, Table

@@ -4,21 +4,17 @@ import asyncio
 import math
 import random
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Self
 
-from langchain_core.runnables import Runnable, RunnableConfig
-from langgraph.runtime import get_runtime
-
-from reflection_graph.concurrency import run_sync
 from reflection_graph.errors import BudgetError, ModelError, SetupError
 from reflection_graph.models.base import Model, Reply, Request, Role, TryAgain, least
 from reflection_graph.models.prices import Cost
 from reflection_graph.settings import Settings
-from reflection_graph.state import Update, Usage, no_usage, require_format
+from reflection_graph.state import Usage, no_usage
 
 RETRIES = 3
 MOST_ATTEMPTS = 10  # with those that adapt to a server, or that it asked for at once
@@ -34,17 +30,17 @@ class Watch:
     fault: ModelError | None = None
 
 
-_watch: ContextVar[Watch | None] = ContextVar("watch", default=None)
+current_watch: ContextVar[Watch | None] = ContextVar("watch", default=None)
 
 
 @contextmanager
 def watching() -> Iterator[Watch]:
     """What a run spends and how its model fails, known even if the run raises."""
-    token = _watch.set(watch := Watch(no_usage()))
+    token = current_watch.set(watch := Watch(no_usage()))
     try:
         yield watch
     finally:
-        _watch.reset(token)
+        current_watch.reset(token)
 
 
 class Run:
@@ -101,14 +97,14 @@ class Run:
     async def ask(self, request: Request, role: Role = "model") -> Reply:
         """The one layer that retries. Each attempt counts as a call."""
         model, cost = self.models[role]
-        request, faults = replace(request, small=self.is_small(role)), 0
+        request, faults = request._replace(small=self.is_small(role)), 0
         for _ in range(MOST_ATTEMPTS):
             fitted = self._fit(request, cost)
             try:
                 async with self.deadline():
                     return await self._attempt(model, fitted, cost)
             except ModelError as error:
-                if watch := _watch.get():
+                if watch := current_watch.get():
                     watch.fault = error
                 raise
             except TryAgain as fault:
@@ -169,33 +165,4 @@ class Run:
                     limit = self.settings.limits[name]
                     raise BudgetError(f"The next call does not fit {name}={limit:g}. Raise it.")
                 most = min(most or BUDGETED_OUTPUT, fits)
-        return replace(request, max_tokens=most)
-
-
-@dataclass(eq=False, repr=False)
-class Node(Runnable[Any, Update]):
-    """A graph node from an async body. A `fresh` one ignores what the thread held before.
-
-    `RunnableLambda` would serve, but it traces every step a second time.
-    """
-
-    body: Callable[[Any, Run], Awaitable[Update]]
-    settings: Settings
-    fresh: bool = False
-
-    def invoke(self, input: Any, config: RunnableConfig | None = None, **_: Any) -> Update:
-        return run_sync(self.ainvoke(input))
-
-    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **_: Any) -> Update:
-        if input.get("format") is not None:
-            require_format(input["format"], "This thread")
-        saved, usage = ({}, no_usage()) if self.fresh else (input["settings"], input["usage"])
-        chosen = self.settings.resolve(saved, get_runtime().context)
-        run = Run(self.settings.but(**chosen), usage)
-        if not self.fresh:
-            await run.load_models()
-        try:
-            return {**await self.body(input, run), "usage": run.usage, "settings": chosen}
-        finally:
-            if watch := _watch.get():
-                watch.usage = run.usage
+        return request._replace(max_tokens=most)

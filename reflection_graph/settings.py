@@ -124,10 +124,10 @@ class Settings(Limits):
     def resolve(self, saved: Mapping[str, Any], context: Context | None = None) -> dict[str, Any]:
         """What a thread stores. Context beats its saved settings, which beat the builder's."""
         chosen = given(context) if context else {}
-        allowed = [*self.allowed_models, self.model or default_spec(), self.critic]
-        names = list(dict.fromkeys(spec for spec in allowed if isinstance(spec, str)))
-        for role, choices in (("model", names), ("critic", [*names, "none"])):
-            if role in chosen and chosen[role] not in choices:
+        for role in sorted(chosen.keys() & {"model", "critic"}):
+            allowed = [*self.allowed_models, self.model or default_spec(), self.critic]
+            names = list(dict.fromkeys(spec for spec in allowed if isinstance(spec, str)))
+            if chosen[role] not in (choices := [*names, "none"] if role == "critic" else names):
                 raise SetupError(
                     f"The {role} {chosen[role]!r} is not allowed here. Choose from {choices}, "
                     "or add it to allowed_models (REFLECTION_GRAPH_ALLOWED_MODELS)."

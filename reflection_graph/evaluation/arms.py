@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
 from reflection_graph import policy
@@ -82,7 +81,7 @@ async def plain(settings: Settings, given: dict[str, Any]) -> Trace:
                 return Trace(answers, failures, run.usage, round_)
             if round_ < settings.max_iters:
                 turn = [("assistant", draft), ("user", joined(review.text, prompts.plain_revise))]
-                reply = await run.ask(replace(first, messages=[*first.messages, *turn]))
+                reply = await run.ask(first._replace(messages=[*first.messages, *turn]))
                 draft = now.to_draft(reply.text)
                 answers.append((run.usage["calls"], draft))
     return Trace(answers, failures, run.usage)

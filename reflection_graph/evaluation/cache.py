@@ -4,7 +4,6 @@ import json
 import sqlite3
 import time
 from collections import Counter
-from dataclasses import asdict
 from pathlib import Path
 
 from reflection_graph.io.databases import connect
@@ -59,7 +58,7 @@ class CachedModel(Model):
         else:
             began = time.monotonic()
             reply = await self.model.ask(request)
-            row = key, json.dumps(asdict(reply)), time.monotonic() - began
+            row = key, json.dumps(reply._asdict()), time.monotonic() - began
             self.db.execute("INSERT OR IGNORE INTO replies VALUES (?, ?, ?)", row)
         self.asked[prompt] += 1
         return reply

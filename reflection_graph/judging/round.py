@@ -67,6 +67,8 @@ async def _checked(new: Round, now: Situation, run: Run) -> tuple[Round, list[st
     checks, subject = now.checks, now.subject(new["draft"], run)
     if tests := now.state["brief"]["self_tests"]:
         checks = [*checks, selftests.as_check(tests, now.settings.sandbox)]
+    if not checks:
+        return new, []
     with unstreamed():
         async with run.deadline():
             if new["flaw"] or new["action"] == "edit":

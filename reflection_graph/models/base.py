@@ -1,7 +1,6 @@
 """What the loop needs of a model: one attempt at one request."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol
 
 import regex
@@ -30,8 +29,7 @@ class Steering(NamedTuple):
 FREE = Steering()
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     messages: list[Message]
     schema: dict[str, Any] | None = None  # of the JSON that is wanted
     temperature: float | None = None
@@ -53,8 +51,7 @@ class Request:
         return len(_TOKENS_AT_MOST.findall(text)) + extra_bytes + TEMPLATE_TOKENS
 
 
-@dataclass(frozen=True)
-class Reply:
+class Reply(NamedTuple):
     text: str
     flaw: str | None = None  # why it is not whole
     input_tokens: int = 0

@@ -3,7 +3,6 @@
 import asyncio
 import threading
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import openai
@@ -121,7 +120,7 @@ class GivenModel(CompatibleModel):
     def body(self, request: Request, gaps: frozenset[str]) -> dict[str, Any]:
         most, own = least(request.max_tokens, self.limit), self.given.temperature
         heat = request.temperature if own is None else own
-        asked = replace(request, temperature=heat, max_tokens=most)
+        asked = request._replace(temperature=heat, max_tokens=most)
         if self.given.use_responses_api:
             return {"max_output_tokens": most} if most else {}
         return super().body(asked, gaps)

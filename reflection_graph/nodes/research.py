@@ -9,8 +9,9 @@ from langgraph.graph.state import CompiledStateGraph
 from reflection_graph.errors import BudgetError, ModelError, ReflectionError
 from reflection_graph.kinds.replies import STRING, json_objects, strict_object
 from reflection_graph.models.base import Request
+from reflection_graph.nodes.node import Node
 from reflection_graph.prompts import joined
-from reflection_graph.run import Node, Run
+from reflection_graph.run import Run
 from reflection_graph.settings import Context, Settings
 from reflection_graph.situation import Situation
 from reflection_graph.state import Citable, Passage, Search, State, Update

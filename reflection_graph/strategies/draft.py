@@ -1,7 +1,5 @@
 """The first draft, or one that follows the user's own where nothing could judge that."""
 
-from dataclasses import replace
-
 from reflection_graph.models.base import FREE, Request
 from reflection_graph.situation import Situation
 from reflection_graph.strategies.base import Strategy
@@ -14,4 +12,4 @@ class Draft(Strategy):
         return not now.problems
 
     def request(self, now: Situation) -> Request:
-        return replace(super().request(now), steering=FREE)
+        return super().request(now)._replace(steering=FREE)

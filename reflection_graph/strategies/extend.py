@@ -1,7 +1,5 @@
 """Add a paragraph to a draft that lacks words or length, which a small model would only copy."""
 
-from dataclasses import replace
-
 import regex
 from rapidfuzz import fuzz, process
 
@@ -29,9 +27,9 @@ class Extend(Strategy):
 
     def applies(self, now: Situation) -> bool:
         draft, growing = now.best["draft"], [c.name for c in now.checks if c.steering.wants_more]
-        if policy.is_short(draft) or draft.endswith(("```", "}", "</html>")):
+        if not (now.piecemeal and policy.can_cure("extend", now.rounds, growing)):
             return False
-        return now.piecemeal and policy.can_cure("extend", now.rounds, growing)
+        return not (policy.is_short(draft) or draft.endswith(("```", "}", "</html>")))
 
     def request(self, now: Situation) -> Request:
         shown = now.best["draft"]
@@ -39,14 +37,14 @@ class Extend(Strategy):
             shown = max(paragraphs(shown)[-3:], key=len)  # it copied, so leave it little to copy
         whole = revision(now, now.settings.prompts.extend, shown, _faults(now))
         steering = whole.steering._replace(opening="")
-        return replace(whole, max_tokens=TOKENS, is_draft=False, steering=steering)
+        return whole._replace(max_tokens=TOKENS, is_draft=False, steering=steering)
 
     async def write(self, now: Situation, plan: Plan, ask: Ask) -> Reply:
         reply, draft = await super().write(now, plan, ask), now.best["draft"]
         if reply.flaw and (finished := reply.text.rpartition("\n\n")[0]):
             reply = Reply(finished)
         closing = next((c.steering.closing for c in now.checks if c.steering.closing), "")
-        return replace(reply, text=await sized(len(draft), extended, draft, reply.text, closing))
+        return reply._replace(text=await sized(len(draft), extended, draft, reply.text, closing))
 
 
 def _faults(now: Situation) -> list[str]:

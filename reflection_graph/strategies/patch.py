@@ -1,7 +1,6 @@
 """Work missing phrases into one sentence. Shown a whole draft, a small model only copies it."""
 
 from collections import Counter
-from dataclasses import replace
 
 import regex
 
@@ -54,7 +53,7 @@ class Patch(Strategy):
             for head in (" ".join(parts[:count]) for count in range(1, len(parts))):
                 if not _lacking(head, gaps):
                     return Reply(now.best["draft"].replace(sentence, head, 1))
-        return replace(reply, text=now.best["draft"].replace(sentence, new, 1))
+        return reply._replace(text=now.best["draft"].replace(sentence, new, 1))
 
     def objection(self, new: Round, now: Situation) -> str | None:
         helped = policy.check_score(new) > policy.check_score(now.best)

@@ -1,7 +1,5 @@
 """The best draft again, with its problems mended."""
 
-from dataclasses import replace
-
 from reflection_graph import policy
 from reflection_graph.diff import change_ratio
 from reflection_graph.models.base import Request
@@ -17,7 +15,7 @@ class Repair(Strategy):
     def request(self, now: Situation) -> Request:
         prompts, reasoned = now.settings.prompts, explains_first(now)
         order, faults = prompts.explain if reasoned else prompts.repair, [*now.problems.values()]
-        return replace(revision(now, order, now.best["draft"], faults), reasoned=reasoned)
+        return revision(now, order, now.best["draft"], faults)._replace(reasoned=reasoned)
 
     def objection(self, new: Round, now: Situation) -> str | None:
         """A repair that rewrites much has to earn it."""
@@ -27,7 +25,7 @@ class Repair(Strategy):
             or policy.check_score(new) > policy.check_score(old)
             or any(issue["severity"] == "critical" for issue in old["issues"])
         )
-        if earned or new["repeat"] or policy.is_short(old["draft"]):
+        if earned or new["repeat"] or change_ratio(old["draft"], new["draft"]) <= limit:
             return None
-        too_much = change_ratio(old["draft"], new["draft"]) > limit
-        return f"The repair changed more than {limit:.0%} of the words." if too_much else None
+        too_much = f"The repair changed more than {limit:.0%} of the words."
+        return None if policy.is_short(old["draft"]) else too_much

@@ -1,7 +1,5 @@
 """A new draft from the task and the lessons, when there is nothing to repair or repair has failed."""
 
-from dataclasses import replace
-
 from reflection_graph import policy
 from reflection_graph.models.base import Request
 from reflection_graph.situation import Situation
@@ -26,7 +24,7 @@ class Restart(Strategy):
     def request(self, now: Situation) -> Request:
         prompts, reasoned = now.settings.prompts, explains_first(now)
         order = prompts.plan if reasoned else prompts.restart
-        return replace(afresh(now, order), reasoned=reasoned)
+        return afresh(now, order)._replace(reasoned=reasoned)
 
     def learns_from(self, now: Situation) -> Round:
         return now.rounds[-1]
