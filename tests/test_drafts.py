@@ -202,3 +202,18 @@ def test_diff_gives_both_texts_back(old, new):
     spans = word_diff(old, new)
     assert "".join(text for change, text in spans if change != "added") == composed(old)
     assert "".join(text for change, text in spans if change != "removed") == composed(new)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "They put notes between `<think>` and `</think>` tags.",
+        "The notes end at </think> and the answer follows.",
+        "Cut the text at `</think>`\nand keep the rest.",
+        "An example:\n<think>\nnotes\n</think>\nThen the answer.",
+        "It ends so:\n```\n</think>\n```",
+    ],
+)
+def test_reasoning_tags_inside_an_answer_are_part_of_it(reply):
+    assert loop([reply], ["APPROVE"])[0]["draft"] == reply
+    assert loop([f"<think>Hm.</think>\n{reply}"], ["APPROVE"])[0]["draft"] == reply

@@ -17,6 +17,7 @@ from reflection_graph.concurrency import caller_is_sync, in_thread
 from reflection_graph.errors import ModelError
 from reflection_graph.models.base import Message, Model, Reply, Request, TryAgain
 from reflection_graph.models.faults import classify
+from reflection_graph.models.reasoning import without_reasoning
 
 _ROLES = {"system": SystemMessage, "user": HumanMessage, "assistant": AIMessage}
 _LIMIT_FIELDS = ("max_tokens", "max_output_tokens", "num_predict", "max_new_tokens")
@@ -55,16 +56,6 @@ async def call(runnable: Runnable[Any, Any], value: Any, config: Any, **options:
     if caller_is_sync.get():
         return await in_thread(runnable.invoke, value, config, **options)
     return await runnable.ainvoke(value, config, **options)
-
-
-def without_reasoning(reply: str, prompt: str) -> str:
-    """Drop a leading `<think>` block, whichever of its tags the server left in."""
-    opened = reply.lstrip().startswith("<think>")
-    if opened or ("</think>" in reply and "</think>" not in prompt):
-        before, _, after = reply.partition("</think>")
-        lead, tag, _ = before.partition("<think>")
-        return without_reasoning((lead if tag else "") + after, prompt)
-    return reply
 
 
 def to_reply(answer: Any, request: Request) -> Reply:
