@@ -1,5 +1,6 @@
 """The `start` node: validate the input, and leave nothing of the thread's last task."""
 
+import logging
 import uuid
 from functools import partial
 from typing import Annotated, Any, NotRequired
@@ -17,6 +18,7 @@ from reflection_graph.run import Run
 from reflection_graph.state import FORMAT, Attempt, Brief, Kind, Update, require_size, texts
 
 MAX_CHECKS = 200
+logger = logging.getLogger("reflection_graph")
 
 
 class Input(TypedDict):
@@ -71,6 +73,10 @@ async def start(given: dict[str, Any], run: Run) -> Update:
     )
     if not (settings.has_critic or can_check or why_skip(checks=False)):
         raise SetupError("There is no critic and no check, so nothing can judge a draft. Add one.")
+    if brief["criteria"] and not settings.has_critic:
+        logger.warning(
+            "There is no critic, so nothing will judge the criteria. They are only told to the writer."
+        )
     await run.load_models()
 
     draft = given.get("initial_draft") or ""
@@ -100,6 +106,7 @@ async def start(given: dict[str, Any], run: Run) -> Update:
         "approved": False,
         "lessons": await lessons.recall(task, settings.namespace) if settings.use_lessons else [],
         "derived_checks": derived,
+        "derived_from": {},
         "skipped": skip,
         "brief": brief,
         "pending": initial if draft.strip() else None,

@@ -54,6 +54,15 @@ def test_nothing_derived_and_no_critic_is_one_unapproved_pass():
     assert loop(["x"], derive_checks=True)[0]["stop_reason"] == "single_pass"
 
 
+@pytest.mark.parametrize(
+    ("critic", "criteria", "warned"),
+    [(None, ["Warm"], True), (["APPROVE"], ["Warm"], False), (None, [], False)],
+)
+def test_criteria_that_nothing_will_judge_get_a_warning(caplog, critic, criteria, warned):
+    loop(["Tea."], critic, {"task": "Write", "criteria": criteria}, checks=["max-words=5"])
+    assert ("nothing will judge the criteria" in caplog.text) == warned
+
+
 def test_model_reads_other_languages_but_cannot_invent_or_run_anything():
     offered = {
         "checks": ["max-words=20", "min-words=7", "command=true", "regex=20", "include=Kaffee"]
