@@ -1,6 +1,6 @@
 """The records that a run keeps. All of them are plain JSON, so any checkpointer stores them."""
 
-from typing import Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -136,6 +136,8 @@ class Result(TypedDict):
     lessons: list[Lesson]
     error: str | None
     derived_checks: list[str]
+    # Each with the task's words for it. A key with a reducer starts empty, also in older threads.
+    derived_from: Annotated[dict[str, str], lambda old, new: new]
     skipped: str | None
     suspect_tests: list[str]
     sources: list[Citable]
