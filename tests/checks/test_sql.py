@@ -2,6 +2,8 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from reflection_graph import SetupError, build_graph
 from reflection_graph.checks.base import Subject
@@ -47,6 +49,43 @@ def test_only_one_reading_query_that_ends_passes(database, folder, draft):
 
 def test_table_valued_function_is_reading():
     assert query("sql", "shop.db").run(Subject("SELECT * FROM json_each('[1]')")).passed
+
+
+@pytest.mark.parametrize(
+    ("draft", "passes"),
+    [
+        ('SELECT SUM("No Such Column") FROM teas', False),
+        ("SELECT 1 FROM teas /* it's */ WHERE \"it's\" > 0", False),
+        ('SELECT "name" AS "a`""b" FROM "teas" ORDER BY "a`""b"', True),
+        ('SELECT \'say "no"\', 1 AS [a"b"] FROM teas -- "', True),
+    ],
+)
+def test_quoted_name_must_exist(draft, passes):
+    result = query("sql", "shop.db").run(Subject(draft))
+    assert (result.passed, "single quotes" in result.feedback) == (passes, not passes)
+
+
+@given(st.text("a'\"`[]-/* \n", min_size=1))
+def test_any_name_and_any_text_survive_quoting(text):
+    name, literal = text.replace('"', '""'), text.replace("'", "''")
+    draft = f'SELECT "{name}" FROM (SELECT \'{literal}\' AS "{name}")'
+    assert query("sql", "shop.db").run(Subject(draft)).evidence.endswith(f"{text}\n{text}")
+
+
+@pytest.mark.parametrize(
+    ("table", "row", "condition"),
+    [
+        ("fts5(body)", "'green tea'", "t MATCH '\"green tea\"' ORDER BY rank"),
+        ("fts4(body)", "'green tea'", "body MATCH 'tea'"),
+        ("rtree(id, low, high)", "1, 2, 3", "low < 5"),
+    ],
+)
+def test_virtual_table_can_be_read_and_not_changed(table, row, condition):
+    with closing(sqlite3.connect("shop.db")) as db:
+        db.executescript(f"CREATE VIRTUAL TABLE t USING {table}; INSERT INTO t VALUES ({row});")
+    check = query("sql", "shop.db")
+    assert "returned 1 rows" in check.run(Subject(f"SELECT * FROM t WHERE {condition}")).evidence
+    assert not check.run(Subject("DELETE FROM t")).passed
 
 
 def test_missing_database_is_a_setup_error_and_is_not_created(folder):
