@@ -20,6 +20,7 @@ import psutil
 
 from reflection_graph.concurrency import abandoned
 from reflection_graph.errors import SetupError
+from reflection_graph.text import clip
 
 MEMORY = 2 << 30
 DISK = 256 << 20
@@ -57,10 +58,10 @@ class Sandbox:
                 "Code checks need a sandbox. Install bubblewrap on Linux "
                 f"(apt-get install bubblewrap), {_WAY_OUT}"
             )
-        if (probe := self.run(["true"], {})).code:
+        if (probe := self.run([sys.executable, "-c", ""], {})).code:
+            cause = clip(probe.stderr.strip(), 300) or probe.limit
             raise SetupError(
-                f"The sandbox cannot start here ({probe.stderr.strip()}). "
-                f"Allow unprivileged user namespaces, {_WAY_OUT}"
+                f"The sandbox cannot start here ({cause}). {_remedy(probe.stderr)}, {_WAY_OUT}"
             )
 
     def run(
@@ -95,7 +96,19 @@ class Sandbox:
                 env=environment,
                 start_new_session=True,
             )
-            return _supervise(process, self.seconds)
+            return _supervise(process, self.seconds, contained=self.mode != "none")
+
+
+def _remedy(complaint: str) -> str:
+    if "uid map: Permission denied" in complaint or "RTM_NEWADDR" in complaint:
+        return (
+            "AppArmor denies bwrap its user namespace, as on Ubuntu 24.04. As root, run `apt-get "
+            "install apparmor-profiles && apparmor_parser -r /usr/share/apparmor/extra-profiles/"
+            "bwrap-userns-restrict` or `sysctl kernel.apparmor_restrict_unprivileged_userns=0`"
+        )
+    if complaint.startswith("bwrap:"):
+        return "Allow unprivileged user namespaces"
+    return f"{sys.executable} does not run in it. Make the environment with another Python"
 
 
 def too_wide(folder: Path) -> bool:
@@ -118,6 +131,7 @@ def _editable_projects() -> Iterator[Path]:
 def _python_paths() -> list[str]:
     """Python and its packages. Of a project folder, only what can be imported."""
     prefixes = {Path(p) for p in (sys.prefix, sys.base_prefix, site.getusersitepackages())}
+    prefixes.add(Path(sys.base_prefix).resolve())
     paths = [path for path in prefixes if not too_wide(path)]
     paths += [p / part for p in prefixes if too_wide(p) for part in ("bin", "lib", "pyvenv.cfg")]
     added = [Path(p) for p in os.environ.get("PYTHONPATH", "").split(os.pathsep) if p]
@@ -127,15 +141,46 @@ def _python_paths() -> list[str]:
     return sorted(map(str, paths))
 
 
+def _links(program: Path) -> Iterator[Path]:
+    """Each path on the way from a program's name to its file."""
+    yield program
+    for _ in range(40):  # the kernel's own limit
+        if not program.is_symlink():
+            return
+        yield (program := Path(os.path.normpath(program.parent / program.readlink())))
+
+
+def _mounts(program: str) -> list[str]:
+    """The system, Python and `program`, read-only, with the links that lead to them."""
+    visible, links = [*_SYSTEM, *_python_paths()], dict[Path, Path]()
+
+    def hidden(path: Path) -> bool:
+        return not any(path.is_relative_to(shown) for shown in visible)
+
+    for name in (sys.executable, getattr(sys, "_base_executable", ""), program):
+        if Path(name).is_absolute() and shutil.which(name):
+            if hidden(file := Path(name).resolve()):
+                visible.append(str(file))
+            links |= {link: file for link in _links(Path(name)) if hidden(link)}
+    argv = [word for path in visible for word in ("--ro-bind-try", path, path)]
+    for link, file in links.items():
+        argv += ["--symlink", str(file), str(link)]
+    return argv
+
+
+@cache
+def _size_option(bwrap: str) -> list[str]:
+    """bubblewrap 0.6 cannot bound a folder, which leaves that to `_overuse`."""
+    option = ["--size", str(DISK)]
+    tried = subprocess.run([bwrap, *option, "--version"], capture_output=True)
+    return [] if tried.returncode else option
+
+
 def _bubblewrap(inputs: Sequence[Path], program: str) -> list[str]:
-    argv = ["bwrap", "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
-    found = shutil.which(program) if Path(program).is_absolute() else None
-    visible = [*_SYSTEM, *_python_paths()]
-    if found and not any(Path(found).is_relative_to(path) for path in visible):
-        visible.append(found)
-    for path in visible:
-        argv += ["--ro-bind-try", path, path]
-    argv += ["--proc", "/proc", "--dev", "/dev", "--size", str(DISK), "--tmpfs", SCRATCH]
+    bwrap = shutil.which("bwrap") or "bwrap"
+    argv = [bwrap, "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
+    argv += [*_mounts(program), "--proc", "/proc", "--dev", "/dev"]
+    argv += [*_size_option(bwrap), "--tmpfs", SCRATCH]
     for entry in inputs:
         argv += ["--ro-bind-try", str(entry), f"{SCRATCH}/{entry.name}"]
     for path in ("/", "/dev", "/proc"):
@@ -158,17 +203,21 @@ def _family(process: subprocess.Popen[bytes]) -> list[psutil.Process]:
     return []
 
 
-def _overuse(family: list[psutil.Process]) -> str | None:
+def _overuse(family: list[psutil.Process], contained: bool) -> str | None:
     # The kernel's limits are per process, and its process count does not bind root.
     if len(family) > PROCESSES:
         return f"it started more than {PROCESSES} processes"
     with suppress(psutil.Error):
         if sum(member.memory_info().rss for member in family) > MEMORY:
             return f"it used more than {MEMORY >> 30} GB of memory"
+    if contained and len(family) > 2:  # the first two are bubblewrap's own
+        with suppress(OSError):
+            if shutil.disk_usage(f"/proc/{family[2].pid}/root{SCRATCH}").used > DISK:
+                return f"it wrote more than {DISK >> 20} MB"
     return None
 
 
-def _supervise(process: subprocess.Popen[bytes], seconds: float) -> Ran:
+def _supervise(process: subprocess.Popen[bytes], seconds: float, contained: bool) -> Ran:
     outputs = bytearray(), bytearray()
     readers = [
         threading.Thread(target=_drain, args=pair, daemon=True)
@@ -184,7 +233,7 @@ def _supervise(process: subprocess.Popen[bytes], seconds: float) -> Ran:
             waiter.join(0.1)
             if waiter.is_alive():
                 family = _family(process)
-                limit = _overuse(family)
+                limit = _overuse(family, contained)
                 if time.monotonic() > deadline or abandoned():
                     limit = f"it ran past the time limit of {seconds:g} s"
             if max(map(len, outputs)) > OUTPUT:

@@ -26,6 +26,7 @@ def __getattr__(name):
         raise AttributeError(name)
     return lambda *args, **kwargs: None
 """
+_CODING = regex.compile(r"\A(?:.*\n)??[ \t]*#.*?coding[:=][ \t]*\K[-\w.]+")
 _OPTIONS = ["-q", "-s", "--tb=no", "-o", "verbosity_assertions=1", "--rootdir=."]
 _OPTIONS += ["-p", "no:cacheprovider", "-p", "no:langsmith_plugin"]
 
@@ -45,7 +46,8 @@ class Suite(NamedTuple):
 
     def events(self, draft: str, *options: str) -> tuple[list[dict[str, Any]], Ran]:
         alias = "import sys, solution\nsys.modules[__name__] = solution\n"
-        files = {f"{self.sandbox.module}.py": alias, SOLUTION: draft, self.name: self.source}
+        source = _CODING.sub("utf-8", self.source)  # as the sandbox writes it
+        files = {f"{self.sandbox.module}.py": alias, SOLUTION: draft, self.name: source}
         argv = [sys.executable, "-c", _runner(), *_OPTIONS, *options, self.name]
         ran = self.sandbox.run(argv, files, self.shown)
         return [found for line in ran.stdout.splitlines() for found in json_objects(line)], ran
@@ -108,7 +110,7 @@ def _neighbours(file: Path, source: str) -> list[Path]:
 
 def pytest_file(spec: str, path: str, sandbox: Sandbox) -> Check:
     source, file = read_text(path), Path(path).resolve()
-    if file.suffix != ".py" or file.stem in ("solution", sandbox.module):
+    if file.suffix.lower() != ".py" or file.stem in ("solution", sandbox.module):
         raise SetupError(f"The test file {path} needs another name, such as test_it.py.")
     try:
         ast.parse(source)
@@ -117,7 +119,7 @@ def pytest_file(spec: str, path: str, sandbox: Sandbox) -> Check:
             f"The test file {path} has a syntax error in line {error.lineno}: {error.msg}."
         ) from None
     python_tool("pytest", sandbox)
-    suite = Suite(source, sandbox, file.name, _neighbours(file, source))
+    suite = Suite(source, sandbox, f"{file.stem}.py", _neighbours(file, source))
     _require_usable(suite, path)
     check = Check(spec, lambda it: suite.judge(it.draft), kind="code", context=showing(suite))
     return replace(check, paths=(path,), runs_tests=True)
@@ -125,7 +127,7 @@ def pytest_file(spec: str, path: str, sandbox: Sandbox) -> Check:
 
 def showing(suite: Suite) -> str:
     """The tests, for the generator. A small model would copy their import of its own module."""
-    own_import = rf"(?m)^from (?:solution|{suite.sandbox.module}) import ([\w, ]+)\n"
+    own_import = rf"(?m)^from (?:solution|{suite.sandbox.module}) import ([\w, ]+?) *\n"
     names = ", ".join(regex.findall(own_import, suite.source))
     shown = clip(regex.sub(own_import, "", suite.source).strip(), SHOWN_CHARS)
     lead = f"Define {names} so that" if names else "Write the module `solution` so that"
@@ -134,7 +136,7 @@ def showing(suite: Suite) -> str:
 
 def _require_usable(suite: Suite, path: str) -> None:
     """Find the faults of the test file itself, so that none is blamed on a draft."""
-    shared = [read_text(entry) for entry in suite.shown if entry.name == "conftest.py"]
+    shared = [read_text(p) for p in suite.shown if p.name == "conftest.py" and p.stat().st_size]
     sources = "\n".join([suite.source, *shared])
     if not regex.search(rf"\b(solution|{suite.sandbox.module})\b", sources):
         raise SetupError(f"{path} never uses the draft. Import it with `from solution import ...`.")

@@ -1,8 +1,12 @@
 """In the real sandbox. Each escape aims only at a file or a server that the test made."""
 
+import os
+import shutil
 import socket
+import subprocess
 import sys
 import uuid
+from pathlib import Path
 
 import psutil
 import pytest
@@ -156,6 +160,68 @@ def test_missing_checker_or_sandbox_is_refused_with_the_fix(monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(SetupError, match=r"Install bubblewrap.*--sandbox none"):
         build_graph(checks=["ruff"])
+
+
+@pytest.fixture
+def bwrap(tmp_path_factory, monkeypatch):
+    """Puts a line of shell in front of the real bubblewrap."""
+
+    def wrap(line):
+        file = tmp_path_factory.mktemp("bin") / "bwrap"
+        file.write_text(f'#!/bin/sh\n{line}\nexec {shutil.which("bwrap")} "$@"')
+        file.chmod(0o755)
+        monkeypatch.setenv("PATH", f"{file.parent}{os.pathsep}{os.environ['PATH']}")
+
+    return wrap
+
+
+def test_bubblewrap_without_size_works_and_the_scratch_folder_stays_bounded(bwrap, monkeypatch):
+    bwrap('case " $* " in *" --size "*) echo "bwrap: Unknown option --size" >&2; exit 1;; esac')
+    assert judge(GOOD).passed
+    monkeypatch.setattr("reflection_graph.checks.sandbox.DISK", 2 << 20)
+    ran = script("import time\nfor n in 'abc': open(n, 'wb').write(bytes(1 << 20))\ntime.sleep(20)")
+    assert ran.limit == "it wrote more than 2 MB"
+
+
+@pytest.mark.parametrize(
+    ("complaint", "fix"),
+    [
+        ("bwrap: setting up uid map: Permission denied", "AppArmor"),
+        ("bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted", "AppArmor"),
+        ("bwrap: No permissions to create new namespace", "Allow unprivileged user namespaces"),
+        ("prlimit: failed to execute python", "another Python"),
+    ],
+)
+def test_sandbox_that_cannot_start_names_the_fix(bwrap, complaint, fix):
+    bwrap(f"echo '{complaint}' >&2; exit 1")
+    with pytest.raises(SetupError, match=fix):
+        Sandbox().require()
+
+
+def test_environment_made_through_a_link_to_python(folder):
+    (folder / "bin").mkdir()
+    (folder / "real").symlink_to(Path(sys.executable).resolve())
+    (folder / "bin/python3").symlink_to("../real")
+    subprocess.run(["bin/python3", "-m", "venv", "--without-pip", "env"], check=True)
+    source = f"""import sys
+sys.path += {[str(Path(__file__).parents[2]), *sys.path]}
+from reflection_graph.checks.sandbox import Sandbox
+Sandbox().require()
+print(Sandbox().run([sys.executable, "-c", "import sqlite3, sys; print(sys.prefix)"], {{}}).stdout)
+"""
+    printed = subprocess.check_output([folder / "env/bin/python", "-c", source], text=True)
+    assert printed.strip() == str(folder / "env")
+
+
+def test_suffix_of_the_test_file_may_be_in_capitals(tests_file):
+    tests_file.rename("test_add.PY")
+    assert judge(GOOD, "pytest=test_add.PY").passed
+
+
+def test_test_file_may_declare_a_legacy_encoding(tests_file):
+    source = "# coding: latin-1\nimport solution\ndef test_it(): assert solution.CITY == 'Köln'"
+    tests_file.write_text(source, encoding="latin-1")
+    assert judge("CITY = 'Köln'").passed
 
 
 def test_linters_name_the_line():
