@@ -3,7 +3,7 @@
 from contextlib import chdir
 from pathlib import Path
 
-from reflection_graph.batch.inputs import fields_of, graph_input, listing
+from reflection_graph.batch.inputs import check_specs, fields_of, graph_input
 from reflection_graph.checks import build_checks, is_trusted
 from reflection_graph.checks.sandbox import Sandbox
 from reflection_graph.errors import SetupError
@@ -29,7 +29,7 @@ def read_cases(
         name = f"{name} (row {row.number})" if name in cases else name
         try:
             given = graph_input(row, None, documents)
-            specs = given.pop("checks", []), listing("hidden_checks", fields.get("hidden_checks"))
+            specs = given.pop("checks", []), check_specs(fields, "hidden_checks")
             validate(given)
             trusted = [spec for part in specs for spec in part if is_trusted(spec)]
             if trusted and sandbox is None:

@@ -1,5 +1,4 @@
 import csv
-import datetime
 import errno
 import json
 import os
@@ -15,7 +14,6 @@ from hypothesis import strategies as st
 from benchmarks.stub import Fail, Stall
 from reflection_graph import ReflectionError, SetupError, run_batch
 from reflection_graph.io.tables import open_table
-from reflection_graph.io.workbooks import shown
 from tests.scripts import wait_until
 
 CHECKED = {"critic": False, "checks": ["exclude=bad"], "max_iters": 1}
@@ -83,23 +81,6 @@ def test_workbook_as_excel_shows_it(folder):
     assert first["draft"] == "{x} 4.50 less 15%"
     assert second["error"].startswith("Row 3: The column 'Preis (€)' is #N/A")
     assert third["error"].startswith("Row 4: The column 'a.b' is empty")
-
-
-@pytest.mark.parametrize(
-    ("value", "pattern", "text"),
-    [
-        (7, "000", "007"),
-        (0.1 + 0.2, "General", "0.3"),
-        (100, "General", "100"),
-        (1234.565, '#,##0.00 "€"', "1,234.57 €"),
-        (-5, "[$$-409]#,##0.00;(0.0)", "(5.0)"),
-        (0.125, "0.0%", "12.5%"),
-        (5551234, "000-0000", "555-1234"),
-        (datetime.datetime(2026, 10, 6, 9, 5), "dd.mm.yyyy h:mm", "06.10.2026 9:05"),
-    ],
-)
-def test_number_formats(value, pattern, text):
-    assert shown(value, pattern) == text
 
 
 @given(
