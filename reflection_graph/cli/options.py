@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, get_args
 import click
 
 from reflection_graph.cli.terminal import show_log
-from reflection_graph.io.files import home, known_encoding
+from reflection_graph.io.files import SAVE_OR_NAME, home, known_encoding
 from reflection_graph.state import MAX_ITERS, MOST_ITERS, Kind
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ encoding = option(
     "--encoding",
     metavar="NAME",
     callback=lambda context, parameter, name: known_encoding(name),
-    help="Of the files that you name, such as cp1250 (default: detected).",
+    help="Of rows, drafts and documents, such as cp1250 (default: detected).",
 )
 checks = together(
     repeatable("--check", "checks", metavar="SPEC", help="Such as max-words=120 or pytest=FILE."),
@@ -106,7 +106,8 @@ def build_settings(options: Options, module: str = "solution", **more: Any) -> "
 def read_documents(options: Options) -> list[str]:
     from reflection_graph.io.documents import read_document
 
-    return [read_document(Path(name), options["encoding"]) for name in options["documents"]]
+    paths = map(Path, options["documents"])
+    return [read_document(path, options["encoding"], SAVE_OR_NAME) for path in paths]
 
 
 @contextmanager

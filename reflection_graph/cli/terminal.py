@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from reflection_graph.io.files import read_text, text_from
+from reflection_graph.io.files import SAVE_OR_NAME, read_text, text_from
 from reflection_graph.text import counted, printable
 
 DONE, ERROR, USAGE, NOT_DONE, INTERRUPTED = 0, 1, 2, 3, 130
@@ -26,8 +26,8 @@ def answer_json(value: Any) -> None:
 
 def read_input(name: str, encoding: str | None) -> str:
     if name == "-":
-        return text_from(sys.stdin.buffer, "Standard input", encoding)
-    return read_text(name, encoding)
+        return text_from(sys.stdin.buffer, "Standard input", encoding, SAVE_OR_NAME)
+    return read_text(name, encoding, SAVE_OR_NAME)
 
 
 def cost_line(usage: Mapping[str, Any]) -> str:

@@ -4,16 +4,14 @@ import logging
 import zipfile
 from pathlib import Path
 
-import regex
-
 from reflection_graph.errors import SetupError
-from reflection_graph.io.files import decode, read_text
+from reflection_graph.io.files import SAVE, decode, read_text
+from reflection_graph.io.markup import page_text
 
 PLAIN = (".md", ".markdown", ".txt", ".rst")
 RICH = (".html", ".htm", ".pdf", ".docx")
 MAX_FILE_BYTES = 50 << 20
 MAX_UNPACKED_BYTES = 200 << 20
-_BLOCKS = ["p", "div", "li", "tr", "pre", "section", "title", *(f"h{n}" for n in range(1, 7))]
 
 
 def require_small_archive(path: Path) -> None:
@@ -26,43 +24,36 @@ def require_small_archive(path: Path) -> None:
         raise SetupError(f"{path} unpacks to over {MAX_UNPACKED_BYTES >> 20} MB. Split it up.")
 
 
-def _from_html(html: str) -> str:
-    from bs4 import BeautifulSoup
+def _from_pdf(path: Path) -> str:
+    from pypdf import PdfReader
 
-    page = BeautifulSoup(regex.sub(r"\s+", " ", html), "html.parser")
-    for hidden in page(["script", "style", "noscript", "template"]):
-        hidden.decompose()
-    for tag in page([*_BLOCKS, "td", "th", "br"]):
-        in_row = tag.find_parent("tr") is not None
-        tag.insert_after(" | " if tag.name in ("td", "th") else " " if in_row else "\n\n")
-        if regex.fullmatch(r"h\d|title", tag.name):
-            tag.insert_before("\n\n# ")
-    return page.get_text()
+    logging.getLogger("pypdf").setLevel(logging.ERROR)
+    reader = PdfReader(path)
+    if reader.is_encrypted and not reader.decrypt(""):
+        raise SetupError(f"{path} is locked by a password. Save a copy without one.")
+    return "\n\n".join(page.extract_text() for page in reader.pages)
 
 
-def _from_rich(path: Path, encoding: str | None) -> str:
+def _from_rich(path: Path, encoding: str | None, fix: str) -> str:
     if path.suffix.lower() == ".pdf":
-        from pypdf import PdfReader
-
-        logging.getLogger("pypdf").setLevel(logging.ERROR)
-        return "\n\n".join(page.extract_text() for page in PdfReader(path).pages)
+        return _from_pdf(path)
     if path.suffix.lower() == ".docx":
         import mammoth
 
         require_small_archive(path)
         without_images = mammoth.images.img_element(lambda image: {})
         converted = mammoth.convert_to_html(path, convert_image=without_images)
-        return _from_html(converted.value)
-    return _from_html(decode(path.read_bytes(), str(path), encoding))
+        return page_text(converted.value)
+    return page_text(decode(path.read_bytes(), str(path), encoding, fix))
 
 
-def read_document(path: Path, encoding: str | None = None) -> str:
+def read_document(path: Path, encoding: str | None = None, fix: str = SAVE) -> str:
     if path.suffix.lower() not in RICH:
-        return read_text(path, encoding)
+        return read_text(path, encoding, fix)
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise SetupError(f"{path} is over {MAX_FILE_BYTES >> 20} MB. Split it up.")
-        content = _from_rich(path, encoding)
+        content = _from_rich(path, encoding, fix)
     except SetupError:
         raise
     except ImportError:

@@ -6,6 +6,7 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from itertools import chain, count
 from pathlib import Path
 from typing import BinaryIO, Literal
 
@@ -18,7 +19,10 @@ from reflection_graph.state import MAX_CHARS, require_size
 
 logger = logging.getLogger("reflection_graph")
 MAX_BYTES = 4 * MAX_CHARS
-FIX = "save it as UTF-8, or name its encoding with --encoding."
+# What to advise on a file's encoding. --encoding is for a command's own input: a folder of sources
+# and the files of checks come from many hands, so no one name can hold for them.
+SAVE = "save it as UTF-8."
+SAVE_OR_NAME = "save it as UTF-8, or name its encoding with --encoding."
 
 
 def home(part: Literal["data", "cache"]) -> Path:
@@ -29,29 +33,31 @@ def home(part: Literal["data", "cache"]) -> Path:
     return find("reflection-graph", appauthor=False)
 
 
-def encoding_of(data: bytes, name: str) -> str:
+def encoding_of(data: bytes, name: str, fix: str) -> str:
     era = chardet.EncodingEra.MODERN_WEB
     found = chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1, prefer_superset=True)
     encoding = found["encoding"] or "utf-8"
     if not data.isascii() and not encoding.lower().startswith("utf"):
-        logger.warning("%s was read as %s. If that is wrong, %s", name, encoding, FIX)
+        logger.warning("%s was read as %s. If that is wrong, %s", name, encoding, fix)
     return encoding
 
 
-def decode(data: bytes, name: str, encoding: str | None = None) -> str:
-    encoding = encoding or encoding_of(data, name)
+def decode(data: bytes, name: str, encoding: str | None = None, fix: str = SAVE) -> str:
+    encoding = encoding or encoding_of(data, name, fix)
     try:
         text = data.decode(encoding).removeprefix("\ufeff")
     except UnicodeError:
-        raise SetupError(f"{name} is not text in {encoding}: {FIX}") from None
+        raise SetupError(f"{name} is not text in {encoding}: {fix}") from None
     return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def text_from(file: BinaryIO, name: str, encoding: str | None = None) -> str:
+def text_from(file: BinaryIO, name: str, encoding: str | None = None, fix: str = SAVE) -> str:
     if len(data := file.read(MAX_BYTES + 1)) > MAX_BYTES:
         raise SetupError(f"{name} is over the limit of {MAX_CHARS:,} characters. Split it up.")
-    text = decode(data, name, encoding)
+    text = decode(data, name, encoding, fix)
     require_size(name, len(text))
+    if not text.strip():
+        logger.warning("%s is empty.", name)
     return text
 
 
@@ -63,9 +69,9 @@ def reading(path: str | Path) -> Iterator[None]:
         raise SetupError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
-def read_text(path: str | Path, encoding: str | None = None) -> str:
+def read_text(path: str | Path, encoding: str | None = None, fix: str = SAVE) -> str:
     with reading(path), Path(path).open("rb") as file:
-        return text_from(file, str(path), encoding)
+        return text_from(file, str(path), encoding, fix)
 
 
 def known_encoding(name: str | None) -> str | None:
@@ -104,6 +110,15 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def back_up(path: Path) -> Path:
+    """Copy a file to a free name beside it: NAME.bak, NAME.2.bak and so on."""
+    names = chain([f"{path}.bak"], (f"{path}.{number}.bak" for number in count(2)))
+    copy = Path(next(name for name in names if not os.path.lexists(name)))
+    with replacing(copy) as partial:
+        shutil.copy2(path, partial)
+    return copy
 
 
 def write_text(path: Path, text: str) -> None:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from reflection_graph.errors import SetupError
 from reflection_graph.io.documents import require_small_archive
-from reflection_graph.io.files import FIX, encoding_of, reading
+from reflection_graph.io.files import SAVE_OR_NAME, encoding_of, reading
 from reflection_graph.io.workbooks import sheets
 from reflection_graph.state import MAX_CHARS, require_size
 from reflection_graph.text import composed
@@ -65,7 +65,7 @@ def _encoding(path: Path) -> str:
     with path.open("rb") as file:
         stretches = iter(lambda: file.read(_SAMPLE) + file.readline(4 * MAX_ROW_CHARS), b"")
         sample = next((part for part in stretches if not part.isascii() or b"\0" in part), b"")
-    return encoding_of(sample, str(path))
+    return encoding_of(sample, str(path), SAVE_OR_NAME)
 
 
 def _lines(path: Path, encoding: str) -> Iterator[str]:
@@ -75,7 +75,7 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
                 require_size(f"Line {number} of {path}", len(line))
                 yield line.removeprefix("\ufeff").replace("\0", "")
     except UnicodeError:
-        raise SetupError(f"{path} is not all text in {encoding}: {FIX}") from None
+        raise SetupError(f"{path} is not all text in {encoding}: {SAVE_OR_NAME}") from None
 
 
 def _delimited(path: Path, encoding: str, delimiter: str) -> Reading:
@@ -155,12 +155,17 @@ def distinct(names: Iterator[str], taken: Sequence[str] = ()) -> list[str]:
     return result
 
 
+def _constant(name: str) -> float | None:
+    """NaN is how a data frame writes an empty cell."""
+    return None if name == "NaN" else float(name)
+
+
 def _jsonl(path: Path, encoding: str, needed: Sequence[str]) -> Table:
     def rows() -> Iterator[Row]:
         for number, line in enumerate(_lines(path, encoding), 1):
             if line.strip():
                 try:
-                    values = json.loads(line)
+                    values = json.loads(line, parse_constant=_constant)
                     error = None if isinstance(values, dict) else "it is not a JSON object"
                 except (ValueError, RecursionError) as fault:
                     error = f"it is not valid JSON ({fault})"

@@ -17,6 +17,7 @@ from reflection_graph.state import FORMAT, Passage
 from reflection_graph.text import digest, terms
 
 logger = logging.getLogger("reflection_graph")
+READING = 2  # raise it when files are read, cut or split into terms another way: all are read again
 TITLE_WEIGHT = 3.0
 MOST_TERMS = 64
 # Terms come from our own splitter; FTS5 only stems them, and must not cut at combining marks.
@@ -77,7 +78,7 @@ class FolderIndex:
             for path in self._documents():
                 relative, status = path.relative_to(self.folder).as_posix(), path.stat()
                 name = os.fsencode(relative).decode(errors="replace")
-                stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+                stamp = f"{READING} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
                 if known.pop(name, None) != stamp:
                     _forget(db, name)
                     read += 1
