@@ -1,11 +1,13 @@
 """The `reflection-graph` command. Heavy imports wait until a command needs them."""
 
+import signal
 import sys
 from typing import Any
 
 import click
 
 from reflection_graph.cli import batch, check, evaluate, lessons, run
+from reflection_graph.cli.signals import handling
 from reflection_graph.cli.terminal import ERROR, INTERRUPTED, USAGE, say, show_log
 from reflection_graph.errors import ReflectionError, SetupError
 
@@ -18,7 +20,8 @@ class _Commands(click.Group):
         import sqlite3
 
         try:
-            return super().invoke(ctx)
+            with handling(signal.SIGTERM):
+                return super().invoke(ctx)
         except BrokenPipeError:
             raise
         except (ReflectionError, OSError, sqlite3.Error) as error:

@@ -1,6 +1,5 @@
 """`batch` and `worker`: many tasks."""
 
-import asyncio
 import importlib.util
 import sys
 import time
@@ -13,6 +12,7 @@ import click
 
 from reflection_graph.cli import options, terminal
 from reflection_graph.cli.options import AMOUNT, FILE, option
+from reflection_graph.cli.signals import run_until_stopped
 from reflection_graph.errors import SetupError
 
 if TYPE_CHECKING:
@@ -116,9 +116,9 @@ def batch(
 
             plan.settings = settings.but(model=loop["model"])  # unless named, the worker's own
             terminal.say(f"Rows go to the queue {task_queue!r}, and wait there for a worker.")
-            summary = asyncio.run(submit(plan, output, temporal, task_queue, progress))
+            summary = run_until_stopped(submit(plan, output, temporal, task_queue, progress))
         else:
-            summary = asyncio.run(local.run_locally(plan, output, store, progress))
+            summary = run_until_stopped(local.run_locally(plan, output, store, progress))
     counts = ", ".join(f"{summary[s]} {s.replace('_', ' ')}" for s in STATUSES if summary[s])
     for error in summary["errors"]:
         terminal.say(error)
@@ -155,4 +155,4 @@ def worker(
     documents, at_once = options.read_documents(loop), concurrency or usual_concurrency(settings)
     terminal.say(f"Taking rows from the queue {task_queue!r} at {temporal}.")
     with options.lesson_store(loop["remember"]) as store:
-        asyncio.run(serve(settings, temporal, task_queue, at_once, documents, store))
+        run_until_stopped(serve(settings, temporal, task_queue, at_once, documents, store))

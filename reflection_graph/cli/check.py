@@ -1,12 +1,12 @@
 """`check`: judge a file with no model."""
 
-import asyncio
 import sys
 from typing import Any
 
 import click
 
 from reflection_graph.cli import options
+from reflection_graph.cli.signals import run_until_stopped
 from reflection_graph.cli.terminal import DONE, NOT_DONE, answer, answer_json, read_input
 from reflection_graph.errors import SetupError
 
@@ -32,7 +32,7 @@ def check(file: str, checks: tuple[str, ...], as_json: bool, **how: Any) -> None
         raise SetupError(f"Give at least one --check.\n{valid_specs()}")
     built = build_checks(checks, Sandbox(how["sandbox"], how["check_timeout"]))
     draft = read_input(file, how["encoding"]).strip("\n")
-    records = asyncio.run(run_checks(built, Subject(draft)))
+    records = run_until_stopped(run_checks(built, Subject(draft)))
     passed = all(record["passed"] for record in records)
     if as_json:
         answer_json({"passed": passed, "checks": records})

@@ -1,6 +1,5 @@
 """`eval`: was the loop worth its cost on these tasks?"""
 
-import asyncio
 import itertools
 import sys
 from contextlib import closing
@@ -12,6 +11,7 @@ import click
 from reflection_graph.cli import options, terminal
 from reflection_graph.cli.batch import progress_bar
 from reflection_graph.cli.options import FILE, option
+from reflection_graph.cli.signals import run_until_stopped
 from reflection_graph.errors import SetupError
 from reflection_graph.io.files import require_writable
 from reflection_graph.state import MAX_ITERS, MOST_ITERS
@@ -72,7 +72,9 @@ def evaluate(
             progress(next(ended), len(cases), None)
 
         progress(0, len(cases), None)
-        rows = asyncio.run(trial.evaluate(cases, settings, db, names, at_once, judge, on_task))
+        rows = run_until_stopped(
+            trial.evaluate(cases, settings, db, names, at_once, judge, on_task)
+        )
     result = summary.summarise(rows)
     if as_json:
         terminal.answer_json(result)

@@ -1,6 +1,5 @@
 """`run` and `resume`: one task."""
 
-import asyncio
 import os
 import sys
 from typing import Any
@@ -9,6 +8,7 @@ import click
 
 from reflection_graph.cli import options
 from reflection_graph.cli.options import FILE, option
+from reflection_graph.cli.signals import run_until_stopped
 from reflection_graph.cli.terminal import read_input
 from reflection_graph.errors import SetupError
 
@@ -48,7 +48,7 @@ def run(task: str, draft: str | None, thread: str | None, **loop: Any) -> None:
 
     always, unapproved = loop.pop("review"), loop.pop("review_unapproved")
     review, outputs = "unapproved" if unapproved else always, Outputs.taken_from(loop)
-    sys.exit(asyncio.run(begin(given, loop, thread, review, outputs)))
+    sys.exit(run_until_stopped(begin(given, loop, thread, review, outputs)))
 
 
 @click.command()
@@ -76,4 +76,4 @@ def resume(thread: str, approve: bool, draft: str | None, **rest: Any) -> None:
         decisions.append("approve" if approve else {"feedback": feedback})
     from reflection_graph.cli.session import Outputs, go_on
 
-    sys.exit(asyncio.run(go_on(thread, decisions, rest, Outputs.taken_from(rest))))
+    sys.exit(run_until_stopped(go_on(thread, decisions, rest, Outputs.taken_from(rest))))

@@ -6,7 +6,7 @@ import secrets
 import shlex
 import signal
 import sys
-from contextlib import AsyncExitStack, chdir
+from contextlib import AsyncExitStack, chdir, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,12 +17,13 @@ from langgraph.types import Command
 from reflection_graph import policy
 from reflection_graph.cli import options, terminal
 from reflection_graph.cli.options import Options
+from reflection_graph.cli.signals import handling
 from reflection_graph.cli.terminal import DONE, ERROR
 from reflection_graph.cli.threads import keep_request, kept_request, open_thread
 from reflection_graph.cli.watch import Watcher
 from reflection_graph.errors import SetupError
 from reflection_graph.graph import Graph, assemble, resume_command
-from reflection_graph.io.files import require_writable, write_text
+from reflection_graph.io.files import back_up, require_writable, write_text
 from reflection_graph.models.clients import default_spec
 from reflection_graph.nodes.start import validate
 from reflection_graph.report import Report
@@ -109,6 +110,17 @@ async def go_on(name: str, decisions: list[Any], budgets: dict[str, Any], output
             return await session.drive(value, decisions, settings.limits)
 
 
+def _write_draft(file: Path, draft: str, approved: bool) -> None:
+    """A draft that is not approved may be worse than what it replaces, so that is kept."""
+    if (
+        not approved
+        and file.is_file()
+        and file.read_bytes() not in (b"", draft.encode(errors="replace"))
+    ):
+        terminal.say(f"The draft is not approved, so the old {file} is kept as {back_up(file)}.")
+    write_text(file, draft)
+
+
 class Session:
     def __init__(self, graph: Graph, name: str | None, run: str, outputs: Outputs) -> None:
         self.graph, self.name, self.outputs = graph, name, outputs
@@ -142,7 +154,7 @@ class Session:
                 if (decision := decisions.pop(0) if decisions else self._ask()) is None:
                     break
                 value = Command(resume=decision)
-        except asyncio.CancelledError:  # Ctrl-C
+        except asyncio.CancelledError:  # Ctrl-C or SIGTERM
             if self.state.get("rounds"):
                 top = policy.best(self.state["rounds"])
                 self.state = self.state | {"draft": top["draft"], "critique": top["critique"]}
@@ -168,8 +180,7 @@ class Session:
             return None
         terminal.say(f"\nFor your review:\n\n{self.state['draft']}")
         terminal.say(f"\nThe loop says: {self.state['critique']}")
-        handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-        try:
+        with handling(signal.SIGINT), handling(signal.SIGTERM), suppress(click.Abort):
             while True:
                 choices = click.Choice(["a", "e", "f", "l"], case_sensitive=False)
                 question = "[a]pprove, [e]dit, [f]eedback or [l]ater"
@@ -180,10 +191,7 @@ class Session:
                     return "approve" if choice == "a" else None
                 if (edited := click.edit(printable(self.state["draft"]))) and edited.strip():
                     return {"draft": edited.strip("\n")}
-        except click.Abort:
-            return None
-        finally:
-            signal.signal(signal.SIGINT, handler)
+        return None
 
     def _deliver(self, state: dict[str, Any]) -> None:
         result, outputs = {key: state[key] for key in Result.__annotations__}, self.outputs
@@ -198,7 +206,7 @@ class Session:
             terminal.say(f"[{source['id']}] {source['file']}, passage {source['passage']}")
         if outputs.file and draft.strip() and result["stop_reason"]:
             try:
-                write_text(outputs.file, draft + "\n")
+                _write_draft(outputs.file, draft + "\n", result["approved"])
             except OSError:
                 if not outputs.as_json:
                     terminal.answer(draft)

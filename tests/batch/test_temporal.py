@@ -71,6 +71,20 @@ def test_bad_key_on_the_worker_stops_the_batch_and_a_retry_works(cluster, stub, 
     assert shell(*batch).returncode == 0
 
 
+def test_worker_ends_on_sigterm_as_on_ctrl_c(cluster, stub, spawn):
+    stub.script(Stall("hang"))
+    worker = spawn("worker", *cluster)
+    spawn("batch", "in.csv", "-o", "out.csv", "--check", "max-words=1", "--limit", 1, *cluster)
+    wait_until(lambda: stub.requests)
+    worker.terminate()
+    said = worker.communicate(timeout=60)[1]
+    assert (worker.returncode, said.splitlines()[-1], "Traceback" in said) == (
+        130,
+        "Interrupted.",
+        False,
+    )
+
+
 def test_trusted_checks_and_oversized_rows_never_travel(cluster, folder, shell):
     batch = ["batch", "in.csv", "-o", "out.csv", *cluster]
     assert "worker" in shell(*batch, "--check", "ruff").stderr
