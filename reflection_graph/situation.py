@@ -58,11 +58,11 @@ class Situation:
         documents = tuple(self.state["brief"]["documents"])
         return Subject(draft, self.state["task"], documents, run.ask_for_check)
 
-    def to_draft(self, reply: str) -> str:
+    def to_draft(self, reply: str) -> kinds.Draft:
         criteria, demands = self.state["brief"]["criteria"], [c.demand for c in self.checks]
         asked = joined(self.state["task"], *criteria, *demands)
         shown = joined(*(check.context for check in self.checks))
-        return self.kind.to_draft(reply, kinds.Known(asked, self.state["draft"], shown))
+        return self.kind.read(reply, kinds.Known(asked, self.state["draft"], shown))
 
     @property
     def criteria(self) -> list[str]:

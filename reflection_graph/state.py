@@ -48,6 +48,7 @@ class Attempt(TypedDict):
     action: Action
     draft: str
     flaw: str | None  # why the draft is not whole
+    removed: NotRequired[list[str]]  # what the reply held beside the draft
 
 
 class Plan(TypedDict):

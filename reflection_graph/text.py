@@ -2,6 +2,7 @@
 
 import hashlib
 import unicodedata
+from functools import lru_cache
 
 import regex
 import sentencex
@@ -10,7 +11,9 @@ import sentencex
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _RUN = rf"[[\p{{L}}\p{{N}}]--[{UNSPACED}]][[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]*+"
 _CHARACTER = rf"[[{UNSPACED}]&&[\p{{L}}\p{{N}}]]\p{{M}}*+"
-_WORD = rf"{_RUN}(?:(?:://|['’_.@/:\-]|(?<=\d),(?=\d)){_RUN})*+|{_CHARACTER}"
+_JOINER = r"(?:['’_.@/:&\-‐‑\u00ad\u200c\u200d\u2060]|(?<=\d)[,\u00a0\u202f](?=\d))"
+_URL = r"(?:[a-z]{3,9}://|www\.)[[!-~]--[<>\"]]+(?<=[\w/])"
+_WORD = rf"{_URL}|{_RUN}(?:{_JOINER}{_RUN})*+|{_CHARACTER}"
 _WORDS = regex.compile(_WORD, regex.V1)
 _PIECES = regex.compile(rf"(?:{_WORD}|\S)\s*|\s+", regex.V1)
 _TERMS = regex.compile(rf"({_RUN})|((?:{_CHARACTER})+)", regex.V1)
@@ -20,7 +23,34 @@ _BLOCK_END = regex.compile(r"\n[ \t]*+(?=\n|[-*•] |\d+[.)] )")
 _MASKED = regex.compile(
     r"""["“”„«»「」『』()（）\[\]*`\p{Cs}]|(?<!\w)['‘’]|['‘’](?!\w)|(?<=\A\s{0,9}\d{1,3})\."""
 )
+# Nor does it know these. Where sentences start with a capital, none starts in lower case.
+_NO_END = regex.compile(
+    r"(?<=\b(?i:approx|est|max|min|incl|excl|inkl|tel|nr|abs|ref|ext))\.(?= \p{Sc}?\d)"
+    r"|(?<=\b(?:vs|bzw|Sra|Srta|Hr|Fr))\."
+    r"|(?<=\b\d\d?)\.(?= (?:Januar|Februar|März|Mai|Ju[nl]i|Oktober|Dezember)\b)"
+    r"|(?<=\b(?:am|vom|zum|dem|den) \d\d?)\."
+)
+_BEFORE_LOWER_CASE = regex.compile(r"[.!?]++(?= ++\p{Ll}++\b)")
 _CLOSING = regex.compile(r"""["'”’»」』)）\]*`]*""")
+_ALIKE = [
+    "'’‘ʼ",
+    '"“”„«»「」＂',
+    "-‐‑",
+    "!！¡",
+    "?？؟¿",
+    ",，、،",
+    ";；؛",
+    ":：",
+    ".。．",
+    "(（",
+    ")）",
+]
+_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}\p{{Hangul}}]]"
+_INVISIBLE = regex.compile(r"[\u00ad\u200b\u2060\ufeff]")
+MARKUP = r"(?:[*_~`\[]|\](?:\([^()\s]*+\))?){0,6}"
+# A number goes on past a decimal mark or a separator of groups, but not past a comma in a list.
+_NOT_INSIDE_NUMBER = r"(?<!\d[.:]|\d[,'’\u00a0\u202f](?=\d{3})|(?<![\d,])\d+,(?=\d\d?(?![\d,])))"
+_NUMBER_ENDS = r"(?:(?=[.,:]00?(?!\d))|(?![.:]\d|[,'’\u00a0\u202f]\d{3}|(?<!,\d+),\d\d?(?![\d,])))"
 _CONTROL = regex.compile(r"[[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]--[\n\t]]", regex.V1)
 _COMMON = """a about an and are as at be by can did do does for from had has have how i if in into is
     it its me my not of on or our please s should so than that the their then there these they this
@@ -61,7 +91,10 @@ def sentences(text: str) -> list[str]:
     found = []
     for block in _BLOCK_END.split(text):
         start = place = 0
-        for part in sentencex.segment("en", _MASKED.sub(" ", block)):
+        masked = _NO_END.sub(" ", _MASKED.sub(" ", block))
+        if masked.lstrip()[:1].isupper():
+            masked = _BEFORE_LOWER_CASE.sub(lambda marks: " " * len(marks[0]), masked)
+        for part in sentencex.segment("en", masked):
             closing = _CLOSING.match(block, max(start, place + len(part.rstrip())))
             assert closing
             found.append(block[start : closing.end()].strip())
@@ -73,14 +106,39 @@ def paragraphs(text: str) -> list[str]:
     return [part.strip() for part in regex.split(r"\n[ \t\r]*+\n", text) if _WORDS.search(part)]
 
 
+def plain(text: str) -> str:
+    """The text in which a `phrase_pattern` is sought."""
+    return _INVISIBLE.sub("", composed(text.casefold()))
+
+
+def alike(character: str) -> str:
+    """The ways in which scripts and typesetters write this mark."""
+    return next((group for group in _ALIKE if character == group[0]), character)
+
+
+@lru_cache(maxsize=1024)
 def phrase_pattern(phrase: str) -> regex.Pattern[str]:
-    """Matches the phrase in folded text, as whole words where the script has them."""
-    letter = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}\p{{Hangul}}]]"
-    phrase = folded(phrase).strip() or phrase
-    body = r"\s+".join(map(regex.escape, phrase.split())) or regex.escape(phrase)
-    before = rf"(?<!{letter})" if regex.match(letter, phrase[0], regex.V1) else ""
-    after = rf"(?!{letter})" if regex.match(letter, phrase[-1], regex.V1) else ""
+    phrase = plain(phrase).strip() or phrase
+    if len(phrase) > 1:  # alone, a curly quotation mark means just that
+        phrase = "".join(next((x[0] for x in _ALIKE if c in x), c) for c in phrase)
+    markup = "" if regex.search(r"[*_~`\[\]]", phrase) else MARKUP
+
+    def spelled(token: str) -> str:
+        if token.isspace() and token != phrase:
+            return r"\s+"
+        return f"(?:{'|'.join(map(regex.escape, alike(token)))})" if len(token) == 1 else token
+
+    body = markup.join(map(spelled, regex.findall(rf"{_LETTER}+|\s+|.", phrase, regex.V1)))
+    before, after = "", ""
+    if regex.match(_LETTER, phrase[0], regex.V1):
+        before = rf"(?<!{_LETTER}_?)" + (_NOT_INSIDE_NUMBER if phrase[0].isdigit() else "")
+    if regex.match(_LETTER, phrase[-1], regex.V1):
+        after = rf"(?!_?{_LETTER}|['’]t\b)" + (_NUMBER_ENDS if phrase[-1].isdigit() else "")
     return regex.compile(before + body + after, regex.V1)
+
+
+def occurrences(phrase: str, text: str) -> int:
+    return len(phrase_pattern(phrase).findall(plain(text)))
 
 
 def digest(text: str) -> str:

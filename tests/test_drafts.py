@@ -113,9 +113,9 @@ def test_the_solution_is_what_is_checked_and_returned(reply):
 
 def test_fence_inside_a_docstring_and_prose_around_a_query():
     source = 'def f():\n    """Use:\n    ```\n    f()\n    ```\n    """'
-    assert code.to_draft(source, Known()) == source
-    assert code.to_draft(f"```python\n{source}\n```", Known()) == source
-    assert sql.to_draft("Try this:\nSELECT 1;\n\nThis gives one.", Known()) == "SELECT 1;"
+    assert code.to_draft(source, Known()).text == source
+    assert code.to_draft(f"```python\n{source}\n```", Known()).text == source
+    assert sql.to_draft("Try this:\nSELECT 1;\n\nThis gives one.", Known()).text == "SELECT 1;"
 
 
 def test_odd_characters_pass_through():

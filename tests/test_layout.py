@@ -4,7 +4,7 @@ from pathlib import Path
 
 import reflection_graph
 from reflection_graph.graph import assemble
-from reflection_graph.models.base import Reply
+from reflection_graph.kinds import Draft
 from reflection_graph.settings import Settings
 from reflection_graph.strategies import STRATEGIES
 from reflection_graph.strategies.base import Strategy
@@ -27,7 +27,7 @@ def test_new_strategy_needs_only_its_place_in_the_table_and_is_chosen_once():
             return "max-words=2" in now.problems
 
         async def write(self, now, plan, ask):
-            return Reply(" ".join(now.best["draft"].split()[::2]))
+            return Draft(" ".join(now.best["draft"].split()[::2]))
 
     model = ScriptedModel(["a b c d e f g h"])
     settings = Settings.of(model=model, critic=False, checks=["max-words=2"])

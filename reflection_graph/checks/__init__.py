@@ -89,8 +89,8 @@ def build_checks(specs: Iterable[CheckSpec], sandbox: Sandbox | None = None) -> 
             continue
         if isinstance(spec, Check):
             check = spec
-        elif hasattr(spec, "model_validate_json"):
-            check = structured.pydantic_class(spec)
+        elif structured.is_type(spec):
+            check = structured.typed(spec)
         elif callable(spec):
             check = custom.function_check(spec)
         else:

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from reflection_graph.kinds.replies import Draft
 from reflection_graph.models.base import FREE, Reply, Request, Steering
 from reflection_graph.state import Kind, Source
 
@@ -51,7 +52,7 @@ class Check:
     paths: tuple[str, ...] = ()  # files whose change makes it another check
     runs_tests: bool = False
     any_language: bool = False  # the code need not be Python
-    fix: Callable[[str], str] | None = field(default=None, repr=False)
+    fix: Callable[[str], Draft] | None = field(default=None, repr=False)
 
 
 def verdict(passed: bool, feedback: str, distance: float = 1.0) -> CheckResult:

@@ -6,24 +6,51 @@ import regex
 
 from reflection_graph import text
 from reflection_graph.checks.base import PASS, Check, CheckResult, text_check
+from reflection_graph.kinds.markdown import outside_fences, visible, without_code
 from reflection_graph.models.base import Steering
 
+_HEADING = regex.compile(r"(?m)^ {0,3}#{1,6} .*")
+# A greeting, or a sign-off with the name under it.
+_SALUTATION = regex.compile(r"(?<=\A|\n\n)(?:\S+ ){0,3}\S+,(?:\n[^\n.!?]{1,40}){0,2}(?=\n\n|\Z)")
 
-def _matches(pattern: str) -> Callable[[str], int]:
+
+def _matches(pattern: str, part: Callable[[str], str] = str) -> Callable[[str], int]:
     compiled = regex.compile(pattern, regex.M)
-    return lambda draft: len(compiled.findall(draft))
+    return lambda draft: len(compiled.findall(part(draft)))
+
+
+def _sentences(draft: str) -> int:
+    return len(text.sentences(_SALUTATION.sub("", visible(draft, body_only=True))))
+
+
+def paragraphs(draft: str) -> list[str]:
+    return text.paragraphs(_HEADING.sub("", outside_fences(draft)))
+
+
+def _capital_words(draft: str) -> int:
+    return sum(word.isupper() and len(word) > 1 for word in text.words(visible(draft)))
 
 
 UNITS: dict[str, tuple[str, Callable[[str], int]]] = {
-    "words": ("words", lambda draft: len(text.words(draft))),
+    "words": ("words", lambda draft: len(text.words(visible(draft)))),
     "chars": ("characters", _matches(r"\X")),
-    "sentences": ("sentences", lambda draft: len(text.sentences(draft))),
-    "paragraphs": ("paragraphs", lambda draft: len(text.paragraphs(draft))),
+    "sentences": ("sentences", _sentences),
+    "paragraphs": ("paragraphs", lambda draft: len(paragraphs(draft))),
     "lines": ("lines", _matches(r"^[ \t]*+\S")),
-    "bullets": ('bullet points (lines that start with "* ")', _matches(r"^[ \t]*+[-*+•][ \t]+\S")),
-    "highlights": ("highlights in asterisks (*like this*)", _matches(r"\*[^\s*][^\n*]*+\*")),
-    "placeholders": ("placeholders in square brackets (like [name])", _matches(r"\[[^\[\]\n]++\]")),
-    "capital-words": ("words in ALL CAPITALS", lambda d: sum(map(str.isupper, text.words(d)))),
+    "bullets": (
+        'bullet points (lines that start with "* ")',
+        _matches(r"^[ \t>]*+(?![-* ]++$)(?:[-*+–][ \t]|[•◦▪‣・])[ \t]*+\S", outside_fences),
+    ),
+    "highlights": (
+        "highlights in asterisks (*like this*)",
+        _matches(r"(?<![\d\\])\*[^\s*][^\n*]*+(?<!\s)\*", without_code),
+    ),
+    "placeholders": (
+        "placeholders in square brackets (like [name])",
+        # Not a link, a footnote, a citation, a tick box or an index.
+        _matches(r"(?<![a-z])\[(?![\d, –-]++\]|[xX]\]|\^)[^\[\]\n]++\](?!\()", without_code),
+    ),
+    "capital-words": ("words in ALL CAPITALS", _capital_words),
 }
 TARGETED = ("count", "letter")  # these take N:TEXT
 BOUNDS = {"max": "at most", "min": "at least", "": "exactly"}
@@ -52,8 +79,7 @@ def _occurrences(unit: str, target: str) -> tuple[str, Callable[[str], int]]:
     if unit == "letter":
         letter = text.folded(target)
         return f'uses of the letter "{target}"', lambda draft: text.folded(draft).count(letter)
-    pattern = text.phrase_pattern(target)
-    return f'uses of "{target}"', lambda draft: len(pattern.findall(text.folded(draft)))
+    return f'uses of "{target}"', lambda draft: text.occurrences(target, draft)
 
 
 def counting(spec: str, bound: str, unit: str, value: str) -> Check:

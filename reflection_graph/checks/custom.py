@@ -5,6 +5,7 @@ import inspect
 import math
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from reflection_graph.checks.base import Check, CheckResult, Subject, verdict
@@ -34,9 +35,11 @@ def function_check(function: Callable[..., Any]) -> Check:
         if inspect.isawaitable(answer):
             answer = await answer
         if isinstance(answer, CheckResult):
+            answer = replace(answer, passed=_native(answer.passed))
             if not isinstance(answer.passed, bool) or not 0 <= answer.distance < math.inf:
                 raise CheckError(f"The check {name} needs a bool and a distance of 0 or more.")
             return answer
+        answer = _native(answer)
         if isinstance(answer, bool | str):
             return verdict(answer is True, answer if isinstance(answer, str) else "")
         raise CheckError(
@@ -45,6 +48,11 @@ def function_check(function: Callable[..., Any]) -> Check:
         )
 
     return Check(name, run, demand)
+
+
+def _native(value: Any) -> Any:
+    """A comparison in NumPy, pandas or PyTorch gives a scalar of their own."""
+    return value.item() if getattr(value, "shape", None) == () else value
 
 
 def _asker(subject: Subject) -> Callable[[str], Any]:

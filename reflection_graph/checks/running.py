@@ -7,6 +7,7 @@ from functools import partial
 from reflection_graph.checks.base import Check, CheckResult, Finding, Subject
 from reflection_graph.concurrency import in_thread, sized
 from reflection_graph.errors import CheckError, ReflectionError
+from reflection_graph.kinds.replies import Draft
 from reflection_graph.state import CheckRecord
 from reflection_graph.text import clip
 
@@ -45,18 +46,20 @@ async def run_checks(checks: Sequence[Check], subject: Subject) -> list[CheckRec
 
 async def run_with_fixes(
     checks: Sequence[Check], subject: Subject
-) -> tuple[str, list[str], list[CheckResult]]:
+) -> tuple[Draft, list[str], list[CheckResult]]:
     """The draft, the checks that fixed it, and its results. A fix may break no other check."""
     results, fixes = [await run_check(check, subject) for check in checks], []
+    removed: tuple[str, ...] = ()
     for place, check in enumerate(checks):
         if results[place].passed or check.fix is None:
             continue
-        fixed = subject._replace(draft=await in_thread(check.fix, subject.draft))
+        mended = await in_thread(check.fix, subject.draft)
+        fixed = subject._replace(draft=mended.text)
         if fixed == subject:
             continue
         after = [await run_check(other, fixed) for other in checks]
         harmless = all(new.passed >= old.passed for old, new in zip(results, after, strict=True))
         if harmless and (after[place].passed or after[place].distance < results[place].distance):
-            subject, results = fixed, after
+            subject, results, removed = fixed, after, (*removed, *mended.removed)
             fixes.append(check.name)
-    return subject.draft, fixes, results
+    return Draft(subject.draft, None, removed), fixes, results

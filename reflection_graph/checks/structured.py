@@ -1,62 +1,29 @@
-"""Checks for JSON: well formed, true to a schema, or true to a Pydantic class."""
+"""Checks for JSON: well formed, true to a schema, or true to a type."""
 
 import json
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
+from dataclasses import is_dataclass, replace
+from typing import Any, get_origin
 
 import regex
+from typing_extensions import is_typeddict
 
 from reflection_graph.checks.base import Check, CheckResult, text_check, verdict
+from reflection_graph.checks.fixes import json_error, mended_json, refuse_constant
 from reflection_graph.errors import SetupError
 from reflection_graph.io.files import read_text
-from reflection_graph.kinds.replies import blocks
-from reflection_graph.text import clip, folded
-
-
-def _refuse(constant: str) -> None:
-    raise ValueError(f"{constant} is not a JSON value")
-
-
-def mend_json(draft: str) -> str:
-    """Mend fences, quotes and commas. A repair that closes, adds or drops content is refused."""
-    import json_repair
-
-    found = blocks(draft)
-    body = (found[0].body if len(found) == 1 else draft).strip()
-    if not _syntax_error(body):
-        return body
-    if len(body) > 100_000 or not body.startswith(("{", "[")):
-        return draft
-    try:
-        mended = json.dumps(json_repair.loads(body), ensure_ascii=False, indent=2)
-    except (ValueError, RecursionError):
-        return draft
-
-    def content(source: str) -> list[str]:
-        return regex.findall(r"[^\s\"',]", regex.sub(r"\bnone\b", "null", folded(source)))
-
-    invents_a_value = mended.count('""') > body.count('""') + body.count("''")
-    return mended if content(mended) == content(body) and not invents_a_value else draft
-
-
-def _syntax_error(draft: str) -> str:
-    try:
-        json.loads(draft, parse_constant=_refuse)
-    except (ValueError, RecursionError) as error:
-        return f"Not valid JSON: {error}. Reply with the JSON alone."
-    return ""
+from reflection_graph.text import clip, composed
 
 
 def _json_check(name: str, schema: Any, faults: Callable[[str], list[str]]) -> Check:
     def judge(draft: str) -> CheckResult:
-        if error := _syntax_error(draft):
+        if error := json_error(draft):
             return CheckResult(False, error)
         found = faults(draft)
         feedback = "; ".join(clip(fault, 200) for fault in found[:10])
         return verdict(not found, feedback, len(found) / (len(found) + 1))
 
-    check = text_check(name, "Reply with valid JSON alone.", judge, fix=mend_json)
+    check = text_check(name, "Reply with valid JSON alone.", judge, fix=mended_json)
     if schema is None:
         return check
     context = "JSON schema to follow:\n" + json.dumps(schema, ensure_ascii=False)
@@ -72,7 +39,7 @@ def json_schema(spec: str, path: str) -> Check:
     import referencing
 
     try:
-        schema = json.loads(read_text(path))
+        schema = json.loads(composed(read_text(path)), parse_constant=refuse_constant)
         validator_class = jsonschema.validators.validator_for(schema)
         validator_class.check_schema(schema)
     except SetupError:
@@ -80,24 +47,42 @@ def json_schema(spec: str, path: str) -> Check:
     except (ValueError, TypeError, jsonschema.SchemaError) as error:
         reason = str(error).splitlines()[0]
         raise SetupError(f"{path} is not a JSON schema: {reason}. Correct the file.") from None
-    validator = validator_class(  # an empty registry never fetches a $ref
-        schema, registry=referencing.Registry(), format_checker=jsonschema.FormatChecker()
-    )
+    formats = jsonschema.Draft202012Validator.FORMAT_CHECKER
+    # An empty registry never fetches a $ref.
+    validator = validator_class(schema, registry=referencing.Registry(), format_checker=formats)
 
     def faults(draft: str) -> list[str]:
-        return [f"{e.json_path}: {e.message}" for e in validator.iter_errors(json.loads(draft))]
+        errors = validator.iter_errors(json.loads(composed(draft)))
+        return [f"{e.json_path}: {e.message}" for e in errors]
 
     return replace(_json_check(spec, schema, faults), paths=(path,))
 
 
-def pydantic_class(model: Any) -> Check:
-    from pydantic import ValidationError
+def is_type(spec: object) -> bool:
+    """Whether it describes data: a Pydantic class, a dataclass, a TypedDict, `list[Invoice]`."""
+    record = isinstance(spec, type) and (is_dataclass(spec) or is_typeddict(spec))
+    return bool(hasattr(spec, "model_validate_json") or get_origin(spec) or record)
+
+
+def typed(shape: Any) -> Check:
+    from pydantic import PydanticUserError, TypeAdapter, ValidationError
+
+    name = shape.__name__ if isinstance(shape, type) else regex.sub(r"[\w<>]+\.", "", str(shape))
+    try:
+        adapter = TypeAdapter(shape)
+        schema = getattr(shape, "model_json_schema", adapter.json_schema)()
+    except PydanticUserError as error:
+        raise SetupError(f"The type {name} cannot be a check: {error.message}") from None
+    validate = getattr(shape, "model_validate_json", adapter.validate_json)
 
     def faults(draft: str) -> list[str]:
         try:
-            model.model_validate_json(draft)
+            validate(draft)
         except ValidationError as error:
             return [f"{'.'.join(['$', *map(str, e['loc'])])}: {e['msg']}" for e in error.errors()]
+        # Pydantic lets these through, when a validator meets data of a shape that it did not expect.
+        except (TypeError, AttributeError, LookupError, ArithmeticError) as error:
+            return [f"A value has the wrong type or form: {type(error).__name__}: {error}"]
         return []
 
-    return _json_check(model.__name__, model.model_json_schema(), faults)
+    return _json_check(name, schema, faults)

@@ -3,21 +3,20 @@
 import regex
 
 from reflection_graph import text
+from reflection_graph.checks import fixes
 from reflection_graph.checks.base import PASS, Check, CheckResult, Subject, text_check, verdict
-from reflection_graph.checks.counts import numbered
+from reflection_graph.checks.counts import numbered, paragraphs
 from reflection_graph.errors import CheckError
 from reflection_graph.models.base import Steering
 
 REGEX_SECONDS = 1.0
 _NAMES = {",": "commas", "!": "exclamation marks", ";": "semicolons", "?": "question marks"}
-_CASE_MATTERS = regex.compile(r"://|`")  # links and code
+_DECORATION = regex.compile(r"""[\s*_#>"'“”„«»「」]*+""")  # a reader looks past it
 
 
 def include(spec: str, phrase: str) -> Check:
-    pattern, missing = text.phrase_pattern(phrase), f'"{phrase}" is missing; add it.'
-
     def judge(draft: str) -> CheckResult:
-        return verdict(bool(pattern.search(text.folded(draft))), missing)
+        return verdict(bool(text.occurrences(phrase, draft)), f'"{phrase}" is missing; add it.')
 
     steering = Steering(needs=((phrase, 1),), wants_more=True)
     return text_check(spec, f'Include "{phrase}".', judge, steering=steering)
@@ -27,7 +26,7 @@ def exclude(spec: str, phrase: str) -> Check:
     pattern, name = text.phrase_pattern(phrase), _NAMES.get(phrase, f'"{phrase}"')
 
     def judge(draft: str) -> CheckResult:
-        plain = text.folded(draft)
+        plain = text.plain(draft)
         if not (first := pattern.search(plain)):
             return PASS
         count = len(pattern.findall(plain))
@@ -41,38 +40,43 @@ def exclude(spec: str, phrase: str) -> Check:
 
 
 def one_of(spec: str, value: str) -> Check:
-    options = [option for option in value.split("|") if option.strip()]
-    patterns = [text.phrase_pattern(option) for option in options]
-    if not options:
+    if not (options := [option for option in value.split("|") if option.strip()]):
         raise ValueError("it needs texts, as A|B|C")
     demand = "Include one of these exactly: " + ", ".join(f'"{option}"' for option in options)
-    return text_check(
-        spec, demand, lambda d: verdict(any(p.search(text.folded(d)) for p in patterns), demand)
-    )
-
-
-def _edge(spec: str, phrase: str, side: str) -> Check:
-    wanted = " ".join(text.folded(phrase).split())
-    demand = f'{side.title()} with exactly "{phrase}" and put nothing '
-    demand += "before it." if side == "start" else "after it."
 
     def judge(draft: str) -> CheckResult:
-        plain = " ".join(text.folded(draft).split())
-        holds = str.startswith if side == "start" else str.endswith
-        found = draft.strip()[:40] + "…" if side == "start" else "…" + draft.strip()[-40:]
-        passed = holds(plain, wanted) or holds(plain.strip('"'), wanted)
-        return verdict(passed, f'It {side}s with "{found}". {demand}')
+        return verdict(any(text.occurrences(option, draft) for option in options), demand)
 
-    steering = Steering(opening=phrase) if side == "start" else Steering(closing=phrase)
-    return text_check(spec, demand, judge, steering=steering)
+    return text_check(spec, demand, judge)
+
+
+def _opens(draft: str, phrase: str) -> bool:
+    plain = text.plain(draft)
+    found = text.phrase_pattern(phrase).search(plain)
+    return bool(found and _DECORATION.fullmatch(plain, 0, found.start()))
 
 
 def start(spec: str, phrase: str) -> Check:
-    return _edge(spec, phrase, "start")
+    demand = f'Start with exactly "{phrase}" and put nothing before it.'
+
+    def judge(draft: str) -> CheckResult:
+        return verdict(_opens(draft, phrase), f'It starts with "{draft.strip()[:40]}…". {demand}')
+
+    return text_check(spec, demand, judge, steering=Steering(opening=phrase))
 
 
 def end(spec: str, phrase: str) -> Check:
-    return _edge(spec, phrase, "end")
+    demand = f'End with exactly "{phrase}" and put nothing after it.'
+
+    def judge(draft: str) -> CheckResult:
+        plain = text.plain(draft)
+        ends = [
+            found.end() for found in text.phrase_pattern(phrase).finditer(plain, overlapped=True)
+        ]
+        passed = bool(ends and _DECORATION.fullmatch(plain, ends[-1]))
+        return verdict(passed, f'It ends with "…{draft.strip()[-40:]}". {demand}')
+
+    return text_check(spec, demand, judge, steering=Steering(closing=phrase))
 
 
 def case(spec: str, which: str) -> Check:
@@ -86,19 +90,16 @@ def case(spec: str, which: str) -> Check:
         feedback = f"{demand} {len(wrong)} words are not, such as: {' '.join(wrong[:5])}"
         return verdict(not wrong, feedback, len(wrong) / (len(wrong) + 1))
 
-    return text_check(
-        spec, demand, judge, fix=lambda d: d if _CASE_MATTERS.search(d) else change(d)
-    )
+    return text_check(spec, demand, judge, fix=lambda draft: fixes.recased(draft, change))
 
 
 def quoted(spec: str, _: str) -> Check:
     demand = "Wrap the whole answer in double quotation marks."
-    return text_check(
-        spec,
-        demand,
-        lambda draft: verdict(bool(regex.fullmatch(r'(?s)".+"', draft.strip())), demand),
-        fix=lambda draft: '"' + regex.sub(r"(?s)\A“([^“”]*)”\Z", r"\1", draft.strip()) + '"',
-    )
+
+    def judge(draft: str) -> CheckResult:
+        return verdict(bool(regex.fullmatch(r'(?s)".+"', draft.strip())), demand)
+
+    return text_check(spec, demand, judge, fix=fixes.in_quotes)
 
 
 def parts(spec: str, value: str) -> Check:
@@ -123,12 +124,12 @@ def paragraph_start(spec: str, value: str) -> Check:
     place, word = numbered(value)
     if place < 1:
         raise ValueError("paragraphs are numbered from 1")
-    pattern, demand = text.phrase_pattern(word), f'Start paragraph {place} with "{word}".'
+    demand = f'Start paragraph {place} with "{word}".'
 
     def judge(draft: str) -> CheckResult:
-        found = "".join(text.paragraphs(draft)[place - 1 : place]).lstrip("\"'")
+        found = "".join(paragraphs(draft)[place - 1 : place])
         feedback = f'Paragraph {place} starts with "{text.clip(found, 30)}". {demand}'
-        return verdict(bool(pattern.match(text.folded(found))), feedback)
+        return verdict(_opens(found, word), feedback)
 
     return text_check(spec, demand, judge)
 

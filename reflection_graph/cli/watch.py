@@ -52,7 +52,10 @@ class Watcher:
         self._end_stream()
         self.iterations = state["iterations"]
         if self._fresh(state, "derived_checks"):
-            say("Derived checks: " + "  ".join(clip(spec, 70) for spec in state["derived_checks"]))
+            say("Derived checks:")
+            for spec in state["derived_checks"]:
+                words = " ".join(state["derived_from"].get(spec, "").split())
+                say(f"  {clip(spec, 70)}" + (f", from “{clip(words, 100)}”" if words else ""))
         if not self.live:
             return
         for place in self._fresh(state, "research"):
@@ -71,6 +74,8 @@ class Watcher:
             self._line("  the same draft again", "yellow")
         elif old and new["action"] != "feedback":
             self._diff(old["draft"], new)
+        for part in new.get("removed", []):
+            self._line(f"  left out of the draft: {clip(' '.join(part.split()), 300)}", "cyan")
         for name in new["fixes"]:
             self._line(f"  fixed without a model call: {name}", "cyan")
         for check in new["checks"]:

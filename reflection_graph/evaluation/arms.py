@@ -16,7 +16,7 @@ from reflection_graph.settings import Settings
 from reflection_graph.situation import Situation
 from reflection_graph.state import State, Usage
 from reflection_graph.strategies import STRATEGIES, Table
-from reflection_graph.strategies.draft import Draft
+from reflection_graph.strategies.draft import FirstDraft
 from reflection_graph.strategies.resample import Resample
 
 
@@ -55,7 +55,7 @@ async def reflect(settings: Settings, given: dict[str, Any], table: Table = STRA
 
 async def resample(settings: Settings, given: dict[str, Any]) -> Trace:
     """Fresh samples, with the same checks, fixes and choice of the best."""
-    return await reflect(settings.but(use_lessons=False), given, (Draft(), Resample()))
+    return await reflect(settings.but(use_lessons=False), given, (FirstDraft(), Resample()))
 
 
 async def no_lessons(settings: Settings, given: dict[str, Any]) -> Trace:
@@ -67,7 +67,7 @@ async def plain(settings: Settings, given: dict[str, Any]) -> Trace:
     state = await _first_draft(settings, given)
     run, draft = await Run(settings, state["usage"]).load_models(), state["draft"]
     now, prompts = Situation.of(state, run), settings.prompts
-    answers, failures, first = [(run.usage["calls"], draft)], [], Draft().request(now)
+    answers, failures, first = [(run.usage["calls"], draft)], [], FirstDraft().request(now)
     with suppress(BudgetError):
         for round_ in range(1, settings.max_iters + 1):
             records = await run_checks(now.checks, now.subject(draft, run))
@@ -82,7 +82,7 @@ async def plain(settings: Settings, given: dict[str, Any]) -> Trace:
             if round_ < settings.max_iters:
                 turn = [("assistant", draft), ("user", joined(review.text, prompts.plain_revise))]
                 reply = await run.ask(first._replace(messages=[*first.messages, *turn]))
-                draft = now.to_draft(reply.text)
+                draft = now.to_draft(reply.text).text
                 answers.append((run.usage["calls"], draft))
     return Trace(answers, failures, run.usage)
 

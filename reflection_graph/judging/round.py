@@ -7,7 +7,7 @@ from reflection_graph.concurrency import sized
 from reflection_graph.errors import ReflectionError
 from reflection_graph.judging import selftests
 from reflection_graph.judging.critic import ask_critic
-from reflection_graph.kinds.prose import elision
+from reflection_graph.kinds.elision import elision
 from reflection_graph.models.chat import unstreamed
 from reflection_graph.run import Run
 from reflection_graph.situation import Situation
@@ -19,8 +19,8 @@ async def judge(new: Round, now: Situation, run: Run) -> tuple[list[Round], Refl
     """All the rounds, with the new one last; and what stopped the judging, if something did."""
     # A person's edit is not compared with anything: it is checked, and it stands.
     before = now.best if now.rounds and new["action"] != "edit" else None
-    known = now.state["task"] + before["draft"] if before else ""
-    if before and (gap := await sized(len(new["draft"]), elision, new["draft"], known)):
+    size, task = len(new["draft"]), now.state["task"]
+    if before and (gap := await sized(size, elision, new["draft"], before["draft"], task)):
         flaw = f'It says "{gap}" in place of content.'
         return [*now.rounds, {**new, "rejected": flaw, "flaw": flaw}], None
 
@@ -74,8 +74,9 @@ async def _checked(new: Round, now: Situation, run: Run) -> tuple[Round, list[st
             if new["flaw"] or new["action"] == "edit":
                 results = [await run_check(check, subject) for check in checks]
             else:
-                draft, fixes, results = await run_with_fixes(checks, subject)
-                new = {**new, "draft": draft, "fixes": fixes}
+                fixed, fixes, results = await run_with_fixes(checks, subject)
+                removed = [*new["removed"], *fixed.removed]
+                new = {**new, "draft": fixed.text, "fixes": fixes, "removed": removed}
     evidence = [result.evidence for result in results if isinstance(result, Finding)]
     return {**new, "checks": list(map(record, checks, results))}, evidence
 

@@ -10,7 +10,7 @@ from reflection_graph.checks.sandbox import Sandbox
 from reflection_graph.checks.suite import EMPTY_STUB, Suite, summary
 from reflection_graph.concurrency import in_thread
 from reflection_graph.kinds.code import parse_python
-from reflection_graph.kinds.replies import blocks
+from reflection_graph.kinds.markdown import blocks
 from reflection_graph.models.base import Request
 from reflection_graph.run import Run
 from reflection_graph.state import CheckRecord, Round

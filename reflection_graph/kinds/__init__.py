@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from reflection_graph.errors import SetupError
-from reflection_graph.kinds import code, prose, sql
+from reflection_graph.kinds import code, prose, sql, talk
+from reflection_graph.kinds.replies import Draft as Draft
 from reflection_graph.kinds.replies import Known as Known
 from reflection_graph.state import Kind
 
@@ -13,7 +14,7 @@ class Rules(NamedTuple):
     criteria: str  # unless the user gives some
     language: str = ""
     prompt: str = "writer"  # its name in `Prompts`
-    to_draft: Callable[[str, Known], str] = prose.to_draft
+    to_draft: Callable[[str, Known], Draft] = prose.to_draft
     terse: bool = False
 
     @property
@@ -24,6 +25,14 @@ class Rules(NamedTuple):
     def is_running_text(self) -> bool:
         """Whether sentences can be changed or added one by one."""
         return not (self.is_code or self.terse)
+
+    def read(self, reply: str, known: Known) -> Draft:
+        draft = self.to_draft(reply, known)
+        if not reply.strip():
+            return draft._replace(flaw="The answer is empty.")
+        if not draft.text.strip() or talk.is_no_answer(draft.text):
+            return draft._replace(flaw="The reply holds no answer. Write the answer itself.")
+        return draft
 
     def shown(self, draft: str, any_language: bool) -> str:
         """The draft as the model would have written it."""

@@ -5,13 +5,29 @@ import warnings
 
 import regex
 
-from reflection_graph.kinds.replies import Block, Known, blocks
+from reflection_graph.kinds.markdown import Block, blocks
+from reflection_graph.kinds.replies import Draft, Known, taken_from
 
-_ASIDES = {"bash", "sh", "shell", "console", "zsh", "text", "plaintext", "output", "pycon"}
+SPREAD = "The code is spread over several blocks. Reply with all of it in one."
+_ASIDES = {"bash", "sh", "shell", "console", "zsh", "text", "txt", "plaintext", "output", "pycon"}
+_ASIDES |= {"json", "csv", "diff"}
+_SPELLINGS = {"py": "python", "python3": "python", "js": "javascript", "ts": "typescript"}
 _DEFINITION = regex.compile(
-    r"^(?:export |pub |async )*(?:def|class|function|func|fn) +(?!test_|Test)(\w+)", regex.M
+    r"(?m)^(?:export |pub |async )*(?:def|class|function|func|fn) +(?!test_|Test)(\w+)"
+    r"(?![^\n]*:\s*(?:\.\.\.|pass)[ \t]*(?:#.*)?$(?!\s*\n[ \t]))"  # but not a stub
 )
-_USES_SOLUTION = regex.compile(r"^(?:from|import) solution\b|^>>> ", regex.M)
+_BINDING = regex.compile(
+    r"(?m)^(?:(?:export )?(?:const|let|var) )?(?P<names>\w+)(?:: [^=\n]+)? *=(?!=)"
+    r"|^(?:from \S+ )?import (?P<names>.+)"
+)
+_TRIAL = regex.compile(r"(?m)^(?:from|import) solution\b|^>>> |^def test_|^class Test")
+_EXAMPLE = regex.compile(
+    r"(?i)\b(?:examples?|usage|tests?|testing|demo\w*|e\.g)\b(?! (?:impl|solution))"
+)
+_HOW_TO_USE = regex.compile(
+    r"(?i)\b(?:us(?:e|ing)|call\w*|run\w*|try|outputs?|prints?|install\w*)\b"
+)
+_REPLACES = regex.compile(r"(?i)\b(?:after|now|fixed|corrected|updated|instead|alternativ\w+|or)\b")
 _PYTHON_START = regex.compile(
     r"^(?:import \w|from [\w.]+ import |(?:async )?def |class |@\w)", regex.M
 )
@@ -25,25 +41,74 @@ def parse_python(source: str) -> ast.Module | None:
         return None
 
 
-def to_draft(reply: str, known: Known) -> str:
-    return without_tests(_solution(reply.strip("\n")).rstrip(), known.shown)
+def to_draft(reply: str, known: Known) -> Draft:
+    reply, flaw = reply.strip("\n"), None
+    found = blocks(reply)
+    if not found or parse_python(reply):
+        code = reply if parse_python(reply) else _without_prose(reply)
+    else:
+        parts = _solution(found, known.asked)
+        code = "\n\n\n".join(part.body for part in parts)
+        languages = {_SPELLINGS.get(part.language, part.language) for part in parts} - {""}
+        loose_method = any(regex.search(r"(?m)^def \w+\(self\b", part.body) for part in parts[1:])
+        flaw = SPREAD if len(languages) > 1 or loose_method else None
+    return taken_from(reply, without_tests(code.rstrip(), known.shown), flaw)
 
 
-def _solution(reply: str) -> str:
-    if parse_python(reply):
-        return reply
-    if not (found := blocks(reply)):
-        return _without_prose(reply)
+def _defined(block: Block) -> set[str]:
+    return set(_DEFINITION.findall(block.body))
+
+
+def _bound(block: Block) -> set[str]:
+    names = " ".join(found["names"] for found in _BINDING.finditer(block.body))
+    return _defined(block) | set(regex.findall(r"\w+", names)) - {"as"}
+
+
+def _solution(found: list[Block], asked: str) -> list[Block]:
+    """The blocks that make up the program: not its examples, tests or earlier versions."""
 
     def merit(block: Block) -> tuple[bool, bool, bool, int]:
-        defines = bool(_DEFINITION.search(block.body))
         aside = block.language in _ASIDES and not block.body.startswith("#!")
-        return not _USES_SOLUTION.search(block.body), defines, not aside, len(block.body)
+        defines, is_trial = bool(_defined(block)), _is_trial(block, asked)
+        return defines, not is_trial, not aside, len(block.body)
 
-    best = max(found, key=merit)
-    if names := set(_DEFINITION.findall(best.body)):  # in "before and after", the last one counts
-        best = [block for block in found if names <= set(_DEFINITION.findall(block.body))][-1]
-    return best.body
+    main = max(found, key=merit)
+    found = [block for block in found if block.language not in _ASIDES - {main.language}]
+    parts: list[Block] = []
+    for block in found:
+        names, inside = _defined(block), block is not main and block.body in main.body
+        if inside or (block is not main and _is_example(block, main, asked)):
+            continue
+        # In "before and after", the last one counts.
+        if names:
+            parts = [part for part in parts if not (_defined(part) and _defined(part) <= names)]
+        elif not _defined(main) and _REPLACES.search(block.lead):
+            parts = []
+        parts.append(block)
+    # Whatever a block looks like, it stays if the program needs a name from it.
+    used = set(regex.findall(r"(?<![\w.])\w+", "\n".join(part.body for part in parts)))
+    lacking = used.difference(*map(_bound, parts))
+    before = found[: found.index(parts[-1])]
+    return [x for x in found if x in parts or (_bound(x) if x in before else _defined(x)) & lacking]
+
+
+def _is_trial(block: Block, asked: str) -> bool:
+    """Whether it tries the program out, and defines nothing that the task names."""
+    wanted = _defined(block) & set(regex.findall(r"\w+", asked))
+    return not wanted and bool(_TRIAL.search(block.body) or _EXAMPLE.search(block.lead))
+
+
+def _is_example(block: Block, main: Block, asked: str) -> bool:
+    if _defined(block):
+        return _is_trial(block, asked) or bool(
+            _EXAMPLE.search(block.lead) and _defined(block) <= _defined(main)
+        )
+    only_shows = all(
+        regex.match(r"print\(|assert |console\.|#|$", x) for x in block.body.split("\n")
+    )
+    is_stub = regex.search(r"(?m)^(?:def|class) ", block.body)
+    labelled = _is_trial(block, asked) or _HOW_TO_USE.search(block.lead)
+    return bool(labelled or is_stub or (only_shows and _defined(main)))
 
 
 def _without_prose(reply: str) -> str:

@@ -1,13 +1,10 @@
-"""The parts of a reply: fenced blocks and JSON objects."""
+"""What every kind makes of a reply, and the JSON objects in one."""
 
 import json
-import textwrap
+from itertools import groupby
 from typing import Any, NamedTuple
 
-from markdown_it import MarkdownIt
-
 STRING = {"type": "string"}
-_MARKDOWN = MarkdownIt().disable(["html_block", "inline"])  # models put fences inside tags
 
 
 class Known(NamedTuple):
@@ -18,21 +15,22 @@ class Known(NamedTuple):
     shown: str = ""  # what the checks showed the writer
 
 
-class Block(NamedTuple):
-    language: str
-    body: str
+class Draft(NamedTuple):
+    text: str
+    flaw: str | None = None  # why it is not whole
+    removed: tuple[str, ...] = ()  # what the reply held beside it
 
 
-def blocks(reply: str) -> list[Block]:
-    """The fenced blocks of a reply. The last one need not be closed."""
-    found = []
-    for token in _MARKDOWN.parse(reply):
-        body = textwrap.dedent(token.content).strip("\n")
-        if token.type == "fence" and body.strip():
-            found.append(Block(token.info.strip().partition(" ")[0].lower(), body))
-        elif token.type == "code_block" and body.startswith(("```", "~~~")):  # an indented fence
-            found += blocks(body)
-    return found
+def taken_from(reply: str, text: str, flaw: str | None = None) -> Draft:
+    """A draft that is made of lines of the reply, with the others on record."""
+    kept = {line.strip() for line in text.splitlines()} | {""}
+
+    def is_lost(line: str) -> bool:
+        is_fence = line.strip().startswith(("```", "~~~")) and " " not in line.strip()
+        return line.strip() not in kept and not is_fence
+
+    runs = groupby(reply.splitlines(), is_lost)
+    return Draft(text, flaw, tuple("\n".join(lines) for lost, lines in runs if lost))
 
 
 def json_objects(reply: str) -> list[dict[str, Any]]:

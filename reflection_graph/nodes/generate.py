@@ -14,13 +14,14 @@ async def generate(table: Table, state: State, run: Run) -> Update:
     strategy = taking(table, plan["action"])
     assert strategy
     try:
-        reply = await strategy.write(now, plan, run.ask)
+        written = await strategy.write(now, plan, run.ask)
     except (ModelError, BudgetError) as error:
         if not now.rounds:
             raise
         return policy.halted(error)
-    draft, flaw, iterations = reply.text[:MAX_CHARS], reply.flaw, state["iterations"] + 1
-    if draft != reply.text:
+    draft, flaw, iterations = written.text[:MAX_CHARS], written.flaw, state["iterations"] + 1
+    if draft != written.text:
         flaw = f"The answer was cut off at the limit of {MAX_CHARS:,} characters."
     pending = Attempt(round=iterations, action=plan["action"], draft=draft, flaw=flaw)
+    pending["removed"] = list(written.removed)
     return {"draft": draft, "iterations": iterations, "critique": "", "pending": pending}

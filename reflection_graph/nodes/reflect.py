@@ -19,7 +19,11 @@ logger = logging.getLogger("reflection_graph")
 
 def unjudged(attempt: Attempt) -> Round:
     return Round(
-        **attempt,
+        round=attempt["round"],
+        action=attempt["action"],
+        draft=attempt["draft"],
+        flaw=attempt["flaw"],
+        removed=attempt.get("removed", []),
         critique="",
         checks=[],
         judged=False,

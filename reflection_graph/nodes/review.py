@@ -43,5 +43,6 @@ def review(state: State) -> Update:
         issue = Issue(criterion="reviewer", description=text, severity="critical")
         back: Round = {**top, "round": state["iterations"], "action": "feedback", "issues": [issue]}
         back = {**back, "approved": False, "flaw": None, "fixes": [], "resolved": [], "broke": []}
+        back["removed"] = []
         return {"reviewing": False, "rounds": [*state["rounds"], policy.with_critique(back)]}
     return {"reviewing": False, **policy.accepted(top)}

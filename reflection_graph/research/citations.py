@@ -1,18 +1,26 @@
 """Citations such as [1], and the check, with no model, that they hold."""
 
-from decimal import Decimal
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
 
 import regex
 
 from reflection_graph import text
+from reflection_graph.checks import values
 from reflection_graph.checks.base import Check, CheckResult, Subject, verdict
+from reflection_graph.kinds.markdown import in_code
 from reflection_graph.prompts import quoted
 from reflection_graph.state import Citable
 
+OWN_COUNT = 10  # up to here, a number in words may be the writer's count: "two options"
 _CITATION = regex.compile(r"\[(\d{1,6}(?:\s*[,;–-]\s*\d{1,6})*)\]")
-_NUMBER = regex.compile(r"(?<![A-Za-z\d])\d+(?:[.,]\d+)*")
-_QUOTATION = regex.compile(r'"([^"\n]+)"|[“„]([^“”\n]+)[”“]|«([^»\n]+)»|「([^」\n]+)」')
-_NO_ANSWER = regex.compile(r"\bsources? (?:do(?:es)? not|don't|doesn't)\b", regex.I)
+_NO_ANSWER = regex.compile(r"\bsources? (?:do(?:es)? not|don['’]t|doesn['’]t)\b", regex.I)
+_GOES_ON = regex.compile(
+    r"[;:—]|, (?:and|which) (?:you|it|we|they|the|is)\b|\b(?:but|however|although|though|while|yet|so"
+    r"|usually|typically|generally|probably|likely|because)\b",
+    regex.I,
+)
 
 
 def numbered(sources: list[Citable]) -> str:
@@ -22,9 +30,14 @@ def numbered(sources: list[Citable]) -> str:
     )
 
 
+def _without_indexes(draft: str) -> str:
+    """In code, brackets are no citation and quotation marks no quotation."""
+    return in_code(draft, lambda code: regex.sub(rf"{_CITATION.pattern}|[\"']", " ", code))
+
+
 def cited_in(draft: str) -> set[int]:
     found: set[int] = set()
-    for group in _CITATION.findall(draft):
+    for group in _CITATION.findall(_without_indexes(draft)):
         for first, last in regex.findall(r"(\d+)(?:\s*[–-]\s*(\d+))?", group):
             found |= {int(first), *range(int(first), min(int(last or 0), int(first) + 50) + 1)}
     return found
@@ -35,31 +48,23 @@ def mark_cited(sources: list[Citable], draft: str) -> list[Citable]:
     return [{**source, "cited": source["id"] in used} for source in sources]
 
 
-def _numbers(passage: str) -> dict[object, str]:
-    """Numbers by value, so that 1,200 is 1200 and 4.50 is 4.5."""
-    found: dict[object, str] = {}
-    for written in _NUMBER.findall(passage):
-        plain = regex.sub(r",(?=\d{3}(?!\d))", "", written).replace(",", ".")
-        found[Decimal(plain) if plain.count(".") < 2 else plain] = written
-    return found
-
-
-def _letters(passage: str) -> str:
-    return f" {' '.join(text.words(text.folded(passage)))} "
+def _sentences(paragraph: str) -> list[str]:
+    """Sentences, but with each quotation whole."""
+    spans = [found.span() for found in values.quotations(paragraph)]
+    cuts, place = [0], 0
+    for sentence in text.sentences(paragraph):
+        place = paragraph.index(sentence, place) + len(sentence)
+        if not any(start < place < end for start, end in spans):
+            cuts.append(place)
+    return [paragraph[start:end] for start, end in pairwise([0, *cuts[1:-1], None])]
 
 
 def _claims(draft: str) -> list[tuple[str, set[int]]]:
     """Each sentence with the sources behind it: its own, else the nearest in its paragraph."""
     claims: list[tuple[str, set[int]]] = []
-    draft = regex.sub(r"(?m)^\s*\d+[.)] ", "- ", draft)
+    draft = regex.sub(r"(?m)^[ \t]*\d+[.)] ", "- ", _without_indexes(draft))
     draft = regex.sub(rf"([.!?。][\"”]?)((?: *{_CITATION.pattern})+)", r"\2\1", draft)
-    for paragraph in text.paragraphs(draft):
-        parts: list[str] = []
-        for sentence in text.sentences(paragraph):
-            inside = parts and (
-                parts[-1].count('"') % 2 or parts[-1].count("“") > parts[-1].count("”")
-            )
-            parts.append(f"{parts.pop()} {sentence}" if inside else sentence)
+    for parts in map(_sentences, text.paragraphs(draft)):
         cites = [cited_in(part) for part in parts]
         for place, part in enumerate(parts):
             near = next(filter(None, [*cites[place:], *reversed(cites[:place])]), set[int]())
@@ -67,37 +72,50 @@ def _claims(draft: str) -> list[tuple[str, set[int]]]:
     return claims
 
 
-def _faults(subject: Subject, sources: dict[int, str], unanswered: bool) -> list[str]:
+def _only_declines(draft: str) -> bool:
+    """Whether it says that the sources hold no answer, and offers none of its own."""
+    said = [sentence for sentence in text.sentences(draft) if len(text.words(sentence)) > 2]
+    return bool(said) and all(_NO_ANSWER.search(x) and not _GOES_ON.search(x) for x in said)
+
+
+@lru_cache(maxsize=64)
+def _values_in(passage: str) -> set[object]:
+    found = values.numbers(passage, values.is_english(passage))
+    return {reading for number in found for reading in number.readings}
+
+
+def _faults(subject: Subject, sources: dict[int, str], unanswered: bool) -> Iterator[str]:
     used = cited_in(subject.draft)
-    faults = [f"[{n}] is not one of the sources." for n in sorted(used - sources.keys())]
-    declines = bool(_NO_ANSWER.search(text.folded(subject.draft)))
-    if not used and not declines:
+    yield from (f"[{n}] is not one of the sources." for n in sorted(used - sources.keys()))
+    if not used and not _only_declines(subject.draft):
         hint = "If they do not hold the answer, reply: The sources do not answer this."
         how = "Put the number of its source, like [1], after each statement."
-        faults.append(f"No source is cited. {how} {hint if unanswered else ''}".strip())
-    for claim, cites in _claims(subject.draft) if used or declines else []:
-        held = " ".join(sources.get(n, "") for n in sorted(cites))
-        # To say what the sources lack, an answer may name it in the question's own words.
-        held += f" {subject.task}" if _NO_ANSWER.search(claim) else ""
+        yield f"No source is cited. {how} {hint if unanswered else ''}".strip()
+    english = values.is_english(subject.draft)
+    for claim, cites in _claims(subject.draft) if used or _NO_ANSWER.search(subject.draft) else []:
+        held = [sources.get(n, "") for n in sorted(cites)]
+        if _NO_ANSWER.search(claim):  # it may name what is lacking in the question's own words
+            held.append(subject.task)
         where = "".join(f"[{n}]" for n in sorted(cites)) or "any source that it cites"
-        for groups in _QUOTATION.findall(claim):
-            parts = regex.split(r"\.\.\.|…", quotation := "".join(groups))
-            if not all(_letters(part) in _letters(held) for part in parts if text.words(part)):
-                faults.append(f'The quotation "{text.clip(quotation, 80)}" is not in {where}.')
-        known = _numbers(held)
-        for value, written in _numbers(claim).items():
-            if value not in known:
-                others = [f"[{n}]" for n, source in sources.items() if value in _numbers(source)]
-                advice = f"It is in {others[0]}." if others else "Remove it."
-                faults.append(f"The number {written} is not in {where}. {advice}")
-    return faults
+        for found in values.quotations(claim):
+            if not values.is_quoted_from(found["q"], " ".join(held)):
+                yield f'The quotation "{text.clip(found["q"], 80)}" is not in {where}.'
+        for written, readings, in_words in dict.fromkeys(values.numbers(claim, english)):
+            # Number words are read in English alone.
+            is_own = readings <= set(range(-OWN_COUNT, OWN_COUNT + 1))
+            if in_words and (is_own or not all(map(values.is_english, held))):
+                continue
+            if not any(readings & _values_in(passage) for passage in held):
+                others = [n for n, source in sources.items() if readings & _values_in(source)]
+                advice = f"It is in [{others[0]}]." if others else "Remove it."
+                yield f"The number {written} is not in {where}. {advice}"
 
 
 def citation_check(sources: list[Citable], unanswered: bool) -> Check:
     by_id = {source["id"]: f"{source['title']} {source['text']}" for source in sources}
 
     def run(subject: Subject) -> CheckResult:
-        faults = _faults(subject, by_id, unanswered)
+        faults = list(_faults(subject, by_id, unanswered))
         return verdict(not faults, " ".join(faults[:8]), len(faults) / (len(faults) + 1))
 
     return Check("citations", run, "Cite the source of each statement by its number, like [1].")

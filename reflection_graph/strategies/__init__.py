@@ -10,7 +10,7 @@ from reflection_graph.strategies.base import Strategy
 
 Table = Sequence[Strategy]
 STRATEGIES: Table = (
-    draft.Draft(),
+    draft.FirstDraft(),
     patch.Patch(),
     extend.Extend(),
     resample.SecondOpinion(),

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from reflection_graph.concurrency import sized
 from reflection_graph.errors import ModelError
-from reflection_graph.models.base import Ask, Reply, Request
+from reflection_graph.kinds import Draft
+from reflection_graph.models.base import Ask, Request
 from reflection_graph.situation import Situation
 from reflection_graph.state import Action, Plan, Round
 from reflection_graph.strategies.conversation import afresh
@@ -22,7 +23,7 @@ class Strategy:
     def request(self, now: Situation) -> Request:
         return afresh(now)
 
-    async def write(self, now: Situation, plan: Plan, ask: Ask) -> Reply:
+    async def write(self, now: Situation, plan: Plan, ask: Ask) -> Draft:
         """The whole new draft."""
         request = self.request(now)
         try:
@@ -33,7 +34,7 @@ class Strategy:
                 raise
             reply = await ask(shorter)
         draft = await sized(len(reply.text), now.to_draft, reply.text)
-        return Reply(draft, reply.flaw or (None if draft.strip() else "The answer is empty."))
+        return draft._replace(flaw=reply.flaw or draft.flaw)
 
     def objection(self, new: Round, now: Situation) -> str | None:
         """Why the judged round may never be returned. `now` is as it was before that round."""

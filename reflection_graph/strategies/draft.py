@@ -5,7 +5,7 @@ from reflection_graph.situation import Situation
 from reflection_graph.strategies.base import Strategy
 
 
-class Draft(Strategy):
+class FirstDraft(Strategy):
     action = "draft"
 
     def applies(self, now: Situation) -> bool:

@@ -5,7 +5,8 @@ from rapidfuzz import fuzz, process
 
 from reflection_graph import policy
 from reflection_graph.concurrency import sized
-from reflection_graph.models.base import Ask, Reply, Request
+from reflection_graph.kinds import Draft, talk
+from reflection_graph.models.base import Ask, Request
 from reflection_graph.situation import Situation
 from reflection_graph.state import Plan
 from reflection_graph.strategies.base import Strategy
@@ -13,6 +14,7 @@ from reflection_graph.strategies.conversation import revision
 from reflection_graph.text import folded, paragraphs, sentences
 
 TOKENS = 400  # asked for a paragraph, a small model may write on without end
+_FIGURE = regex.compile(r"\d+")
 _SIGN_OFF = regex.compile(
     r"\n\n(?:P\.(?:P\.)?S\b.*|[^\n]{1,30}, *\n+[^\n]{1,40}(?:\s+P\.S\b.*)?)\Z", regex.I | regex.S
 )
@@ -39,12 +41,15 @@ class Extend(Strategy):
         steering = whole.steering._replace(opening="")
         return whole._replace(max_tokens=TOKENS, is_draft=False, steering=steering)
 
-    async def write(self, now: Situation, plan: Plan, ask: Ask) -> Reply:
-        reply, draft = await super().write(now, plan, ask), now.best["draft"]
-        if reply.flaw and (finished := reply.text.rpartition("\n\n")[0]):
-            reply = Reply(finished)
+    async def write(self, now: Situation, plan: Plan, ask: Ask) -> Draft:
+        (addition, flaw, removed), draft = await super().write(now, plan, ask), now.best["draft"]
+        finished, _, unfinished = addition.rpartition("\n\n")
+        if flaw and finished:
+            addition, flaw, removed = finished, None, (*removed, unfinished)
         closing = next((c.steering.closing for c in now.checks if c.steering.closing), "")
-        return reply._replace(text=await sized(len(draft), extended, draft, reply.text, closing))
+        whole = await sized(len(draft), extended, draft, addition, closing)
+        unused = [sentence for sentence in sentences(addition) if sentence.strip('"') not in whole]
+        return Draft(whole, flaw, (*removed, *unused))
 
 
 def _faults(now: Situation) -> list[str]:
@@ -68,9 +73,14 @@ def extended(draft: str, addition: str, closing: str = "") -> str:
     def is_new(sentence: str) -> bool:  # a near copy would only pad the text
         near = process.extractOne(folded(sentence), seen, scorer=fuzz.ratio, score_cutoff=85)
         seen.append(folded(sentence))
-        return not near and not _ABOUT_THE_TASK.search(sentence)
+        is_copy = near and set(_FIGURE.findall(sentence)) <= set(_FIGURE.findall(near[0]))
+        return not is_copy and not _ABOUT_THE_TASK.search(sentence)
 
-    addition = regex.sub(r"\A[^\n]{0,200}:\**\n\n", "", addition)  # "Here is what was missing:"
+    lead, _, rest = addition.partition("\n\n")
+    if lead.rstrip("*").endswith(":") and talk.introduces(
+        lead, rest, "", revising=True, anything=True
+    ):
+        addition = rest
     lines = [" ".join(filter(is_new, sentences(line))) for line in addition.split("\n")]
     if not (new := regex.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()):
         return f'"{draft}"' if wrapped else draft

@@ -5,7 +5,8 @@ from collections import Counter
 import regex
 
 from reflection_graph import policy, text
-from reflection_graph.models.base import Ask, Reply, Request, Steering
+from reflection_graph.kinds import Draft
+from reflection_graph.models.base import Ask, Request, Steering
 from reflection_graph.prompts import joined, quoted
 from reflection_graph.situation import Situation
 from reflection_graph.state import Plan, Round
@@ -33,27 +34,27 @@ class Patch(Strategy):
         gaps = _lacking(draft, Counter(wanted))
         if not 0 < len(gaps) <= MOST_PHRASES or gaps.total() > MOST_USES:
             return None
-        patterns = [text.phrase_pattern(phrase) for phrase in wanted]
         free = [
             sentence
             for run in _runs(draft)
             for sentence in text.sentences(run)
             if len(text.words(sentence)) >= LEAST_WORDS
-            and not any(pattern.search(text.folded(sentence)) for pattern in patterns)
+            and not any(text.occurrences(phrase, sentence) for phrase in wanted)
         ]
         return Plan(action="patch", part=max(free, key=len), needs=dict(gaps)) if free else None
 
-    async def write(self, now: Situation, plan: Plan, ask: Ask) -> Reply:
+    async def write(self, now: Situation, plan: Plan, ask: Ask) -> Draft:
         sentence, gaps = plan["part"], Counter(plan["needs"])
         reply = await ask(_request(now, sentence, gaps))
         # With no grammar to hold it, the model may quote its sentence or talk around it.
         new = max(_runs(reply.text), key=lambda run: -_lacking(run, gaps).total(), default=sentence)
-        if reply.flaw:  # of a reply that ran on, the whole sentences that do the job
-            parts = text.sentences(new)
-            for head in (" ".join(parts[:count]) for count in range(1, len(parts))):
-                if not _lacking(head, gaps):
-                    return Reply(now.best["draft"].replace(sentence, head, 1))
-        return reply._replace(text=now.best["draft"].replace(sentence, new, 1))
+        parts, flaw = text.sentences(new), reply.flaw
+        heads = (" ".join(parts[:count]) for count in range(1, len(parts)))
+        # Of a reply that ran on until it was cut off, the whole sentences that do the job.
+        if flaw and (enough := next((head for head in heads if not _lacking(head, gaps)), None)):
+            new, flaw = enough, None
+        removed = tuple(filter(text.words, map(str.strip, reply.text.split(new, 1))))
+        return Draft(now.best["draft"].replace(sentence, new, 1), flaw, removed)
 
     def objection(self, new: Round, now: Situation) -> str | None:
         helped = policy.check_score(new) > policy.check_score(now.best)
@@ -65,8 +66,7 @@ def _runs(draft: str) -> list[str]:
 
 
 def _lacking(draft: str, needs: Counter[str]) -> Counter[str]:
-    plain = text.folded(draft)
-    return needs - Counter({x: len(text.phrase_pattern(x).findall(plain)) for x in needs})
+    return needs - Counter({phrase: text.occurrences(phrase, draft) for phrase in needs})
 
 
 def _request(now: Situation, sentence: str, gaps: Counter[str]) -> Request:

@@ -1,15 +1,16 @@
 import asyncio
 import json
 
+import numpy
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
 from reflection_graph import CheckResult, SetupError
 from reflection_graph.checks import TEXT, parse_check
 from reflection_graph.checks.base import Subject
-from reflection_graph.checks.structured import mend_json
+from reflection_graph.checks.fixes import mended_json
 from tests.scripts import loop
 
 
@@ -111,7 +112,7 @@ def test_mechanical_fix_costs_no_call(spec, reply, fixed):
 
 @pytest.mark.parametrize("draft", ['{"a": [1, 2', '{"a": }', "Sorry, no.", '{"a": 1} {"b": 2}'])
 def test_json_fix_never_invents_or_drops_content(draft):
-    assert mend_json(draft) == draft
+    assert mended_json(draft).text == draft
 
 
 def test_fix_that_would_do_harm_is_not_made():
@@ -158,3 +159,51 @@ def test_broken_function_is_an_error_that_names_it(body):
     result, _, _ = loop(["kept"], checks=[my_check])
     assert (result["draft"], result["stop_reason"], result["approved"]) == ("kept", "error", False)
     assert "my_check" in result["error"]
+
+
+def test_numpy_verdicts_count():
+    checks = [lambda d: numpy.int64(len(d)) < 2, lambda d: CheckResult(numpy.int64(len(d)) < 2)]
+    result, _, _ = loop(["long", "a"], checks=checks)
+    assert (result["approved"], result["iterations"]) == (True, 2)
+    assert json.loads(json.dumps(result)) == result
+
+
+class Invoice(BaseModel):
+    total: float
+
+    @field_validator("total", mode="before")
+    @classmethod
+    def rounded(cls, value):
+        return round(value, 2)
+
+
+def test_any_type_is_a_check_and_a_validator_may_stumble_on_the_data():
+    replies = ['{"total": 3}', '[{"total": "3 EUR"}]', '[{"total": 3}]']
+    result, _, _ = loop(replies, checks=[list[Invoice]])
+    assert (result["approved"], result["iterations"]) == (True, 3)
+    assert "TypeError" in result["rounds"][1]["critique"]
+    assert result["rounds"][0]["checks"][0]["name"] == "list[Invoice]"
+
+
+@pytest.mark.parametrize(
+    ("name", "good"),
+    [
+        ("date-time", "2026-03-03T10:00:00Z"),
+        ("time", "10:00:00Z"),
+        ("uri", "https://example.com/a"),
+        ("duration", "P3D"),
+        ("hostname", "example.com"),
+    ],
+)
+def test_schema_checks_formats(folder, name, good):
+    (folder / "schema.json").write_text(json.dumps({"type": "string", "format": name}))
+    result, _, _ = loop(['"next Tuesday"', f'"{good}"'], checks=["json-schema=schema.json"])
+    assert [round_["approved"] for round_ in result["rounds"]] == [False, True]
+
+
+def test_schema_holds_however_its_accents_are_composed(folder):
+    (folder / "schema.json").write_text('{"required": ["cafe\u0301"]}', "utf-8")
+    assert loop(['{"caf\u00e9": 1}'], checks=["json-schema=schema.json"])[0]["approved"]
+    (folder / "schema.json").write_text('{"maximum": NaN}')
+    with pytest.raises(SetupError, match="NaN"):
+        loop(["1"], checks=["json-schema=schema.json"])

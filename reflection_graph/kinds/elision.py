@@ -1,0 +1,52 @@
+"""Notice a revision that says "the rest as before" in place of content."""
+
+import regex
+
+from reflection_graph.kinds.talk import TEXT
+from reflection_graph.text import terms
+
+LOST = 0.3  # the share of the earlier draft's terms that makes a doubtful remark an elision
+_SAME = (
+    r"(?:unchanged|as (?:before|above)|(?:remains?|stays?|is|are) the same|omitted|no changes?"
+    r"|same as (?:before|above|the original)|as in the (?:original|previous \w+))"
+)
+_DOTS = r"(?:\.\.\.|…)"
+_REST = r"(?:rest|remainder|remaining|previous|existing|other|everything else)"
+_PART = (
+    rf"(?:(?:{TEXT}|section|chapter|step|part|line|verse|stanza|introduction|conclusion|body)s?)"
+)
+_FILLER = rf"(?:the|of|all|and|to|is|are|remains?|stays?|continues?|{_REST}|{_PART}|[\d,:–-]++)"
+# Words that name a part of the text, and nothing in the world.
+_OF_THE_TEXT = rf"(?=(?:\w+ ){{0,2}}(?:rest|remainder|{_PART})\b)(?:{_FILLER} ?){{1,12}}"
+_COMMENT = r"(?:#|//|--|/\*|<!--) *+"
+_CERTAIN = regex.compile(
+    rf"[(\[] *+{_DOTS}? *+{_OF_THE_TEXT}{_SAME}[ .…]*+[)\]]"
+    rf"|[(\[] *+{_DOTS}? *+(?:the )?rest of (?:the )?{TEXT}(?: (?:goes )?here| follows)?[ .…]*+[)\]]"
+    rf"|^(?:[-*] |\d+[.)] )?[(\[]{_SAME}\.?[)\]]$"
+    rf"|(?:^ *+|[(\[]){_DOTS}[^\n]{{0,60}}{_SAME}"
+    rf"|{_COMMENT}{_DOTS}[^\n]{{0,60}}(?:{_SAME}|\b{_REST} (?:of|code)\b)"
+    rf"|{_COMMENT}{_OF_THE_TEXT}{_SAME}",
+    regex.I | regex.M,
+)
+_DOUBTFUL = regex.compile(
+    rf"^[ *_]*+[(\[](?:[^\n]{{0,80}}(?:{_SAME}|\b{_REST} of\b)[^\n]{{0,40}}|{_DOTS})[)\]][ *_]*+$"
+    rf"|\[[^\[\]\n]{{0,80}}{_SAME}\]|\((?:everything|all) else (?:is )?{_SAME}\)"
+    rf"|^{_OF_THE_TEXT}\(?{_SAME}\)?\.?$"
+    rf"|{_COMMENT}(?:the )?{_REST}\b[^\n]{{0,40}}{_SAME}",
+    regex.I | regex.M,
+)
+
+
+def elision(draft: str, earlier: str, task: str) -> str | None:
+    """The words that stand in for content, unless the task or the earlier draft has them."""
+    for pattern in (_CERTAIN, _DOUBTFUL):
+        remarks = (found[0].strip() for found in pattern.finditer(draft))
+        remark = next((x for x in remarks if x not in earlier and x not in task), None)
+        if remark and (pattern is _CERTAIN or _lost(earlier, draft.replace(remark, "")) >= LOST):
+            return remark
+    return None
+
+
+def _lost(earlier: str, draft: str) -> float:
+    before = set(terms(earlier))
+    return len(before - set(terms(draft))) / max(1, len(before))
