@@ -114,3 +114,21 @@ def test_no_cut_off_verdict_approves(length):
 def test_text_without_the_word_never_approves(reply):
     found = read_verdict(reply)
     assert "approve" in reply.lower() or not (found and found.approved)
+
+
+@pytest.mark.parametrize(
+    ("lead", "approved"),
+    [
+        ("Fix the price, and then I would say", False),
+        ("Once the price is right, my verdict is", False),
+        ("If you fix the price, I will approve.", False),
+        ("Fix the price and I can", False),
+        ("Not yet…", False),
+        ("Looks good", True),
+        ("It says what to do if the kettle leaks.", True),
+        ("All is well.\n\n---", True),
+        ("Final verdict:", True),
+    ],
+)
+def test_approve_on_the_next_line_may_be_a_promise(lead, approved):
+    assert read_verdict(f"{lead}\nAPPROVE").approved == approved

@@ -6,16 +6,22 @@ from reflection_graph.models.base import Ask, Request
 from reflection_graph.prompts import joined, listed, quoted
 from reflection_graph.situation import Situation
 
+_DERIVED = (
+    "A program read these in the task, and the draft meets them. Where the task differs, it wins:"
+)
+
 
 async def ask_critic(now: Situation, ask: Ask, draft: str, evidence: list[str]) -> Verdict:
     prompts = now.settings.prompts
     said = [r["issues"][0]["description"] for r in now.rounds if r["action"] == "feedback"]
+    own = [check for check in now.checks if check.source != "derived_checks"]
     question = joined(
         now.background,
         *(check.context for check in now.checks if check.kind == "sql"),
         quoted("task", now.state["task"]),
         listed("Criteria:", [*now.criteria, *said]),
-        listed("Verified already, so not yours to judge:", [c.demand for c in now.checks]),
+        listed("Verified already, so not yours to judge:", [c.demand for c in own]),
+        listed(_DERIVED, [check.demand for check in now.checks if check not in own]),
         quoted("draft", draft),
         *(quoted("result", shown) for shown in evidence if shown),
     )

@@ -21,6 +21,14 @@ _APPROVAL = regex.compile(r"(?:(?:final |overall )?(?:verdict|decision) ?[:-] ?)
 _REFUSAL = regex.compile(
     r"\b(?:not|cannot|can['’]t|never) (?:\w+ )?approve|disapprove|verdict: (?:reject|revise)"
 )
+# "Once the dates are fixed, I will say" makes the next line a promise, not a verdict.
+_CONDITION = r"\b(?:then|once|if|after|when|until|unless|provided|before|otherwise|pending)\b"
+_PROMISE = regex.compile(
+    r"(?:[:,…—-]|\.\.\.|\b(?:not|never|cannot|say|write|to|will|would|can|could|be|i|and))\Z"
+    rf"|{_CONDITION}[^.!?]*+\Z"
+    rf"|\A(?=.*{_CONDITION}).*\b(?:i|we)(?: would| will| can| could|['’]d|['’]ll) (?:\w+ )?(?:say|approve)"
+)
+_LABEL = regex.compile(r"(?:\w+ )?(?:verdict|decision):|-{3,}")
 _LOOKS_LIKE_JSON = regex.compile(r"\A\s*(?:```\w*\s*)?(?:\{|\[\s*[\]{]|null\s*\Z)|is_satisfactory")
 
 
@@ -55,9 +63,7 @@ def _refusal(text: str) -> Verdict:
 def _from_text(reply: str) -> Verdict:
     plain = regex.sub(r"[*_`#✅]", "", reply).lower()
     lines = [" ".join(line.split()) for line in plain.splitlines() if line.strip()] or [""]
-    # "Once the dates are fixed, I will say:" makes the next line a promise, not a verdict.
-    promised = len(lines) > 1 and lines[-2].endswith((":", ",", "not"))
-    promised = promised and not regex.fullmatch(r"(?:\w+ )?(?:verdict|decision):", lines[-2])
+    promised = len(lines) > 1 and _PROMISE.search(lines[-2]) and not _LABEL.fullmatch(lines[-2])
     if _APPROVAL.fullmatch(lines[-1]) and not promised and not _REFUSAL.search(plain):
         return Verdict(True, [])
     return _refusal(reply)
