@@ -13,12 +13,13 @@ T = TypeVar("T")
 INLINE_CHARS = 10_000
 caller_is_sync = contextvars.ContextVar("caller_is_sync", default=False)
 _abandoned: contextvars.ContextVar[threading.Event] = contextvars.ContextVar("abandoned")
+_depth = contextvars.ContextVar("depth", default=0)
 _starting = threading.Lock()
 
 
 @cache
-def _shared_loop(process: int) -> asyncio.AbstractEventLoop:
-    """Keyed by process, since a fork does not inherit the thread."""
+def _shared_loop(process: int, depth: int) -> asyncio.AbstractEventLoop:
+    """A fork does not inherit the thread, and work that waits for other work blocks its loop."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="reflection-graph", daemon=True).start()
     return loop
@@ -29,10 +30,11 @@ def run_sync(work: Coroutine[Any, Any, T]) -> T:
 
     async def marked() -> T:
         caller_is_sync.set(True)
+        _depth.set(_depth.get() + 1)
         return await work
 
     with _starting:
-        loop = _shared_loop(os.getpid())
+        loop = _shared_loop(os.getpid(), _depth.get())
     future = asyncio.run_coroutine_threadsafe(marked(), loop)
     try:
         return future.result()

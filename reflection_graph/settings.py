@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Annotated, Any, Literal, TypeVar
 
 from langchain_core.rate_limiters import BaseRateLimiter
@@ -36,6 +37,8 @@ class Context(Limits):
 
     model: str | None = Field(None, description="One of the models that the graph allows")
     critic: str | None = Field(None, description="One of those models, or `none` for checks only")
+    checks: list[str] | None = Field(None, description="Text checks, beside those of the input")
+    criteria: list[str] | None = Field(None, description="Criteria, beside those of the input")
 
 
 def _validated(schema: type[_Model], values: object) -> _Model:
@@ -49,7 +52,7 @@ def _validated(schema: type[_Model], values: object) -> _Model:
 def given(context: Context | Mapping[str, Any] | None) -> dict[str, Any]:
     """The settings that are set, after validation."""
     values = _validated(Context, context or {}).model_dump()
-    return {key: value for key, value in values.items() if value not in (None, "")}
+    return {key: value for key, value in values.items() if value not in (None, "", [])}
 
 
 class Settings(Limits):
@@ -79,6 +82,7 @@ class Settings(Limits):
     review: Literal[True, False, "always", "unapproved"] = False
     namespace: str = "default"
     use_lessons: bool = True  # `eval` takes them away, to see what they are worth
+    remembers: bool = False  # lessons go to the store, for other tasks
     clients: Clients = Field(default_factory=Clients)
 
     @classmethod
@@ -121,17 +125,31 @@ class Settings(Limits):
     def but(self, **changes: Any) -> "Settings":
         return self.model_copy(update=changes)
 
-    def resolve(self, saved: Mapping[str, Any], context: Context | None = None) -> dict[str, Any]:
-        """What a thread stores. Context beats its saved settings, which beat the builder's."""
-        chosen = given(context) if context else {}
-        for role in sorted(chosen.keys() & {"model", "critic"}):
-            allowed = [*self.allowed_models, self.model or default_spec(), self.critic]
-            names = list(dict.fromkeys(spec for spec in allowed if isinstance(spec, str)))
-            if chosen[role] not in (choices := [*names, "none"] if role == "critic" else names):
+    def overrides(self, context: object) -> dict[str, Any]:
+        """What a run's context sets. Of a parent graph's own context, only what suits us too."""
+        if isinstance(context, Context):
+            return self._allowed(given(context))
+        chosen: dict[str, Any] = {}
+        if isinstance(context, Mapping):
+            for key in (*Limits.model_fields, "model", "critic"):
+                with suppress(SetupError):
+                    chosen |= self._allowed(given({key: context.get(key)}))
+        return chosen
+
+    def _allowed(self, chosen: dict[str, Any]) -> dict[str, Any]:
+        allowed = [*self.allowed_models, self.model or default_spec(), self.critic]
+        names = list(dict.fromkeys(spec for spec in allowed if isinstance(spec, str)))
+        for role, choices in (("model", names), ("critic", [*names, "none"])):
+            if role in chosen and chosen[role] not in choices:
                 raise SetupError(
                     f"The {role} {chosen[role]!r} is not allowed here. Choose from {choices}, "
                     "or add it to allowed_models (REFLECTION_GRAPH_ALLOWED_MODELS)."
                 )
+        return chosen
+
+    @property
+    def stored(self) -> dict[str, Any]:
+        """The part that a thread keeps."""
         named = {"model": self.model, "critic": self.critic if self.has_critic else "none"}
         built = {role: spec for role, spec in named.items() if isinstance(spec, str)}
-        return {**self.limits, **built, **saved, **chosen}
+        return self.limits | built

@@ -15,6 +15,6 @@ def _variable(name: str) -> Any:
     return os.environ.get(f"REFLECTION_GRAPH_{name.upper()}") or None
 
 
-_options = {name: _variable(name) for name in ("review", "small_model")}
+_options = {name: _variable(name) for name in ("review", "small_model", "namespace")}
 reflection = build_graph(**_options)
 research = build_graph(sources=_variable("sources") or _no_sources, **_options)

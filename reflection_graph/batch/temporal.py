@@ -80,7 +80,7 @@ async def submit(plan: Plan, output: Path, address: str, queue: str, show: Progr
             "criteria": [*settings.criteria, *given.get("criteria", [])],
             "kind": given.get("kind") or settings.kind,
         }
-        context, derive = settings.resolve({}) | share, settings.derive_checks
+        context, derive = settings.stored | share, settings.derive_checks
         job = {"format": FORMAT, "input": given, "context": context, "derive": derive}
         if _too_large(job):
             return failure(f"With its documents it is over {PAYLOAD_BYTES:,} bytes. Shorten it.")
@@ -120,7 +120,7 @@ async def serve(
         context = job["context"] | {k: min(v, job["context"].get(k, v)) for k, v in caps.items()}
         try:
             require_format(job["format"], "The row")
-            settings.resolve({}, Context(**context))
+            settings.overrides(Context(**context))
         except SetupError as error:
             return failure(str(error)) | {"fatal": True}
         given = job["input"] | {"documents": [*documents, *job["input"]["documents"]]}

@@ -10,7 +10,7 @@ from langgraph.runtime import get_runtime
 from reflection_graph.concurrency import run_sync
 from reflection_graph.run import Run, current_watch
 from reflection_graph.settings import Settings
-from reflection_graph.state import Update, no_usage, require_format
+from reflection_graph.state import Update, no_usage, require_format, texts
 
 
 @dataclass(eq=False, repr=False)
@@ -31,7 +31,11 @@ class Node(Runnable[Any, Update]):
         if input.get("format") is not None:
             require_format(input["format"], "This thread")
         saved, usage = ({}, no_usage()) if self.fresh else (input["settings"], input["usage"])
-        chosen = self.settings.resolve(saved, get_runtime().context)
+        # Context beats the thread's saved settings, which beat the builder's.
+        chosen = self.settings.stored | saved | self.settings.overrides(get_runtime().context)
+        for key in ("checks", "criteria"):  # these join the task's own, when it starts
+            if (added := chosen.pop(key, None)) and self.fresh:
+                input = {**input, key: [*added, *texts(key, input.get(key))]}
         run = Run(self.settings.but(**chosen), usage)
         if not self.fresh:
             await run.load_models()
