@@ -10,7 +10,8 @@ from typing_extensions import TypedDict
 
 from reflection_graph import kinds, lessons
 from reflection_graph.checks import build_checks
-from reflection_graph.checks.derive import derive, derive_with_model
+from reflection_graph.checks.derive import Reading, asking, read
+from reflection_graph.checks.derive.conflicts import consistent
 from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import BudgetError, ModelError, SetupError
 from reflection_graph.judging.selftests import write_self_tests
@@ -53,6 +54,29 @@ def validate(given: dict[str, Any]) -> None:
     build_checks(specs)
 
 
+async def _confirmed(reading: Reading, run: Run) -> dict[str, str]:
+    """A run can do without this answer, so no attempt at it may take the last call."""
+    settings = run.settings
+    if run.calls_left < 2:
+        return {}
+    run.settings = settings.but(max_calls=settings.max_calls and settings.max_calls - 1)
+    try:
+        return await asking.confirmed(reading, settings.prompts.confirm, run.ask)
+    except (ModelError, BudgetError):
+        return {}
+    finally:
+        run.settings = settings
+
+
+async def _derived(task: str, explicit: list[str], run: Run) -> dict[str, str]:
+    """The checks that the task asks for, each with the words that it came from."""
+    reading = await in_thread(read, task, explicit)
+    if reading.certain or asking.is_english(reading.instruction):
+        return reading.certain | await _confirmed(reading, run)
+    offered = await asking.translated(reading.instruction, run.settings.prompts.derive, run.ask)
+    return consistent(offered, explicit)
+
+
 async def start(given: dict[str, Any], run: Run) -> Update:
     validate(given)
     settings, task = run.settings, given["task"]
@@ -80,10 +104,10 @@ async def start(given: dict[str, Any], run: Run) -> Update:
     await run.load_models()
 
     draft = given.get("initial_draft") or ""
-    derived = await in_thread(derive, task, explicit) if settings.derive_checks else []
+    derived: dict[str, str] = {}
     try:
-        if settings.derive_checks and not derived:
-            derived = await derive_with_model(task, explicit, settings.prompts.derive, run.ask)
+        if settings.derive_checks:
+            derived = await _derived(task, explicit, run)
         tested = any(check.runs_tests for check in settings.checks)
         if settings.self_tests and brief["kind"] == "code" and not tested:
             brief["self_tests"] = await write_self_tests(task, run)
@@ -105,8 +129,8 @@ async def start(given: dict[str, Any], run: Run) -> Update:
         "iterations": 0,
         "approved": False,
         "lessons": await lessons.recall(task, settings.namespace) if settings.use_lessons else [],
-        "derived_checks": derived,
-        "derived_from": {},
+        "derived_checks": list(derived),
+        "derived_from": derived,
         "skipped": skip,
         "brief": brief,
         "pending": initial if draft.strip() else None,
