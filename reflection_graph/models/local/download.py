@@ -1,9 +1,11 @@
 """Fetch and convert a model once. Only a whole file ever has the final name."""
 
 import errno
+import hashlib
 import json
 import shutil
 import sys
+from fnmatch import fnmatch
 from pathlib import Path
 
 import regex
@@ -11,14 +13,9 @@ from filelock import FileLock, Timeout
 
 from reflection_graph.errors import SetupError
 from reflection_graph.io.files import home, replacing
+from reflection_graph.models.local.pins import PINS
 
 DEFAULT_REPO = "HuggingFaceTB/SmolLM3-3B"
-REVISIONS = {
-    DEFAULT_REPO: "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
-    "HuggingFaceTB/SmolLM2-1.7B-Instruct": "31b70e2e869a7173562077fd711b654946d38674",
-    "HuggingFaceTB/SmolLM2-360M-Instruct": "a10cc1512eabd3dde888204e902eca88bddb4951",
-    "HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac",
-}
 _FILES = ["config.json", "tokenizer*.json", "chat_template.jinja", "model*.safetensors"]
 _LOCK_SECONDS = 6 * 3600
 
@@ -26,7 +23,8 @@ _LOCK_SECONDS = 6 * 3600
 def cached_file(repo: str) -> Path:
     if not regex.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repo):
         raise SetupError(f"local:{repo} is neither local:OWNER/NAME nor local:FILE.gguf.")
-    name = f"{repo.replace('/', '--')}-{REVISIONS.get(repo, 'main')[:12]}.gguf"
+    version = PINS[repo].revisions[0][:12] if repo in PINS else "main"
+    name = f"{repo.replace('/', '--')}-{version}.gguf"
     return home("cache") / "models" / name
 
 
@@ -72,32 +70,68 @@ def _no_room(repo: str, target: Path) -> str:
     )
 
 
+def _locate(repo: str) -> tuple[str, list[str]]:
+    """A revision that the hub has, and the files to take from it."""
+    from huggingface_hub import model_info
+    from huggingface_hub.errors import HfHubHTTPError
+
+    if pin := PINS.get(repo):
+        for revision in pin.revisions:
+            try:
+                model_info(repo, revision=revision)
+            except HfHubHTTPError as error:
+                if error.response.status_code != 404:
+                    raise
+            else:
+                return revision, list(pin.files)
+        return "main", list(pin.files)
+    info = model_info(repo)
+    names = [file.rfilename for file in info.siblings or []]
+    return info.sha or "main", [n for n in names if any(fnmatch(n, form) for form in _FILES)]
+
+
+def _download(repo: str, revision: str, name: str, work: Path) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    file = Path(hf_hub_download(repo, name, revision=revision, local_dir=work))
+    if pin := PINS.get(repo):
+        with file.open("rb") as content:
+            found = hashlib.file_digest(content, "sha256").hexdigest()
+        if found not in (pin.files[name], *pin.variants):
+            file.unlink()
+            raise SetupError(
+                f"{name} of {repo} has the wrong SHA-256. Run again. If that fails too, the hub's "
+                "file has changed: download a GGUF file and name it as local:FILE.gguf."
+            )
+    return file
+
+
 def _build(repo: str, work: Path, target: Path) -> None:
-    from huggingface_hub import hf_hub_download, snapshot_download
+    from huggingface_hub import hf_hub_download
 
     from reflection_graph.models.local.convert import convert, require_supported
 
     for stale in [*target.parent.glob(f".{target.name}.*.partial"), *work.rglob("*.incomplete")]:
         stale.unlink()
-    revision = REVISIONS.get(repo)
-    config = hf_hub_download(repo, "config.json", revision=revision, local_dir=work)
+    revision, names = _locate(repo)
+    config = _download(repo, revision, "config.json", work)
     try:
-        require_supported(json.loads(Path(config).read_text(encoding="utf-8")))
+        require_supported(json.loads(config.read_text(encoding="utf-8")))
     except SetupError:
         shutil.rmtree(work)
         raise
-    plan = snapshot_download(
-        repo, revision=revision, local_dir=work, allow_patterns=_FILES, dry_run=True
-    )
+    plan = [
+        hf_hub_download(repo, name, revision=revision, local_dir=work, dry_run=True)
+        for name in names
+    ]
     total = sum(file.file_size or 0 for file in plan)
-    wanted = [file for file in plan if file.will_download]
-    size = sum(file.file_size or 0 for file in wanted)
+    size = sum(file.file_size or 0 for file in plan if file.will_download)
     if shutil.disk_usage(work).free < (needed := size + total * 0.55):
         shutil.rmtree(work)
         raise SetupError(f"{_no_room(repo, target)} It needs {needed / 1e9:.1f} GB for a while.")
     _say(f"First use of {repo}: downloading {size / 1e9:.1f} GB, once, to {target.parent}")
-    for file in wanted:
-        hf_hub_download(repo, file.filename, revision=file.commit_hash, local_dir=work)
+    for name in names:
+        _download(repo, revision, name, work)
     _say("Converting it. Only the smaller, converted file is kept.")
     with replacing(target) as partial:
         convert(work, partial)
