@@ -89,7 +89,7 @@ async def main():
             await asyncio.gather(
                 *(one(graph, n, slots, stops, wrong) for n in range(first, first + TASKS // 4))
             )
-            stub.requests.clear()
+            stub.script(reply)
             gc.collect()
             memory.append(psutil.Process().memory_info().rss >> 20)
     print(f"{calls.total()} calls, {injected['faults']} faults. {dict(stops)}\n{dict(wrong)}")

@@ -12,7 +12,7 @@ from typing import Self
 
 from reflection_graph.errors import BudgetError, ModelError, SetupError
 from reflection_graph.models.base import Model, Reply, Request, Role, TryAgain, least
-from reflection_graph.models.prices import Cost
+from reflection_graph.models.prices import Tariff
 from reflection_graph.settings import Settings
 from reflection_graph.state import Usage, no_usage
 
@@ -21,7 +21,6 @@ MOST_ATTEMPTS = 10  # with those that adapt to a server, or that it asked for at
 FIRST_WAIT = 0.5
 LONGEST_WAIT = 120.0
 LEAST_OUTPUT = 16  # tokens; with room for fewer, a call is not worth starting
-BUDGETED_OUTPUT = 4096  # a budget needs an output limit, and every server accepts this one
 
 
 @dataclass
@@ -46,7 +45,7 @@ def watching() -> Iterator[Watch]:
 class Run:
     def __init__(self, settings: Settings, usage: Usage | None = None) -> None:
         self.settings, self._usage = settings, (usage or no_usage()).copy()
-        self.models: dict[Role, tuple[Model, Cost | None]] = {}
+        self.models: dict[Role, tuple[Model, Tariff | None]] = {}
         self._began, self._checking = time.monotonic(), asyncio.Lock()
 
     @property
@@ -125,7 +124,7 @@ class Run:
         async with self._checking:
             return await self.ask(request, "critic")
 
-    async def _attempt(self, model: Model, request: Request, cost: Cost | None) -> Reply:
+    async def _attempt(self, model: Model, request: Request, cost: Tariff | None) -> Reply:
         if self.settings.rate_limiter:
             await self.settings.rate_limiter.aacquire()
         usage = self._usage
@@ -141,14 +140,14 @@ class Run:
         if cost is None or usage["cost_usd"] is None:
             usage["cost_usd"] = None
         else:
-            usage["cost_usd"] += cost(reply.input_tokens, reply.output_tokens)
+            usage["cost_usd"] += cost(reply.input_tokens, reply.output_tokens, reply.cached)
         return reply
 
-    def _fit(self, request: Request, cost: Cost | None) -> Request:
+    def _fit(self, request: Request, cost: Tariff | None) -> Request:
         """The request with an output limit that the budget can bear."""
         if self.calls_left < 1:
             raise BudgetError(f"All {self.settings.max_calls} calls are used. Raise max_calls.")
-        most = least(request.max_tokens, self.settings.max_output_tokens)
+        most = asked = least(request.max_tokens, self.settings.max_output_tokens)
         tokens, dollars = self.settings.max_total_tokens, self.settings.max_cost
         if tokens or dollars:
             usage, read, room = self._usage, request.tokens_at_most(), {}
@@ -164,5 +163,5 @@ class Run:
                 if fits < LEAST_OUTPUT:
                     limit = self.settings.limits[name]
                     raise BudgetError(f"The next call does not fit {name}={limit:g}. Raise it.")
-                most = min(most or BUDGETED_OUTPUT, fits)
-        return request._replace(max_tokens=most)
+                most = least(most, fits)
+        return request._replace(max_tokens=most, budgeted=bool(most and not asked))

@@ -15,12 +15,11 @@ from reflection_graph.batch.purse import Amounts
 from reflection_graph.checks.base import Check
 from reflection_graph.errors import SetupError
 from reflection_graph.io.tables import Row, Table, open_table
-from reflection_graph.models.base import Request
+from reflection_graph.models.base import USUAL_OUTPUT, Request
 from reflection_graph.models.clients import default_spec
 from reflection_graph.models.prices import Cost
 from reflection_graph.nodes.start import validate
 from reflection_graph.research.index import FolderIndex
-from reflection_graph.run import BUDGETED_OUTPUT
 from reflection_graph.settings import Settings
 from reflection_graph.text import digest
 
@@ -95,7 +94,7 @@ class Plan:
     def worst_case(self, given: dict[str, Any], cost: Cost | None) -> Amounts:
         """Generous limits for one row, within those that the user set for every row."""
         calls = 3 * self.settings.max_iters + 4
-        written = self.settings.max_output_tokens or BUDGETED_OUTPUT
+        written = self.settings.max_output_tokens or USUAL_OUTPUT
         asked = Request([("user", json.dumps(given, ensure_ascii=False))])
         read = asked.tokens_at_most() + written + 2000
         worst = {

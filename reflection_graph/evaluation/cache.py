@@ -8,7 +8,7 @@ from pathlib import Path
 
 from reflection_graph.io.databases import connect
 from reflection_graph.io.files import home
-from reflection_graph.models.base import Model, Reply, Request
+from reflection_graph.models.base import UNCACHED, USUAL_OUTPUT, Model, Reply, Request, least
 from reflection_graph.models.grammar import grammar
 from reflection_graph.text import digest
 
@@ -49,15 +49,21 @@ class CachedModel(Model):
         return digest(json.dumps([self.name, server, asked]))
 
     async def ask(self, request: Request) -> Reply:
-        prompt = self.key(request)
-        key = f"{prompt}-{self.asked[prompt]}"
-        stored = self.db.execute("SELECT reply, seconds FROM replies WHERE key = ?", [key])
-        if found := stored.fetchone():
-            reply = Reply(**json.loads(found[0]))
+        # A reply of usual length serves under any budget that leaves room for one.
+        usual = request
+        if request.budgeted:
+            usual = request._replace(max_tokens=least(request.max_tokens, USUAL_OUTPUT))
+        prompt = self.key(usual)
+        shared, exact = (f"{key}-{self.asked[prompt]}" for key in (prompt, self.key(request)))
+        query = "SELECT reply, seconds FROM replies WHERE key IN (?, ?)"
+        if found := self.db.execute(query, [shared, exact]).fetchone():
+            fields = json.loads(found[0])
+            reply = Reply(**fields | {"cached": tuple(fields.get("cached", UNCACHED))})
             self.seconds_saved += found[1]
         else:
             began = time.monotonic()
             reply = await self.model.ask(request)
+            key = exact if reply.output_tokens > USUAL_OUTPUT else shared
             row = key, json.dumps(reply._asdict()), time.monotonic() - began
             self.db.execute("INSERT OR IGNORE INTO replies VALUES (?, ?, ?)", row)
         self.asked[prompt] += 1

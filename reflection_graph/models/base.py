@@ -6,9 +6,13 @@ from typing import Any, Literal, NamedTuple, Protocol
 import regex
 
 Message = tuple[str, str]  # role, text
+# Of the input tokens: read from the provider's cache, written to it, and written for an hour.
+Cached = tuple[int, int, int]
+UNCACHED = (0, 0, 0)
 Role = Literal["model", "critic"]
 _TOKENS_AT_MOST = regex.compile(r"[A-Za-z]{1,3}| {2,4}|[^ ]")
 TEMPLATE_TOKENS = 100  # what a chat template may add
+USUAL_OUTPUT = 4096  # tokens; more than most replies need, and a limit that few servers refuse
 
 
 class Steering(NamedTuple):
@@ -39,6 +43,7 @@ class Request(NamedTuple):
     steering: Steering = FREE
     only_code: bool = False  # one fenced block and nothing else
     reasoned: bool = False  # but for a few sentences before it
+    budgeted: bool = False  # nobody asked for `max_tokens`: it is what the budget leaves
 
     @property
     def text(self) -> str:
@@ -57,6 +62,7 @@ class Reply(NamedTuple):
     input_tokens: int = 0
     output_tokens: int = 0
     estimated: bool = False
+    cached: Cached = UNCACHED
 
 
 class Ask(Protocol):

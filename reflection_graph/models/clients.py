@@ -8,13 +8,19 @@ from langchain_core.runnables import Runnable
 
 from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import SetupError
+from reflection_graph.models.anthropic import AnthropicModel
 from reflection_graph.models.base import Model
-from reflection_graph.models.chat import ChatModel
-from reflection_graph.models.prices import Cost, named_cost
+from reflection_graph.models.given import Given
+from reflection_graph.models.native import NativeModel
+from reflection_graph.models.ollama import OllamaModel
+from reflection_graph.models.prices import Tariff, named_cost
+from reflection_graph.models.runnable import RunnableModel
 
 ModelSpec = str | Runnable[Any, Any] | Model
 HOSTED_DEFAULT = "gpt-5.4-mini"
 _VARIABLES = ("REFLECTION_GRAPH_MODEL", "OPENAI_BASE_URL", "OPENAI_API_KEY")
+# By the name of the LangChain class, whose package may not be installed.
+_NATIVE = {"ChatAnthropic": AnthropicModel, "ChatOllama": OllamaModel}
 Price = tuple[float, float] | None
 
 
@@ -22,14 +28,16 @@ class Clients:
     """The models of one graph, with their prices. One is loaded anew if a variable changes."""
 
     def __init__(self) -> None:
-        self._loaded: dict[object, tuple[Model, Cost | None]] = {}
+        self._loaded: dict[object, tuple[Model, Tariff | None]] = {}
         self._loading = threading.Lock()
 
-    async def load(self, spec: ModelSpec | None, price: Price) -> tuple[Model, Cost | None]:
+    async def load(self, spec: ModelSpec | None, price: Price) -> tuple[Model, Tariff | None]:
         key = (spec if isinstance(spec, str) else id(spec), *map(os.environ.get, _VARIABLES))
         return self._loaded.get(key) or await in_thread(self._load, key, spec, price)
 
-    def _load(self, key: object, spec: ModelSpec | None, price: Price) -> tuple[Model, Cost | None]:
+    def _load(
+        self, key: object, spec: ModelSpec | None, price: Price
+    ) -> tuple[Model, Tariff | None]:
         with self._loading:
             if key not in self._loaded:
                 model = load_default() if spec is None else load_model(spec)
@@ -69,15 +77,11 @@ def load_model(spec: ModelSpec) -> Model:
     """This may take minutes: the embedded model is fetched and started here."""
     if isinstance(spec, Model):
         return spec
-    from langchain_openai.chat_models.base import BaseChatOpenAI
-
+    if isinstance(spec, Runnable):
+        return _from_object(spec)
     from reflection_graph.models import compatible
     from reflection_graph.models.local import embedded
 
-    if isinstance(spec, BaseChatOpenAI):
-        return compatible.GivenModel(spec)
-    if isinstance(spec, Runnable):
-        return ChatModel(spec)
     if is_local(spec):
         return embedded.embedded(spec)
     base_url = os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE") or None
@@ -94,6 +98,18 @@ def load_model(spec: ModelSpec) -> Model:
     return compatible.CompatibleModel(spec, base_url, key or "no-key-needed")
 
 
+def _from_object(runnable: Runnable[Any, Any], name: str | None = None) -> Model:
+    given = Given.of(runnable)
+    if given is None:
+        return RunnableModel(runnable)
+    if "BaseChatOpenAI" in given.classes:
+        from reflection_graph.models.compatible import GivenModel
+
+        return GivenModel(given, name)
+    kind = next((_NATIVE[kind] for kind in given.classes if kind in _NATIVE), NativeModel)
+    return kind(given, name)
+
+
 def _other_provider(spec: str) -> Model:
     hint = f"If {spec} is a name on an OpenAI-compatible server, write openai:{spec}."
     try:
@@ -104,7 +120,7 @@ def _other_provider(spec: str) -> Model:
         ) from None
     provider, _, name = spec.partition(":")
     try:
-        return ChatModel(init_chat_model(name, model_provider=provider, max_retries=0), spec)
+        return _from_object(init_chat_model(name, model_provider=provider, max_retries=0), spec)
     except (ImportError, ValueError) as error:
         reason = str(error).strip().partition("\n")[0]
         raise SetupError(f"Cannot set up the model {spec}: {reason} {hint}") from None

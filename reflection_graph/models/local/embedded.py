@@ -18,6 +18,7 @@ class EmbeddedModel(CompatibleModel):
 
     def __init__(self, name: str, server: Server) -> None:
         super().__init__(name, server.url, server.key)
+        self.limit.most = MAX_OUTPUT_TOKENS
 
     def body(self, request: Request, gaps: frozenset[str]) -> dict[str, Any]:
         return {"max_tokens": MAX_OUTPUT_TOKENS} | super().body(request, gaps | {"vllm_grammar"})
