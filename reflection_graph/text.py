@@ -18,20 +18,20 @@ _WORDS = regex.compile(_WORD, regex.V1)
 _PIECES = regex.compile(rf"(?:{_WORD}|\S)\s*|\s+", regex.V1)
 _TERMS = regex.compile(rf"({_RUN})|((?:{_CHARACTER})+)", regex.V1)
 _BLOCK_END = regex.compile(r"\n[ \t]*+(?=\n|[-*•] |\d+[.)] )")
-# The splitter keeps a quotation or a bracket whole, where a reader counts the sentences in it;
-# and it takes the number of a list item for a sentence.
-_MASKED = regex.compile(
-    r"""["“”„«»「」『』()（）\[\]*`\p{Cs}]|(?<!\w)['‘’]|['‘’](?!\w)|(?<=\A\s{0,9}\d{1,3})\."""
-)
-# Nor does it know these. Where sentences start with a capital, none starts in lower case.
-_NO_END = regex.compile(
-    r"(?<=\b(?i:approx|est|max|min|incl|excl|inkl|tel|nr|abs|ref|ext))\.(?= \p{Sc}?\d)"
-    r"|(?<=\b(?:vs|bzw|Sra|Srta|Hr|Fr))\."
+_ENCLOSING = r"""["“”„«»「」『』()（）\[\]*`\p{Cs}]|(?<!\w)['‘’]|['‘’](?!\w)"""
+# What misleads the sentence splitter is blanked out for it.
+_MISLEADING = regex.compile(
+    r"(?<=[.!?])(?:\[\d++\])++"  # a citation after its sentence
+    rf"|{_ENCLOSING}"  # it keeps a quotation whole, where a reader counts the sentences in it
+    r"|(?<=\A\s{0,9}\d{1,3})\."  # the number of a list item
+    r"|(?<=\b(?i:approx|est|max|min|incl|excl|inkl|tel|nr|abs|ref|ext))\.(?= \p{Sc}?\d)"
+    r"|(?<=\b(?:vs|bzw|Sra|Srta|Hr|Fr))\.|。(?=」\p{Hiragana})"
+    r"|\b(?:etc|min|sec)(?=\. \p{Lu})"  # these do end one
     r"|(?<=\b\d\d?)\.(?= (?:Januar|Februar|März|Mai|Ju[nl]i|Oktober|Dezember)\b)"
     r"|(?<=\b(?:am|vom|zum|dem|den) \d\d?)\."
 )
 _BEFORE_LOWER_CASE = regex.compile(r"[.!?]++(?= ++\p{Ll}++\b)")
-_CLOSING = regex.compile(r"""["'”’»」』)）\]*`]*""")
+_CLOSING = regex.compile(r"""(?:["'”’»」』)）\]*`]|\[\d++\])*+""")
 _ALIKE = [
     "'’‘ʼ",
     '"“”„«»「」＂',
@@ -46,10 +46,14 @@ _ALIKE = [
     ")）",
 ]
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}\p{{Hangul}}]]"
+_IN_MARKDOWN = {"!": r"{}(?!\[)", "&": "{}(?:amp;)?", "_": r"\\?{}", "*": r"\\?{}"}
+_LINK_TARGET = regex.compile(r"(?<=\])\([^()\s]*+\)")
 _INVISIBLE = regex.compile(r"[\u00ad\u200b\u2060\ufeff]")
 MARKUP = r"(?:[*_~`\[]|\](?:\([^()\s]*+\))?){0,6}"
 # A number goes on past a decimal mark or a separator of groups, but not past a comma in a list.
-_NOT_INSIDE_NUMBER = r"(?<!\d[.:]|\d[,'’\u00a0\u202f](?=\d{3})|(?<![\d,])\d+,(?=\d\d?(?![\d,])))"
+_NOT_INSIDE_NUMBER = (
+    r"(?<!(?<!\w)[-−]|\d[.:]|\d[,'’\u00a0\u202f](?=\d{3})|(?<![\d,])\d+,(?=\d\d?(?![\d,])))"
+)
 _NUMBER_ENDS = r"(?:(?=[.,:]00?(?!\d))|(?![.:]\d|[,'’\u00a0\u202f]\d{3}|(?<!,\d+),\d\d?(?![\d,])))"
 _CONTROL = regex.compile(r"[[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]--[\n\t]]", regex.V1)
 _COMMON = """a about an and are as at be by can did do does for from had has have how i if in into is
@@ -87,13 +91,17 @@ def terms(text: str) -> list[str]:
     return found
 
 
+def _blank(found: regex.Match[str]) -> str:
+    return " " * len(found[0])
+
+
 def sentences(text: str) -> list[str]:
     found = []
     for block in _BLOCK_END.split(text):
         start = place = 0
-        masked = _NO_END.sub(" ", _MASKED.sub(" ", block))
-        if masked.lstrip()[:1].isupper():
-            masked = _BEFORE_LOWER_CASE.sub(lambda marks: " " * len(marks[0]), masked)
+        masked = _MISLEADING.sub(_blank, block)
+        if masked.lstrip()[:1].isupper():  # then no sentence starts in lower case
+            masked = _BEFORE_LOWER_CASE.sub(_blank, masked)
         for part in sentencex.segment("en", masked):
             closing = _CLOSING.match(block, max(start, place + len(part.rstrip())))
             assert closing
@@ -126,18 +134,25 @@ def phrase_pattern(phrase: str) -> regex.Pattern[str]:
     def spelled(token: str) -> str:
         if token.isspace() and token != phrase:
             return r"\s+"
-        return f"(?:{'|'.join(map(regex.escape, alike(token)))})" if len(token) == 1 else token
+        if regex.match(_LETTER, token, regex.V1):
+            return token
+        mark = f"(?:{'|'.join(map(regex.escape, alike(token)))})"
+        return _IN_MARKDOWN.get(token, "{}").format(mark)
 
     body = markup.join(map(spelled, regex.findall(rf"{_LETTER}+|\s+|.", phrase, regex.V1)))
     before, after = "", ""
     if regex.match(_LETTER, phrase[0], regex.V1):
         before = rf"(?<!{_LETTER}_?)" + (_NOT_INSIDE_NUMBER if phrase[0].isdigit() else "")
     if regex.match(_LETTER, phrase[-1], regex.V1):
-        after = rf"(?!_?{_LETTER}|['’]t\b)" + (_NUMBER_ENDS if phrase[-1].isdigit() else "")
+        after = rf"(?!_?{_LETTER}|['’]t\b|\+\+|#(?!\w))" + (
+            _NUMBER_ENDS if phrase[-1].isdigit() else ""
+        )
     return regex.compile(before + body + after, regex.V1)
 
 
 def occurrences(phrase: str, text: str) -> int:
+    if not regex.search(r"[./:(]", phrase):  # a word in a link's target is not on the page
+        text = _LINK_TARGET.sub("", text)
     return len(phrase_pattern(phrase).findall(plain(text)))
 
 

@@ -9,7 +9,7 @@ from reflection_graph.checks.base import PASS, Check, CheckResult, text_check
 from reflection_graph.kinds.markdown import outside_fences, visible, without_code
 from reflection_graph.models.base import Steering
 
-_HEADING = regex.compile(r"(?m)^ {0,3}#{1,6} .*")
+_HEADING = regex.compile(r"(?m)^ {0,3}#{1,6} .*|^.+\n={3,}$")
 # A greeting, or a sign-off with the name under it.
 _SALUTATION = regex.compile(r"(?<=\A|\n\n)(?:\S+ ){0,3}\S+,(?:\n[^\n.!?]{1,40}){0,2}(?=\n\n|\Z)")
 
@@ -48,7 +48,9 @@ UNITS: dict[str, tuple[str, Callable[[str], int]]] = {
     "placeholders": (
         "placeholders in square brackets (like [name])",
         # Not a link, a footnote, a citation, a tick box or an index.
-        _matches(r"(?<![a-z])\[(?![\d, –-]++\]|[xX]\]|\^)[^\[\]\n]++\](?!\()", without_code),
+        _matches(
+            r"(?<![a-z\]])\[(?![\d, –-]++\]|[xX]\]|\^)[^\[\]\n]++\](?![(\[]|: http)", without_code
+        ),
     ),
     "capital-words": ("words in ALL CAPITALS", _capital_words),
 }

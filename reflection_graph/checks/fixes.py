@@ -10,8 +10,8 @@ from reflection_graph.kinds.replies import Draft
 
 _UNIT = r"[kMGTPmnpcd]?(?:g|m|s|[lL]|Wh?|V|Ah?|Hz|i?B|b|bps|J|N|Pa|K|Ω|mol|cal|Sv)|IU"
 _CASE_MATTERS = regex.compile(
-    r"```.*?(?:```|\Z)|`[^`\n]++`"  # code
-    r"|\{[^{}\n]++\}|\[[^\[\]\n]++\]|(?<!<)<[^<>\n]++>|[$%]\(?\w++|&\w++;|\\\w"  # placeholders
+    r"```.*?(?:```|\Z)|`[^`\n]++`|\b\p{Ll}++\p{Lu}\w*+|\b\w++\(\)"  # code
+    r"|\{[^{}\n]++\}|\[[^\[\]\n]++\]|(?<!<)<[^<>\n]++>|[$%]\(?\w++|&\w++;|\\\w|\|\w++\|"  # placeholders
     r"|(?<!\S)(?=\S*?(?:://|\w@\w|\w\w\.\p{L}{2}|\w_\w|\w=|/\w++/|(?<!\S)(?:--?|~?/)\p{L}))\S++"
     r"|\b(?!\d++(?:st|nd|rd|th|[ap]m|s)\b)(?=\w*?\d)(?=\w*?\p{L})\w++"  # codes, such as SAVE20
     rf"|\d\s?(?!pm\b)(?:{_UNIT})(?:/\w+)?\b|°[CF]|µ|μ[a-zA-Z]|\bpH\b",

@@ -36,11 +36,15 @@ _FALLING = regex.compile(
 )
 _QUOTATION = regex.compile(
     r'(?<!\d)"(?P<q>[^"\s][^"\n]*+)"|[“„”](?P<q>[^“”\n]++)[”“]|[«»](?P<q>[^«»\n]++)[«»]'
-    r"|[‹›](?P<q>[^‹›\n]++)[‹›]|[「『](?P<q>[^」』\n]++)[」』]"
+    r"|(?m:^> ++(?P<q>[^\n]++))|[‹›](?P<q>[^‹›\n]++)[‹›]|[「『](?P<q>[^」』\n]++)[」』]"
     r"|(?<![\w.])['‘‚](?P<q>[\p{L}\p{Sc}](?:[^'‘’\n]|(?<=\w)['’](?=\w))*+)['’‘]"
 )
 _HYPHEN = regex.compile(r"(?<=\p{L})[-‐‑\u00ad]\s*+(?=\p{L})")
-_GAP = regex.compile(r"\.\.\.|…|\. \. \.|\[[^\[\]]*+\]")  # an ellipsis, or an editor's words
+_GAP = regex.compile(
+    r"\.\.\.|…|\. \. \.|\[(?!(?:not|no|never)\b)[^\[\]]*+\]"
+)  # or an editor's words
+_NEGATION = regex.compile(r"(?: \w+)? (?:not|no|never)(?: \w+)?")
+_LABEL = regex.compile(r"(?i)(?<=(?:version|release|section|clause|§) )")  # 3.10 is then not 3.1
 
 
 class Number(NamedTuple):
@@ -76,16 +80,19 @@ def numbers(passage: str, english: bool) -> Iterator[Number]:
             readings: set[Decimal | str] = {Decimal(sum(_NAMED.get(word, 0) for word in named))}
         else:
             readings = _readings(found["digits"], english)
+        if found["digits"] and _LABEL.match(passage, found.start()):
+            readings = {found["digits"]}
         values = {x for x in readings if isinstance(x, Decimal)}
         if power := _SCALES.get((found["scale"] or "").casefold()):
             readings = {value.scaleb(power) for value in values}
         elif power := _SUFFIXES.get((found["suffix"] or "").casefold()):
             readings |= {value.scaleb(power) for value in values}
         negated = {-x if isinstance(x, Decimal) else f"-{x}" for x in readings}
+        # "Fell by 3%" says -3%, and so does (3) in accounts.
         near = passage[max(0, found.start() - 40) : found.end() + 20]
         if found["sign"] not in (None, "+"):
             readings = negated
-        elif not found["sign"] and _FALLING.search(near):  # "fell by 3%" says -3%
+        elif not found["sign"] and (_FALLING.search(near) or f"({found[0]})" in near):
             readings |= negated
         yield Number(found[0], frozenset(readings), bool(found["name"]))
 
@@ -102,10 +109,12 @@ def _wording(passage: str) -> str:
 
 
 def is_quoted_from(quotation: str, source: str) -> bool:
-    """Whether the source has its parts, in their order."""
+    """Whether the source has its parts, in their order, and with more than a "not" between them."""
     held, place = _wording(source), 0
+    quotation = regex.sub(r"\[(\p{L})\](?=\p{L})", r"\1", quotation)  # "[s]taff"
     for part in map(_wording, filter(text.words, _GAP.split(quotation))):
-        if (place := held.find(part, place)) < 0:
+        found = held.find(part, place)
+        if found < 0 or (place and _NEGATION.fullmatch(held, place, found)):
             return False
-        place += len(part) - 1
+        place = found + len(part) - 1
     return True

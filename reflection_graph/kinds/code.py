@@ -6,9 +6,8 @@ import warnings
 import regex
 
 from reflection_graph.kinds.markdown import Block, blocks
-from reflection_graph.kinds.replies import Draft, Known, taken_from
+from reflection_graph.kinds.replies import SPREAD, Draft, Known, taken_from
 
-SPREAD = "The code is spread over several blocks. Reply with all of it in one."
 _ASIDES = {"bash", "sh", "shell", "console", "zsh", "text", "txt", "plaintext", "output", "pycon"}
 _ASIDES |= {"json", "csv", "diff"}
 _SPELLINGS = {"py": "python", "python3": "python", "js": "javascript", "ts": "typescript"}
@@ -21,13 +20,9 @@ _BINDING = regex.compile(
     r"|^(?:from \S+ )?import (?P<names>.+)"
 )
 _TRIAL = regex.compile(r"(?m)^(?:from|import) solution\b|^>>> |^def test_|^class Test")
-_EXAMPLE = regex.compile(
-    r"(?i)\b(?:examples?|usage|tests?|testing|demo\w*|e\.g)\b(?! (?:impl|solution))"
-)
 _HOW_TO_USE = regex.compile(
     r"(?i)\b(?:us(?:e|ing)|call\w*|run\w*|try|outputs?|prints?|install\w*)\b"
 )
-_REPLACES = regex.compile(r"(?i)\b(?:after|now|fixed|corrected|updated|instead|alternativ\w+|or)\b")
 _PYTHON_START = regex.compile(
     r"^(?:import \w|from [\w.]+ import |(?:async )?def |class |@\w)", regex.M
 )
@@ -44,8 +39,14 @@ def parse_python(source: str) -> ast.Module | None:
 def to_draft(reply: str, known: Known) -> Draft:
     reply, flaw = reply.strip("\n"), None
     found = blocks(reply)
-    if not found or parse_python(reply):
-        code = reply if parse_python(reply) else _without_prose(reply)
+    # A string in the code may hold a fence of its own, which ends the block too early.
+    outermost = regex.search(r"(?ms)^```\w*\n(.*)\n```$", reply)
+    if parse_python(reply):
+        code = reply
+    elif not found:
+        code = _without_prose(reply)
+    elif outermost and "```" in outermost[1] and parse_python(outermost[1]):
+        code = outermost[1]
     else:
         parts = _solution(found, known.asked)
         code = "\n\n\n".join(part.body for part in parts)
@@ -82,7 +83,7 @@ def _solution(found: list[Block], asked: str) -> list[Block]:
         # In "before and after", the last one counts.
         if names:
             parts = [part for part in parts if not (_defined(part) and _defined(part) <= names)]
-        elif not _defined(main) and _REPLACES.search(block.lead):
+        elif not _defined(main) and block.replaces:
             parts = []
         parts.append(block)
     # Whatever a block looks like, it stays if the program needs a name from it.
@@ -95,14 +96,14 @@ def _solution(found: list[Block], asked: str) -> list[Block]:
 def _is_trial(block: Block, asked: str) -> bool:
     """Whether it tries the program out, and defines nothing that the task names."""
     wanted = _defined(block) & set(regex.findall(r"\w+", asked))
-    return not wanted and bool(_TRIAL.search(block.body) or _EXAMPLE.search(block.lead))
+    return not wanted and bool(_TRIAL.search(block.body) or block.is_example)
 
 
 def _is_example(block: Block, main: Block, asked: str) -> bool:
     if _defined(block):
-        return _is_trial(block, asked) or bool(
-            _EXAMPLE.search(block.lead) and _defined(block) <= _defined(main)
-        )
+        tries_it = _defined(main) & set(regex.findall(r"\w+", block.body))
+        is_variant = block.is_example and _defined(block) <= _defined(main)
+        return is_variant or bool(tries_it and _is_trial(block, asked))
     only_shows = all(
         regex.match(r"print\(|assert |console\.|#|$", x) for x in block.body.split("\n")
     )

@@ -5,7 +5,8 @@ import regex
 from reflection_graph.kinds.talk import TEXT
 from reflection_graph.text import terms
 
-LOST = 0.3  # the share of the earlier draft's terms that makes a doubtful remark an elision
+# A doubtful remark is an elision if so much of the earlier draft is gone.
+LOST_TERMS, LOST_SHARE = 4, 0.3
 _SAME = (
     r"(?:unchanged|as (?:before|above)|(?:remains?|stays?|is|are) the same|omitted|no changes?"
     r"|same as (?:before|above|the original)|as in the (?:original|previous \w+))"
@@ -28,10 +29,11 @@ _CERTAIN = regex.compile(
     rf"|{_COMMENT}{_OF_THE_TEXT}{_SAME}",
     regex.I | regex.M,
 )
+_KEPT = rf"(?:{_SAME}|\b{_REST} of\b|\bas (?:they are|it is|is)\b|\bcontinues?\b|\boriginal\b)"
 _DOUBTFUL = regex.compile(
-    rf"^[ *_]*+[(\[](?:[^\n]{{0,80}}(?:{_SAME}|\b{_REST} of\b)[^\n]{{0,40}}|{_DOTS})[)\]][ *_]*+$"
+    rf"^[ *_]*+(?:[(\[](?:[^\n]{{0,80}}{_KEPT}[^\n]{{0,40}}|{_DOTS})[)\]]|{_DOTS})[ *_]*+$(?<!^ +\.\.\.)"
     rf"|\[[^\[\]\n]{{0,80}}{_SAME}\]|\((?:everything|all) else (?:is )?{_SAME}\)"
-    rf"|^{_OF_THE_TEXT}\(?{_SAME}\)?\.?$"
+    rf"|^[*_]*+{_OF_THE_TEXT}\(?{_SAME}[).*_]*+$"
     rf"|{_COMMENT}(?:the )?{_REST}\b[^\n]{{0,40}}{_SAME}",
     regex.I | regex.M,
 )
@@ -42,11 +44,11 @@ def elision(draft: str, earlier: str, task: str) -> str | None:
     for pattern in (_CERTAIN, _DOUBTFUL):
         remarks = (found[0].strip() for found in pattern.finditer(draft))
         remark = next((x for x in remarks if x not in earlier and x not in task), None)
-        if remark and (pattern is _CERTAIN or _lost(earlier, draft.replace(remark, "")) >= LOST):
+        if remark and (pattern is _CERTAIN or _shrank(earlier, draft.replace(remark, ""))):
             return remark
     return None
 
 
-def _lost(earlier: str, draft: str) -> float:
+def _shrank(earlier: str, draft: str) -> bool:
     before = set(terms(earlier))
-    return len(before - set(terms(draft))) / max(1, len(before))
+    return len(before - set(terms(draft))) >= max(LOST_TERMS, LOST_SHARE * len(before))

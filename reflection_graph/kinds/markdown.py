@@ -12,6 +12,12 @@ from markdown_it.token import Token
 # Models put fences inside tags, and `[Name]: Sam` is a line of text.
 _PARSER = MarkdownIt().disable(["html_block", "html_inline", "reference"])
 _INLINE_CODE = regex.compile(r"(?<!`)(`++)[^\n]+?(?<!`)\1(?!`)")
+_EXAMPLE = regex.compile(
+    r"(?i)\b(?:examples?|usage|tests?|testing|demo\w*|e\.g)\b(?! (?:impl|solution|query))"
+)
+_REPLACES = regex.compile(
+    r"(?i)\b(?:after|now|fixed|correct\w*|updated|revised|better|final|full|instead|alternativ\w+|or)\b"
+)
 _TAG = regex.compile(
     r"</?(?:p|br|hr|a|b|i|u|em|strong|span|div|ul|ol|li|h[1-6]|img|table|t[rdh])(?:\s[^<>]*+)?/?>"
 )
@@ -22,6 +28,15 @@ class Block(NamedTuple):
     body: str
     lead: str  # the line of text before it
     lines: range
+
+    @property
+    def is_example(self) -> bool:
+        return bool(_EXAMPLE.search(self.lead))
+
+    @property
+    def replaces(self) -> bool:
+        """Whether it is offered in place of the block before it."""
+        return bool(_REPLACES.search(self.lead))
 
 
 @lru_cache(maxsize=4)  # each check reads the same draft
@@ -70,5 +85,5 @@ def visible(text: str, *, body_only: bool = False) -> str:
         is_body = token.type != "fence" and tokens[place - 1].type != "heading_open"
         if token.content and (is_body or not body_only):
             shown = ("\n" if "break" in x.type else x.content for x in token.children or [token])
-            parts.append(_TAG.sub(" ", "".join(shown)))
+            parts.append(_TAG.sub(" ", "".join(shown)).removeprefix("[x] "))
     return "\n\n".join(parts)

@@ -8,7 +8,7 @@ from reflection_graph.text import folded
 
 TALK_CHARS = 2000  # at either end of a reply
 _OUR_TAGS = regex.compile(r"</?(?:source|document|original)-[0-9a-f]{4,64}> ?")
-_OPENING = regex.compile(r"(?P<talk>[^\n:]{1,300}(?::\**(?=\s|\Z)|[.!](?=\n|\Z)))\s*(?:-{3,}\s+)?")
+_OPENING = regex.compile(r"(?P<talk>[^\n:]{1,300}+(?::\**(?=\s|\Z)|(?=\n|\Z)))\s*(?:-{3,}\s+)?")
 _BREAK = regex.compile(r"(?<!:\**)\n(?:[ \t]*+\n)++(?:-{3,}\s++)?|\n-{3,}\n\s*+")
 
 
@@ -27,6 +27,6 @@ def to_draft(reply: str, known: Known) -> Draft:
             draft, removed = rest, [line]
     for gap in _BREAK.finditer(draft, max(0, len(draft) - TALK_CHARS)) if revising else ():
         body, ending = draft[: gap.start()], regex.sub(r"\n\s*\n", "\n", draft[gap.end() :])
-        if is_new(ending) and talk.reports_on(ending, f"{body}\n{known.earlier}", known.asked):
+        if is_new(ending) and talk.reports_on(ending, body, known.earlier, known.asked):
             return Draft(body.strip(), removed=(*removed, draft[gap.end() :]))
     return Draft(draft, removed=(*removed,))

@@ -1,10 +1,14 @@
 """What every kind makes of a reply, and the JSON objects in one."""
 
 import json
-from itertools import groupby
 from typing import Any, NamedTuple
 
+import regex
+from rapidfuzz.distance import Indel
+
+SPREAD = "The answer is spread over several blocks. Reply with all of it in one."
 STRING = {"type": "string"}
+_FENCE = regex.compile(r"\s*(?:`{3,}|~{3,})[a-z]*\s*")
 
 
 class Known(NamedTuple):
@@ -23,14 +27,13 @@ class Draft(NamedTuple):
 
 def taken_from(reply: str, text: str, flaw: str | None = None) -> Draft:
     """A draft that is made of lines of the reply, with the others on record."""
-    kept = {line.strip() for line in text.splitlines()} | {""}
-
-    def is_lost(line: str) -> bool:
-        is_fence = line.strip().startswith(("```", "~~~")) and " " not in line.strip()
-        return line.strip() not in kept and not is_fence
-
-    runs = groupby(reply.splitlines(), is_lost)
-    return Draft(text, flaw, tuple("\n".join(lines) for lost, lines in runs if lost))
+    lines, lost = reply.splitlines(), []
+    stripped = ([line.strip() for line in part] for part in (lines, text.splitlines()))
+    for step in Indel.opcodes(*stripped):
+        if step.tag == "delete":
+            gone = (x for x in lines[step.src_start : step.src_end] if not _FENCE.fullmatch(x))
+            lost.append("\n".join(gone).strip())
+    return Draft(text, flaw, tuple(filter(None, lost)))
 
 
 def json_objects(reply: str) -> list[dict[str, Any]]:

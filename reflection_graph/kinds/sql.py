@@ -3,7 +3,7 @@
 import regex
 
 from reflection_graph.kinds.markdown import blocks
-from reflection_graph.kinds.replies import Draft, Known, taken_from
+from reflection_graph.kinds.replies import SPREAD, Draft, Known, taken_from
 
 _QUERY_START = regex.compile(r"(?im)^[ \t]*+(?:SELECT\b|WITH (?:RECURSIVE )?\S+ ?(?:AS\b|\())")
 _CLAUSE = regex.compile(
@@ -21,19 +21,21 @@ def _leads_on(query: str) -> bool:
 
 
 def to_draft(reply: str, known: Known) -> Draft:
-    """The last query, with all the fences that it is spread over."""
-    queries: list[str] = []
-    latest = ""
-    for block in blocks(reply):
+    """The query, from all the fences that it is spread over."""
+    query, latest, flaw = "", "", None
+    for block in (found := blocks(reply)):
+        if block.body in query:  # an explanation quotes its clauses again
+            continue
         goes_on = _CLAUSE.match(block.body) and not latest.endswith(";")
-        # An explanation quotes the clauses of the whole query again.
-        if queries and block.body not in queries[-1] and (goes_on or _leads_on(latest)):
-            queries[-1] += f"\n{block.body}"
-        elif not (queries and block.body in queries[-1]):
-            queries.append(block.body)
+        if query and (goes_on or _leads_on(latest)):
+            query += f"\n{block.body}"
+        elif _leads_on(block.body) or _QUERY_START.search(block.body):
+            if query and block.is_example:
+                continue
+            query, flaw = block.body, SPREAD if query and not block.replaces else None
         latest = block.body
-    if queries:
-        return taken_from(reply, ([*filter(_QUERY_START.search, queries)] or queries)[-1])
+    if found:
+        return taken_from(reply, query or found[-1].body, flaw)
     start = _QUERY_START.search(reply)
     lead = reply[: start.start()].rstrip() if start else ""
     query = reply[start.start() :] if start and lead.endswith((":", ".")) else reply

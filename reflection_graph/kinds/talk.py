@@ -8,7 +8,8 @@ import regex
 
 from reflection_graph.text import STOP_WORDS, folded, sentences, words
 
-_DRAFT = r"(?:version|draft|revision|rewrite|text|answer|response)"
+ONE_REMARK = 300  # characters
+_DRAFT = r"(?:version|draft|revision|rewrite|attempt|text|answer|response)"
 TEXT = (
     rf"(?:{_DRAFT}|reply|note|e-?mail|message|letter|summary|description|paragraph|sentence|essay"
     r"|story|poem|post|article|translation|notice|announcement|copy|tweet|caption|abstract|bio"
@@ -40,7 +41,7 @@ _ABOUT_TEXTS = """above according add adjust address again all also any appropri
     let like limit line list long made main maintain make mark meaning meet mention minor missing more
     necessary need no note now object only opening original other overall per phrase phrasing point polite
     preserve previous problem professional provide punctuation read readability readable reduce redundancy
-    redundant remove repetition rephrase replace request require requirement retain reword same satisfy short
+    redundant remove repetition rephrase replace request require requirement retain reword same satisfy second already short
     simplified simple simplify slightly some specified spelling stay still structure style suggest
     suggestion tighten tone trim typo under unnecessary use valid want warm while within without word
     wording would i've i'd it's here's you'd"""
@@ -65,7 +66,7 @@ def tells_nothing(talk: str, kept: str = "", asked: str = "") -> bool:
     known = {part for word in words(folded(kept)) for part in (word, *word.split("-"))}
     known |= {word for word in words(asked) if word.isalpha() and word.islower()}
     for word in words(folded(_MEASURE.sub("", _LIST_MARKER.sub("", talk)))):
-        parts = [word] if word in known else word.split("-")
+        parts = [word] if word in known else word.removesuffix("'s").split("-")
         if not all(part in known or _is_talk_word(part) for part in parts):
             return False
     return True
@@ -83,8 +84,8 @@ def introduces(line: str, kept: str, asked: str, *, revising: bool, anything: bo
     # In a first draft, "Here is the updated report:" may be what the user has to tell somebody.
     changed = _CHANGED if revising else _REWORKED
     forms = [
-        rf"{_HERE_IS} {_THE}(?:version|draft|revision|rewrite|{changed} (?:\w+ )?{TEXT})",
-        rf"(?:{changed} {_DRAFT}|{_REWORKED} {TEXT})(?=\W*:)",
+        rf"{_HERE_IS} {_THE}(?:version|draft|revision|rewrite|attempt|{changed} (?:\w+ )?{TEXT})",
+        rf"(?:{changed} {_DRAFT}|{_REWORKED} {TEXT})(?=\W*$)",
     ]
     if courtesy[0] or anything or len(claims) > 1:
         forms.append(rf"{_HERE_IS} {_THE}{TEXT}")
@@ -92,6 +93,8 @@ def introduces(line: str, kept: str, asked: str, *, revising: bool, anything: bo
         forms.append(rf"{_HERE_IS}|{TEXT}(?=\W*:)")
     if revising:
         forms.append(rf"(?:based on \w+ feedback, )?(?:{_I_EDITED} {_THE}{TEXT}|{forms[0]})")
+    if not (revising or courtesy[0] or line.rstrip("*").endswith(":")):
+        return False  # a plain sentence may be the start of a letter, or of a translation
     said = bool(claims) and all(_starts("|".join(forms), claim) for claim in claims)
     # The task may be to send somebody "the revised draft".
     named = regex.search(rf"{_CHANGED} (?:\w+ )?{TEXT}\b", line, regex.I)
@@ -102,13 +105,13 @@ def introduces(line: str, kept: str, asked: str, *, revising: bool, anything: bo
     return said and not meant and tells_nothing(unquoted, kept, asked)
 
 
-def reports_on(paragraph: str, kept: str, asked: str) -> bool:
+def reports_on(paragraph: str, body: str, earlier: str, asked: str) -> bool:
     """Whether the last paragraph of a revision only says how it was revised."""
     if regex.search(
         r"\b(?:feedback|reviewers?|changes|changelog|edits|revisions)\b", asked, regex.I
     ):
         return False
-    kept += " date time name price number fact spelling"  # what was changed, not to what
+    kept = f"{body} {earlier} date time name price number fact"  # what was changed, not to what
     head, _, items = _bare(paragraph).partition("\n")
     is_list = items and all(regex.match(r"\s*(?:[-*•]|\d+[.)]) ", x) for x in items.split("\n"))
     made = rf"(?:changes|edits|revisions) (?:I )?made|what I changed|{_I_EDITED} the following"
@@ -117,19 +120,30 @@ def reports_on(paragraph: str, kept: str, asked: str) -> bool:
     if is_list and _starts(r"(?:\w+ ){0,2}changes|what changed", head):  # of a policy, perhaps
         return tells_nothing(items)
     forms = [
-        rf"(?:note\W+)?(?:{_I_EDITED} {_THE}{_DRAFT}|(?:this|the) {_REWORKED} {_DRAFT}|word count)",
+        rf"(?:note\W+)?(?:{_I_EDITED} {_THE}{_DRAFT}|(?:this|the) {_REWORKED} {_DRAFT})",
+        rf"I hope (?:this|the) (?:{_CHANGED} {_DRAFT}|revision)",
         rf"(?:note\W+)?(?:this|the) {_DRAFT} (?:now )?(?:meets|addresses|is)\b.*\b(?:{_REVIEW}|words)",
         rf"note\W+{_I_EDITED}\b.*\b{_REVIEW}",
     ]
-    counted = regex.sub(r"(?i)(?<=word count\W{1,4})\d+", "", paragraph)
-    return _starts("|".join(forms), _bare(paragraph)) and tells_nothing(counted, kept, asked)
+    if count := regex.fullmatch(r"(?i)word count\W+(\d{1,6})(?: words)?\.?", _bare(paragraph)):
+        return 0.5 < int(count[1]) / max(1, len(words(body))) < 2  # else it counts something else
+    return _starts("|".join(forms), _bare(paragraph)) and tells_nothing(paragraph, kept, asked)
 
 
 def is_no_answer(reply: str) -> bool:
-    """Whether a reply is an ellipsis, or announces what never comes."""
+    """Whether a reply is an ellipsis, or only says that there is or will be an answer."""
     courtesy = _COURTESY.match(line := _bare(reply))
     assert courtesy
-    announces = (
-        _starts(_HERE_IS, line[courtesy.end() :]) and line.endswith(":") and "\n" not in line
-    )
-    return announces or bool(regex.fullmatch(r"(?:\. ?){3,}|…+", line))
+    if "\n" in (said := line[courtesy.end() :]) or len(said) > ONE_REMARK:
+        return False
+    forms = [
+        rf"{_HERE_IS} {_THE}(?:version|draft)",
+        rf"{_I_EDITED} {_THE}{_DRAFT}",
+        rf"no (?:\w+ )?(?:changes|edits)\b.*\b{_DRAFT}",
+        rf"(?:the|this) (?:\w+ )?{_DRAFT} (?:already )?(?:meets|satisfies)",
+    ]
+    if courtesy[0]:
+        forms.append(rf"(?:I will|I['’]ll|let me) (?:re)?(?:write|vise|draft) {_THE}{TEXT}")
+    announces = _starts(_HERE_IS, said) and said.endswith(":")
+    is_talk = _starts("|".join(forms), said) and tells_nothing(said, "I'll write rewrite revise")
+    return announces or is_talk or bool(regex.fullmatch(r"(?:\. ?){3,}|…+", line))

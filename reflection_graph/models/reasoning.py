@@ -2,7 +2,7 @@
 
 import regex
 
-_BLOCK = regex.compile(r"\A\s*+<think>.*?(?:</think>|\Z)", regex.S)
+_BLOCK = regex.compile(r"\A\s*+<think>(?! \p{Ll}).*?(?:</think>|\Z)", regex.S)
 # Where the chat template opens the block, only its end is in the reply: not inside a sentence.
 _LONE_END = regex.compile(r"</think>(?=[ \t]*+(?:\r?\n|\Z))|^</think>", regex.M)
 
