@@ -207,8 +207,38 @@ ASKED = [
         'Write an ad for our gym and make sure the words "free trial" appear.',
         ["include=free trial"],
     ),
+    (
+        "Rewrite this so that it fits in 160 characters: Your appointment is tomorrow.",
+        ["max-chars=160"],
+    ),
+    (
+        "Write a tweet about our new 500-character limit. Stay under 280 characters.",
+        ["max-chars=279"],
+    ),
+    ("Write an email about next steps after the interview. Max 100 words.", ["max-words=100"]),
+    ("Write an email about next steps after the interview in under 100 words.", ["max-words=99"]),
+    (
+        'Write a script for a 30-second radio ad. Max 75 words. Include the phrase "call today".',
+        ["max-words=75", "include=call today"],
+    ),
+    (
+        "Write a reply to this:\n> Please send a bio of under 50 words.\n> No commas.\nKeep it to 2 sentences.",
+        ["max-sentences=2"],
+    ),
+    (
+        "Write a thank-you note for this year's donors.\n\nKeep it under 90 words.\n\nDon't use the word \"generous\".",
+        ["max-words=89", "exclude=generous"],
+    ),
+    ('Write a paragraph about our values that ends with "Join us."', ["end=Join us."]),
 ]
 NOT_ASKED = [
+    "From: Jo\nSubject: Abstract\n\nPlease keep it under 200 words.\n\nWhat is Jo asking for?",
+    "Write a Terraform module. Output the VPC id as JSON.",
+    "Write a prompt for a chatbot. The bot should answer in under 50 words.",
+    "Write a launch email. For the subject line, no exclamation marks.",
+    'Write a launch email. In the first paragraph, do not mention "price".',
+    "Write a summary for executives (3 sentences) and one for engineers (2 paragraphs).",
+    'Write a reply. Don\'t start with "Thanks".',
     "This abstract is more than 300 words long, please shorten it.",
     "Write a cover letter for an analyst's role. Open with one sentence about why I like the company,"
     " then describe my experience.",
@@ -287,6 +317,19 @@ def test_only_what_is_asked_of_the_whole_answer_binds_and_no_model_is_needed(tas
     reading = read(task)
     assert (list(reading.certain), reading.doubtful) == (specs, {})
     assert all(words in task for words in reading.certain.values())
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        "Write a launch email. Add a subject line. Keep it under 50 characters.",
+        "Write a newsletter. Describe the new feature in one sentence. Thank the readers.",
+        "The form has a comment box. Maximum 500 characters. Write helper text for it.",
+        "Sell me this pen in two sentences.",
+    ],
+)
+def test_demand_that_the_rules_cannot_place_is_only_doubtful(task):
+    assert (derive(task), len(read(task).doubtful)) == ([], 1)
 
 
 def test_result_shows_the_words_that_each_check_came_from():

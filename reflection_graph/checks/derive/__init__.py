@@ -11,6 +11,7 @@ from reflection_graph.checks.derive import layout, material, scope
 from reflection_graph.checks.derive.answer import Answer
 from reflection_graph.checks.derive.conflicts import consistent
 from reflection_graph.checks.derive.demands import demands
+from reflection_graph.checks.derive.place import Place
 
 MOST_CHECKS = 100
 MOST_SENTENCES = 200
@@ -34,7 +35,7 @@ def read(task: str, explicit: Sequence[str] = ()) -> Reading:
     for sentence, may_be_pasted in sentences:
         found = [*demands(sentence), *layout.demands(sentence, instruction, task)]
         for demand in sorted(found, key=lambda demand: demand.start):
-            about = scope.about(demand, found, sentence, previous, answer)
+            about = scope.about(Place.of(demand, found, sentence, previous, answer))
             if about != "other" and len(certain) + len(doubtful) < MOST_CHECKS:
                 kept = certain if about == "whole" and not may_be_pasted else doubtful
                 kept.setdefault(demand.spec, sentence[demand.start : demand.end])

@@ -13,6 +13,7 @@ from reflection_graph.prompts import joined, quoted
 MOST_QUESTIONS = 4
 SHOWN_CHARS = 1200
 WHOLE = "whole answer"
+# A small model confirms far too much if this choice comes first, or if it is shown examples.
 _CHOICE = {"type": "string", "enum": ["one part", "each item", "topic", "given text", WHOLE]}
 _CHECKS = strict_object(checks={"type": "array", "items": STRING, "maxItems": 6})
 _FROM_MODEL = ("include", "exclude", "start", "end")

@@ -72,7 +72,7 @@ _NAMED_LIMIT = pattern(  # "Word limit: 300", "max characters: 160", "the word c
     rf"{AMOUNT}(?: words| characters)?{_AFTER}"
 )
 _CEILING = pattern(
-    r"\b(?:keep|limit|restrict|cap|hold|cut|trim|shorten|reduce|condense)\b[^,;]{0,60} (?:to|at) $"
+    r"\b(?:keep|limit|restrict|cap|hold|cut|trim|shorten|reduce|condense)\b[^,;]{0,60} (?:to|at) $|\bfits? in(?:to)? $"
 )
 FEWEST_CHARS = 20  # fewer characters are the people of a story
 

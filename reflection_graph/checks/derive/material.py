@@ -38,7 +38,7 @@ _RULES_FOLLOW = pattern(  # what stands before a colon that more instructions fo
     r"|\b(?:(?:it|response|answer) (?:should|must)|make sure(?: to| it)?)$"
 )
 _POINTER = pattern(
-    r"\b(?:this|these|following|below|attached|pasted|here(?: is| are|['’]s))\b"
+    r"\b(?:this(?! (?:year|quarter|month|week|morning|\w+day))|these|following|below|attached|pasted|here(?: is| are|['’]s))\b"
     r"|\b(?:wrote|writes|says?|said|reads|sent)$"
 )
 _LETTERHEAD = pattern(
@@ -172,7 +172,9 @@ def own_sentences(task: str) -> list[Sentence]:
                 found, lead = _read_line(line)
                 own += found
                 has_begun = not line.endswith(":")
-                if lead and _lists_directions(lead, lines[number : number + 10]):
+                if lead is None and found and _announces(found[-1].text) and _VERBATIM.search(line):
+                    lead, has_begun = line, False
+                elif lead and _lists_directions(lead, lines[number : number + 10]):
                     lead = None
             elif line.startswith(_GAP) and not has_begun:
                 lead = None
