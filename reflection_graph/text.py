@@ -2,7 +2,6 @@
 
 import hashlib
 import unicodedata
-from functools import lru_cache
 
 import regex
 import sentencex
@@ -32,29 +31,6 @@ _MISLEADING = regex.compile(
 )
 _BEFORE_LOWER_CASE = regex.compile(r"[.!?]++(?= ++\p{Ll}++\b)")
 _CLOSING = regex.compile(r"""(?:["'”’»」』)）\]*`]|\[\d++\])*+""")
-_ALIKE = [
-    "'’‘ʼ",
-    '"“”„«»「」＂',
-    "-‐‑",
-    "!！¡",
-    "?？؟¿",
-    ",，、،",
-    ";；؛",
-    ":：",
-    ".。．",
-    "(（",
-    ")）",
-]
-_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}\p{{Hangul}}]]"
-_IN_MARKDOWN = {"!": r"{}(?!\[)", "&": "{}(?:amp;)?", "_": r"\\?{}", "*": r"\\?{}"}
-_LINK_TARGET = regex.compile(r"(?<=\])\([^()\s]*+\)")
-_INVISIBLE = regex.compile(r"[\u00ad\u200b\u2060\ufeff]")
-MARKUP = r"(?:[*_~`\[]|\](?:\([^()\s]*+\))?){0,6}"
-# A number goes on past a decimal mark or a separator of groups, but not past a comma in a list.
-_NOT_INSIDE_NUMBER = (
-    r"(?<!(?<!\w)[-−]|\d[.:]|\d[,'’\u00a0\u202f](?=\d{3})|(?<![\d,])\d+,(?=\d\d?(?![\d,])))"
-)
-_NUMBER_ENDS = r"(?:(?=[.,:]00?(?!\d))|(?![.:]\d|[,'’\u00a0\u202f]\d{3}|(?<!,\d+),\d\d?(?![\d,])))"
 _CONTROL = regex.compile(r"[[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]--[\n\t]]", regex.V1)
 _COMMON = """a about an and are as at be by can did do does for from had has have how i if in into is
     it its me my not of on or our please s should so than that the their then there these they this
@@ -112,48 +88,6 @@ def sentences(text: str) -> list[str]:
 
 def paragraphs(text: str) -> list[str]:
     return [part.strip() for part in regex.split(r"\n[ \t\r]*+\n", text) if _WORDS.search(part)]
-
-
-def plain(text: str) -> str:
-    """The text in which a `phrase_pattern` is sought."""
-    return _INVISIBLE.sub("", composed(text.casefold()))
-
-
-def alike(character: str) -> str:
-    """The ways in which scripts and typesetters write this mark."""
-    return next((group for group in _ALIKE if character == group[0]), character)
-
-
-@lru_cache(maxsize=1024)
-def phrase_pattern(phrase: str) -> regex.Pattern[str]:
-    phrase = plain(phrase).strip() or phrase
-    if len(phrase) > 1:  # alone, a curly quotation mark means just that
-        phrase = "".join(next((x[0] for x in _ALIKE if c in x), c) for c in phrase)
-    markup = "" if regex.search(r"[*_~`\[\]]", phrase) else MARKUP
-
-    def spelled(token: str) -> str:
-        if token.isspace() and token != phrase:
-            return r"\s+"
-        if regex.match(_LETTER, token, regex.V1):
-            return token
-        mark = f"(?:{'|'.join(map(regex.escape, alike(token)))})"
-        return _IN_MARKDOWN.get(token, "{}").format(mark)
-
-    body = markup.join(map(spelled, regex.findall(rf"{_LETTER}+|\s+|.", phrase, regex.V1)))
-    before, after = "", ""
-    if regex.match(_LETTER, phrase[0], regex.V1):
-        before = rf"(?<!{_LETTER}_?)" + (_NOT_INSIDE_NUMBER if phrase[0].isdigit() else "")
-    if regex.match(_LETTER, phrase[-1], regex.V1):
-        after = rf"(?!_?{_LETTER}|['’]t\b|\+\+|#(?!\w))" + (
-            _NUMBER_ENDS if phrase[-1].isdigit() else ""
-        )
-    return regex.compile(before + body + after, regex.V1)
-
-
-def occurrences(phrase: str, text: str) -> int:
-    if not regex.search(r"[./:(]", phrase):  # a word in a link's target is not on the page
-        text = _LINK_TARGET.sub("", text)
-    return len(phrase_pattern(phrase).findall(plain(text)))
 
 
 def digest(text: str) -> str:

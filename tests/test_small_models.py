@@ -11,6 +11,7 @@ from benchmarks.stub import Fail
 from reflection_graph import build_graph
 from reflection_graph.kinds.code import without_tests
 from reflection_graph.models.base import Model, Reply
+from reflection_graph.models.replies import CUT_OFF
 from reflection_graph.strategies.extend import extended
 
 TEXT = " ".join(
@@ -113,7 +114,7 @@ def test_copies_of_the_shown_tests_are_dropped():
 def test_cut_off_addition_gives_its_finished_paragraphs():
     addition = Reply(
         "Here is more:\n\nIt boils fast. It boils fast. This meets the word count.\n\nAnd th",
-        "Cut off.",
+        CUT_OFF,
     )
     result, actions, requests = loop([TEXT, addition], "min-words=34")
     assert (actions[1], result["approved"]) == ("extend", True)
@@ -154,7 +155,7 @@ def test_missing_words_are_named_in_one_line():
     ("reply", "done"), [("For tea. And th", True), ("Hot. For tea and", False)]
 )
 def test_cut_off_patch_counts_only_up_to_a_whole_sentence(reply, done):
-    result, _, _ = loop([TEXT, Reply(reply, "Cut off.")], "include=tea")
+    result, _, _ = loop([TEXT, Reply(reply, CUT_OFF)], "include=tea")
     assert result["approved"] == done
     assert result["draft"] == (TEXT.replace(LONGEST, "For tea.") if done else TEXT)
 
@@ -205,3 +206,10 @@ def test_lesson_is_drawn_from_the_draft_that_the_next_step_works_on():
     result, actions, _ = loop([f"{TEXT} So it was.", TEXT, "It was of tin.", worse], *checks)
     assert actions == ["draft", "repair", "patch", "patch"]
     assert result["lessons"][2]["evidence"] == '"tea" is missing; add it.'
+
+
+@pytest.mark.parametrize("check", ["include=tea", "min-words=34"])
+def test_no_part_of_a_filtered_reply_is_approved(check):
+    filtered = Reply("It makes tea. It is hot.\n\nAnd th", "Stopped by a filter.")
+    result, _, _ = loop([TEXT, filtered], check)
+    assert (result["draft"], result["approved"]) == (TEXT, False)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import regex
 
 from reflection_graph import text
+from reflection_graph.checks import phrases
 from reflection_graph.checks.base import PASS, Check, CheckResult, text_check
 from reflection_graph.kinds.markdown import outside_fences, visible, without_code
 from reflection_graph.models.base import Steering
@@ -81,7 +82,7 @@ def _occurrences(unit: str, target: str) -> tuple[str, Callable[[str], int]]:
     if unit == "letter":
         letter = text.folded(target)
         return f'uses of the letter "{target}"', lambda draft: text.folded(draft).count(letter)
-    return f'uses of "{target}"', lambda draft: text.occurrences(target, draft)
+    return f'uses of "{target}"', lambda draft: phrases.occurrences(target, draft)
 
 
 def counting(spec: str, bound: str, unit: str, value: str) -> Check:

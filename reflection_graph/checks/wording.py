@@ -3,7 +3,7 @@
 import regex
 
 from reflection_graph import text
-from reflection_graph.checks import fixes
+from reflection_graph.checks import fixes, phrases
 from reflection_graph.checks.base import PASS, Check, CheckResult, Subject, text_check, verdict
 from reflection_graph.checks.counts import numbered, paragraphs
 from reflection_graph.errors import CheckError
@@ -16,17 +16,17 @@ _DECORATION = regex.compile(r"""[\s*_#>"'“”„«»「」]*+""")  # a reader 
 
 def include(spec: str, phrase: str) -> Check:
     def judge(draft: str) -> CheckResult:
-        return verdict(bool(text.occurrences(phrase, draft)), f'"{phrase}" is missing; add it.')
+        return verdict(bool(phrases.occurrences(phrase, draft)), f'"{phrase}" is missing; add it.')
 
     steering = Steering(needs=((phrase, 1),), wants_more=True)
     return text_check(spec, f'Include "{phrase}".', judge, steering=steering)
 
 
 def exclude(spec: str, phrase: str) -> Check:
-    pattern, name = text.phrase_pattern(phrase), _NAMES.get(phrase, f'"{phrase}"')
+    pattern, name = phrases.phrase_pattern(phrase), _NAMES.get(phrase, f'"{phrase}"')
 
     def judge(draft: str) -> CheckResult:
-        plain = text.plain(draft)
+        plain = phrases.plain(draft)
         if not (first := pattern.search(plain)):
             return PASS
         count = len(pattern.findall(plain))
@@ -45,14 +45,14 @@ def one_of(spec: str, value: str) -> Check:
     demand = "Include one of these exactly: " + ", ".join(f'"{option}"' for option in options)
 
     def judge(draft: str) -> CheckResult:
-        return verdict(any(text.occurrences(option, draft) for option in options), demand)
+        return verdict(any(phrases.occurrences(option, draft) for option in options), demand)
 
     return text_check(spec, demand, judge)
 
 
 def _opens(draft: str, phrase: str) -> bool:
-    plain = text.plain(draft)
-    found = text.phrase_pattern(phrase).search(plain)
+    plain = phrases.plain(draft)
+    found = phrases.phrase_pattern(phrase).search(plain)
     return bool(found and _DECORATION.fullmatch(plain, 0, found.start()))
 
 
@@ -69,9 +69,9 @@ def end(spec: str, phrase: str) -> Check:
     demand = f'End with exactly "{phrase}" and put nothing after it.'
 
     def judge(draft: str) -> CheckResult:
-        plain = text.plain(draft)
+        plain = phrases.plain(draft)
         ends = [
-            found.end() for found in text.phrase_pattern(phrase).finditer(plain, overlapped=True)
+            found.end() for found in phrases.phrase_pattern(phrase).finditer(plain, overlapped=True)
         ]
         passed = bool(ends and _DECORATION.fullmatch(plain, ends[-1]))
         return verdict(passed, f'It ends with "…{draft.strip()[-40:]}". {demand}')

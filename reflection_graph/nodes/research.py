@@ -6,6 +6,7 @@ from typing import Any, Literal
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
+from reflection_graph.checks.phrases import phrase_pattern, plain
 from reflection_graph.errors import BudgetError, ModelError, ReflectionError
 from reflection_graph.kinds.replies import STRING, json_objects, strict_object
 from reflection_graph.models.base import Request
@@ -15,7 +16,7 @@ from reflection_graph.run import Run
 from reflection_graph.settings import Context, Settings
 from reflection_graph.situation import Situation
 from reflection_graph.state import Citable, Passage, Search, State, Update
-from reflection_graph.text import clip, folded, phrase_pattern
+from reflection_graph.text import clip
 
 TOTALS = (3, 5, 6)  # passages in hand after each search
 _TWO = {"type": "array", "items": STRING, "maxItems": 2}
@@ -26,7 +27,7 @@ def pick(
     held: list[Citable], rankings: list[list[Passage]], task: str, total: int
 ) -> list[Citable]:
     """Add the best hits of each search in turn; first those whose title is named already."""
-    known = folded(" ".join([task[:10_000], *(source["text"] for source in held)]))
+    known = plain(" ".join([task[:10_000], *(source["text"] for source in held)]))
     titles = {source["title"] for source in held}
 
     def named(hit: Passage) -> bool:

@@ -7,6 +7,7 @@ from reflection_graph import policy
 from reflection_graph.concurrency import sized
 from reflection_graph.kinds import Draft, talk
 from reflection_graph.models.base import Ask, Request
+from reflection_graph.models.replies import CUT_OFF
 from reflection_graph.situation import Situation
 from reflection_graph.state import Plan
 from reflection_graph.strategies.base import Strategy
@@ -44,7 +45,7 @@ class Extend(Strategy):
     async def write(self, now: Situation, plan: Plan, ask: Ask) -> Draft:
         (addition, flaw, removed), draft = await super().write(now, plan, ask), now.best["draft"]
         finished, _, unfinished = addition.rpartition("\n\n")
-        if flaw and finished:
+        if flaw == CUT_OFF and finished:
             addition, flaw, removed = finished, None, (*removed, unfinished)
         closing = next((c.steering.closing for c in now.checks if c.steering.closing), "")
         whole = await sized(len(draft), extended, draft, addition, closing)

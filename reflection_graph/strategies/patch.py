@@ -5,8 +5,10 @@ from collections import Counter
 import regex
 
 from reflection_graph import policy, text
+from reflection_graph.checks import phrases
 from reflection_graph.kinds import Draft
 from reflection_graph.models.base import Ask, Request, Steering
+from reflection_graph.models.replies import CUT_OFF
 from reflection_graph.prompts import joined, quoted
 from reflection_graph.situation import Situation
 from reflection_graph.state import Plan, Round
@@ -39,7 +41,7 @@ class Patch(Strategy):
             for run in _runs(draft)
             for sentence in text.sentences(run)
             if len(text.words(sentence)) >= LEAST_WORDS
-            and not any(text.occurrences(phrase, sentence) for phrase in wanted)
+            and not any(phrases.occurrences(phrase, sentence) for phrase in wanted)
         ]
         return Plan(action="patch", part=max(free, key=len), needs=dict(gaps)) if free else None
 
@@ -51,7 +53,8 @@ class Patch(Strategy):
         parts, flaw = text.sentences(new), reply.flaw
         heads = (" ".join(parts[:count]) for count in range(1, len(parts)))
         # Of a reply that ran on until it was cut off, the whole sentences that do the job.
-        if flaw and (enough := next((head for head in heads if not _lacking(head, gaps)), None)):
+        enough = next((head for head in heads if not _lacking(head, gaps)), None)
+        if flaw == CUT_OFF and enough:
             new, flaw = enough, None
         removed = tuple(filter(text.words, map(str.strip, reply.text.split(new, 1))))
         return Draft(now.best["draft"].replace(sentence, new, 1), flaw, removed)
@@ -66,7 +69,7 @@ def _runs(draft: str) -> list[str]:
 
 
 def _lacking(draft: str, needs: Counter[str]) -> Counter[str]:
-    return needs - Counter({phrase: text.occurrences(phrase, draft) for phrase in needs})
+    return needs - Counter({phrase: phrases.occurrences(phrase, draft) for phrase in needs})
 
 
 def _request(now: Situation, sentence: str, gaps: Counter[str]) -> Request:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from reflection_graph import text
-from reflection_graph.checks import counts, parse_check
+from reflection_graph.checks import counts, parse_check, phrases
 from reflection_graph.errors import SetupError
 
 
@@ -43,7 +43,7 @@ def _clash(one: str, other: str) -> bool:
     if name == other_name and name in ("case", "start", "end"):
         return value != other_value
     if name == "exclude" and other_name in ("include", "start", "end"):
-        return bool(text.phrase_pattern(value).search(text.folded(other_value)))
+        return bool(phrases.occurrences(value, other_value))
     if one == "case=lower" and other_name == "min-capital-words":
         return True
     mine, theirs = _range(one), _range(other)
