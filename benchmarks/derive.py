@@ -1,4 +1,4 @@
-"""How well checks are derived from a task: python benchmarks/derive.py [--ifeval FILE]"""
+"""How well checks are derived from a task: python -m benchmarks.derive [--ifeval FILE]"""
 
 import argparse
 import json

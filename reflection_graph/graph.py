@@ -56,6 +56,8 @@ def assemble(
     store: BaseStore | None = None,
     strategies: Table = STRATEGIES,
 ) -> Graph:
+    # A server hands its own store to every graph, where lessons would cross between its users.
+    settings = settings.but(remembers=store is not None or settings.namespace != "default")
     builder = StateGraph(State, Context, input_schema=Input, output_schema=Result)
     builder.add_node("start", Node(start, settings, fresh=True), input_schema=StartState)
     builder.add_node("generate", Node(partial(generate, strategies), settings))

@@ -1,8 +1,9 @@
 import pytest
 from langgraph.store.memory import InMemoryStore
 
-from reflection_graph import SetupError
+from reflection_graph import SetupError, build_graph
 from reflection_graph.lessons.memory import shelf
+from reflection_graph.testing import ScriptedModel
 from tests.scripts import loop
 
 DIAGNOSIS = {"cause": "The year comes last.", "next_time": "Split on dots."}
@@ -50,3 +51,12 @@ def test_newer_lesson_is_refused():
     (store := InMemoryStore()).put(shelf("default"), "k", {"format": 2})
     with pytest.raises(SetupError, match="upgrade"):
         loop(["x"], ["APPROVE"], store=store)
+
+
+@pytest.mark.parametrize(("namespace", "shared"), [("default", False), ("team", True)])
+def test_store_that_a_server_hands_in_is_used_only_with_a_namespace(namespace, shared):
+    model, store = ScriptedModel(["a", "split"]), InMemoryStore()
+    built = build_graph(model=model, critic=False, checks=[parses], namespace=namespace)
+    served, task = built.copy({"store": store}), {"task": "Parse German dates"}
+    served.invoke(task)
+    assert bool(served.invoke(task)["lessons"]) == bool(store.list_namespaces()) == shared

@@ -121,3 +121,21 @@ def test_review_and_context(studio):
 def test_research_graph_reads_the_servers_folder(studio):
     result = studio[0].runs.wait(None, "research", input={"task": "What colour is tea?"})
     assert (result["approved"], result["sources"][0]["file"]) == (True, "tea.md")
+
+
+def test_assistants_checks_count_and_no_lesson_crosses_threads(studio):
+    client, stub = studio
+    context = {"checks": ["include=milk"], "criteria": ["Names a cup"]}
+    assistant = client.assistants.create("reflection", context=context)["assistant_id"]
+    results = []
+    try:
+        for _ in range(2):
+            stub.script("Tea.", "Tea with milk.", "APPROVE")
+            thread = client.threads.create()["thread_id"]
+            results.append(client.runs.wait(thread, assistant, input={"task": "Describe a brew"}))
+            assert "Names a cup" in prompt_of(stub.requests[2])
+    finally:
+        stub.script(reply)
+    assert [result["draft"] for result in results] == ["Tea with milk."] * 2
+    assert [lesson["status"] for lesson in results[1]["lessons"]] == ["confirmed"]
+    assert client.store.list_namespaces()["namespaces"] == []

@@ -60,11 +60,11 @@ def require_kind(kind: object) -> None:
         raise SetupError(f"Unknown kind {kind!r}. Choose from: {', '.join(KINDS)}.")
 
 
-def chosen(named: Kind | None, implied: Kind | None, self_tests: bool) -> Kind:
+def chosen(named: Kind | None, implied: list[Kind], self_tests: bool) -> Kind:
     """The kind of a task, from what the user named and what the checks imply."""
     if named and (KINDS[named].is_code or not implied):
         return named
-    return implied or ("code" if self_tests else "text")
+    return next(iter(implied), "code" if self_tests else "text")
 
 
 def reason_to_skip(kind: Kind, *, checks: bool, criteria: bool, sources: bool) -> str | None:

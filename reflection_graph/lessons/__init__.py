@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from langgraph.runtime import get_runtime
+from langgraph.store.base import BaseStore
 
 from reflection_graph import policy
 from reflection_graph.concurrency import in_thread
@@ -12,6 +13,7 @@ from reflection_graph.lessons import memory
 from reflection_graph.models.base import Ask, Request
 from reflection_graph.prompts import joined, listed
 from reflection_graph.run import Run
+from reflection_graph.settings import Settings
 from reflection_graph.situation import Situation
 from reflection_graph.state import Lesson, Round
 from reflection_graph.text import clip
@@ -41,10 +43,14 @@ def _line(lesson: Lesson) -> str:
     return f"Last time: {lesson['evidence']} This time: {lesson['next_time']}"
 
 
-async def recall(task: str, namespace: str) -> list[Lesson]:
-    if (store := get_runtime().store) is None:
+def _store(settings: Settings) -> BaseStore | None:
+    return get_runtime().store if settings.use_lessons and settings.remembers else None
+
+
+async def recall(task: str, settings: Settings) -> list[Lesson]:
+    if (store := _store(settings)) is None:
         return []
-    return await in_thread(memory.similar, store, namespace, task, IN_PROMPT)
+    return await in_thread(memory.similar, store, settings.namespace, task, IN_PROMPT)
 
 
 async def learn(now: Situation, run: Run, subject: Round | None) -> list[Lesson]:
@@ -57,7 +63,7 @@ async def learn(now: Situation, run: Run, subject: Round | None) -> list[Lesson]
         if advised and lesson["status"] == "open":
             held = improved and lesson["what_failed"] not in map(_name, policy.problems(new))
             lesson["status"] = "confirmed" if held else "refuted"
-            if held and (store := get_runtime().store) is not None:
+            if held and (store := _store(now.settings)) is not None:
                 await in_thread(memory.keep, store, now.settings.namespace, task, lesson)
     if not subject or not (faults := policy.problems(subject)):
         return lessons

@@ -57,7 +57,7 @@ def validate(given: dict[str, Any]) -> None:
 async def _confirmed(reading: Reading, run: Run) -> dict[str, str]:
     """A run can do without this answer, so no attempt at it may take the last call."""
     settings = run.settings
-    if run.calls_left < 2:
+    if run.calls_left < 2 or run.is_small("critic"):  # which confirms wrong ones as readily
         return {}
     run.settings = settings.but(max_calls=settings.max_calls and settings.max_calls - 1)
     try:
@@ -80,13 +80,15 @@ async def _derived(task: str, explicit: list[str], run: Run) -> dict[str, str]:
 async def start(given: dict[str, Any], run: Run) -> Update:
     validate(given)
     settings, task = run.settings, given["task"]
-    implied = next((check.kind for check in settings.checks if check.kind), None)
+    named = given.get("kind") or settings.kind
+    # A command may as well check prose, so it suggests a kind only where none is named.
+    implied = [c.kind for c in settings.checks if c.kind and not (named and c.any_language)]
     brief = Brief(
         task_id=uuid.uuid4().hex,
         documents=texts("documents", given.get("documents")),
         criteria=[*settings.criteria, *texts("criteria", given.get("criteria"))],
         checks=texts("checks", given.get("checks")),
-        kind=kinds.chosen(given.get("kind") or settings.kind, implied, settings.self_tests),
+        kind=kinds.chosen(named, implied, settings.self_tests),
         self_tests={},
     )
     explicit = [*(check.name for check in settings.checks), *brief["checks"]]
@@ -128,7 +130,7 @@ async def start(given: dict[str, Any], run: Run) -> Update:
         "critique": "",
         "iterations": 0,
         "approved": False,
-        "lessons": await lessons.recall(task, settings.namespace) if settings.use_lessons else [],
+        "lessons": await lessons.recall(task, settings),
         "derived_checks": list(derived),
         "derived_from": derived,
         "skipped": skip,

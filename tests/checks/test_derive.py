@@ -454,3 +454,17 @@ def test_any_task_gives_only_valid_text_checks(opening, noise):
 def test_pasted_material_adds_no_check(pasted, wrapping):
     reading = read("Summarise this in under 41 words:" + wrapping.format(pasted))
     assert reading.certain | reading.doubtful == {"max-words=40": "under 41 words"}
+
+
+def test_small_model_is_not_asked_to_confirm():
+    task = {"task": "Write a post about how to brew coffee in under 150 words"}
+    assert read(task["task"]).doubtful
+    result, _, _ = loop(["Brew it.", "APPROVE"], None, task, derive_checks=True, small_model=True)
+    assert (result["draft"], result["derived_checks"]) == ("Brew it.", [])
+
+
+def test_critic_is_told_that_the_task_beats_a_derived_check():
+    task = {"task": "Describe tea in under 9 words", "checks": ["include=tea"]}
+    prompt = loop(["Tea."], ["APPROVE"], task, derive_checks=True)[2].prompts[0]
+    assert 'not yours to judge:\n- Include "tea".\n\n' in prompt
+    assert "Where the task differs, it wins:\n- Have at most 8 words." in prompt
