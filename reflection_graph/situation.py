@@ -87,7 +87,9 @@ class Situation:
     def assignment(self) -> str:
         """All that the writer is told before it has written anything."""
         brief, judged = self.state["brief"], self.settings.has_critic and not self.state["skipped"]
-        demands = [check.demand for check in self.checks if not check.stated]
+        # Told to pass a command, a writer of prose writes the command.
+        told = [check for check in self.checks if self.kind.is_code or not check.any_language]
+        demands = [check.demand for check in told if not check.stated]
         first_test = next(iter(brief["self_tests"].values()), "")
         return joined(
             self.background,

@@ -132,3 +132,14 @@ def test_number_is_the_same_however_it_is_grouped(number, mark, off):
 @given(st.text("aB1 .!?\"'(*)\n-。\ud800", max_size=40))
 def test_sentences_lose_no_letter(text):
     assert [*filter(str.isalnum, "".join(sentences(text)))] == [*filter(str.isalnum, text)]
+
+
+def test_earlier_version_of_the_code_is_on_record_in_one_piece():
+    old, new = "def f():\n    x = 1\n    return 0", "def f():\n    x = 1\n    return x"
+    draft = KINDS["code"].read(f"```python\n{old}\n```\nBetter:\n```python\n{new}\n```", Known())
+    assert (draft.text, draft.removed) == (new, (f"{old}\nBetter:",))
+
+
+def test_writer_of_prose_is_not_told_to_pass_a_command():
+    _, writer, _ = loop(["Hi."], checks=["command=true"], kind="email")
+    assert "command" not in writer.prompts[0]

@@ -27,12 +27,14 @@ class Draft(NamedTuple):
 
 def taken_from(reply: str, text: str, flaw: str | None = None) -> Draft:
     """A draft that is made of lines of the reply, with the others on record."""
-    lines, lost = reply.splitlines(), []
-    stripped = ([line.strip() for line in part] for part in (lines, text.splitlines()))
-    for step in Indel.opcodes(*stripped):
-        if step.tag == "delete":
-            gone = (x for x in lines[step.src_start : step.src_end] if not _FENCE.fullmatch(x))
-            lost.append("\n".join(gone).strip())
+    before, whole, after = reply.rpartition(text or "\0")
+    lines = reply.splitlines()
+    if whole:
+        runs = [before.splitlines(), after.splitlines()]
+    else:
+        steps = Indel.opcodes(*([x.strip() for x in part] for part in (lines, text.splitlines())))
+        runs = [lines[step.src_start : step.src_end] for step in steps if step.tag == "delete"]
+    lost = ("\n".join(x for x in run if not _FENCE.fullmatch(x)).strip() for run in runs)
     return Draft(text, flaw, tuple(filter(None, lost)))
 
 
