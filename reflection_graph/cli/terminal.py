@@ -4,6 +4,7 @@ import json
 import logging
 import sys
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from reflection_graph.io.files import SAVE_OR_NAME, read_text, text_from
@@ -38,9 +39,13 @@ def cost_line(usage: Mapping[str, Any]) -> str:
 
 
 class _Events(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self.warn = cache(say)  # once, though each row of a batch may give the same warning
+
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.WARNING:
-            say(record.getMessage())
+            self.warn(record.getMessage())
             return
         usual = vars(logging.makeLogRecord({})).keys() | {"message"}
         fields = {key: value for key, value in vars(record).items() if key not in usual}

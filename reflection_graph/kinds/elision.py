@@ -11,6 +11,8 @@ _SAME = (
     r"(?:unchanged|as (?:before|above)|(?:remains?|stays?|is|are) the same|omitted|no changes?"
     r"|same as (?:before|above|the original)|as in the (?:original|previous \w+))"
 )
+# Each remark holds one of these. Most drafts hold none, which spares them the slow patterns.
+_HINTS = ("(", "[", "...", "…", "change", "same", "omitted", "as before", "as above", "as in the")
 _DOTS = r"(?:\.\.\.|…)"
 _REST = r"(?:rest|remainder|remaining|previous|existing|other|everything else)"
 _PART = (
@@ -41,6 +43,9 @@ _DOUBTFUL = regex.compile(
 
 def elision(draft: str, earlier: str, task: str) -> str | None:
     """The words that stand in for content, unless the task or the earlier draft has them."""
+    lower = draft.lower()
+    if not any(hint in lower for hint in _HINTS):
+        return None
     for pattern in (_CERTAIN, _DOUBTFUL):
         remarks = (found[0].strip() for found in pattern.finditer(draft))
         remark = next((x for x in remarks if x not in earlier and x not in task), None)

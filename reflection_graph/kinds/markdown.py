@@ -11,6 +11,7 @@ from markdown_it.token import Token
 
 # Models put fences inside tags, and `[Name]: Sam` is a line of text.
 _PARSER = MarkdownIt().disable(["html_block", "html_inline", "reference"])
+_MARKUP = regex.compile(r"(?m)[`<\[&\\*_#~\r]|^[ \t]*+(?:\d++[.)]|[-+>=])")
 _INLINE_CODE = regex.compile(r"(?<!`)(`++)[^\n]+?(?<!`)\1(?!`)")
 _EXAMPLE = regex.compile(
     r"(?i)\b(?:examples?|usage|tests?|testing|demo\w*|e\.g)\b(?! (?:impl|solution|query))"
@@ -80,6 +81,8 @@ def without_code(text: str) -> str:
 
 def visible(text: str, *, body_only: bool = False) -> str:
     """The words on the page, without markup and link targets; or without headings and code too."""
+    if not _MARKUP.search(text):  # parsing costs more than all the rest of a round
+        return text
     parts, tokens = [], _tokens(text)
     for place, token in enumerate(tokens):
         is_body = token.type != "fence" and tokens[place - 1].type != "heading_open"

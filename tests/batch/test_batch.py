@@ -219,3 +219,9 @@ def test_dry_run_and_exit_codes(folder, stub, shell):
     assert (stub.requests, len(list(folder.iterdir()))) == ([], 1)
     stub.script(Fail(400), echo)
     assert [shell(*COMMAND).returncode for _ in range(2)] == [1, 3]
+
+
+def test_warning_is_given_once_for_all_rows(folder, stub, shell):
+    (folder / "rows.csv").write_text("task\na\nb\n")
+    options = ["--critic", "none", "--check", "max-words=9", "--criterion", "Warm"]
+    assert shell("batch", "rows.csv", "-o", "out.csv", *options).stderr.count("no critic") == 1
