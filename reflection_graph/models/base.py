@@ -12,6 +12,7 @@ UNCACHED = (0, 0, 0)
 Role = Literal["model", "critic"]
 _TOKENS_AT_MOST = regex.compile(r"[A-Za-z]{1,3}| {2,4}|[^ ]")
 TEMPLATE_TOKENS = 100  # what a chat template may add
+TOP_TOKENS = 20  # the most for which OpenAI, vLLM and Ollama give probabilities
 USUAL_OUTPUT = 4096  # tokens; more than most replies need, and a limit that few servers refuse
 
 
@@ -44,6 +45,7 @@ class Request(NamedTuple):
     only_code: bool = False  # one fenced block and nothing else
     reasoned: bool = False  # but for a few sentences before it
     budgeted: bool = False  # nobody asked for `max_tokens`: it is what the budget leaves
+    odds: bool = False  # the likeliest first tokens are wanted, with their probabilities
 
     @property
     def text(self) -> str:
@@ -63,6 +65,7 @@ class Reply(NamedTuple):
     output_tokens: int = 0
     estimated: bool = False
     cached: Cached = UNCACHED
+    odds: dict[str, float] | None = None
 
 
 class Ask(Protocol):
@@ -81,6 +84,7 @@ class Model(ABC):
     name: str
     free = False
     small = False  # unless `small_model` says otherwise
+    gives_odds = False  # its protocol has `logprobs`
     patience = 600.0  # seconds for one attempt
 
     @abstractmethod

@@ -13,7 +13,7 @@ from langchain_openai.chat_models.base import BaseChatOpenAI
 from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import ModelError
 from reflection_graph.models.adapting import AdaptingModel, Body, Gaps
-from reflection_graph.models.base import Request, TryAgain
+from reflection_graph.models.base import TOP_TOKENS, Request, TryAgain
 from reflection_graph.models.chat import call, config_for, to_messages
 from reflection_graph.models.faults import status_of
 from reflection_graph.models.given import Given
@@ -35,6 +35,8 @@ _GAP_OF = {
 
 class CompatibleModel(AdaptingModel):
     """Talks through `ChatOpenAI`, to Chat Completions or to the Responses API."""
+
+    gives_odds = True
 
     def __init__(self, name: str, base_url: str | None, key: str) -> None:
         super().__init__(name)
@@ -97,6 +99,8 @@ class CompatibleModel(AdaptingModel):
                 body["text"] = {"format": {"type": "json_schema", **schema}}
             else:
                 body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        if request.odds:
+            body |= {"logprobs": True, "top_logprobs": TOP_TOKENS}
         if request.small and "grammar" not in gaps and (rules := grammar(request)):
             body["grammar"] = rules  # llama.cpp's name. Most servers pass over one that they lack
             if "vllm_grammar" not in gaps:

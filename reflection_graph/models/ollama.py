@@ -5,19 +5,20 @@ from contextlib import suppress
 from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import ModelError
 from reflection_graph.models.adapting import Body, Gaps
-from reflection_graph.models.base import USUAL_OUTPUT, Reply, Request, least
+from reflection_graph.models.base import TOP_TOKENS, USUAL_OUTPUT, Reply, Request, least
 from reflection_graph.models.native import NativeModel
 from reflection_graph.models.replies import CUT_OFF, SMALLEST_WINDOW
 
 
 class OllamaModel(NativeModel):
-    gives_end = True
+    gives_end = gives_odds = True
     schema_option = "format"
     trained: int | None = None  # the model's longest context, to which Ollama lowers `num_ctx`
     context = 0  # it only grows, as each change loads the model again
 
     def body(self, request: Request, gaps: Gaps) -> Body:
-        return super().body(request, gaps) | {"num_ctx": self.given.own("num_ctx") or self.context}
+        body = super().body(request, gaps) | {"num_ctx": self.given.own("num_ctx") or self.context}
+        return body | ({"logprobs": True, "top_logprobs": TOP_TOKENS} if request.odds else {})
 
     async def ask(self, request: Request) -> Reply:
         read, own = request.tokens_at_most(), self.given.own("num_ctx")

@@ -80,11 +80,13 @@ def _prompt_was_cut(message: BaseMessage, prompt: str, read: int) -> bool:
 def to_reply(message: BaseMessage, request: Request) -> Reply:
     whole, prompt = str(message.text).encode(errors="replace").decode(), request.text
     text, flaw = without_reasoning(whole, prompt), flaw_of(message)
+    odds = _odds(message) if request.odds else None
     usage = getattr(message, "usage_metadata", None)
     if not usage or not usage["total_tokens"]:
         written = len(whole.encode()) // 4 + 1
         read = len(prompt.encode(errors="replace")) // 4 + 1
-        return Reply(text, flaw, read, min(written, request.max_tokens or written), estimated=True)
+        written = min(written, request.max_tokens or written)
+        return Reply(text, flaw, read, written, estimated=True, odds=odds)
     read, cached = usage["input_tokens"], _cached(usage.get("input_token_details") or {})
     # Gemini's thinking is billed as output, but shows only in the total.
     written = max(usage["output_tokens"], usage["total_tokens"] - read)
@@ -96,7 +98,16 @@ def to_reply(message: BaseMessage, request: Request) -> Reply:
             "of it. Give the model a larger context (on Ollama, OLLAMA_CONTEXT_LENGTH).",
             "overflow",
         )
-    return Reply(text, flaw, read, written, cached=cached)
+    return Reply(text, flaw, read, written, cached=cached, odds=odds)
+
+
+def _odds(message: BaseMessage) -> dict[str, float]:
+    """Of the reply's first token. OpenAI puts the tokens under `content`, and Ollama does not."""
+    tokens = message.response_metadata.get("logprobs")
+    tokens = tokens.get("content") if isinstance(tokens, dict) else tokens
+    rivals = map(dict, dict(tokens[0]).get("top_logprobs") or tokens[:1]) if tokens else ()
+    known = (rival for rival in rivals if isinstance(rival.get("logprob"), int | float))
+    return {rival["token"]: math.exp(min(rival["logprob"], 0)) for rival in known}
 
 
 def _cached(details: dict[str, int]) -> Cached:
