@@ -5,8 +5,8 @@ export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
 .PHONY: demo test lint bench-env
 
 demo: .venv/core
-	$(BIN)/reflection-graph run -v -m local --critic none --derive-checks --max-iters 5 \
-		--draft examples/notice.txt - < examples/notice-task.txt
+	$(BIN)/reflection-graph run "Tell a passenger what applies to two bags." -v -m local \
+		--document examples/baggage.txt --draft examples/baggage-reply.txt --check grounded
 
 test: .venv/dev
 	bash .ci/tools

@@ -4,6 +4,7 @@ The path chooses the protocol: Chat Completions (Azure's too), Responses, Anthro
 """
 
 import json
+import math
 import multiprocessing
 import threading
 import time
@@ -20,6 +21,7 @@ class Say:
     extra: dict = field(default_factory=dict)
     breaks: str = ""  # "error" or "close": how a stream ends half way
     fingerprint: str | None = None
+    odds: dict | None = None  # the likeliest first tokens, with their probabilities
 
 
 @dataclass
@@ -52,6 +54,11 @@ def is_critic(body):
 def limit_of(body):
     names = ("max_tokens", "max_completion_tokens", "max_output_tokens", "num_predict")
     return next(filter(None, map((body | body.get("options", {})).get, names)), None)
+
+
+def _logprobs(say):
+    rivals = [{"token": token, "logprob": math.log(p)} for token, p in say.odds.items()]
+    return [{**rivals[0], "top_logprobs": rivals}]
 
 
 def _counts(body, say, read, written):
@@ -160,6 +167,8 @@ class Handler(BaseHTTPRequestHandler):
             {**head, "message": {"role": "assistant", "content": say.content}, "done": False},
             {**head, "done": True, "done_reason": say.finish, **counts},
         ]
+        if say.odds and body.get("logprobs"):
+            events[0]["logprobs"] = _logprobs(say)
         if say.breaks:
             events[1:] = [{"error": "the runner stopped"}] if say.breaks == "error" else []
         self.send(200, "\n".join(map(json.dumps, events)).encode(), "application/x-ndjson")
@@ -196,14 +205,16 @@ class Handler(BaseHTTPRequestHandler):
         head = {"id": "stub", "object": "chat.completion", "created": 0, "model": body["model"]}
         head["system_fingerprint"] = say.fingerprint
         message = {"role": "assistant", "content": content, **say.extra}
+        odds = {"logprobs": {"content": _logprobs(say)}} if say.odds and "logprobs" in body else {}
         if not body.get("stream"):
-            choice = {"index": 0, "message": message, "finish_reason": finish}
+            choice = {"index": 0, "message": message, "finish_reason": finish, **odds}
             self.send(200, json.dumps({**head, "choices": [choice], **usage}).encode())
             return
         parts = [content[:3], content[3:]] if isinstance(content, str) else [content]
         events = [
             {**head, "choices": [{"index": 0, "delta": message | {"content": p}}]} for p in parts
         ]
+        events[0]["choices"][0] |= odds
         if say.breaks:
             events[1:] = [{"error": {"message": "upstream died"}}] * (say.breaks == "error")
         else:

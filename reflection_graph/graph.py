@@ -27,7 +27,7 @@ from reflection_graph.nodes.start import Input, StartState, start
 from reflection_graph.prompts import Prompts
 from reflection_graph.research.sources import Sources
 from reflection_graph.settings import Context, Settings
-from reflection_graph.state import MAX_ITERS, MOST_ITERS, Kind, Result, State
+from reflection_graph.state import MAX_ITERS, MOST_ITERS, THRESHOLD, Kind, Result, State
 from reflection_graph.strategies import STRATEGIES, Table
 
 Graph = CompiledStateGraph[State, Context, Any, Result]
@@ -89,6 +89,8 @@ def build_graph(
     kind: Kind | None = None,
     derive_checks: bool = False,
     self_tests: bool = False,
+    revise: bool = False,
+    threshold: float = THRESHOLD,
     sources: Sources | None = None,
     max_iters: int = MAX_ITERS,
     max_calls: int | None = None,

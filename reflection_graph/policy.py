@@ -8,6 +8,7 @@ from reflection_graph.state import APPROVE, Action, CheckRecord, Issue, Round, S
 from reflection_graph.text import words
 
 WHOLE = "whole answer"
+UNREVISED = "Changes the original"
 SHORT_ANSWER = 30  # words; below this, any honest repair changes most of the text
 BY_A_PERSON = ("edit", "feedback")
 BLIND = ("initial", "draft", "resample")  # with no sight of another draft, or of its feedback
@@ -15,6 +16,12 @@ BLIND = ("initial", "draft", "resample")  # with no sight of another draft, or o
 
 def blocking(issues: list[Issue]) -> list[Issue]:
     return [issue for issue in issues if issue["severity"] != "minor"]
+
+
+def other_issues(round_: Round) -> list[Issue]:
+    """Those of the critic's issues that its judgements do not say already. These come first."""
+    doubts = [x for x in round_.get("judgements", []) if x["by"] == "critic" and not x["passed"]]
+    return round_["issues"][0 if round_["action"] == "feedback" else len(doubts) :]
 
 
 def failed(round_: Round) -> list[CheckRecord]:

@@ -4,7 +4,7 @@ import asyncio
 import math
 import random
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -123,6 +123,20 @@ class Run:
         """The critic's model answers, one question at a time so that the budget holds."""
         async with self._checking:
             return await self.ask(request, "critic")
+
+    def one_pass(self) -> Callable[[Request], Awaitable[Reply]]:
+        """Asks the critic's model. All its questions count as one call, with all their tokens."""
+        began = self._usage["calls"]
+
+        async def ask(request: Request) -> Reply:
+            counted = self._usage["calls"]
+            self._usage["calls"] = max(began, counted - 1)
+            try:
+                return await self.ask(request, "critic")
+            finally:
+                self._usage["calls"] = max(counted, self._usage["calls"])
+
+        return ask
 
     async def _attempt(self, model: Model, request: Request, cost: Tariff | None) -> Reply:
         if self.settings.rate_limiter:

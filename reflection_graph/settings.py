@@ -17,7 +17,7 @@ from reflection_graph.kinds import require_kind
 from reflection_graph.models.clients import Clients, ModelSpec, default_spec, require_model
 from reflection_graph.prompts import Prompts
 from reflection_graph.research.sources import Retrieve, Sources
-from reflection_graph.state import MAX_ITERS, MOST_ITERS, Kind, texts
+from reflection_graph.state import MAX_ITERS, MOST_ITERS, THRESHOLD, Kind, texts
 
 _Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 _Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -68,6 +68,8 @@ class Settings(Limits):
     kind: Kind | None = None
     derive_checks: bool = False
     self_tests: bool = False
+    revise: bool = False
+    threshold: float = Field(THRESHOLD, gt=0, lt=1)
     retrieve: Retrieve | None
     max_iters: int = Field(MAX_ITERS, ge=1, le=MOST_ITERS)
     price: tuple[_Price, _Price] | None = None

@@ -13,6 +13,7 @@ from reflection_graph.research.citations import citation_check, numbered
 from reflection_graph.run import Run
 from reflection_graph.settings import Settings
 from reflection_graph.state import Round, State
+from reflection_graph.text import composed
 
 _text_check = lru_cache(maxsize=1024)(parse_check)
 
@@ -49,6 +50,27 @@ class Situation:
     def problems(self) -> dict[str, str]:
         return policy.problems(self.best) if self.rounds else {}
 
+    @cached_property
+    def original(self) -> str:
+        """The user's own draft."""
+        attempts = filter(None, [*self.state["rounds"], self.state["pending"]])
+        return next((x["draft"] for x in attempts if x["action"] == "initial"), "")
+
+    def is_untouched(self, draft: str) -> bool:
+        """Whether it is the user's own, which may have been mended mechanically on its way here."""
+        waiting = self.state["pending"]
+        is_first = bool(waiting and waiting["action"] == "initial")
+        return is_first or composed(draft).split() == composed(self.original).split()
+
+    @cached_property
+    def sources(self) -> list[str]:
+        found = (f"{source['title']}: {source['text']}" for source in self.state["sources"])
+        return [*self.state["brief"]["documents"], *found]
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, [*self.sources, self.state["task"], self.original]))
+
     @property
     def piecemeal(self) -> bool:
         """Whether the draft is better mended in parts than asked for again."""
@@ -68,6 +90,11 @@ class Situation:
     def criteria(self) -> list[str]:
         usual = kinds.SOURCED if self.settings.retrieve else self.kind.criteria.split("; ")
         return self.state["brief"]["criteria"] or usual
+
+    @property
+    def has_broad_criteria(self) -> bool:
+        brief = self.state["brief"]
+        return brief["kind"] == "text" and not (brief["criteria"] or self.settings.retrieve)
 
     @property
     def system_prompt(self) -> str:

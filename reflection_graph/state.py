@@ -9,6 +9,7 @@ from reflection_graph.errors import SetupError
 MAX_ITERS = 3
 MOST_ITERS = 100
 MAX_CHARS = 2_000_000  # of a task, of a draft, and of all documents together
+THRESHOLD = 0.5  # the probability from which a claim or a criterion passes
 FORMAT = 1
 APPROVE = "APPROVE"
 
@@ -41,6 +42,20 @@ class CheckRecord(TypedDict):
     set_aside: NotRequired[list[str]]
 
 
+class Judgement(TypedDict):
+    """The verdict on one claim or one criterion."""
+
+    by: Literal["grounded", "critic"]
+    about: Literal["claim", "criterion"]
+    text: str
+    passed: bool
+    probability: float | None  # that it should pass
+    span: list[int] | None  # where in the draft it starts and ends
+    evidence: str  # the nearest passage of the sources
+    note: str
+    questions: NotRequired[dict[str, float]]  # that it was split into, each with its probability
+
+
 class Attempt(TypedDict):
     """A draft that waits to be judged."""
 
@@ -64,6 +79,7 @@ class Round(Attempt):
     checks: list[CheckRecord]
     judged: bool  # the critic read it
     issues: list[Issue]
+    judgements: NotRequired[list[Judgement]]
     approved: bool
     fixes: list[str]
     rejected: str | None  # why it may never be returned

@@ -2,6 +2,7 @@
 
 import time
 
+from benchmarks.stub import Say, prompt_of
 from reflection_graph import build_graph
 from reflection_graph.testing import ScriptedModel
 
@@ -28,3 +29,28 @@ def wait_until(condition, seconds=90):
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
+
+
+def chance(yes):
+    """A one-token reply."""
+    return Say("Yes", finish="length", odds={"Yes": yes, "No": 1 - yes})
+
+
+def small_judge(*drafts, doubts=(), values=None):
+    """A stub's replies as writer and small judge. It says no to a question with a doubted phrase."""
+    drafts = list(drafts)
+
+    def reply(body):
+        question = body["messages"][-1]["content"].rpartition("\n\n")[2]
+        if body.get("logprobs"):
+            doubted = any(phrase in question for phrase in doubts)
+            if "polite phrase" in question:
+                return chance(0.99 if "Thank" in question else 0.01)
+            if "change the original" in question:
+                return chance(0.99 if "Shorten" in prompt_of(body) else 0.01)
+            return chance(0.001 if doubted else 0.999)
+        if "Work out X" in question:
+            return values or "unknown"
+        return drafts.pop(0) if len(drafts) > 1 else drafts[0]
+
+    return reply

@@ -21,6 +21,7 @@ from reflection_graph.models.prices import Cost
 from reflection_graph.nodes.start import validate
 from reflection_graph.research.index import FolderIndex
 from reflection_graph.settings import Settings
+from reflection_graph.state import THRESHOLD
 from reflection_graph.text import digest
 
 
@@ -74,6 +75,8 @@ class Plan:
         ]
         if own.small_model is not None:
             parts.append(own.small_model)
+        if own.revise or own.threshold != THRESHOLD:
+            parts.append((own.revise, own.threshold))
         return digest(json.dumps(parts, sort_keys=True))
 
     def rows(self) -> Iterator[tuple[str, Row, dict[str, Any]]]:

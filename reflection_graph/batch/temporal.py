@@ -27,7 +27,7 @@ from reflection_graph.models.faults import scrubbed
 from reflection_graph.models.prices import named_cost
 from reflection_graph.run import Run
 from reflection_graph.settings import Context, Settings
-from reflection_graph.state import FORMAT, require_format
+from reflection_graph.state import FORMAT, THRESHOLD, require_format
 
 PAYLOAD_BYTES = 1_500_000  # Temporal refuses 2 MB
 IN_FLIGHT = 100
@@ -56,6 +56,8 @@ def require_portable(settings: Settings) -> None:
         "--sources": settings.retrieve,
         "--self-tests": settings.self_tests,
         "--small-model": settings.small_model is not None,
+        "--revise": settings.revise,
+        "--threshold": settings.threshold != THRESHOLD,
         "--rate": settings.rate_limiter,
         "--temperature": settings.temperature is not None,
         "--max-output-tokens": settings.max_output_tokens,

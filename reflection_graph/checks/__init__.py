@@ -5,13 +5,22 @@ from dataclasses import replace
 from typing import Any
 
 from reflection_graph.checks import code, counts, custom, sql, structured, suite, wording
-from reflection_graph.checks.base import Check
+from reflection_graph.checks.base import Check, CheckResult, Subject
 from reflection_graph.checks.sandbox import Sandbox
-from reflection_graph.errors import SetupError
+from reflection_graph.errors import CheckError, SetupError
 from reflection_graph.text import clip
 
 CheckSpec = str | Check | Callable[..., Any]
 MAX_SPEC_CHARS = 10_000
+
+
+def _grounded(spec: str, _: str) -> Check:
+    def run(subject: Subject) -> CheckResult:
+        raise CheckError("The check grounded needs a model to judge it.")
+
+    demand = "State only what the given facts support. Add nothing."
+    return Check("grounded", run, demand, needs_judge=True)
+
 
 TEXT: dict[str, tuple[str, Callable[[str, str], Check]]] = {
     "include": ("=TEXT", wording.include),
@@ -25,6 +34,7 @@ TEXT: dict[str, tuple[str, Callable[[str, str], Check]]] = {
     "paragraph-start": ("=N:TEXT", wording.paragraph_start),
     "regex": ("=PATTERN", wording.matches),
     "json": ("", structured.well_formed),
+    "grounded": ("", _grounded),
 }
 # These read paths or run code, so they never come from graph input, a batch row or a model.
 TRUSTED: dict[str, tuple[str, Callable[[str, str, Sandbox], Check]]] = {

@@ -1,12 +1,12 @@
 """What a check is, and what it answers."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from reflection_graph.kinds.replies import Draft
 from reflection_graph.models.base import FREE, Reply, Request, Steering
-from reflection_graph.state import Kind, Source
+from reflection_graph.state import Judgement, Kind, Source
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Finding(CheckResult):
     evidence: str = ""
     failures: dict[str, str] | None = None
     tests: int = 0
+    judgements: Sequence[Judgement] = ()
 
 
 PASS = CheckResult(True)
@@ -51,6 +52,7 @@ class Check:
     trusted: bool = False  # it reads paths or runs code
     paths: tuple[str, ...] = ()  # files whose change makes it another check
     runs_tests: bool = False
+    needs_judge: bool = False  # `judging` gives it its `run`
     any_language: bool = False  # the code need not be Python
     fix: Callable[[str], Draft] | None = field(default=None, repr=False)
 

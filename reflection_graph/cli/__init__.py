@@ -6,13 +6,13 @@ from typing import Any
 
 import click
 
-from reflection_graph.cli import batch, check, evaluate, lessons, run
+from reflection_graph.cli import batch, calibrate, check, evaluate, lessons, run
 from reflection_graph.cli.signals import handling
 from reflection_graph.cli.terminal import ERROR, INTERRUPTED, USAGE, say, show_log
 from reflection_graph.errors import ReflectionError, SetupError
 
 _ALL = [run.run, run.resume, check.check, batch.batch, batch.worker]
-_ALL += [evaluate.evaluate, lessons.lessons]
+_ALL += [evaluate.evaluate, calibrate.calibrate, lessons.lessons]
 
 
 class _Commands(click.Group):

@@ -79,9 +79,7 @@ def evaluate(
     if as_json:
         terminal.answer_json(result)
     else:
-        lines = summary.table(result)
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        aligned = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+        aligned = terminal.aligned(summary.table(result))
         terminal.answer("\n".join([*aligned, "", *summary.notes(result), result["recommendation"]]))
     if report:
         Report(result).save(report)

@@ -1,4 +1,4 @@
-"""The options that describe a loop, shared by `run`, `batch`, `eval` and `worker`."""
+"""The options that describe a loop, or its judge alone, for all the commands."""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -10,7 +10,7 @@ import click
 
 from reflection_graph.cli.terminal import show_log
 from reflection_graph.io.files import SAVE_OR_NAME, home, known_encoding
-from reflection_graph.state import MAX_ITERS, MOST_ITERS, Kind
+from reflection_graph.state import MAX_ITERS, MOST_ITERS, THRESHOLD, Kind
 
 if TYPE_CHECKING:
     from langgraph.store.base import BaseStore
@@ -63,7 +63,7 @@ budgets = together(
     option("--max-cost", type=AMOUNT, metavar="USD", help="Dollars at most."),
     seconds("--timeout", help="Seconds at most."),
 )
-loop = together(
+judge = together(
     option("-m", "--model", metavar="MODEL", help="local, local:FILE.gguf, NAME or PROVIDER:NAME."),
     option("--critic", metavar="MODEL|none", help="Another model, or none for checks only."),
     option(
@@ -73,14 +73,24 @@ loop = together(
     ),
     repeatable("--criterion", "criteria", metavar="TEXT", help="What the critic judges by."),
     checks,
-    option("--derive-checks", is_flag=True, help="Enforce the task's countable demands."),
-    option("--self-tests", is_flag=True, help="For code without tests: let the model write some."),
     option("--kind", type=click.Choice(get_args(Kind)), help="Sets the default criteria."),
     repeatable("--document", "documents", metavar="FILE", help="A reference to follow."),
     encoding,
+    option(
+        "--threshold",
+        type=click.FloatRange(0, 1, min_open=True, max_open=True),
+        metavar="P",
+        help=f"The probability from which a small judge passes a claim ({THRESHOLD}).",
+    ),
+    option("--price", type=(float, float), metavar="IN OUT", help="Dollars per million tokens."),
+)
+loop = together(
+    judge,
+    option("--derive-checks", is_flag=True, help="Enforce the task's countable demands."),
+    option("--self-tests", is_flag=True, help="For code without tests: let the model write some."),
+    option("--revise", is_flag=True, help="Rewrite your draft even if it passes as it is."),
     option("--sources", metavar="DIR", help="Answer from this folder, with citations."),
     budgets,
-    option("--price", type=(float, float), metavar="IN OUT", help="Dollars per million tokens."),
     count("--max-output-tokens", help="Tokens in one reply at most."),
     option("--temperature", type=click.FloatRange(0, 2), help="For drafts."),
     option("--remember", is_flag=True, help="Keep confirmed lessons for later, similar tasks."),
@@ -94,7 +104,7 @@ def build_settings(options: Options, module: str = "solution", **more: Any) -> "
     from reflection_graph.models.clients import default_spec
     from reflection_graph.settings import Settings
 
-    show_log(options["log"])
+    show_log(options.get("log", False))
     apart = ("documents", "remember", "log", "check_timeout", "encoding")
     settings = {key: value for key, value in options.items() if key not in apart}
     settings["model"] = options["model"] or default_spec()

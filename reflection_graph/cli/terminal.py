@@ -31,6 +31,11 @@ def read_input(name: str, encoding: str | None) -> str:
     return read_text(name, encoding, SAVE_OR_NAME)
 
 
+def aligned(table: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in table]
+
+
 def cost_line(usage: Mapping[str, Any]) -> str:
     tokens = f"{usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out"
     dollars = "price unknown" if usage["cost_usd"] is None else f"${usage['cost_usd']:.4f}"

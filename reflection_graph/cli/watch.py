@@ -11,7 +11,7 @@ from reflection_graph.cli.terminal import cost_line, say
 from reflection_graph.diff import word_diff
 from reflection_graph.lessons import UNEXPLAINED
 from reflection_graph.report import verdict_line
-from reflection_graph.state import Round
+from reflection_graph.state import Judgement, Round
 from reflection_graph.text import clip, printable
 
 CONTEXT_CHARS = 80  # of unchanged text, on each side of a change
@@ -78,17 +78,32 @@ class Watcher:
             self._line(f"  left out of the draft: {clip(' '.join(part.split()), 300)}", "cyan")
         for name in new["fixes"]:
             self._line(f"  fixed without a model call: {name}", "cyan")
+        judgements = new.get("judgements", [])
         for check in new["checks"]:
             if check["passed"]:
                 self._line(f"  ✓ {clip(check['name'], 70)}", "green")
+            elif check["name"] in {found["by"] for found in judgements}:
+                self._line(f"  ✗ {check['name']}", "red")
             else:
                 self._line(f"  ✗ {clip(check['name'], 70)}: {check['feedback']}", "red")
-        for issue in new["issues"]:
+        for found in judgements:
+            self._judgement(found)
+        for issue in policy.other_issues(new):
             self._line(f"  {issue['severity']}: {issue['description']}", "yellow")
         if new["judged"] and not policy.problems(new):
             self._line("  ✓ critic", "green")
         if fault := new["rejected"] or new["flaw"]:
             self._line(f"  ✗ {fault}", "red")
+
+    def _judgement(self, found: Judgement) -> None:
+        odds = "" if found["probability"] is None else f" ({found['probability']:.0%})"
+        text = f"“{found['text']}”" if found["about"] == "claim" else found["text"]
+        if found["passed"]:
+            self._line(f"    ✓ {clip(text, 80)}{odds}", "dim")
+            return
+        self._line(f"    ✗ {clip(text, 400)}{odds} {found['note']}".rstrip(), "red")
+        if found["evidence"]:
+            self._line(f"      the source says: “{found['evidence']}”", "yellow")
 
     def _diff(self, old: str, new: Round) -> None:
         shown = Text(f"Changes ({new['action']}): ")

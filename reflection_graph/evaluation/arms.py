@@ -8,6 +8,7 @@ from reflection_graph import policy
 from reflection_graph.checks.running import run_checks
 from reflection_graph.errors import BudgetError
 from reflection_graph.graph import assemble
+from reflection_graph.judging.grounded import with_judge
 from reflection_graph.judging.verdict import read_verdict
 from reflection_graph.models.base import Request
 from reflection_graph.prompts import joined, listed, quoted
@@ -67,10 +68,11 @@ async def plain(settings: Settings, given: dict[str, Any]) -> Trace:
     state = await _first_draft(settings, given)
     run, draft = await Run(settings, state["usage"]).load_models(), state["draft"]
     now, prompts = Situation.of(state, run), settings.prompts
+    checks = [with_judge(check, now, run) for check in now.checks]
     answers, failures, first = [(run.usage["calls"], draft)], [], FirstDraft().request(now)
     with suppress(BudgetError):
         for round_ in range(1, settings.max_iters + 1):
-            records = await run_checks(now.checks, now.subject(draft, run))
+            records = await run_checks(checks, now.subject(draft, run))
             failed = {entry["name"]: entry["feedback"] for entry in records if not entry["passed"]}
             failures.append(set(failed))
             faults = listed("Failed checks:", failed.values())

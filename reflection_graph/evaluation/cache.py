@@ -9,7 +9,10 @@ from pathlib import Path
 from reflection_graph.io.databases import connect
 from reflection_graph.io.files import home
 from reflection_graph.models.base import UNCACHED, USUAL_OUTPUT, Model, Reply, Request, least
+from reflection_graph.models.clients import Clients
 from reflection_graph.models.grammar import grammar
+from reflection_graph.run import Run
+from reflection_graph.settings import Settings
 from reflection_graph.text import digest
 
 _ASKED = ("messages", "schema", "temperature", "max_tokens", "is_draft")
@@ -29,7 +32,7 @@ class CachedModel(Model):
     def __init__(self, model: Model, db: sqlite3.Connection) -> None:
         self.model, self.db = model, db
         self.name, self.free, self.patience = model.name, model.free, model.patience
-        self.small = model.small
+        self.small, self.gives_odds = model.small, model.gives_odds
         self.asked: Counter[str] = Counter()
         self.seconds_saved = 0.0
 
@@ -42,6 +45,7 @@ class CachedModel(Model):
             "only_code": request.only_code,
             "reasoned": request.reasoned,
             "required": request.steering.uses,
+            "odds": request.odds,
             "other_grammar": request.small != self.small and grammar(request),
         }
         asked = {name: value for name, value in parts.items() if value}
@@ -68,3 +72,15 @@ class CachedModel(Model):
             self.db.execute("INSERT OR IGNORE INTO replies VALUES (?, ?, ?)", row)
         self.asked[prompt] += 1
         return reply
+
+
+async def with_cache(
+    settings: Settings, db: sqlite3.Connection
+) -> tuple[Settings, list[CachedModel]]:
+    """Settings whose writer and critic answer from the cache, and those two."""
+    run = await Run(settings).load_models()
+    writer, critic = (CachedModel(model, db) for model, _ in run.models.values())
+    if settings.small_model is not None and critic.model is writer.model:
+        critic.small = settings.small_model
+    own = settings.but(model=writer, critic=settings.has_critic and critic, clients=Clients())
+    return own, [writer, critic]

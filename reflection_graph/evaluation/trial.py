@@ -10,12 +10,13 @@ from reflection_graph.checks import build_checks
 from reflection_graph.checks.base import Check, Subject
 from reflection_graph.checks.running import run_checks
 from reflection_graph.errors import FATAL, ModelError, ReflectionError, SetupError
+from reflection_graph.evaluation.alone import situation_of
 from reflection_graph.evaluation.arms import ARMS, Trace
-from reflection_graph.evaluation.cache import CachedModel
+from reflection_graph.evaluation.cache import with_cache
+from reflection_graph.judging.grounded import with_judge
 from reflection_graph.kinds import KINDS
 from reflection_graph.kinds.replies import json_objects, strict_object
 from reflection_graph.models.base import Request
-from reflection_graph.models.clients import Clients
 from reflection_graph.prompts import joined, quoted
 from reflection_graph.run import Run
 from reflection_graph.settings import Settings
@@ -34,23 +35,21 @@ class Case:
     error: str | None = None  # why the row could not be read
 
 
-async def _own_settings(
-    settings: Settings, case: Case, db: Connection
-) -> tuple[Settings, list[CachedModel]]:
-    run = await Run(settings).load_models()
-    writer, critic = (CachedModel(model, db) for model, _ in run.models.values())
-    own = settings.but(
-        model=writer,
-        critic=critic if settings.has_critic else False,
-        checks=build_checks([*settings.checks, *case.checks]),
-        clients=Clients(),
-    )
-    return own, [writer, critic]
+async def _with_judge(
+    checks: Sequence[Check], case: Case, settings: Settings, db: Connection
+) -> list[Check]:
+    """For scoring, which no arm's budget pays for."""
+    own, _ = await with_cache(settings, db)
+    unbounded = dict.fromkeys(["max_calls", "max_total_tokens", "max_cost", "timeout"])
+    run = Run(own.but(**unbounded, checks=checks, derive_checks=False, self_tests=False))
+    now = await situation_of(case.given, run)
+    return [with_judge(check, now, run) for check in checks]
 
 
 async def score(arm: str, case: Case, settings: Settings, db: Connection) -> Row:
     """One arm on one task. A crash counts as unsolved."""
-    own, models = await _own_settings(settings, case, db)
+    own, models = await with_cache(settings, db)
+    own = own.but(checks=build_checks([*settings.checks, *case.checks]))
     scorer = case.hidden or own.checks
     trace, curve = Trace([], [], no_usage(), error=case.error), []
     try:
@@ -58,6 +57,8 @@ async def score(arm: str, case: Case, settings: Settings, db: Connection) -> Row
             trace = await ARMS[arm](own, case.given)
         task, documents = case.given.get("task", ""), tuple(case.given.get("documents") or ())
         solved = {}
+        if not case.error and any(check.needs_judge for check in scorer):
+            scorer = await _with_judge(scorer, case, settings, db)
         for draft in {draft for _, draft in trace.answers if draft.strip()}:
             records = await run_checks(scorer, Subject(draft, task, documents))
             solved[draft] = all(entry["passed"] for entry in records)
@@ -89,7 +90,7 @@ async def judge(case: Case, ours: str, theirs: str, settings: Settings, db: Conn
     """Whether `reflect` wins, ties or loses. The judge is blind, and must agree in both orders."""
     if ours == theirs:
         return "tie"
-    own, _ = await _own_settings(settings, case, db)
+    own, _ = await with_cache(settings, db)
     run, picks = await Run(own).load_models(), []
     for first, second in ((ours, theirs), (theirs, ours)):
         shown = joined(quoted("task", case.given["task"]), quoted("A", first), quoted("B", second))

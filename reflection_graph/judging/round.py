@@ -6,16 +6,25 @@ from reflection_graph.checks.running import record, run_check, run_with_fixes
 from reflection_graph.concurrency import sized
 from reflection_graph.errors import ReflectionError
 from reflection_graph.judging import selftests
-from reflection_graph.judging.critic import ask_critic
+from reflection_graph.judging.choice import critic_for, judging
+from reflection_graph.judging.grounded import with_judge
 from reflection_graph.kinds.elision import elision
 from reflection_graph.models.chat import unstreamed
 from reflection_graph.run import Run
 from reflection_graph.situation import Situation
-from reflection_graph.state import Round
+from reflection_graph.state import Issue, Round
 from reflection_graph.text import composed
 
+_UNREVISED = Issue(
+    criterion=policy.UNREVISED,
+    description="This is still the original. Rewrite it as the task asks.",
+    severity="critical",
+)
 
-async def judge(new: Round, now: Situation, run: Run) -> tuple[list[Round], ReflectionError | None]:
+
+async def judge(
+    new: Round, now: Situation, run: Run, *, mend: bool = True
+) -> tuple[list[Round], ReflectionError | None]:
     """All the rounds, with the new one last; and what stopped the judging, if something did."""
     # A person's edit is not compared with anything: it is checked, and it stands.
     before = now.best if now.rounds and new["action"] != "edit" else None
@@ -28,7 +37,7 @@ async def judge(new: Round, now: Situation, run: Run) -> tuple[list[Round], Refl
     new = _as_repeat(new, earlier)
     if not new["repeat"] and new["draft"].strip():
         try:
-            new, evidence = await _checked(new, now, run)
+            new, evidence = await _checked(new, now, run, mend)
         except ReflectionError as error:
             if before and not before["flaw"]:
                 new = {**new, "rejected": "The checks could not judge it."}
@@ -58,36 +67,47 @@ def _as_repeat(new: Round, earlier: list[Round]) -> Round:
     for old in reversed(earlier):
         if old["flaw"] == new["flaw"] and composed(old["draft"]) == text:
             new = {**new, "checks": old["checks"], "issues": old["issues"]}
+            new = {**new, "judgements": old.get("judgements", [])}
             return {**new, "repeat": True, "rejected": old["rejected"]}
     return new
 
 
-async def _checked(new: Round, now: Situation, run: Run) -> tuple[Round, list[str]]:
+async def _checked(new: Round, now: Situation, run: Run, mend: bool) -> tuple[Round, list[str]]:
     """The round with the checks' verdicts, and what they have to show the critic."""
-    checks, subject = now.checks, now.subject(new["draft"], run)
+    checks = [check for check in now.checks if not check.needs_judge]
+    last = [with_judge(check, now, run) for check in now.checks if check.needs_judge]
     if tests := now.state["brief"]["self_tests"]:
         checks = [*checks, selftests.as_check(tests, now.settings.sandbox)]
-    if not checks:
+    if not (checks or last):
         return new, []
+    subject = now.subject(new["draft"], run)
     with unstreamed():
         async with run.deadline():
-            if new["flaw"] or new["action"] == "edit":
+            if new["flaw"] or new["action"] == "edit" or not mend:
                 results = [await run_check(check, subject) for check in checks]
             else:
                 fixed, fixes, results = await run_with_fixes(checks, subject)
                 removed = [*new["removed"], *fixed.removed]
                 new = {**new, "draft": fixed.text, "fixes": fixes, "removed": removed}
-    evidence = [result.evidence for result in results if isinstance(result, Finding)]
-    return {**new, "checks": list(map(record, checks, results))}, evidence
+            # A model's judgement is dear, so it is asked once, of the draft as it was mended.
+            results += [await run_check(check, now.subject(new["draft"], run)) for check in last]
+    findings = [result for result in results if isinstance(result, Finding)]
+    new = {**new, "judgements": [found for result in findings for found in result.judgements]}
+    new = {**new, "checks": list(map(record, [*checks, *last], results))}
+    return new, [result.evidence for result in findings]
 
 
 async def _decided(clean: Round, evidence: list[str], now: Situation, run: Run) -> Round:
     """The verdict on a draft that fails no check."""
     if clean["action"] == "edit":
         clean = {**clean, "approved": True}
+    elif now.settings.revise and now.is_untouched(clean["draft"]):
+        clean = {**clean, "issues": [_UNREVISED]}
     elif now.settings.has_critic and not now.state["skipped"]:
-        approved, issues = await ask_critic(now, run.ask, clean["draft"], evidence)
+        with judging():
+            approved, issues, more = await critic_for(now, run).review(clean["draft"], evidence)
         clean = {**clean, "approved": approved, "issues": issues, "judged": True}
+        clean = {**clean, "judgements": [*clean.get("judgements", []), *more]}
     elif not now.state["skipped"]:
         clean = {**clean, "approved": bool(policy.vouching(clean))}
     return policy.with_critique(clean)

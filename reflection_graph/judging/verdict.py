@@ -1,12 +1,13 @@
 """Read a critic's reply. Anything doubtful is unreadable, and unreadable never approves."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import regex
 
 from reflection_graph.kinds.replies import STRING, json_objects, strict_object
 from reflection_graph.policy import blocking
-from reflection_graph.state import Issue, Severity
+from reflection_graph.state import Issue, Judgement, Severity
 
 _SEVERITY = {"type": "string", "enum": ["critical", "moderate", "minor"]}
 _ISSUE = strict_object(criterion=STRING, description=STRING, severity=_SEVERITY)
@@ -35,6 +36,7 @@ _LOOKS_LIKE_JSON = regex.compile(r"\A\s*(?:```\w*\s*)?(?:\{|\[\s*[\]{]|null\s*\Z
 class Verdict(NamedTuple):
     approved: bool
     issues: list[Issue]
+    judgements: Sequence[Judgement] = ()
 
 
 def read_verdict(reply: str) -> Verdict | None:

@@ -1,9 +1,9 @@
 """Markdown as a reader sees it."""
 
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import regex
 from markdown_it import MarkdownIt
@@ -12,6 +12,7 @@ from markdown_it.token import Token
 # Models put fences inside tags, and `[Name]: Sam` is a line of text.
 _PARSER = MarkdownIt().disable(["html_block", "html_inline", "reference"])
 _MARKUP = regex.compile(r"(?m)[`<\[&\\*_#~\r]|^[ \t]*+(?:\d++[.)]|[-+>=])")
+_LINE = regex.compile(r"[^\n]*+\n|[^\n]++")
 _INLINE_CODE = regex.compile(r"(?<!`)(`++)[^\n]+?(?<!`)\1(?!`)")
 _EXAMPLE = regex.compile(
     r"(?i)\b(?:examples?|usage|tests?|testing|demo\w*|e\.g)\b(?! (?:impl|solution|query))"
@@ -58,6 +59,19 @@ def blocks(text: str) -> list[Block]:
         elif token.type == "code_block" and body.startswith(("```", "~~~")):  # an indented fence
             found += [inner._replace(lead=lead, lines=lines) for inner in blocks(body)]
     return found
+
+
+def regions(text: str) -> Iterator[tuple[Literal["heading", "text", "code"], int, int]]:
+    """The blocks that hold words, each with where its lines start and end."""
+    starts = [0, *(found.end() for found in regex.finditer(r"\r\n?|\n", text)), len(text)]
+    tokens = _tokens(text)
+    for place, token in enumerate(tokens):
+        first, last = token.map or (0, 0)
+        if token.type == "fence":
+            yield "code", starts[first + 1], starts[first + 1 + len(_LINE.findall(token.content))]
+        elif token.type in ("inline", "code_block"):
+            is_heading = tokens[place - 1].type == "heading_open"
+            yield "heading" if is_heading else "text", starts[first], starts[last]
 
 
 def _in_fences(text: str, change: Callable[[str], str]) -> str:

@@ -28,6 +28,7 @@ def unjudged(attempt: Attempt) -> Round:
         checks=[],
         judged=False,
         issues=[],
+        judgements=[],
         approved=False,
         fixes=[],
         rejected=None,

@@ -2,7 +2,7 @@
 
 import html
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from reflection_graph import policy
 from reflection_graph.diff import word_diff
 from reflection_graph.evaluation.summary import notes, table
 from reflection_graph.io.files import write_text
+from reflection_graph.state import Judgement, Round
 from reflection_graph.text import counted
 
 _WHY = {
@@ -32,6 +33,18 @@ def verdict_line(result: Mapping[str, Any]) -> str:
     return f"{_WHY[result['stop_reason']]} {result['error'] or result['skipped'] or ''}".strip()
 
 
+def _marked(round_: Round) -> Iterator[tuple[str, Judgement | None]]:
+    """The draft in pieces, each with the judgement that doubts it, if one does."""
+    draft, place = round_["draft"], 0
+    claims = [x for x in round_.get("judgements", []) if x["about"] == "claim" and not x["passed"]]
+    for doubted in sorted(claims, key=lambda found: found["span"] or []):
+        start, end = doubted["span"] or (place, place)
+        yield draft[place:start], None
+        yield draft[max(place, start) : end], doubted
+        place = max(place, end)
+    yield draft[place:], None
+
+
 class Report:
     """The page for a graph's result, or for the JSON of `eval`. A notebook displays it."""
 
@@ -51,7 +64,7 @@ class Report:
         drafts = [round_["draft"] for round_ in rounds]
         diffs = list(map(word_diff, drafts[:1] + drafts, drafts))
         returned = policy.best(rounds) if rounds else None
-        page = pages.get_template("run.html")
+        page = pages.get_template("run.html", globals={"marked": _marked, "policy": policy})
         return page.render(result, verdict=verdict_line(result), diffs=diffs, returned=returned)
 
     def save(self, path: str | os.PathLike[str]) -> None:

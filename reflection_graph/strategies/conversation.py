@@ -15,7 +15,7 @@ TIGHT_FEEDBACK_CHARS = 300
 def afresh(now: Situation, order: str = "", *, advised: bool = True) -> Request:
     """A request that shows none of the model's own drafts."""
     # The user's own draft may hold facts that the task does not, so it is never hidden.
-    own = next((r["draft"] for r in now.rounds if r["action"] == "initial"), "")
+    own = now.original
     original = f"Work from this original:\n{quoted('original', own)}" if own else ""
     advice = lessons.advice(now.state["lessons"]) if advised and not now.tight else ""
     return _request(now, [("user", joined(now.assignment, original, advice, order))])

@@ -77,7 +77,12 @@ def test_malformed_spec_lists_the_valid_ones(spec):
         parse_check(spec)
 
 
-@given(st.sampled_from([*TEXT, "max-words", "min-count"]), st.text(max_size=12), st.text())
+WITHOUT_A_MODEL = [name for name in TEXT if name != "grounded"]
+
+
+@given(
+    st.sampled_from([*WITHOUT_A_MODEL, "max-words", "min-count"]), st.text(max_size=12), st.text()
+)
 def test_any_spec_is_refused_or_judges_any_text(name, value, draft):
     try:
         check = parse_check(f"{name}={value}")

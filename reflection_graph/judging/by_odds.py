@@ -1,0 +1,92 @@
+"""The judge for a small model: one narrow question at a time, answered by one token."""
+
+from statistics import fmean
+
+import regex
+
+from reflection_graph import policy
+from reflection_graph.concurrency import sized
+from reflection_graph.judging.by_claim import ClaimJudge
+from reflection_graph.judging.claims import Claim, claims
+from reflection_graph.judging.grounds import Grounds
+from reflection_graph.judging.judge import THE_TASK, Judge, each_once, issues_of, on_criterion
+from reflection_graph.judging.odds import Poll, probability, yes_or_no
+from reflection_graph.judging.verdict import Verdict
+from reflection_graph.prompts import joined, quoted
+from reflection_graph.state import Judgement
+
+# The log-odds of yes at which each question is undecided, as found on the embedded model.
+DONE, MET, WANTS_CHANGE = -0.75, 1.0, -1.4
+QUESTIONS, QUESTION_TOKENS = 3, 70
+_HAS_ORIGINAL = "The user has a text: the original."
+_BROAD = regex.compile(r"(?i)\b(?:the task|instructions?|was asked)\b")
+
+
+class ByOdds(Judge):
+    async def supported(self, claims: list[Claim], grounds: Grounds) -> list[Judgement]:
+        poll = Poll(self.now, grounds, self.run.one_pass())
+        return await ClaimJudge(self.now, poll).support(claims)
+
+    async def review(self, draft: str, results: list[str]) -> Verdict:
+        now, ask, untouched = self.now, self.run.one_pass(), self.now.is_untouched(draft)
+        original = "" if untouched else now.original
+        poll = Poll(now, await sized(now.size, Grounds, now, original), ask)
+        if untouched and (task := now.state["task"]):
+            asked = joined(
+                _HAS_ORIGINAL, quoted("task", task), yes_or_no(self.prompts.wants_change)
+            )
+            kept = self._on(policy.UNREVISED, WANTS_CHANGE - await poll.aside(asked))
+            if not kept["passed"]:
+                return Verdict(False, issues_of([kept]), [kept])
+        judged: list[Judgement] = []
+        is_grounded = any(check.needs_judge for check in now.checks)
+        if (now.sources or original) and not (now.kind.is_code or is_grounded):
+            # Beside the sources, an original that is wrong would vouch for its own mistakes.
+            facts = (
+                await sized(now.size, Grounds, now) if now.sources and original else poll.grounds
+            )
+            agreement = ClaimJudge(now, Poll(now, facts, ask)).agreement
+            judged += await each_once(
+                now, "critic", await sized(len(draft), claims, draft), agreement
+            )
+        shown = joined(
+            *(check.context for check in now.checks if check.kind == "sql"),
+            quoted("answer", draft),
+            *(quoted("result", result) for result in results if result),
+        )
+        done = None
+        if now.state["task"]:
+            done = await poll.leaning(joined(shown, yes_or_no(self.prompts.is_done)), draft)
+            judged.append(self._on(THE_TASK, done - DONE))
+        for criterion in self.criteria:
+            if done is not None and _BROAD.search(criterion):
+                judged.append(await self._broad(criterion, done, shown, poll))
+            else:
+                asked = joined(shown, yes_or_no(self.prompts.is_met, f"Criterion: {criterion}"))
+                judged.append(self._on(criterion, await poll.leaning(asked, criterion) - MET))
+        return Verdict(all(found["passed"] for found in judged), issues_of(judged), judged)
+
+    def _on(self, criterion: str, leaning: float) -> Judgement:
+        chance = probability(leaning)
+        found = on_criterion(criterion, chance >= self.now.settings.threshold)
+        return {**found, "probability": chance}
+
+    async def _broad(self, criterion: str, done: float, shown: str, poll: Poll) -> Judgement:
+        """A drawn question may ask for what the task does not, so none of them decides alone."""
+        leanings = {
+            question: await poll.leaning(joined(shown, yes_or_no(question)), question)
+            for question in await self._narrow(poll)
+        }
+        found = self._on(criterion, fmean([done, fmean([*leanings.values()] or [done])]) - MET)
+        found["questions"] = {question: probability(x) for question, x in leanings.items()}
+        unmet = [f"{question} No." for question, leaning in leanings.items() if leaning < 0]
+        return found if found["passed"] else {**found, "note": " ".join(unmet)}
+
+    async def _narrow(self, poll: Poll) -> list[str]:
+        """Questions drawn from the task, with no draft in view. Every round gets the same."""
+        for round_ in self.now.rounds:
+            for found in round_.get("judgements", []):
+                if "questions" in found:
+                    return list(found["questions"])
+        drawn = await poll.text(self.prompts.narrow, self.now.state["task"], QUESTION_TOKENS)
+        return regex.findall(r"\p{L}[^\n]*\?", drawn)[:QUESTIONS]

@@ -1,0 +1,48 @@
+"""The check `grounded`: every claim of the draft is supported by what the user gave."""
+
+from dataclasses import replace
+
+from reflection_graph.checks.base import Check, CheckResult, Finding, Subject
+from reflection_graph.concurrency import sized
+from reflection_graph.judging.choice import judge_for, judging
+from reflection_graph.judging.claims import Claim, claims
+from reflection_graph.judging.grounds import Grounds
+from reflection_graph.judging.judge import complaint, each_once
+from reflection_graph.run import Run
+from reflection_graph.situation import Situation
+from reflection_graph.state import Judgement
+
+
+def with_judge(check: Check, now: Situation, run: Run) -> Check:
+    """The check, with a judge to answer it if it needs one."""
+
+    async def judged(subject: Subject) -> CheckResult:
+        with judging():
+            return await _grounded(subject.draft, now, run)
+
+    return replace(check, run=judged) if check.needs_judge else check
+
+
+async def _grounded(draft: str, now: Situation, run: Run) -> CheckResult:
+    untouched = now.is_untouched(draft)
+    if untouched and not now.sources:  # it is then the source itself
+        return Finding(True)
+
+    async def supported(fresh: list[Claim]) -> list[Judgement]:
+        grounds = await sized(now.size, Grounds, now, "" if untouched else _trusted(now))
+        return await judge_for(now, run).supported(fresh, grounds)
+
+    judgements = await each_once(now, "grounded", await sized(len(draft), claims, draft), supported)
+    faults = [complaint(found) for found in judgements if not found["passed"]]
+    feedback = "\n".join([*dict.fromkeys(faults), "Correct each from the source, or drop it."])
+    return Finding(not faults, feedback, len(faults), judgements=judgements)
+
+
+def _trusted(now: Situation) -> str:
+    """The user's draft, without the claims that the sources did not bear out."""
+    original = now.original
+    first = next((r for r in now.rounds if r["action"] == "initial"), None)
+    for found in reversed(first.get("judgements", []) if first else []):
+        if found["about"] == "claim" and not found["passed"] and (span := found["span"]):
+            original = original[: span[0]] + original[span[1] :]
+    return original.strip()

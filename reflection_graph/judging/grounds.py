@@ -1,0 +1,48 @@
+"""What a draft is held to: the documents, the retrieved sources, the user's draft and the task."""
+
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+
+from reflection_graph.errors import ModelError
+from reflection_graph.judging.evidence import Evidence, stems
+from reflection_graph.judging.unsourced import Known
+from reflection_graph.models.base import Reply
+from reflection_graph.prompts import joined, quoted
+from reflection_graph.situation import Situation
+
+EXCERPTS = "The sources do not fit the judge's context, so it read the nearest passages alone."
+logger = logging.getLogger("reflection_graph")
+
+
+class Grounds:
+    def __init__(self, now: Situation, original: str = "") -> None:
+        self._background, self._task = now.background, now.state["task"]
+        self._original = quoted("original", original) if original else ""
+        self._sources = now.sources
+        self._texts = [*now.sources, original]
+        self._evidence = Evidence(self._texts)
+        self.whole = joined(*self._texts, self._task)
+        self.known = Known(self.whole)
+        self._beside = stems(joined(original, self._task)) - stems(joined(*now.sources))
+        self.excerpted = False
+
+    def reaches_beyond_sources(self, claim: str) -> bool:
+        """Whether it may rest on the task or the user's draft."""
+        return not self._sources or bool(stems(claim) & self._beside)
+
+    def nearest(self, claim: str) -> str:
+        return self._evidence.nearest(claim) or Evidence([self._task]).nearest(claim)
+
+    async def shown_to(
+        self, ask: Callable[[str], Awaitable[Reply]], claims: Sequence[str]
+    ) -> Reply:
+        """Ask with the sources whole or, once they have overflowed, with what these claims need."""
+        if not self.excerpted:
+            try:
+                return await ask(joined(self._background, self._original))
+            except ModelError as error:
+                if error.cause != "overflow" or not self._sources:
+                    raise
+            self.excerpted = True
+            logger.warning(EXCERPTS)
+        return await ask(quoted("document", self._evidence.picked(claims)))

@@ -1,0 +1,194 @@
+"""The judge for a large model: one structured call, whose quotations are verified."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from rapidfuzz import fuzz, process
+
+from reflection_graph import text
+from reflection_graph.checks.values import is_quoted_from
+from reflection_graph.concurrency import sized
+from reflection_graph.errors import ModelError
+from reflection_graph.judging import verdict
+from reflection_graph.judging.claims import Claim, claims
+from reflection_graph.judging.grounds import Grounds
+from reflection_graph.judging.judge import THE_TASK, Judge, issues_of, on_claim, on_criterion
+from reflection_graph.judging.verdict import Verdict, read_verdict
+from reflection_graph.kinds.replies import STRING, json_objects, strict_object
+from reflection_graph.models.base import Reply, Request
+from reflection_graph.prompts import Prompts, joined, listed, quoted
+from reflection_graph.state import Judgement
+
+T = TypeVar("T")
+Item = dict[str, Any]
+_NUMBER, _FLAG = {"type": "integer"}, {"type": "boolean"}
+_DERIVED = (
+    "A program read these in the task, and the draft meets them. Where the task differs, it wins:"
+)
+_UNTOUCHED = (
+    "The draft is the user's own text, unchanged. If the task orders a change, it is not done."
+)
+
+
+def _list_of(**properties: Any) -> dict[str, Any]:
+    return {"type": "array", "items": strict_object(**properties)}
+
+
+_SUPPORT = strict_object(
+    claims=_list_of(
+        number=_NUMBER,
+        quotation=STRING,
+        verdict={"type": "string", "enum": ["stated", "follows", "unsupported", "no claim"]},
+    )
+)
+ITEMISED = strict_object(
+    criteria=_list_of(number=_NUMBER, quotation=STRING, met=_FLAG, fix=STRING),
+    contradictions=_list_of(draft=STRING, source=STRING),
+    **verdict.SCHEMA["properties"],
+)
+
+
+class InOneCall(Judge):
+    async def supported(self, claims: list[Claim], grounds: Grounds) -> list[Judgement]:
+        lacking = [grounds.known.lacks(claim.text) for claim in claims]
+        question = joined(
+            self._task,
+            quoted("claims", _numbered([claim.text for claim in claims])),
+            listed("No source has:", [value for values in lacking for value in values]),
+        )
+
+        def read(reply: str) -> list[Item] | None:
+            found = [item for item in json_objects(reply) if "claims" in item]
+            return _in_order(found[0]["claims"], len(claims)) if len(found) == 1 else None
+
+        asked = self.prompts.support, _SUPPORT, question
+        items = await self._asked(*asked, grounds, [claim.text for claim in claims], read)
+        return [_support(*each, grounds) for each in zip(claims, items, lacking, strict=True)]
+
+    async def review(self, draft: str, results: list[str]) -> Verdict:
+        now, system = self.now, self.prompts.critic
+        untouched, itemised = now.is_untouched(draft), system == Prompts.critic
+        criteria = [THE_TASK] * bool(now.state["task"]) + self.criteria
+        usual = now.criteria if now.has_broad_criteria else []
+        own = [check for check in now.checks if check.source != "derived_checks"]
+        question = joined(
+            *(check.context for check in now.checks if check.kind == "sql"),
+            self._task,
+            f"Criteria:\n{_numbered(criteria)}" if itemised and criteria else "",
+            listed("Also:", usual) if itemised else listed("Criteria:", [*usual, *self.criteria]),
+            listed("Verified already, so not yours to judge:", [c.demand for c in own]),
+            listed(_DERIVED, [check.demand for check in now.checks if check not in own]),
+            quoted("draft", draft),
+            _UNTOUCHED if untouched else "",
+            *(quoted("result", shown) for shown in results if shown),
+        )
+        grounds = await sized(now.size, Grounds, now, "" if untouched else now.original)
+        stated = await sized(len(draft), claims, draft) if now.sources else []
+
+        def read(reply: str) -> Verdict | None:
+            overall = read_verdict(reply)
+            found = [x for x in json_objects(reply) if "is_satisfactory" in x and "criteria" in x]
+            if not (overall and itemised and found):
+                return overall
+            if (items := _in_order(found[-1]["criteria"], len(criteria))) is None:
+                return None
+            judged = [_criterion(*each, draft) for each in zip(criteria, items, strict=True)]
+            judged += _agreement(stated, found[-1].get("contradictions"), grounds)
+            issues = issues_of(judged)
+            # With no issue of its own, an unsatisfied critic has only said the same again.
+            issues += overall.issues if found[-1].get("issues") or not issues else []
+            return Verdict(overall.approved and all(x["passed"] for x in judged), issues, judged)
+
+        # A replaced prompt may ask for plain text, which a forced schema would forbid.
+        schema = verdict.SCHEMA if "is_satisfactory" in system else None
+        if itemised:
+            system, schema = joined(system, self.prompts.itemise), ITEMISED
+        return await self._asked(system, schema, question, grounds, [x.text for x in stated], read)
+
+    @property
+    def _task(self) -> str:
+        return quoted("task", task) if (task := self.now.state["task"]) else ""
+
+    async def _asked(
+        self,
+        system: str,
+        schema: dict[str, Any] | None,
+        question: str,
+        grounds: Grounds,
+        about: list[str],
+        read: Callable[[str], T | None],
+    ) -> T:
+        async def ask(sources: str) -> Reply:
+            messages = [("system", system), ("user", joined(sources, question))]
+            return await self.run.ask(Request(messages, schema, 0.0), "critic")
+
+        for _ in range(2):
+            reply = await grounds.shown_to(ask, about)
+            if not reply.flaw and (answer := read(reply.text)):
+                return answer
+            question = joined(question, self.prompts.ask_again)
+        cause = reply.flaw or "It was not in the form that was asked for."
+        if not reply.flaw and not reply.text.strip():
+            cause = (
+                "It was empty; if the server puts it in reasoning_content, switch reasoning off."
+            )
+        raise ModelError(
+            f"The critic's reply could not be read, twice. {cause} Try another critic.",
+            "unreadable",
+        )
+
+
+def _numbered(lines: list[str]) -> str:
+    return "\n".join(f"{number}. {line}" for number, line in enumerate(lines, 1))
+
+
+def _in_order(items: object, count: int) -> list[Item] | None:
+    """One item for each number, or None: what a reply leaves out has not been judged."""
+    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+        return None
+    by_number = {str(item.get("number")): item for item in items}
+    wanted = [str(number) for number in range(1, count + 1)]
+    if len(by_number) < len(items) or not by_number.keys() >= set(wanted):
+        return None
+    return [by_number[number] for number in wanted]
+
+
+def _verified(quotation: object, grounds: Grounds) -> str:
+    """The quotation, if the sources have each of its parts."""
+    parts = [
+        part for part in str(quotation or "").replace("…", "...").split("...") if text.words(part)
+    ]
+    holds = parts and all(is_quoted_from(part, grounds.whole) for part in parts)
+    return text.clip(str(quotation), 1000) if holds else ""
+
+
+def _support(claim: Claim, item: Item, lacking: list[str], grounds: Grounds) -> Judgement:
+    said, quotation = str(item.get("verdict")).lower(), _verified(item.get("quotation"), grounds)
+    fault = ""
+    if lacking and said != "follows":
+        fault = f"No source has {', '.join(lacking)}."
+    elif said in ("stated", "follows") and not quotation:
+        fault = "The judge's quotation is in no source."
+    passed = said in ("stated", "follows", "no claim") and not fault
+    found = on_claim("grounded", claim, grounds, passed)
+    note = f"{fault} {found['note']}".strip()
+    return {**found, "evidence": quotation or found["evidence"], "note": note}
+
+
+def _criterion(criterion: str, item: Item, draft: str) -> Judgement:
+    met, quotation = str(item.get("met")).lower() == "true", str(item.get("quotation") or "")
+    found = on_criterion(criterion, met, "" if met else str(item.get("fix") or ""))
+    start = draft.find(quotation) if quotation else -1
+    return {**found, "span": [start, start + len(quotation)] if start >= 0 else None}
+
+
+def _agreement(stated: list[Claim], contradictions: object, grounds: Grounds) -> list[Judgement]:
+    """A contradiction stands even if it is misquoted, but only a true quotation is shown."""
+    judged = [on_claim("critic", claim, grounds, passed=True) for claim in stated]
+    for item in contradictions if isinstance(contradictions, list) and stated else []:
+        said = item if isinstance(item, dict) else {"draft": item}
+        sentences = [claim.text for claim in stated]
+        *_, place = process.extractOne(str(said.get("draft")), sentences, scorer=fuzz.WRatio)
+        evidence = _verified(said.get("source"), grounds) or judged[place]["evidence"]
+        judged[place] = {**judged[place], "passed": False, "evidence": evidence}
+    return judged
