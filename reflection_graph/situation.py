@@ -18,6 +18,10 @@ from reflection_graph.text import composed
 _text_check = lru_cache(maxsize=1024)(parse_check)
 
 
+def _lines(draft: str) -> list[str]:
+    return [line.rstrip() for line in composed(draft).strip().splitlines()]
+
+
 @dataclass(frozen=True)
 class Situation:
     state: State
@@ -60,7 +64,12 @@ class Situation:
         """Whether it is the user's own, which may have been mended mechanically on its way here."""
         waiting = self.state["pending"]
         is_first = bool(waiting and waiting["action"] == "initial")
-        return is_first or composed(draft).split() == composed(self.original).split()
+        return is_first or _lines(draft) == _lines(self.original)
+
+    @property
+    def feedback(self) -> list[str]:
+        """What a reviewer has asked for."""
+        return [r["issues"][0]["description"] for r in self.rounds if r["action"] == "feedback"]
 
     @cached_property
     def sources(self) -> list[str]:

@@ -97,5 +97,5 @@ def _lines(result: dict[str, Any]) -> Iterator[str]:
         balanced, wrong, _ = _cells(best)
         yield (
             f"--threshold {best['threshold']:g} would serve these rows best: about {balanced}, "
-            f"approving {wrong} of the wrong drafts. Confirm it on other rows."
+            f"approving {wrong} of the wrong drafts. That is an estimate: run again with it."
         )

@@ -12,7 +12,7 @@ from reflection_graph.state import Judgement
 
 # The log-odds of yes at which each question is undecided, as found on the embedded model.
 STATED, IMPLIED, CONSISTENT, COURTESY = -1.5, -0.5, -1.0, -0.5
-NEW_WORD, NEW_NAME = 0.1, 1.0  # how much each that no source has raises that bar
+NEW_WORD = 0.1  # how much each word that no source has raises the bar of support
 COURTESY_WORDS = 16
 VALUE_TOKENS = 12
 
@@ -26,9 +26,7 @@ class ClaimJudge:
         # The first questions are asked together, as they then share the longest prefix.
         leanings = [await self._supported(claim) for claim in claims]
         return [
-            await self._verdict(
-                "grounded", claim, leaning, self.grounds.known.new_values(claim.text)
-            )
+            await self._verdict("grounded", claim, leaning, self.grounds.known.lacks(claim.text))
             for claim, leaning in zip(claims, leanings, strict=True)
         ]
 
@@ -49,7 +47,6 @@ class ClaimJudge:
         question = self.prompts.is_implied if beyond else self.prompts.is_stated
         asked = yes_or_no(question, f"Claim: {claim.alone}")
         bar = (IMPLIED if beyond else STATED) + NEW_WORD * len(known.new_words(claim.alone))
-        bar += NEW_NAME * bool(known.new_names(claim.text))
         return await self.poll.leaning(asked, claim.text, with_task=beyond) - bar
 
     def _changed_values(self, claim: Claim) -> list[str]:
@@ -58,17 +55,16 @@ class ClaimJudge:
         return new if new and has_value(self.grounds.nearest(claim.text)) else []
 
     async def _verdict(self, by: Asker, claim: Claim, leaning: float, new: list[str]) -> Judgement:
-        chance, note = probability(leaning), ""
-        if chance < self.threshold:
-            if await self._is_courtesy(claim):
-                return {**on_claim(by, claim, self.grounds, True), "note": "Only a courtesy."}
-        else:
+        """`new` is what no source has. Each must follow from them, however sure the judge was."""
+        chance = probability(leaning)
+        if chance >= self.threshold:
             new = [value for value in new if not await self._follows(value, claim)]
-        if lacking := [*new, *self.grounds.known.new_names(claim.text) * (chance < self.threshold)]:
-            note = f"No source has {', '.join(lacking)}."
-        chance = 0.0 if new else chance
-        found = on_claim(by, claim, self.grounds, chance >= self.threshold)
-        return {**found, "probability": chance, "note": f"{note} {found['note']}".strip()}
+            chance = 0.0 if new else chance
+        elif await self._is_courtesy(claim):
+            return on_claim(by, claim, self.grounds, True, "Only a courtesy.")
+        note = f"No source has {', '.join(new)}." if new else ""
+        found = on_claim(by, claim, self.grounds, chance >= self.threshold, note)
+        return {**found, "probability": chance}
 
     async def _follows(self, value: str, claim: Claim) -> bool:
         """Asked whether a sum is right, it says yes to any. So it has to find the value itself."""

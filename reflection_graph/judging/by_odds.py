@@ -9,7 +9,14 @@ from reflection_graph.concurrency import sized
 from reflection_graph.judging.by_claim import ClaimJudge
 from reflection_graph.judging.claims import Claim, claims
 from reflection_graph.judging.grounds import Grounds
-from reflection_graph.judging.judge import THE_TASK, Judge, each_once, issues_of, on_criterion
+from reflection_graph.judging.judge import (
+    STILL_THE_ORIGINAL,
+    THE_TASK,
+    Judge,
+    each_once,
+    issues_of,
+    on_criterion,
+)
 from reflection_graph.judging.odds import Poll, probability, yes_or_no
 from reflection_graph.judging.verdict import Verdict
 from reflection_graph.prompts import joined, quoted
@@ -37,6 +44,7 @@ class ByOdds(Judge):
             )
             kept = self._on(policy.UNREVISED, WANTS_CHANGE - await poll.aside(asked))
             if not kept["passed"]:
+                kept["note"] = STILL_THE_ORIGINAL
                 return Verdict(False, issues_of([kept]), [kept])
         judged: list[Judgement] = []
         is_grounded = any(check.needs_judge for check in now.checks)

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import regex
 
 from reflection_graph import text
-from reflection_graph.errors import CheckError
 from reflection_graph.kinds.markdown import regions
 
 _JSON_TOKEN = regex.compile(r'("(?:[^"\\]++|\\.)*+"|[^\s"{}\[\],:]++)(\s*+:)?')
@@ -16,16 +15,18 @@ _MARKER = regex.compile(r"(?:[ \t]*+(?:>|[-*+•](?= )|\d{1,3}[.)](?= )))*+\s*+"
 _LINE_END = regex.compile(
     r"(?<=^[^\n]{0,50}|[:|]\s?)\n(?![ \t>]*+\p{Ll})|\n(?=[ \t]*+(?:[|•]|[\w ]{1,30}: ))", regex.M
 )
-_BOLD = regex.compile(r"(\*\*|__)[^\d.!*_]++\1:?")
-_QUESTION = regex.compile(r"[?？؟][\"'”’)*_]*+\Z")
+_BOLD = regex.compile(r"(\*\*|__)[^\s\d.!*_]++(?: [^\s\d.!*_]++){,3}\1:?")
+# Not one that follows a statement, as in "Your 5 mugs were sent, did they come?"
+_QUESTION = regex.compile(r"(?![^,\d]*+\d[^,]*+, ).*[?？؟][\"'”’)*_]*+")
 _LEAD_IN = regex.compile(
-    r"(?i)(?:\D{,40}|\w+ \d{1,2}|\D*\b(?:are|is|includes?|including)"
-    r"|.*\b(?:here(?:['’]s| is| are)|follow\w*|below)\b.*)\**[:：]\**"
+    r"(?i)(?=.*[:：]\**\Z)(?:[^\s\d]++(?: [^\s\d]++){,2}|\w+ \d{1,2}\W++"
+    r"|(?!.*\d[\d,.])(?:.*\b(?:are|is|includes?|including)\W++"
+    r"|.*\b(?:here(?:['’]s| is| are)|follow\w*|below)\b.*))"
 )
 _SALUTATION = regex.compile(
     r"(?i)(?:dear|hi|hello|hey|good (?:morning|afternoon|evening)|hallo|guten tag|liebe[rs]?|"
-    r"sehr geehrte[rs]?|bonjour|ch[eè]re?|hola|estimad[oa]s?|sure|certainly|of course)"
-    r"(?: [^\s,\d]++){0,4}[,!:.]?(?<=[,!:.]|\A\S++(?: \S++)?)"
+    r"sehr geehrte[rs]?|bonjour|ch[eè]re?|hola|estimad[oa]s?)"
+    r"(?: [^\s,\d]++){0,4}[,!:.]?(?<=[,!:.]|\A\S++(?: \S++)?)|(?:sure|certainly|of course)[,!.]?"
 )
 _SIGN_OFF = regex.compile(
     r"(?i)(?:(?:best|kind|warm|many|yours|with|mit|freundliche\w*|viele|beste) )*+"
@@ -38,9 +39,10 @@ _LINK = regex.compile(
     r"in addition|on the other hand|despite (?:this|that|these \w+)|"
     r"(?:based on|according to) the (?:\w+ )?(?:passages?|documents?|sources?|data)(?: provided)?), "
     r"|\balso "
+    r"|\A(?:yes|no|ja|nein|oui|non)[,:] (?=(?:\S++ ){3})"  # which the judge would only echo
 )
+_ABOVE_A_RULE = regex.compile(r"(?s)(?! *#).*[.!]\s*")  # Markdown makes a heading of this sentence
 SIGNATURE_WORDS = 6
-MOST_CLAIMS = 5000
 
 
 class Claim(NamedTuple):
@@ -56,15 +58,6 @@ class Claim(NamedTuple):
 
 def claims(draft: str) -> list[Claim]:
     """Sentences, table rows and JSON values. Greetings, questions and headings are left out."""
-    found = _claims(draft)
-    if len(found) > MOST_CLAIMS:
-        raise CheckError(
-            f"The draft makes {len(found):,} claims, and the judge takes {MOST_CLAIMS:,}. Split it up."
-        )
-    return found
-
-
-def _claims(draft: str) -> list[Claim]:
     if (values := _json_values(draft, 0, len(draft))) is not None:
         return values
     found: list[Claim] = []
@@ -72,7 +65,7 @@ def _claims(draft: str) -> list[Claim]:
         if kind == "code":
             values = _json_values(draft, start, end)
             found += [_at(draft, start, end)] if values is None else values
-        elif kind == "text":
+        elif kind == "text" or _ABOVE_A_RULE.fullmatch(draft[start:end]):
             found += _prose(draft, start, end)
     return _unsigned([claim for claim in found if text.words(claim.text)])
 
@@ -105,16 +98,20 @@ def _prose(draft: str, start: int, end: int) -> Iterator[Claim]:
 
 
 def _states_nothing(sentence: str) -> bool:
-    whole = (_SALUTATION, _BOLD, _LEAD_IN)
-    return bool(_QUESTION.search(sentence) or any(form.fullmatch(sentence) for form in whole))
+    return any(form.fullmatch(sentence) for form in (_QUESTION, _SALUTATION, _BOLD, _LEAD_IN))
+
+
+def _is_name(line: str) -> bool:
+    words = text.words(line)
+    capitals = sum(word[0].isupper() for word in words)
+    return len(words) <= min(SIGNATURE_WORDS, 2 * capitals) and not regex.search(r":|[.!]\Z", line)
 
 
 def _unsigned(found: list[Claim]) -> list[Claim]:
     """Without a letter's sign-off, and the names below it."""
     kept, signing = [], False
     for claim in found:
-        is_name = len(text.words(claim.text)) <= SIGNATURE_WORDS and claim.text[-1] not in ".!"
-        signing = bool(_SIGN_OFF.fullmatch(claim.text)) or (signing and is_name)
+        signing = bool(_SIGN_OFF.fullmatch(claim.text)) or (signing and _is_name(claim.text))
         if not signing or regex.search(r"[\d@]", claim.text):
             kept.append(claim)
     return kept

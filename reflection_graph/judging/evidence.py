@@ -11,6 +11,7 @@ from reflection_graph import text
 
 PASSAGE_PIECES = 70  # words and marks; a longer sentence is cut
 PICKED = 5  # passages for one claim, each with its neighbours
+COMMON = 100  # a word in more passages says little, so only its first are scored
 _CAMEL = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
 _BREAK = regex.compile(r"\n(?![ \t]*+\p{Ll})")
 
@@ -48,7 +49,7 @@ class Evidence:
         """A rare word counts for more than a common one, and two words in a row count again."""
         scores: dict[int, float] = defaultdict(float)
         for key in sorted(_keys(claim) & self._holding.keys()):
-            for place in self._holding[key]:
+            for place in self._holding[key][:COMMON]:
                 scores[place] += math.log(1 + len(self.passages) / len(self._holding[key]))
         return sorted(scores, key=lambda place: (-scores[place], place))
 

@@ -7,10 +7,12 @@ from reflection_graph.concurrency import sized
 from reflection_graph.judging.choice import judge_for, judging
 from reflection_graph.judging.claims import Claim, claims
 from reflection_graph.judging.grounds import Grounds
-from reflection_graph.judging.judge import complaint, each_once
+from reflection_graph.judging.judge import complaint, each_once, on_claim
 from reflection_graph.run import Run
 from reflection_graph.situation import Situation
 from reflection_graph.state import Judgement
+
+OWN_WORDS = "Your own words, on which the sources are silent."
 
 
 def with_judge(check: Check, now: Situation, run: Run) -> Check:
@@ -30,7 +32,13 @@ async def _grounded(draft: str, now: Situation, run: Run) -> CheckResult:
 
     async def supported(fresh: list[Claim]) -> list[Judgement]:
         grounds = await sized(now.size, Grounds, now, "" if untouched else _trusted(now))
-        return await judge_for(now, run).supported(fresh, grounds)
+        own = [claim for claim in fresh if untouched and grounds.are_silent_on(claim.text)]
+        found = {claim: on_claim("grounded", claim, grounds, True, OWN_WORDS) for claim in own}
+        if asked := [claim for claim in fresh if claim not in found]:
+            found.update(
+                zip(asked, await judge_for(now, run).supported(asked, grounds), strict=True)
+            )
+        return [found[claim] for claim in fresh]
 
     judgements = await each_once(now, "grounded", await sized(len(draft), claims, draft), supported)
     faults = [complaint(found) for found in judgements if not found["passed"]]

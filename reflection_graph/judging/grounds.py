@@ -16,14 +16,14 @@ logger = logging.getLogger("reflection_graph")
 
 class Grounds:
     def __init__(self, now: Situation, original: str = "") -> None:
-        self._background, self._task = now.background, now.state["task"]
+        self._background, task = now.background, joined(now.state["task"], *now.feedback)
+        self.task = quoted("task", task) if task else ""
         self._original = quoted("original", original) if original else ""
         self._sources = now.sources
-        self._texts = [*now.sources, original]
-        self._evidence = Evidence(self._texts)
-        self.whole = joined(*self._texts, self._task)
+        self._evidence, self._in_task = Evidence([*now.sources, original]), Evidence([task])
+        self.whole = joined(*now.sources, original, task)
         self.known = Known(self.whole)
-        self._beside = stems(joined(original, self._task)) - stems(joined(*now.sources))
+        self._beside = stems(joined(original, task)) - stems(joined(*now.sources))
         self.excerpted = False
 
     def reaches_beyond_sources(self, claim: str) -> bool:
@@ -31,7 +31,10 @@ class Grounds:
         return not self._sources or bool(stems(claim) & self._beside)
 
     def nearest(self, claim: str) -> str:
-        return self._evidence.nearest(claim) or Evidence([self._task]).nearest(claim)
+        return self._evidence.nearest(claim) or self._in_task.nearest(claim)
+
+    def are_silent_on(self, claim: str) -> bool:
+        return not self._evidence.nearest(claim)
 
     async def shown_to(
         self, ask: Callable[[str], Awaitable[Reply]], claims: Sequence[str]

@@ -12,11 +12,19 @@ from reflection_graph.errors import ModelError
 from reflection_graph.judging import verdict
 from reflection_graph.judging.claims import Claim, claims
 from reflection_graph.judging.grounds import Grounds
-from reflection_graph.judging.judge import THE_TASK, Judge, issues_of, on_claim, on_criterion
+from reflection_graph.judging.judge import (
+    THE_TASK,
+    Judge,
+    issues_of,
+    judged_before,
+    on_claim,
+    on_criterion,
+)
 from reflection_graph.judging.verdict import Verdict, read_verdict
 from reflection_graph.kinds.replies import STRING, json_objects, strict_object
 from reflection_graph.models.base import Reply, Request
 from reflection_graph.prompts import Prompts, joined, listed, quoted
+from reflection_graph.situation import Situation
 from reflection_graph.state import Judgement
 
 T = TypeVar("T")
@@ -52,7 +60,7 @@ class InOneCall(Judge):
     async def supported(self, claims: list[Claim], grounds: Grounds) -> list[Judgement]:
         lacking = [grounds.known.lacks(claim.text) for claim in claims]
         question = joined(
-            self._task,
+            grounds.task,
             quoted("claims", _numbered([claim.text for claim in claims])),
             listed("No source has:", [value for values in lacking for value in values]),
         )
@@ -73,7 +81,7 @@ class InOneCall(Judge):
         own = [check for check in now.checks if check.source != "derived_checks"]
         question = joined(
             *(check.context for check in now.checks if check.kind == "sql"),
-            self._task,
+            quoted("task", now.state["task"]) if now.state["task"] else "",
             f"Criteria:\n{_numbered(criteria)}" if itemised and criteria else "",
             listed("Also:", usual) if itemised else listed("Criteria:", [*usual, *self.criteria]),
             listed("Verified already, so not yours to judge:", [c.demand for c in own]),
@@ -87,13 +95,14 @@ class InOneCall(Judge):
 
         def read(reply: str) -> Verdict | None:
             overall = read_verdict(reply)
-            found = [x for x in json_objects(reply) if "is_satisfactory" in x and "criteria" in x]
+            found = [x for x in json_objects(reply) if x.keys() & {"criteria", "contradictions"}]
             if not (overall and itemised and found):
                 return overall
-            if (items := _in_order(found[-1]["criteria"], len(criteria))) is None:
-                return None
-            judged = [_criterion(*each, draft) for each in zip(criteria, items, strict=True)]
-            judged += _agreement(stated, found[-1].get("contradictions"), grounds)
+            judged = _agreement(stated, found[-1].get("contradictions"), grounds, now)
+            if "criteria" in found[-1]:
+                if (items := _in_order(found[-1]["criteria"], len(criteria))) is None:
+                    return None
+                judged += [_criterion(*each, draft) for each in zip(criteria, items, strict=True)]
             issues = issues_of(judged)
             # With no issue of its own, an unsatisfied critic has only said the same again.
             issues += overall.issues if found[-1].get("issues") or not issues else []
@@ -104,10 +113,6 @@ class InOneCall(Judge):
         if itemised:
             system, schema = joined(system, self.prompts.itemise), ITEMISED
         return await self._asked(system, schema, question, grounds, [x.text for x in stated], read)
-
-    @property
-    def _task(self) -> str:
-        return quoted("task", task) if (task := self.now.state["task"]) else ""
 
     async def _asked(
         self,
@@ -158,7 +163,9 @@ def _verified(quotation: object, grounds: Grounds) -> str:
     parts = [
         part for part in str(quotation or "").replace("…", "...").split("...") if text.words(part)
     ]
-    holds = parts and all(is_quoted_from(part, grounds.whole) for part in parts)
+    holds = text.terms(" ".join(parts)) and all(
+        is_quoted_from(part, grounds.whole) for part in parts
+    )
     return text.clip(str(quotation), 1000) if holds else ""
 
 
@@ -170,9 +177,8 @@ def _support(claim: Claim, item: Item, lacking: list[str], grounds: Grounds) -> 
     elif said in ("stated", "follows") and not quotation:
         fault = "The judge's quotation is in no source."
     passed = said in ("stated", "follows", "no claim") and not fault
-    found = on_claim("grounded", claim, grounds, passed)
-    note = f"{fault} {found['note']}".strip()
-    return {**found, "evidence": quotation or found["evidence"], "note": note}
+    found = on_claim("grounded", claim, grounds, passed, fault)
+    return {**found, "evidence": quotation or found["evidence"]}
 
 
 def _criterion(criterion: str, item: Item, draft: str) -> Judgement:
@@ -182,13 +188,23 @@ def _criterion(criterion: str, item: Item, draft: str) -> Judgement:
     return {**found, "span": [start, start + len(quotation)] if start >= 0 else None}
 
 
-def _agreement(stated: list[Claim], contradictions: object, grounds: Grounds) -> list[Judgement]:
-    """A contradiction stands even if it is misquoted, but only a true quotation is shown."""
+def _agreement(
+    stated: list[Claim], contradictions: object, grounds: Grounds, now: Situation
+) -> list[Judgement]:
+    """A contradiction stands until its sentence changes, even if it is misquoted."""
     judged = [on_claim("critic", claim, grounds, passed=True) for claim in stated]
-    for item in contradictions if isinstance(contradictions, list) and stated else []:
+    before, sentences = judged_before(now, "critic"), [claim.text for claim in stated]
+    judged = [{**before.get(new["text"], new), "span": new["span"]} for new in judged]
+    for item in filter(
+        None, contradictions if isinstance(contradictions, list) else [contradictions]
+    ):
         said = item if isinstance(item, dict) else {"draft": item}
-        sentences = [claim.text for claim in stated]
-        *_, place = process.extractOne(str(said.get("draft")), sentences, scorer=fuzz.WRatio)
+        words = str(said.get("draft"))
+        if match := process.extractOne(words, sentences, scorer=fuzz.WRatio):
+            place = match[2]
+        else:
+            place = len(judged)
+            judged.append({**on_claim("critic", Claim(words, 0, 0), grounds, False), "span": None})
         evidence = _verified(said.get("source"), grounds) or judged[place]["evidence"]
         judged[place] = {**judged[place], "passed": False, "evidence": evidence}
     return judged

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from typing import Literal
 
+from reflection_graph import policy
+from reflection_graph.errors import CheckError
 from reflection_graph.judging.claims import Claim
 from reflection_graph.judging.grounds import EXCERPTS, Grounds
 from reflection_graph.judging.verdict import Verdict
@@ -13,7 +15,9 @@ from reflection_graph.state import Issue, Judgement
 from reflection_graph.text import clip
 
 Asker = Literal["grounded", "critic"]
+MOST_CLAIMS = 5000
 THE_TASK = "Does what the task asks"
+STILL_THE_ORIGINAL = "This is still the original. Rewrite it as the task asks."
 AGREES = "Agrees with the sources"
 
 
@@ -35,11 +39,12 @@ class Judge(ABC):
     def criteria(self) -> list[str]:
         """Those that get a verdict each, beside the task. Plain text's usual ones are too broad."""
         now = self.now
-        said = [r["issues"][0]["description"] for r in now.rounds if r["action"] == "feedback"]
-        return list(dict.fromkeys([*([] if now.has_broad_criteria else now.criteria), *said]))
+        return list(
+            dict.fromkeys([*([] if now.has_broad_criteria else now.criteria), *now.feedback])
+        )
 
 
-def on_claim(by: Asker, claim: Claim, grounds: Grounds, passed: bool) -> Judgement:
+def on_claim(by: Asker, claim: Claim, grounds: Grounds, passed: bool, note: str = "") -> Judgement:
     return Judgement(
         by=by,
         about="claim",
@@ -48,7 +53,7 @@ def on_claim(by: Asker, claim: Claim, grounds: Grounds, passed: bool) -> Judgeme
         probability=None,
         span=[claim.start, claim.end],
         evidence=grounds.nearest(claim.text),
-        note=EXCERPTS if grounds.excerpted else "",
+        note=f"{note} {EXCERPTS if grounds.excerpted else ''}".strip(),
     )
 
 
@@ -65,6 +70,13 @@ def on_criterion(criterion: str, passed: bool, note: str = "") -> Judgement:
     )
 
 
+def judged_before(now: Situation, by: Asker) -> dict[str, Judgement]:
+    """By their text. What a person has said since may change any verdict."""
+    rounds = (round_ for round_ in policy.standing(now.rounds) if round_["action"] != "feedback")
+    earlier = (found for round_ in rounds for found in round_.get("judgements", []))
+    return {x["text"]: x for x in earlier if (x["by"], x["about"]) == (by, "claim")}
+
+
 async def each_once(
     now: Situation,
     by: Asker,
@@ -72,8 +84,11 @@ async def each_once(
     judge: Callable[[list[Claim]], Awaitable[list[Judgement]]],
 ) -> list[Judgement]:
     """A judgement for each claim, at its present place. One that was judged before keeps its own."""
-    earlier = (found for round_ in now.rounds for found in round_.get("judgements", []))
-    known = {x["text"]: x for x in earlier if (x["by"], x["about"]) == (by, "claim")}
+    if len(stated) > MOST_CLAIMS:
+        raise CheckError(
+            f"The draft makes {len(stated):,} claims, and the judge takes {MOST_CLAIMS:,}. Split it up."
+        )
+    known = judged_before(now, by)
     if fresh := {claim.text: claim for claim in stated if claim.text not in known}:
         known.update(zip(fresh, await judge([*fresh.values()]), strict=True))
     return [{**known[claim.text], "span": [claim.start, claim.end]} for claim in stated]

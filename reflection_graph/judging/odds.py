@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from reflection_graph.errors import ModelError
 from reflection_graph.judging.grounds import Grounds
 from reflection_graph.models.base import Reply, Request
-from reflection_graph.prompts import Prompts, joined, quoted
+from reflection_graph.prompts import Prompts, joined
 from reflection_graph.situation import Situation
 
 LEAST_MASS = 0.1  # of yes and no together; with less, the model was about to say something else
@@ -54,12 +54,11 @@ class Poll:
     ) -> None:
         # A writer's prompt for code, or one that the user wrote, would bend the answers.
         self._system = joined(Prompts.writer, Prompts.sources if now.settings.retrieve else "")
-        self._task = quoted("task", task) if (task := now.state["task"]) else ""
         self.grounds, self._ask = grounds, ask
 
     async def leaning(self, question: str, about: str, *, with_task: bool = True) -> float:
         """`about` picks the passages, if the sources are too long to be read whole."""
-        prompt = joined(self._task if with_task else "", question)
+        prompt = joined(self.grounds.task if with_task else "", question)
         return log_odds((await self._on_sources(prompt, about, ONE_TOKEN)).odds)
 
     async def aside(self, question: str) -> float:
@@ -68,7 +67,7 @@ class Poll:
 
     async def text(self, order: str, about: str, tokens: int) -> str:
         how = Request([], max_tokens=tokens)
-        return (await self._on_sources(joined(self._task, order), about, how)).text
+        return (await self._on_sources(joined(self.grounds.task, order), about, how)).text
 
     async def _on_sources(self, prompt: str, about: str, how: Request) -> Reply:
         return await self.grounds.shown_to(

@@ -8,6 +8,7 @@ from reflection_graph.errors import ReflectionError
 from reflection_graph.judging import selftests
 from reflection_graph.judging.choice import critic_for, judging
 from reflection_graph.judging.grounded import with_judge
+from reflection_graph.judging.judge import STILL_THE_ORIGINAL
 from reflection_graph.kinds.elision import elision
 from reflection_graph.models.chat import unstreamed
 from reflection_graph.run import Run
@@ -15,11 +16,7 @@ from reflection_graph.situation import Situation
 from reflection_graph.state import Issue, Round
 from reflection_graph.text import composed
 
-_UNREVISED = Issue(
-    criterion=policy.UNREVISED,
-    description="This is still the original. Rewrite it as the task asks.",
-    severity="critical",
-)
+_UNREVISED = Issue(criterion=policy.UNREVISED, description=STILL_THE_ORIGINAL, severity="critical")
 
 
 async def judge(

@@ -38,7 +38,7 @@ def _days(found: regex.Match[str]) -> set[object]:
     day = int(found["day"])
     if found["either"]:
         return {(int(found["either"]), day), (day, int(found["either"]))}
-    return {(int(found["month"] or _MONTH_OF[found["name"].casefold()]), day)}
+    return {(int(found["month"] or _MONTH_OF[found["name"][:3].casefold()]), day)}
 
 
 def _values(passage: str) -> Iterator[tuple[str, set[object]]]:
@@ -61,10 +61,12 @@ def has_value(passage: str) -> bool:
 
 
 def is_same_value(written: str, answer: str) -> bool:
-    """Whether the answer's last value, as in "200 + 150 = 350", is the written one."""
-    wanted = {reading for _, readings in _values(written) for reading in readings}
-    given = [readings for _, readings in _values(answer.rpartition("=")[2])]
-    return any(wanted & readings for readings in given)
+    """Whether the answer gives this number, date or name. Of "2 + 3 = 5", the result counts."""
+    given = answer.rpartition("=")[2]
+    if not has_value(written):
+        return stems(written) <= stems(given)
+    found = {reading for _, readings in _values(given) for reading in readings}
+    return all(readings & found for _, readings in _values(written))
 
 
 class Known:

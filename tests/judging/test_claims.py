@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reflection_graph.errors import CheckError
 from reflection_graph.judging.claims import claims
 from reflection_graph.judging.evidence import Evidence
 from reflection_graph.judging.odds import log_odds, probability
@@ -41,8 +40,8 @@ def test_claims(draft, expected):
 
 
 def test_a_claim_is_asked_without_its_link_to_the_others():
-    (claim,) = claims("However, they also deliver.")
-    assert claim.alone == "They deliver."
+    found = claims("However, they also deliver. No, you cannot leave yet. Yes, it is.")
+    assert [x.alone for x in found] == ["They deliver.", "You cannot leave yet.", "Yes, it is."]
 
 
 PIECES = ["It is 5.", "Why?", "\n", "\n\n", "\r\n", " ", "- ", "# ", "| a ", "```", "é", "e\u0301"]
@@ -75,9 +74,21 @@ def test_every_json_value_is_a_claim_at_its_place(value, indent):
     assert [json.loads(draft[c.start : c.end]) for c in claims(draft)] == leaves(value)
 
 
-def test_too_many_claims_are_refused():
-    with pytest.raises(CheckError, match="Split it up"):
-        claims(json.dumps(list(range(5001))))
+@pytest.mark.parametrize(
+    "draft",
+    [
+        "Of course we will refund you.",
+        "Your refund of 500 EUR will be paid as follows:",
+        "We will refund you in full:",
+        "Thanks!\n\n- Full refund approved",
+        "Thank you.\n\nRefund: Approved",
+        "**Your full refund has been approved**",
+        "Your 500 EUR refund was sent today, did you get it?",
+        "We will refund you by Friday.\n---",
+    ],
+)
+def test_a_statement_does_not_hide_in_the_form_of_a_greeting_or_heading(draft):
+    assert ["refund" in claim.text.lower() for claim in claims(draft)] == [True]
 
 
 @pytest.mark.parametrize(
@@ -93,6 +104,7 @@ def test_too_many_claims_are_refused():
         ("It starts at 2 pm.", "Es beginnt um 16 Uhr.", ["16"]),
         ("Results for Q4 2020.", "In 4Q 2020 it rose.", []),
         ("Results for the fourth quarter.", "In 4Q it rose.", []),
+        ("SALE ENDS 5 APRİL", "It ends on April 5.", []),
         ("Olga moves to Graz.", "It is in Vienna that Olga works.", ["Vienna"]),
         ("Guests like the soup.", "One guest liked it.", []),
     ],
@@ -113,6 +125,10 @@ def test_a_source_lacks_nothing_of_itself(source):
         ("350", "200 + 150 = 350", True),
         ("200", "200 + 150 = 350", False),
         ("seven", "7", True),
+        ("2026-03-05", "5 March 2026", True),
+        ("2026-03-05", "2026-02-09", False),
+        ("California", "X = California", True),
+        ("Zanzibar", "Leeds", False),
         ("2", "2", True),
         ("380", "I cannot tell", False),
     ],

@@ -1,8 +1,13 @@
 """The judge that answers in one structured call."""
 
-import pytest
+import json
 
-from reflection_graph import Report
+import pytest
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
+
+from reflection_graph import Report, build_graph
+from reflection_graph.testing import ScriptedModel
 from tests.scripts import loop, verdict
 
 POLICY = "Unused items get a refund within 30 days. After that we give store credit only."
@@ -33,6 +38,7 @@ def grounded(draft, *replies):
         ("We give credit.", "stated", "we give store credit only", ""),
         ("We give credit.", "stated", "Unused items ... store credit", ""),
         ("We give cash.", "stated", "we give cash", "quotation is in no source"),
+        ("We give cash.", "follows", "we", "quotation is in no source"),
         ("We give cash.", "stated", "", "quotation is in no source"),
         ("We give cash.", "unsupported", "we give store credit only", "store credit only"),
         ("We give cash.", "probably", "we give store credit only", "is not supported"),
@@ -94,3 +100,53 @@ def test_revise_holds_with_checks_alone_and_against_a_writer_that_copies():
     options = {"given": {"initial_draft": "Old."}, "checks": ["max-words=5"], "revise": True}
     assert loop(["New."], **options)[0]["draft"] == "New."
     assert not loop(["Old."], **options)[0]["approved"]
+
+
+@pytest.mark.parametrize(
+    ("draft", "given", "reply"),
+    [
+        ("# We refund you", GIVEN, itemised(True, contradictions=[{"draft": "We refund you"}])),
+        ("We refund you.", {}, itemised(True, contradictions=[{"draft": "We refund you"}])),
+        ("We refund you.", GIVEN, {"contradictions": [{"draft": "We refund you"}], **FINE}),
+        ("We refund you.", GIVEN, itemised(True) | {"contradictions": {"draft": "We refund you"}}),
+    ],
+)
+def test_a_reported_contradiction_is_never_lost(draft, given, reply):
+    result, _, _ = loop([draft], [reply], given, max_iters=1)
+    assert not result["approved"] and "We refund you" in result["critique"]
+    assert "We refund you" in Report(result).html()
+
+
+def test_a_contradiction_stands_while_its_sentence_does():
+    replies = [itemised(True, contradictions=[{"draft": "We refund you."}]), itemised(True)]
+    result, _, _ = loop(["We refund you.", "It came. We refund you."], replies, GIVEN, max_iters=2)
+    assert not result["approved"]
+
+
+def test_the_limit_on_claims_holds_where_each_is_asked_about():
+    draft = json.dumps(list(range(5001)))
+    assert "Split it up" in grounded(draft)["error"]
+    assert loop([draft], [FINE], GIVEN)[0]["approved"]
+
+
+def test_the_users_draft_is_a_source_where_the_documents_are_silent():
+    given = {"documents": ["We write plainly."], "initial_draft": "Happily, we open on 5 May."}
+    replies = ["We open on 5 May.", support(("stated", "we open on 5 May"))]
+    result, _, _ = loop(replies, given=given, checks=["grounded", "max-words=5"])
+    assert result["approved"] and result["usage"]["calls"] == 2
+
+
+def test_new_paragraphs_are_a_revision():
+    given = {"initial_draft": "One. Two."}
+    assert loop(["One.\n\nTwo."], [FINE], given, revise=True)[0]["approved"]
+
+
+def test_a_fact_that_a_reviewer_gives_is_a_source():
+    replies = ["We give credit.", support(("stated", "store credit"))]
+    replies += ["Call 555 0100.", support(("stated", "number, 555 0100"))]
+    options = {"critic": False, "checks": ["grounded"], "checkpointer": InMemorySaver()}
+    graph = build_graph(model=ScriptedModel(replies), review=True, **options)
+    thread = {"configurable": {"thread_id": "1"}}
+    graph.invoke({"task": "Reply", **GIVEN}, thread)
+    result = graph.invoke(Command(resume={"feedback": "Give our number, 555 0100."}), thread)
+    assert result["draft"] == "Call 555 0100." and result["rounds"][-1]["approved"]

@@ -100,6 +100,11 @@ def test_a_new_number_passes_only_if_the_judge_finds_it_too(stub, worked_out, ap
     assert "350" not in asked(stub, "Work out X")[0]
 
 
+def test_a_name_that_no_source_has_is_caught_however_sure_the_judge_is(stub):
+    stub.script(small_judge("We send the credit to Zanzibar."))
+    assert "No source has Zanzibar." in run(checks=["grounded"], max_iters=1)["critique"]
+
+
 def test_a_new_number_does_not_contradict_a_style_guide(stub):
     stub.script(small_judge("We open on 5 May."))
     assert run({"task": "Write", "documents": ["We write plainly."]})["approved"]
