@@ -124,7 +124,7 @@ def _under_header(path: Path, readings: Sequence[Reading], needed: Sequence[str]
     if not found:
         raise SetupError(
             f"{path} has no header with {', '.join(needed)}; the widest row has {seen[:12]}. "
-            "Name a column `task`, or give --template."
+            "Name the columns so. A batch can also take others, with --template."
         )
     if len(found) > 1 and path.suffix.lower() == ".xlsx":
         raise SetupError(f"Several sheets of {path} have these columns. Pick one with --sheet.")
