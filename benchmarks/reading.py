@@ -35,6 +35,7 @@ def handbook():
         *("lamp", "chair", "tent", "mug", "pan", "rug", "desk", "fan", "kettle", "clock", "mirror"),
         *("blanket", "shelf", "toaster", "basket", "pillow", "ladder", "bench", "heater", "stool"),
         *("curtain", "hammock", "radio", "bucket", "cushion", "scale", "torch", "vase", "tray"),
+        *("sofa", "grill", "easel"),
     ]
     for thing in things:
         parts.append(
