@@ -47,10 +47,10 @@ async def _grounded(draft: str, now: Situation, run: Run) -> CheckResult:
 
 
 def _trusted(now: Situation) -> str:
-    """The user's draft, without the claims that the sources did not bear out."""
+    """The user's draft, without the claims on which the sources have the last word."""
     original = now.original
     first = next((r for r in now.rounds if r["action"] == "initial"), None)
     for found in reversed(first.get("judgements", []) if first else []):
-        if found["about"] == "claim" and not found["passed"] and (span := found["span"]):
+        if found["about"] == "claim" and found["note"] != OWN_WORDS and (span := found["span"]):
             original = original[: span[0]] + original[span[1] :]
     return original.strip()
