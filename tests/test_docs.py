@@ -14,15 +14,22 @@ import pytest
 import regex
 from nbclient import NotebookClient
 
-from benchmarks.stub import is_critic
+from benchmarks.stub import is_critic, prompt_of
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
+def reply(body):
+    if "<claims-" in (prompt := prompt_of(body)):
+        numbers = regex.findall(r"(?m)^(\d+)\. ", prompt)
+        return {"claims": [{"number": n, "verdict": "unsupported"} for n in numbers]}
+    return "APPROVE" if is_critic(body) else "A steel kettle."
+
+
 @pytest.fixture(autouse=True)
 def setting(stub, folder, monkeypatch):
-    stub.script(lambda body: "APPROVE" if is_critic(body) else "A steel kettle.")
+    stub.script(reply)
     monkeypatch.setenv("REFLECTION_GRAPH_MODEL", "gpt-5.4-mini")
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     shutil.copytree(ROOT / "examples", folder / "examples")
