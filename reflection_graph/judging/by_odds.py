@@ -58,7 +58,7 @@ class ByOdds(Judge):
                 now, "critic", await sized(len(draft), claims, draft), agreement
             )
         shown = joined(
-            *(check.context for check in now.checks if check.kind == "sql"),
+            *self.schemas,
             quoted("answer", draft),
             *(quoted("result", result) for result in results if result),
         )

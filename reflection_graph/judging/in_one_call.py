@@ -17,6 +17,7 @@ from reflection_graph.judging.judge import (
     Judge,
     issues_of,
     judged_before,
+    moved,
     on_claim,
     on_criterion,
 )
@@ -80,7 +81,7 @@ class InOneCall(Judge):
         usual = now.criteria if now.has_broad_criteria else []
         own = [check for check in now.checks if check.source != "derived_checks"]
         question = joined(
-            *(check.context for check in now.checks if check.kind == "sql"),
+            *self.schemas,
             quoted("task", now.state["task"]) if now.state["task"] else "",
             f"Criteria:\n{_numbered(criteria)}" if itemised and criteria else "",
             listed("Also:", usual) if itemised else listed("Criteria:", [*usual, *self.criteria]),
@@ -192,9 +193,13 @@ def _agreement(
     stated: list[Claim], contradictions: object, grounds: Grounds, now: Situation
 ) -> list[Judgement]:
     """A contradiction stands until its sentence changes, even if it is misquoted."""
-    judged = [on_claim("critic", claim, grounds, passed=True) for claim in stated]
     before, sentences = judged_before(now, "critic"), [claim.text for claim in stated]
-    judged = [{**before.get(new["text"], new), "span": new["span"]} for new in judged]
+    judged = [
+        moved(before[claim.text], claim)
+        if claim.text in before
+        else on_claim("critic", claim, grounds, passed=True)
+        for claim in stated
+    ]
     for item in filter(
         None, contradictions if isinstance(contradictions, list) else [contradictions]
     ):

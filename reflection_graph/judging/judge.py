@@ -36,6 +36,11 @@ class Judge(ABC):
         """The critic's verdict. `results` is what the checks have to show, such as rows."""
 
     @property
+    def schemas(self) -> list[str]:
+        """Of the databases that a query is judged against."""
+        return [check.context for check in self.now.checks if check.kind == "sql"]
+
+    @property
     def criteria(self) -> list[str]:
         """Those that get a verdict each, beside the task. Plain text's usual ones are too broad."""
         now = self.now
@@ -77,6 +82,10 @@ def judged_before(now: Situation, by: Asker) -> dict[str, Judgement]:
     return {x["text"]: x for x in earlier if (x["by"], x["about"]) == (by, "claim")}
 
 
+def moved(found: Judgement, claim: Claim) -> Judgement:
+    return {**found, "span": [claim.start, claim.end]}
+
+
 async def each_once(
     now: Situation,
     by: Asker,
@@ -91,7 +100,7 @@ async def each_once(
     known = judged_before(now, by)
     if fresh := {claim.text: claim for claim in stated if claim.text not in known}:
         known.update(zip(fresh, await judge([*fresh.values()]), strict=True))
-    return [{**known[claim.text], "span": [claim.start, claim.end]} for claim in stated]
+    return [moved(known[claim.text], claim) for claim in stated]
 
 
 def complaint(doubted: Judgement) -> str:

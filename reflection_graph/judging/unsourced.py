@@ -56,6 +56,10 @@ def _values(passage: str) -> Iterator[tuple[str, set[object]]]:
             yield number.written, set(number.readings)
 
 
+def _readings(passage: str) -> set[object]:
+    return {reading for _, readings in _values(passage) for reading in readings}
+
+
 def has_value(passage: str) -> bool:
     return any(_values(passage))
 
@@ -65,7 +69,7 @@ def is_same_value(written: str, answer: str) -> bool:
     given = answer.rpartition("=")[2]
     if not has_value(written):
         return stems(written) <= stems(given)
-    found = {reading for _, readings in _values(given) for reading in readings}
+    found = _readings(given)
     return all(readings & found for _, readings in _values(written))
 
 
@@ -74,7 +78,7 @@ class Known:
 
     def __init__(self, sources: str) -> None:
         self._stems = stems(sources)
-        self._values = {reading for _, readings in _values(sources) for reading in readings}
+        self._values = _readings(sources)
         self._values.update(map(Decimal, _QUARTER.findall(sources)))
         words = set(text.terms(sources))
         self._values.update(Decimal(n) for n, word in enumerate(_RANKS.split(), 1) if word in words)
