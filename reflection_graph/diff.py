@@ -6,7 +6,7 @@ from typing import Literal
 
 from rapidfuzz.distance import Indel, Levenshtein, Postfix, Prefix
 
-from reflection_graph.text import pieces, words
+from reflection_graph.text import pieces, sentences, words
 
 EXACT_LIMIT = 10_000  # alignment is quadratic, so longer texts get a coarser method
 Span = tuple[Literal["same", "removed", "added"], str]
@@ -54,3 +54,15 @@ def _align(before: list[str], after: list[str]) -> list[Span]:
             spans += [("removed", old), ("added", new)]
         changing = step.tag != "equal"
     return spans
+
+
+def changed_sentences(old: str, new: str) -> tuple[str, str]:
+    """What differs, as it was and as it is. Where one is only dropped, its neighbour is shown too."""
+    before, after = sentences(old), sentences(new)
+    was, now = list[str](), list[str]()
+    for step in Levenshtein.opcodes(before, after):
+        if step.tag != "equal":
+            beside = 1 if step.tag == "delete" else 0
+            was += before[max(0, step.src_start - beside) : step.src_end]
+            now += after[max(0, step.dest_start - beside) : step.dest_end]
+    return "\n".join(was), "\n".join(now)

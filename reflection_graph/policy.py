@@ -10,6 +10,7 @@ from reflection_graph.text import words
 WHOLE = "whole answer"
 UNREVISED = "Changes the original"
 SHORT_ANSWER = 30  # words; below this, any honest repair changes most of the text
+LONG_ANSWER = 300  # above this, reading or writing all of it again is dear
 BY_A_PERSON = ("edit", "feedback")
 BLIND = ("initial", "draft", "resample")  # with no sight of another draft, or of its feedback
 
@@ -94,6 +95,10 @@ def changes(old: Round, new: Round) -> tuple[list[str], list[str]]:
 
 def is_short(draft: str) -> bool:
     return len(words(draft[:2000])) < SHORT_ANSWER
+
+
+def is_long(draft: str) -> bool:
+    return len(words(draft[:12_000])) > LONG_ANSWER
 
 
 def helped(rounds: list[Round]) -> bool:

@@ -29,6 +29,20 @@ class Prompts:
         "Rewrite the sentence so that it contains the given words, spelled exactly as given. "
         "Keep its meaning, language and tone. Reply with the new sentence alone."
     )
+    mend: str = (
+        "Rewrite each numbered sentence so that its problem is gone. Change as few words as you "
+        "can, and keep its language and markup. Reply with the new sentences alone, one on each "
+        'line, each after its number, as in "[1] ".'
+    )
+    drop: str = "If the sources leave nothing of a sentence, write DROP in its place."
+    shorten: str = (
+        "Rewrite each numbered sentence in fewer words. Keep its facts, names, language and markup, "
+        "and add nothing. Reply with the new sentences alone, one on each line, each after its "
+        'number, as in "[1] ".'
+    )
+    redefine: str = "Reply with only the functions that change, each in full, in one code block."
+    fill: str = 'Write the function whose body is "...", in full. Reply with that function alone.'
+    fix: str = "Correct the file so that it meets the requirements. Change nothing else."
     restart: str = "Write a new answer, in a different way."
     explain: str = (
         "The test is right. Say in two sentences how its expected value follows from its input "

@@ -12,7 +12,7 @@ from reflection_graph.prompts import joined, listed, quoted
 from reflection_graph.research.citations import citation_check, numbered
 from reflection_graph.run import Run
 from reflection_graph.settings import Settings
-from reflection_graph.state import Round, State
+from reflection_graph.state import Action, Round, State
 from reflection_graph.text import composed
 
 _text_check = lru_cache(maxsize=1024)(parse_check)
@@ -67,6 +67,22 @@ class Situation:
         return is_first or _lines(draft) == _lines(self.original)
 
     @property
+    def order(self) -> str:
+        """The task, unless it is only to make a file meet its requirements."""
+        return "" if self.state["task"] == self.settings.prompts.fix else self.state["task"]
+
+    @property
+    def actions(self) -> set[Action]:
+        """By which the drafts so far were got."""
+        return {x["action"] for x in filter(None, [*self.rounds, self.state["pending"]])}
+
+    @property
+    def any_language(self) -> bool:
+        """Whether code need not be Python."""
+        file = self.settings.sandbox.file if self.settings.sandbox.in_place else None
+        return file.suffix != ".py" if file else any(check.any_language for check in self.checks)
+
+    @property
     def feedback(self) -> list[str]:
         """What a reviewer has asked for."""
         return [r["issues"][0]["description"] for r in self.rounds if r["action"] == "feedback"]
@@ -92,7 +108,7 @@ class Situation:
     def to_draft(self, reply: str) -> kinds.Draft:
         criteria, demands = self.state["brief"]["criteria"], [c.demand for c in self.checks]
         asked = joined(self.state["task"], *criteria, *demands)
-        shown = joined(*(check.context for check in self.checks))
+        shown = joined(*(check.shown for check in self.checks))
         return self.kind.read(reply, kinds.Known(asked, self.state["draft"], shown))
 
     @property
@@ -108,7 +124,9 @@ class Situation:
     @property
     def system_prompt(self) -> str:
         prompts, cites = self.settings.prompts, self.settings.retrieve and not self.kind.is_code
-        return joined(getattr(prompts, self.kind.prompt), prompts.sources if cites else "")
+        dialect = next((check.dialect for check in self.checks if check.dialect), "SQLite")
+        own = getattr(prompts, self.kind.prompt).replace("SQLite", dialect)
+        return joined(own, prompts.sources if cites else "")
 
     @property
     def background(self) -> str:
@@ -130,7 +148,7 @@ class Situation:
         return joined(
             self.background,
             self.state["task"],
-            *(check.context for check in self.checks),
+            *(check.shown for check in self.checks),
             listed("Define:", regex.findall(r"from solution import (.+)", first_test)),
             listed("Requirements:", [*(self.criteria if judged else brief["criteria"]), *demands]),
         )

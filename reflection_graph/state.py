@@ -9,6 +9,7 @@ from reflection_graph.errors import SetupError
 MAX_ITERS = 3
 MOST_ITERS = 100
 MAX_CHARS = 2_000_000  # of a task, of a draft, and of all documents together
+MOST_PLACES = 200  # of one check in one round; the next round finds the rest
 THRESHOLD = 0.5  # the probability from which a claim or a criterion passes
 FORMAT = 1
 APPROVE = "APPROVE"
@@ -17,7 +18,18 @@ Kind = Literal["text", "code", "sql", "email", "report", "analysis", "factual", 
 Severity = Literal["critical", "moderate", "minor"]
 Source = Literal["checks", "derived_checks", "self_tests"]
 Action = Literal[
-    "initial", "draft", "repair", "patch", "extend", "restart", "resample", "edit", "feedback"
+    "initial",
+    "draft",
+    "repair",
+    "mend",
+    "shorten",
+    "redefine",
+    "patch",
+    "extend",
+    "restart",
+    "resample",
+    "edit",
+    "feedback",
 ]
 StopReason = Literal[
     "approved", "max_iters", "stalled", "budget", "error", "single_pass", "overridden"
@@ -31,6 +43,13 @@ class Issue(TypedDict):
     severity: Severity
 
 
+class Place(TypedDict):
+    """One fault that a check found."""
+
+    span: list[int]  # where in the draft it starts and ends
+    feedback: str
+
+
 class CheckRecord(TypedDict):
     name: str
     source: Source
@@ -40,6 +59,8 @@ class CheckRecord(TypedDict):
     failures: NotRequired[dict[str, str]]  # failing test -> how it failed
     tests: NotRequired[int]  # how many ran
     set_aside: NotRequired[list[str]]
+    places: NotRequired[list[Place]]
+    query_rows: NotRequired[list[dict[str, object]]]  # the first ones
 
 
 class Judgement(TypedDict):
@@ -155,6 +176,7 @@ class Result(TypedDict):
     derived_checks: list[str]
     # Each with the task's words for it. A key with a reducer starts empty, also in older threads.
     derived_from: Annotated[dict[str, str], lambda old, new: new]
+    query_rows: Annotated[list[dict[str, Any]], lambda old, new: new]
     skipped: str | None
     suspect_tests: list[str]
     sources: list[Citable]

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from reflection_graph.checks import code, counts, custom, sql, structured, suite, wording
+from reflection_graph.checks import code, command, counts, custom, sql, structured, suite, wording
 from reflection_graph.checks.base import Check, CheckResult, Subject
 from reflection_graph.checks.sandbox import Sandbox
+from reflection_graph.checks.sql.passwords import without_password
 from reflection_graph.errors import CheckError, SetupError
 from reflection_graph.text import clip
 
@@ -39,11 +40,11 @@ TEXT: dict[str, tuple[str, Callable[[str, str], Check]]] = {
 # These read paths or run code, so they never come from graph input, a batch row or a model.
 TRUSTED: dict[str, tuple[str, Callable[[str, str, Sandbox], Check]]] = {
     "json-schema": ("=FILE", lambda spec, path, _: structured.json_schema(spec, path)),
-    "pytest": ("=FILE", suite.pytest_file),
+    "pytest": ("=FILE", suite.pytest),
     "ruff": ("", code.ruff),
     "mypy": ("", code.mypy),
-    "command": ("=CMD", code.command),
-    "sql": ("=DB", lambda spec, path, _: sql.query(spec, path)),
+    "command": ("=CMD", command.command),
+    "sql": ("=DB", lambda spec, place, _: sql.query(spec, place)),
 }
 
 
@@ -76,7 +77,9 @@ def parse_check(spec: str, sandbox: Sandbox | None = None) -> Check:
     except SetupError:
         raise
     except ValueError as error:
-        raise SetupError(f"Bad check {clip(spec, 80)!r}: {error}.\n{valid_specs()}") from None
+        raise SetupError(
+            f"Bad check {clip(without_password(spec), 80)!r}: {error}.\n{valid_specs()}"
+        ) from None
 
 
 def valid_specs() -> str:

@@ -6,7 +6,7 @@ import regex
 
 from reflection_graph import text
 from reflection_graph.checks import phrases
-from reflection_graph.checks.base import PASS, Check, CheckResult, text_check
+from reflection_graph.checks.base import PASS, Check, CheckResult, Finding, text_check
 from reflection_graph.kinds.markdown import outside_fences, visible, without_code
 from reflection_graph.models.base import Steering
 
@@ -98,10 +98,13 @@ def counting(spec: str, bound: str, unit: str, value: str) -> Check:
         feedback = f"{found} {noun}; {change} ({BOUNDS[bound]} {limit} wanted)."
         if bound and unit in ("words", "sentences"):  # models cannot count, and miss a bound
             feedback += f" Aim for about {round(limit * (0.75 if bound == 'max' else 1.2))}."
-        return CheckResult(False, feedback, abs(gap) / max(found, limit))
+        surplus = phrases.spans(target, draft, limit) if unit == "count" and gap > 0 else []
+        notes = [f'Do not use "{target}" here.'] * len(surplus)
+        return Finding(False, feedback, abs(gap) / max(found, limit), spans=surplus, notes=notes)
 
     forbids = unit == "letter" and len(target) == 1 and limit == 0 and bound != "min"
     banned = target.lower() + target.upper() if forbids else ""
     needs = ((target, limit),) if unit == "count" and bound != "max" else ()
-    steering = Steering(banned, needs=needs, wants_more=bound == "min")
+    fewer = unit if bound == "max" and unit in ("words", "chars", "sentences") else ""
+    steering = Steering(banned, needs=needs, wants_more=bound == "min", wants_fewer=fewer)
     return text_check(spec, f"Have {BOUNDS[bound]} {limit} {noun}.", judge, steering=steering)

@@ -35,9 +35,11 @@ def function_check(function: Callable[..., Any]) -> Check:
         if inspect.isawaitable(answer):
             answer = await answer
         if isinstance(answer, CheckResult):
-            answer = replace(answer, passed=_native(answer.passed))
+            answer = replace(answer, passed=_native(answer.passed), spans=tuple(answer.spans))
             if not isinstance(answer.passed, bool) or not 0 <= answer.distance < math.inf:
                 raise CheckError(f"The check {name} needs a bool and a distance of 0 or more.")
+            if not all(0 <= start <= end <= len(subject.draft) for start, end in answer.spans):
+                raise CheckError(f"The check {name} needs spans that lie within the draft.")
             return answer
         answer = _native(answer)
         if isinstance(answer, bool | str):

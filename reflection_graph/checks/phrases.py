@@ -1,9 +1,12 @@
 """Find a phrase as a reader does: whole, whatever the markup and the typography around it."""
 
+from bisect import bisect_left, bisect_right
 from functools import lru_cache
+from itertools import accumulate, islice
 
 import regex
 
+from reflection_graph.state import MOST_PLACES
 from reflection_graph.text import UNSPACED, composed
 
 _ALIKE = """'’‘ʼ "“”„«»「」＂ -‐‑ !！¡ ?？؟¿ ,，、، ;；؛ :： .。． (（ )）""".split()  # noqa: SIM905
@@ -59,3 +62,18 @@ def occurrences(phrase: str, text: str) -> int:
     if not regex.search(r"[./:(]", phrase):  # a word in a link's target is not on the page
         text = _LINK_TARGET.sub("", text)
     return len(phrase_pattern(phrase).findall(plain(text)))
+
+
+def spans(phrase: str, text: str, skipped: int = 0) -> list[tuple[int, int]]:
+    """Where the phrase stands in the text as it is, whose letters `plain` may join or split."""
+    matches = islice(phrase_pattern(phrase).finditer(plain(text)), skipped, skipped + MOST_PLACES)
+    found = [match.span() for match in matches]
+    if text.isascii():
+        return found
+    letters = regex.findall(r"\X", text)
+    size = {letter: len(plain(letter)) for letter in set(letters)}
+    real, seen = (
+        [0, *accumulate(map(len, letters))],
+        [0, *accumulate(map(size.__getitem__, letters))],
+    )
+    return [(real[bisect_right(seen, a) - 1], real[bisect_left(seen, b)]) for a, b in found]

@@ -8,10 +8,11 @@ from reflection_graph.checks.base import Check, CheckResult, Finding, Subject
 from reflection_graph.concurrency import in_thread, sized
 from reflection_graph.errors import CheckError, ReflectionError
 from reflection_graph.kinds.replies import Draft
-from reflection_graph.state import CheckRecord
+from reflection_graph.state import MOST_PLACES, CheckRecord, Place
 from reflection_graph.text import clip
 
 MAX_FEEDBACK = 1500
+NOTE_CHARS = 300
 
 
 async def run_check(check: Check, subject: Subject) -> CheckResult:
@@ -37,6 +38,14 @@ def record(check: Check, result: CheckResult) -> CheckRecord:
     )
     if isinstance(result, Finding) and result.failures is not None:
         entry["failures"], entry["tests"] = result.failures, result.tests
+    if isinstance(result, Finding) and result.query_rows is not None:
+        entry["query_rows"] = result.query_rows
+    if result.spans and not result.passed:
+        notes = getattr(result, "notes", ()) or [clip(entry["feedback"], NOTE_CHARS)] * MOST_PLACES
+        entry["places"] = [
+            Place(span=[int(start), int(end)], feedback=note)
+            for (start, end), note in zip(result.spans[:MOST_PLACES], notes, strict=False)
+        ]
     return entry
 
 

@@ -4,7 +4,15 @@ import regex
 
 from reflection_graph import text
 from reflection_graph.checks import fixes, phrases
-from reflection_graph.checks.base import PASS, Check, CheckResult, Subject, text_check, verdict
+from reflection_graph.checks.base import (
+    PASS,
+    Check,
+    CheckResult,
+    Finding,
+    Subject,
+    text_check,
+    verdict,
+)
 from reflection_graph.checks.counts import numbered, paragraphs
 from reflection_graph.errors import CheckError
 from reflection_graph.models.base import Steering
@@ -24,6 +32,7 @@ def include(spec: str, phrase: str) -> Check:
 
 def exclude(spec: str, phrase: str) -> Check:
     pattern, name = phrases.phrase_pattern(phrase), _NAMES.get(phrase, f'"{phrase}"')
+    demand = f"Do not use {name}."
 
     def judge(draft: str) -> CheckResult:
         plain = phrases.plain(draft)
@@ -32,11 +41,14 @@ def exclude(spec: str, phrase: str) -> Check:
         count = len(pattern.findall(plain))
         near = " ".join(plain[max(0, first.start() - 20) : first.end() + 20].split())
         feedback = f'Do not use {name}: found {count}, first in "…{near}…". Remove every one.'
-        return CheckResult(False, feedback, count / (count + 1))
+        spans = phrases.spans(phrase, draft)
+        return Finding(
+            False, feedback, count / (count + 1), spans=spans, notes=[demand] * len(spans)
+        )
 
     banned = phrase if len(phrase) == 1 and not phrase.isalnum() else ""
     unsaid = (phrase,) if phrase.isalpha() else ()
-    return text_check(spec, f"Do not use {name}.", judge, steering=Steering(banned, unsaid))
+    return text_check(spec, demand, judge, steering=Steering(banned, unsaid))
 
 
 def one_of(spec: str, value: str) -> Check:
@@ -158,4 +170,4 @@ def matches(spec: str, source: str) -> Check:
             ) from None
         return verdict(bool(found), f"Nothing matches the regular expression {source}")
 
-    return Check(spec, run, f"Match the regular expression {source}")
+    return Check(spec, run, f"Match the regular expression {source}", plain=True)

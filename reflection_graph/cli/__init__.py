@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
-from reflection_graph.cli import batch, calibrate, check, evaluate, lessons, run
+from reflection_graph.cli import batch, calibrate, check, evaluate, fix, lessons, run
 from reflection_graph.cli.signals import handling
 from reflection_graph.cli.terminal import ERROR, INTERRUPTED, USAGE, say, show_log
 from reflection_graph.errors import ReflectionError, SetupError
 
-_ALL = [run.run, run.resume, check.check, batch.batch, batch.worker]
+_ALL = [run.run, run.resume, fix.fix, check.check, batch.batch, batch.worker]
 _ALL += [evaluate.evaluate, calibrate.calibrate, lessons.lessons]
 
 

@@ -38,6 +38,12 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 
 as_json = option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+report = option(
+    "--report", type=FILE, metavar="FILE.html", help="Write a page that shows each round."
+)
+verbose = option(
+    "-v", "--verbose", is_flag=True, help="Show the rounds even when not on a terminal."
+)
 namespace = option("--namespace", default="default", help="Whose lessons: each name is kept apart.")
 concurrency = count("--concurrency", help="Tasks at once (8; 1 on the embedded model).")
 encoding = option(
@@ -99,7 +105,10 @@ loop = together(
 )
 
 
-def build_settings(options: Options, module: str = "solution", **more: Any) -> "Settings":
+def build_settings(
+    options: Options, file: Path | None = None, in_place: bool = False, **more: Any
+) -> "Settings":
+    """`file` is where the draft is to be written."""
     from reflection_graph.checks.sandbox import Sandbox
     from reflection_graph.models.clients import default_spec
     from reflection_graph.settings import Settings
@@ -109,7 +118,9 @@ def build_settings(options: Options, module: str = "solution", **more: Any) -> "
     settings = {key: value for key, value in options.items() if key not in apart}
     settings["model"] = options["model"] or default_spec()
     settings["critic"] = False if options["critic"] == "none" else options["critic"]
-    settings["sandbox"] = Sandbox(options["sandbox"], options["check_timeout"], module)
+    settings["sandbox"] = Sandbox(
+        options["sandbox"], options["check_timeout"], file and file.absolute(), in_place
+    )
     return Settings.of(**settings | more)
 
 

@@ -15,8 +15,8 @@ from reflection_graph.errors import SetupError
 outputs = options.together(
     options.as_json,
     option("-o", "--output", type=FILE, help="Write the draft to this file, not to stdout."),
-    option("--report", type=FILE, metavar="FILE.html", help="Write a page that shows each round."),
-    option("-v", "--verbose", is_flag=True, help="Show the rounds even when not on a terminal."),
+    options.report,
+    options.verbose,
 )
 
 

@@ -50,10 +50,10 @@ class Outputs(NamedTuple):
 
 
 def _settings(request: dict[str, Any]) -> Settings:
-    file = Path(request["output"] or "")
-    importable = file.stem.isidentifier() and file.stem not in sys.stdlib_module_names
-    module = file.stem if file.suffix == ".py" and importable else "solution"
-    return options.build_settings(request["options"], module, review=request["review"])
+    file = Path(request["output"]) if request["output"] else None
+    if file and file.exists() and not file.is_file():  # a pipe or a device
+        file = None
+    return options.build_settings(request["options"], file, review=request["review"])
 
 
 async def begin(
@@ -129,7 +129,11 @@ class Session:
         self.watcher = Watcher(outputs.verbose or sys.stderr.isatty())
         self.state: dict[str, Any] = {}
 
-    async def _stream(self, value: Any, context: Any) -> None:
+    @property
+    def result(self) -> dict[str, Any]:
+        return {key: self.state[key] for key in Result.__annotations__}
+
+    async def stream(self, value: Any, context: Any = None) -> None:
         events: Any = self.graph.astream(
             value,
             self.config,
@@ -148,7 +152,7 @@ class Session:
     async def drive(self, value: Any, decisions: list[Any], context: Any) -> int:
         try:
             while True:
-                await self._stream(value, context)
+                await self.stream(value, context)
                 if not self.state["reviewing"]:
                     break
                 if (decision := decisions.pop(0) if decisions else self._ask()) is None:
@@ -159,10 +163,10 @@ class Session:
                 top = policy.best(self.state["rounds"])
                 self.state = self.state | {"draft": top["draft"], "critique": top["critique"]}
             if self.state.get("draft"):
-                self._deliver(self.state | {"stop_reason": "error", "error": "Interrupted."})
+                self._deliver(self.result | {"stop_reason": "error", "error": "Interrupted."})
             self._hint("Go on with")
             return terminal.INTERRUPTED
-        self._deliver(self.state)
+        self._deliver(self.result)
         stop = self.state["stop_reason"]
         if stop is None:
             self._hint("Answer with", " --approve | --feedback TEXT | --draft FILE")
@@ -193,10 +197,9 @@ class Session:
                     return {"draft": edited.strip("\n")}
         return None
 
-    def _deliver(self, state: dict[str, Any]) -> None:
-        result, outputs = {key: state[key] for key in Result.__annotations__}, self.outputs
+    def _deliver(self, result: dict[str, Any]) -> None:
         self.watcher.closing(result)
-        draft = result["draft"]
+        draft, outputs = result["draft"], self.outputs
         cited = [s for s in result["sources"] if s["cited"]]
         if outputs.as_json:
             terminal.answer_json(result)
@@ -204,6 +207,8 @@ class Session:
             terminal.answer(draft)
         for source in [] if outputs.as_json else cited:
             terminal.say(f"[{source['id']}] {source['file']}, passage {source['passage']}")
+        if result["query_rows"] and not outputs.as_json:
+            terminal.say("\n".join(["The first rows:", *terminal.tabled(result["query_rows"])]))
         if outputs.file and draft.strip() and result["stop_reason"]:
             try:
                 _write_draft(outputs.file, draft + "\n", result["approved"])

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 from reflection_graph.io.files import SAVE_OR_NAME, read_text, text_from
-from reflection_graph.text import counted, printable
+from reflection_graph.text import clip, counted, printable
 
 DONE, ERROR, USAGE, NOT_DONE, INTERRUPTED = 0, 1, 2, 3, 130
 
@@ -34,6 +34,11 @@ def read_input(name: str, encoding: str | None) -> str:
 def aligned(table: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in table]
+
+
+def tabled(rows: list[dict[str, Any]]) -> list[str]:
+    lines = [list(rows[0]), *(["NULL" if x is None else x for x in row.values()] for row in rows)]
+    return aligned([[clip(" ".join(str(cell).split()), 40) for cell in line] for line in lines])
 
 
 def cost_line(usage: Mapping[str, Any]) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import regex
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
+from reflection_graph.checks.sql.passwords import without_password
 from reflection_graph.errors import SetupError
 from reflection_graph.io.databases import verified
 from reflection_graph.io.files import held, home
@@ -23,7 +24,10 @@ def thread_file(name: str) -> Path:
 
 
 async def keep_request(thread: AsyncSqliteSaver, request: dict[str, Any]) -> None:
-    """Save the command's options and input. Keys are in neither."""
+    """Save the command's options and input. Keys and passwords are in neither."""
+    checks = request["options"]["checks"]
+    checks = [without_password(x) if x.partition("=")[0].strip() == "sql" else x for x in checks]
+    request = request | {"options": request["options"] | {"checks": checks}}
     await thread.conn.execute("INSERT OR REPLACE INTO request VALUES (1, ?)", [json.dumps(request)])
     await thread.conn.commit()
 

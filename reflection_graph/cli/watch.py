@@ -23,7 +23,7 @@ class Watcher:
         self.live = live
         self.console = Console(file=sys.stderr, soft_wrap=True, highlight=False)
         self.streaming: str | None = None
-        self.iterations = 0
+        self.iterations = self.headed = 0
         self.shown: dict[str, int] = {}
 
     def _line(self, text: str, style: str = "", end: str = "\n") -> None:
@@ -35,7 +35,8 @@ class Watcher:
         if message.id != self.streaming:
             self._end_stream()
             self.streaming, text = message.id, text.lstrip()
-            self._line(f"\nRound {self.iterations + 1}", "bold")
+            self.headed = self.iterations + 1
+            self._line(f"\nRound {self.headed}", "bold")
         self._line(text, "dim", end="")
 
     def _end_stream(self) -> None:
@@ -70,6 +71,8 @@ class Watcher:
     def _round(self, new: Round, old: Round | None) -> None:
         if new["action"] == "initial":
             self._line("Round 0: your draft", "bold")
+        elif new["round"] != self.headed and new["action"] not in policy.BY_A_PERSON:
+            self._line(f"\nRound {new['round']}", "bold")
         if new["repeat"]:
             self._line("  the same draft again", "yellow")
         elif old and new["action"] != "feedback":

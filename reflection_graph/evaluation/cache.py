@@ -46,6 +46,7 @@ class CachedModel(Model):
             "reasoned": request.reasoned,
             "required": request.steering.uses,
             "odds": request.odds,
+            "lines": request.lines,
             "other_grammar": request.small != self.small and grammar(request),
         }
         asked = {name: value for name, value in parts.items() if value}

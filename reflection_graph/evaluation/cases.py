@@ -6,6 +6,7 @@ from pathlib import Path
 from reflection_graph.batch.inputs import check_specs, fields_of, graph_input
 from reflection_graph.checks import build_checks, is_trusted
 from reflection_graph.checks.sandbox import Sandbox
+from reflection_graph.checks.sql.passwords import without_password
 from reflection_graph.errors import SetupError
 from reflection_graph.evaluation.trial import Case
 from reflection_graph.io.tables import open_table
@@ -33,7 +34,7 @@ def read_cases(
             validate(given)
             trusted = [spec for part in specs for spec in part if is_trusted(spec)]
             if trusted and sandbox is None:
-                raise PermissionError(trusted[0])
+                raise PermissionError(without_password(trusted[0]))
             with chdir(path.parent):
                 visible, hidden = (build_checks(part, sandbox) for part in specs)
             cases[name] = Case(name, given, visible, hidden)

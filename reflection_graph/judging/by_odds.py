@@ -6,6 +6,7 @@ import regex
 
 from reflection_graph import policy
 from reflection_graph.concurrency import sized
+from reflection_graph.diff import changed_sentences
 from reflection_graph.judging.by_claim import ClaimJudge
 from reflection_graph.judging.claims import Claim, claims
 from reflection_graph.judging.grounds import Grounds
@@ -25,6 +26,7 @@ from reflection_graph.state import Judgement
 # The log-odds of yes at which each question is undecided, as found on the embedded model.
 DONE, MET, WANTS_CHANGE = -0.75, 1.0, -1.4
 QUESTIONS, QUESTION_TOKENS = 3, 70
+ONLY_CHANGES = "Judged by the sentences that were changed."
 _HAS_ORIGINAL = "The user has a text: the original."
 _BROAD = regex.compile(r"(?i)\b(?:the task|instructions?|was asked)\b")
 
@@ -37,8 +39,13 @@ class ByOdds(Judge):
     async def review(self, draft: str, results: list[str]) -> Verdict:
         now, ask, untouched = self.now, self.run.one_pass(), self.now.is_untouched(draft)
         original = "" if untouched else now.original
+        answer, note = draft, ""
+        if original and now.actions <= {"initial", "mend"} and policy.is_long(original):
+            original, changed = await sized(len(draft), changed_sentences, original, draft)
+            if changed and not self.criteria:
+                answer, note = changed, ONLY_CHANGES
         poll = Poll(now, await sized(now.size, Grounds, now, original), ask)
-        if untouched and (task := now.state["task"]):
+        if untouched and (task := now.order):
             asked = joined(
                 _HAS_ORIGINAL, quoted("task", task), yes_or_no(self.prompts.wants_change)
             )
@@ -54,18 +61,17 @@ class ByOdds(Judge):
                 await sized(now.size, Grounds, now) if now.sources and original else poll.grounds
             )
             agreement = ClaimJudge(now, Poll(now, facts, ask)).agreement
-            judged += await each_once(
-                now, "critic", await sized(len(draft), claims, draft), agreement
-            )
+            stated = await sized(len(draft), self._open_claims, draft)
+            judged += await each_once(now, "critic", stated, agreement)
         shown = joined(
             *self.schemas,
-            quoted("answer", draft),
+            quoted("answer", answer),
             *(quoted("result", result) for result in results if result),
         )
         done = None
-        if now.state["task"]:
-            done = await poll.leaning(joined(shown, yes_or_no(self.prompts.is_done)), draft)
-            judged.append(self._on(THE_TASK, done - DONE))
+        if now.order:
+            done = await poll.leaning(joined(shown, yes_or_no(self.prompts.is_done)), answer)
+            judged.append({**self._on(THE_TASK, done - DONE), "note": note})
         for criterion in self.criteria:
             if done is not None and _BROAD.search(criterion):
                 judged.append(await self._broad(criterion, done, shown, poll))
@@ -73,6 +79,14 @@ class ByOdds(Judge):
                 asked = joined(shown, yes_or_no(self.prompts.is_met, f"Criterion: {criterion}"))
                 judged.append(self._on(criterion, await poll.leaning(asked, criterion) - MET))
         return Verdict(all(found["passed"] for found in judged), issues_of(judged), judged)
+
+    def _open_claims(self, draft: str) -> list[Claim]:
+        """What an edit in place has left alone cannot disagree with the original."""
+        now = self.now
+        if now.sources or not now.actions & {"mend", "shorten"}:
+            return claims(draft)
+        own = {claim.text for claim in claims(now.original)}
+        return [claim for claim in claims(draft) if claim.text not in own]
 
     def _on(self, criterion: str, leaning: float) -> Judgement:
         chance = probability(leaning)

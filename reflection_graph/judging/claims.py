@@ -7,14 +7,10 @@ from typing import Any, NamedTuple
 import regex
 
 from reflection_graph import text
+from reflection_graph.kinds import places
 from reflection_graph.kinds.markdown import regions
 
 _JSON_TOKEN = regex.compile(r'("(?:[^"\\]++|\\.)*+"|[^\s"{}\[\],:]++)(\s*+:)?')
-_MARKER = regex.compile(r"(?:[ \t]*+(?:>|[-*+•](?= )|\d{1,3}[.)](?= )))*+\s*+")
-# A line that is short was ended on purpose, not wrapped, unless the next goes on in lower case.
-_LINE_END = regex.compile(
-    r"(?<=^[^\n]{0,50}|[:|]\s?)\n(?![ \t>]*+\p{Ll})|\n(?=[ \t]*+(?:[|•]|[\w ]{1,30}: ))", regex.M
-)
 _BOLD = regex.compile(r"(\*\*|__)[^\s\d.!*_]++(?: [^\s\d.!*_]++){,3}\1:?")
 # Not one that follows a statement, as in "Your 5 mugs were sent, did they come?"
 _QUESTION = regex.compile(r"(?![^,\d]*+\d[^,]*+, ).*[?？؟][\"'”’)*_]*+")
@@ -78,8 +74,8 @@ def _at(draft: str, start: int, end: int) -> Claim:
 
 def _prose(draft: str, start: int, end: int) -> Iterator[Claim]:
     header: list[str] = []
-    lines = _LINE_END.split(draft[start:end])
-    for line, below in zip(lines, [*lines[1:], ""], strict=True):
+    lines = list(places.lines(draft, start, end))
+    for (start, line), (_, below) in zip(lines, [*lines[1:], (0, "")], strict=True):
         if line.lstrip().startswith("|"):
             cells = [cell.strip() for cell in line.strip().strip("|").split("|")]
             if regex.fullmatch(r"[\s|:]*+-[\s|:-]*+", below):
@@ -89,12 +85,8 @@ def _prose(draft: str, start: int, end: int) -> Iterator[Claim]:
                 row = "; ".join(name + cell for name, cell in zip(names, cells, strict=False))
                 yield _at(draft, start, start + len(line))._replace(text=row)
         else:
-            place = len(line) - len(_MARKER.sub("", line, count=1))
-            for sentence in text.sentences(line[place:]):
-                place = line.index(sentence, place) + len(sentence)
-                if not _states_nothing(" ".join(sentence.split())):
-                    yield _at(draft, start + place - len(sentence), start + place)
-        start += len(line) + 1
+            stated = (_at(draft, *span) for span in places.sentences(start, line))
+            yield from (claim for claim in stated if not _states_nothing(claim.text))
 
 
 def _states_nothing(sentence: str) -> bool:

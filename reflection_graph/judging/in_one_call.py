@@ -77,7 +77,7 @@ class InOneCall(Judge):
     async def review(self, draft: str, results: list[str]) -> Verdict:
         now, system = self.now, self.prompts.critic
         untouched, itemised = now.is_untouched(draft), system == Prompts.critic
-        criteria = [THE_TASK] * bool(now.state["task"]) + self.criteria
+        criteria = [THE_TASK] * bool(now.order) + self.criteria
         usual = now.criteria if now.has_broad_criteria else []
         own = [check for check in now.checks if check.source != "derived_checks"]
         question = joined(
@@ -88,7 +88,7 @@ class InOneCall(Judge):
             listed("Verified already, so not yours to judge:", [c.demand for c in own]),
             listed(_DERIVED, [check.demand for check in now.checks if check not in own]),
             quoted("draft", draft),
-            _UNTOUCHED if untouched else "",
+            _UNTOUCHED if untouched and now.order else "",
             *(quoted("result", shown) for shown in results if shown),
         )
         grounds = await sized(now.size, Grounds, now, "" if untouched else now.original)

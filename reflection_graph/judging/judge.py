@@ -38,7 +38,7 @@ class Judge(ABC):
     @property
     def schemas(self) -> list[str]:
         """Of the databases that a query is judged against."""
-        return [check.context for check in self.now.checks if check.kind == "sql"]
+        return [check.shown for check in self.now.checks if check.kind == "sql"]
 
     @property
     def criteria(self) -> list[str]:

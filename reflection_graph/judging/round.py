@@ -9,7 +9,7 @@ from reflection_graph.judging import selftests
 from reflection_graph.judging.choice import critic_for, judging
 from reflection_graph.judging.grounded import with_judge
 from reflection_graph.judging.judge import STILL_THE_ORIGINAL
-from reflection_graph.kinds.elision import elision
+from reflection_graph.kinds.elision import elision, loss
 from reflection_graph.models.chat import unstreamed
 from reflection_graph.run import Run
 from reflection_graph.situation import Situation
@@ -29,6 +29,9 @@ async def judge(
     if before and (gap := await sized(size, elision, new["draft"], before["draft"], task)):
         flaw = f'It says "{gap}" in place of content.'
         return [*now.rounds, {**new, "rejected": flaw, "flaw": flaw}], None
+
+    if before and (lost := await sized(size, _lost, new["draft"], now)):
+        return [*now.rounds, {**new, "rejected": lost, "flaw": lost}], None
 
     earlier, evidence = policy.standing(now.rounds) if before else [], list[str]()
     new = _as_repeat(new, earlier)
@@ -56,6 +59,19 @@ async def judge(
         resolved, broke = policy.changes(rounds[now.rounds.index(before)], rounds[-1])
         rounds[-1] = {**rounds[-1], "resolved": resolved, "broke": broke}
     return rounds, None
+
+
+def _lost(draft: str, now: Situation) -> str | None:
+    """With no task, nothing asks for a part of a file to go, and its checks may not miss it."""
+    if now.order or not now.original or any(check.steering.wants_fewer for check in now.checks):
+        return None
+    return loss(draft, now.original, now.kind.is_code)
+
+
+def _has_question(draft: str, now: Situation) -> bool:
+    """For the critic. A file that was only to pass its checks, and does, raises none."""
+    asked = now.order or now.state["brief"]["criteria"] or now.sources or now.feedback
+    return bool(asked) or not (now.original and now.is_untouched(draft))
 
 
 def _as_repeat(new: Round, earlier: list[Round]) -> Round:
@@ -100,7 +116,9 @@ async def _decided(clean: Round, evidence: list[str], now: Situation, run: Run) 
         clean = {**clean, "approved": True}
     elif now.settings.revise and now.is_untouched(clean["draft"]):
         clean = {**clean, "issues": [_UNREVISED]}
-    elif now.settings.has_critic and not now.state["skipped"]:
+    elif (
+        now.settings.has_critic and not now.state["skipped"] and _has_question(clean["draft"], now)
+    ):
         with judging():
             approved, issues, more = await critic_for(now, run).review(clean["draft"], evidence)
         clean = {**clean, "approved": approved, "issues": issues, "judged": True}

@@ -6,8 +6,9 @@ import regex
 
 from reflection_graph import policy
 from reflection_graph.checks.base import Check
+from reflection_graph.checks.pytest_events import events_of, summary
 from reflection_graph.checks.sandbox import Sandbox
-from reflection_graph.checks.suite import EMPTY_STUB, Suite, summary
+from reflection_graph.checks.suite import Suite
 from reflection_graph.concurrency import in_thread
 from reflection_graph.kinds.code import parse_python
 from reflection_graph.kinds.markdown import blocks
@@ -17,6 +18,12 @@ from reflection_graph.state import CheckRecord, Round
 
 MOST_TESTS = 12
 NAME = "self-tests"
+EMPTY_STUB = """\
+def __getattr__(name):
+    if name.startswith("__"):
+        raise AttributeError(name)
+    return lambda *args, **kwargs: None
+"""
 
 
 def split_tests(reply: str) -> dict[str, str]:
@@ -51,7 +58,7 @@ async def write_self_tests(task: str, run: Run) -> dict[str, str]:
     if not (tests := split_tests(reply.text)):
         return {}
     async with run.deadline():
-        events, _ = await in_thread(_suite(tests, run.settings.sandbox).events, EMPTY_STUB)
+        events = events_of(await in_thread(_suite(tests, run.settings.sandbox).run, EMPTY_STUB))
     failing = [event for event in events if event.get("outcome") == "failed"]
     broken = ("NameError", "FixtureLookupError", "ModuleNotFoundError")
     sound = {

@@ -11,7 +11,7 @@ from reflection_graph.kinds.replies import SPREAD, Draft, Known, taken_from
 _ASIDES = {"bash", "sh", "shell", "console", "zsh", "text", "txt", "plaintext", "output", "pycon"}
 _ASIDES |= {"json", "csv", "diff"}
 _SPELLINGS = {"py": "python", "python3": "python", "js": "javascript", "ts": "typescript"}
-_DEFINITION = regex.compile(
+DEFINITION = regex.compile(
     r"(?m)^(?:export |pub |async )*(?:def|class|function|func|fn) +(?!test_|Test)(\w+)"
     r"(?![^\n]*:\s*(?:\.\.\.|pass)[ \t]*(?:#.*)?$(?!\s*\n[ \t]))"  # but not a stub
 )
@@ -57,7 +57,7 @@ def to_draft(reply: str, known: Known) -> Draft:
 
 
 def _defined(block: Block) -> set[str]:
-    return set(_DEFINITION.findall(block.body))
+    return set(DEFINITION.findall(block.body))
 
 
 def _bound(block: Block) -> set[str]:

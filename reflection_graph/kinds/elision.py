@@ -1,12 +1,14 @@
-"""Notice a revision that says "the rest as before" in place of content."""
+"""Notice a revision that says "the rest as before" in place of content, or just drops it."""
 
 import regex
 
+from reflection_graph.kinds.code import DEFINITION
 from reflection_graph.kinds.talk import TEXT
-from reflection_graph.text import terms
+from reflection_graph.text import terms, words
 
 # A doubtful remark is an elision if so much of the earlier draft is gone.
 LOST_TERMS, LOST_SHARE = 4, 0.3
+LOST_WORDS = 20  # fewer may go from a short file by an honest correction
 _SAME = (
     r"(?:unchanged|as (?:before|above)|(?:remains?|stays?|is|are) the same|omitted|no changes?"
     r"|same as (?:before|above|the original)|as in the (?:original|previous \w+))"
@@ -57,3 +59,14 @@ def elision(draft: str, earlier: str, task: str) -> str | None:
 def _shrank(earlier: str, draft: str) -> bool:
     before = set(terms(earlier))
     return len(before - set(terms(draft))) >= max(LOST_TERMS, LOST_SHARE * len(before))
+
+
+def loss(draft: str, original: str, is_code: bool) -> str | None:
+    """What a revision has left out of a file, without a word about it."""
+    defined = DEFINITION.findall(original) if is_code else []
+    if gone := sorted(set(defined) - set(regex.findall(r"\w+", draft))):
+        return f"It has lost {', '.join(gone[:5])}. Keep the rest of the file."
+    before = len(words(original))
+    if before - len(words(draft)) > max(LOST_WORDS, before / 2):
+        return "It has lost more than half of the file. Keep the rest."
+    return None

@@ -25,6 +25,7 @@ class Steering(NamedTuple):
     closing: str = ""  # and ends with
     needs: tuple[tuple[str, int], ...] = ()  # phrases, and how often it holds each
     wants_more: bool = False  # a failing text can pass by growing
+    wants_fewer: str = ""  # or by losing some of these: words, chars or sentences
 
     @property
     def uses(self) -> list[str]:
@@ -44,6 +45,7 @@ class Request(NamedTuple):
     steering: Steering = FREE
     only_code: bool = False  # one fenced block and nothing else
     reasoned: bool = False  # but for a few sentences before it
+    lines: int = 0  # so many lines, numbered as in "[1] …"
     budgeted: bool = False  # nobody asked for `max_tokens`: it is what the budget leaves
     odds: bool = False  # the likeliest first tokens are wanted, with their probabilities
 

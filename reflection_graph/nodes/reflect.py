@@ -84,6 +84,7 @@ def outcome(state: State, run: Run, rounds: list[Round], stop: StopReason | None
         "approved_by": policy.approvers(top) if approved else [],
         "stop_reason": None if pausing else stop,
         "reviewing": pausing,
+        "query_rows": next((c["query_rows"] for c in top["checks"] if "query_rows" in c), []),
         "suspect_tests": selftests.doubtful(rounds) + stubborn,
     }
     if state["sources"]:

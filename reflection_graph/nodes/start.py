@@ -133,6 +133,7 @@ async def start(given: dict[str, Any], run: Run) -> Update:
         "lessons": await lessons.recall(task, settings),
         "derived_checks": list(derived),
         "derived_from": derived,
+        "query_rows": [],
         "skipped": skip,
         "brief": brief,
         "pending": initial if draft.strip() else None,

@@ -118,4 +118,6 @@ def citation_check(sources: list[Citable], unanswered: bool) -> Check:
         faults = list(_faults(subject, by_id, unanswered))
         return verdict(not faults, " ".join(faults[:8]), len(faults) / (len(faults) + 1))
 
-    return Check("citations", run, "Cite the source of each statement by its number, like [1].")
+    return Check(
+        "citations", run, "Cite the source of each statement by its number, like [1].", plain=True
+    )

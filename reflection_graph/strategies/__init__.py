@@ -5,15 +5,28 @@ from collections.abc import Sequence
 from reflection_graph.concurrency import sized
 from reflection_graph.situation import Situation
 from reflection_graph.state import Action, Plan
-from reflection_graph.strategies import draft, extend, patch, repair, resample, restart
+from reflection_graph.strategies import (
+    draft,
+    extend,
+    mend,
+    patch,
+    redefine,
+    repair,
+    resample,
+    restart,
+    shorten,
+)
 from reflection_graph.strategies.base import Strategy
 
 Table = Sequence[Strategy]
 STRATEGIES: Table = (
     draft.FirstDraft(),
+    mend.Mend(),
+    shorten.Shorten(),
     patch.Patch(),
     extend.Extend(),
     resample.SecondOpinion(),
+    redefine.Redefine(),
     restart.Restart(),
     repair.Repair(),
 )

@@ -18,7 +18,12 @@ def afresh(now: Situation, order: str = "", *, advised: bool = True) -> Request:
     own = now.original
     original = f"Work from this original:\n{quoted('original', own)}" if own else ""
     advice = lessons.advice(now.state["lessons"]) if advised and not now.tight else ""
-    return _request(now, [("user", joined(now.assignment, original, advice, order))])
+    return begun(now, original, advice, order)
+
+
+def begun(now: Situation, *parts: str) -> Request:
+    """A request in one turn, after the assignment."""
+    return _request(now, [("user", joined(now.assignment, *parts))])
 
 
 def revision(now: Situation, order: str, draft: str, faults: list[str]) -> Request:
@@ -26,7 +31,7 @@ def revision(now: Situation, order: str, draft: str, faults: list[str]) -> Reque
     each = max(40, (TIGHT_FEEDBACK_CHARS if now.tight else FEEDBACK_CHARS) // max(1, len(faults)))
     feedback = listed("Problems:", [clip(fault, each) for fault in faults])
     advice = "" if now.tight else lessons.advice(lessons.diagnoses(now.state["lessons"]))
-    shown = now.kind.shown(draft, any(check.any_language for check in now.checks))
+    shown = now.kind.shown(draft, now.any_language)
     turns = [("user", now.assignment), ("assistant", shown)]
     return _request(now, [*turns, ("user", joined(feedback, advice, order))])
 

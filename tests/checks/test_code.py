@@ -178,7 +178,7 @@ def bwrap(tmp_path_factory, monkeypatch):
 def test_bubblewrap_without_size_works_and_the_scratch_folder_stays_bounded(bwrap, monkeypatch):
     bwrap('case " $* " in *" --size "*) echo "bwrap: Unknown option --size" >&2; exit 1;; esac')
     assert judge(GOOD).passed
-    monkeypatch.setattr("reflection_graph.checks.sandbox.DISK", 2 << 20)
+    monkeypatch.setattr("reflection_graph.checks.supervision.DISK", 2 << 20)
     ran = script("import time\nfor n in 'abc': open(n, 'wb').write(bytes(1 << 20))\ntime.sleep(20)")
     assert ran.limit == "it wrote more than 2 MB"
 
@@ -238,7 +238,7 @@ def test_command_gets_the_draft_as_file_and_stdin_never_as_shell(folder):
 def test_tests_may_import_the_output_by_its_own_name(folder, tests_file):
     tests_file.write_text(TESTS.replace("solution", "maths"))
     (folder / "maths.py").write_text(GOOD)
-    assert [judge(draft, module="maths").passed for draft in (GOOD, BAD)] == [True, False]
+    assert [judge(draft, file=Path("maths.py")).passed for draft in (GOOD, BAD)] == [True, False]
 
 
 def test_users_test_that_always_fails_alike_is_named_and_binds(tests_file):

@@ -132,5 +132,5 @@ def test_the_terminal_shows_the_doubt_and_the_evidence(stub, shell, files):
     stub.script(small_judge("We give credit.", doubts=["cash"]))
     args = ["--draft", "reply.txt", "--document", "policy.txt", "--check", "grounded"]
     done = shell("run", "Reply", "-v", *SMALL, *args)
-    assert done.stdout == "We give credit.\n"
+    assert done.stdout.startswith("We give credit.")
     assert "✗ “We give cash." in done.stderr and f"the source says: “{POLICY}”" in done.stderr

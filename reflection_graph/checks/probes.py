@@ -1,0 +1,38 @@
+"""Drafts that are plainly wrong. Tests that cannot tell them from the real file do not test it."""
+
+import regex
+
+from reflection_graph.checks.supervision import Ran
+from reflection_graph.text import clip
+
+MARK = "not_the_draft"
+JUNK = f") {MARK} (\n"  # in no language
+# Python that has every name, and can do nothing.
+HOLLOW = f"""\
+print("{MARK}")
+
+def {MARK}(*args, **kwargs):
+    raise NotImplementedError("{MARK}")
+
+def __getattr__(name):
+    if name.startswith("__"):
+        raise AttributeError(name)
+    return {MARK}
+"""
+
+
+def alike(one: Ran, other: Ran) -> bool:
+    """Whether two runs ended in the same way, but for times, addresses and temporary names."""
+
+    def gist(ran: Ran) -> tuple[int, list[str]]:
+        lines = regex.sub(r"0x\w+|tmp[\w-]+|[\d_.:]+", "", ran.output).splitlines()
+        return ran.code, sorted(lines)
+
+    return MARK not in one.output + other.output and gist(one) == gist(other)
+
+
+def ends(output: str, limit: int = 1000) -> str:
+    """Programs say most at the start and at the end."""
+    if len(output) < limit:
+        return output
+    return f"{clip(output, limit * 2 // 5)}\n{output[-limit * 3 // 5 :]}"

@@ -1,0 +1,27 @@
+"""Keep a database's password apart from its address, which is shown and stored."""
+
+from urllib.parse import unquote
+
+import regex
+
+# Up to the last "@", since people paste passwords with "@", "/" or "#" in them unescaped.
+_IN_URL = regex.compile(r"(?s)(?<=://[^:/?]*):(?!\d+/[^@]*\?)(.*)(?=@)")
+_AS_OPTION = regex.compile(r"(?i)(?<=[?&\s=])(?:ssl)?password=('[^']*'|[^&\s]*)&?")
+
+
+def without_password(address: str) -> str:
+    return (
+        _IN_URL.sub("", _AS_OPTION.sub("", address)).rstrip("?&") if _has_one(address) else address
+    )
+
+
+def _has_one(address: str) -> bool:
+    return bool(_IN_URL.search(address) or _AS_OPTION.search(address))
+
+
+def passwords(address: str) -> dict[str, str]:
+    """By the names of libpq's options."""
+    found = {x[0].partition("=")[0].lower(): x[1] for x in _AS_OPTION.finditer(address)}
+    if in_url := _IN_URL.search(_AS_OPTION.sub("", address)):
+        found.setdefault("password", in_url[1])
+    return {name: unquote(secret) for name, secret in found.items()}

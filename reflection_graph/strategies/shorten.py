@@ -1,0 +1,167 @@
+"""Tighten or drop sentence by sentence, until the text fits."""
+
+import regex
+
+from reflection_graph import policy, text
+from reflection_graph.checks.base import Check, CheckResult, Subject
+from reflection_graph.concurrency import in_thread
+from reflection_graph.judging.claims import Claim, claims
+from reflection_graph.judging.unsourced import Known
+from reflection_graph.kinds import Draft
+from reflection_graph.kinds.markdown import regions
+from reflection_graph.kinds.places import Span
+from reflection_graph.kinds.splicing import one_line, spliced, stands_alone
+from reflection_graph.models.base import Ask, Steering
+from reflection_graph.prompts import joined, listed
+from reflection_graph.situation import Situation
+from reflection_graph.state import Plan, Round
+from reflection_graph.strategies import rewording, worth
+from reflection_graph.strategies.base import Strategy
+from reflection_graph.strategies.conversation import steering
+
+# With more than this share to cut, a rewrite is tried first.
+NEAR, NEAR_IF_SMALL = 0.15, 0.65
+YIELD = 0.3  # the share of a sentence that tightening saves
+LEAST_WORDS = 7  # of a sentence that is worth tightening
+_ONLY_CUTS = regex.compile(r"(?i)(?:please )?(?:shorten|cut|trim|condense|tighten|halve|reduce)\b")
+_NEGATION = regex.compile(
+    r"(?i)\b(?:no|not|never|none|nor|neither|cannot|without|unless|except)\b|n['’]t\b"
+)
+Changes = dict[Span, str]
+
+
+class Shorten(Strategy):
+    action = "shorten"
+
+    def applies(self, now: Situation) -> bool:
+        limits = {check.name for check in now.checks if check.steering.wants_fewer}
+        if not (rewording.suits(now) and now.problems.keys() <= limits):
+            return False
+        draft, last = now.best["draft"], now.rounds[-1]
+        if policy.in_vain(policy.standing(now.rounds), "shorten") or len(_sentences(draft)) < 2:
+            return False
+        if last["action"] in ("repair", "restart", "shorten") or (
+            now.small and policy.is_long(draft)
+        ):
+            return True
+        if now.best["action"] == "initial" and now.order and not _ONLY_CUTS.match(now.order):
+            return False  # the task may want more than fewer words
+        excess = max(check["distance"] for check in policy.failed(now.best))
+        return (
+            excess <= NEAR_IF_SMALL if now.small else excess <= NEAR and not policy.is_short(draft)
+        )
+
+    async def write(self, now: Situation, plan: Plan, ask: Ask) -> Draft:
+        cut = await in_thread(_Cut, now)
+        if asked := await in_thread(cut.to_tighten):
+            offered = await rewording.reworded(now, ask, _question(now), asked)
+            if not isinstance(offered, Draft):
+                await in_thread(cut.tighten, offered)
+            elif offered.flaw or not await in_thread(cut.excess_of, offered.text):
+                return offered
+        await in_thread(cut.drop_until, 0.0)
+        return Draft(spliced(cut.draft, cut.changes))
+
+    def objection(self, new: Round, now: Situation) -> str | None:
+        helped = new["repeat"] or policy.check_score(new) > policy.check_score(now.best)
+        return None if helped else "The shorter text did no better on the checks."
+
+
+def _sentences(draft: str) -> list[Claim]:
+    """Not headings, greetings or code, which hold the rest together."""
+    code = {start for kind, start, _ in regions(draft) if kind == "code"}
+    starts = ((claim, draft.rfind("\n", 0, claim.start) + 1) for claim in claims(draft))
+    return [claim for claim, line in starts if line not in code]
+
+
+def _question(now: Situation) -> rewording.Question:
+    demands = [
+        check.demand for check in now.checks if check.plain and check.name not in now.problems
+    ]
+    lead = joined(
+        rewording.in_view(now),
+        "" if now.small else listed("The whole text must still meet these:", demands),
+    )
+    held = steering(now)
+    order = now.settings.prompts.shorten
+    return rewording.Question(
+        now.settings.prompts.writer, lead, order, Steering(held.banned, held.unsaid)
+    )
+
+
+def _is_tighter(old: str, new: str) -> bool:
+    return (
+        len(new) < len(old)
+        and len(text.words(new)) < len(text.words(old))
+        and rewording.fits(old, new)
+        and not Known(old).lacks(new)
+        and bool(_NEGATION.search(old)) == bool(_NEGATION.search(new))
+        and 2 * len(Known(old).new_words(new)) <= len(text.terms(new))
+    )
+
+
+def _failed(draft: str, checks: list[Check]) -> list[CheckResult]:
+    results = (check.run(Subject(draft)) for check in checks)
+    return [result for result in results if isinstance(result, CheckResult) and not result.passed]
+
+
+class _Cut:
+    """The changes so far. None of them makes a check fail."""
+
+    def __init__(self, now: Situation) -> None:
+        self.draft, self.changes = now.best["draft"], Changes()
+        self.limits = [check for check in now.checks if check.name in now.problems]
+        self.others = [check for check in now.checks if check.plain and check not in self.limits]
+        wanted = joined(now.order, *now.state["brief"]["criteria"])
+        ranked = worth.least_first(self.draft, _sentences(self.draft), wanted)
+        self.spans = [(claim.start, claim.end) for claim in ranked]
+        self.spare = [span for span in self.spans[:-1] if stands_alone(self._old(span))]
+
+    def _old(self, span: Span) -> str:
+        return one_line(self.draft[slice(*span)])
+
+    def excess_of(self, draft: str) -> float:
+        """The share of the text that is too much."""
+        return max((result.distance for result in _failed(draft, self.limits)), default=0.0)
+
+    def _excess(self) -> float:
+        return self.excess_of(spliced(self.draft, self.changes))
+
+    def _take(self, changes: Changes) -> None:
+        """All at once if that breaks nothing, since the checks read the whole text each time."""
+        if not _failed(spliced(self.draft, self.changes | changes), self.others):
+            self.changes |= changes
+        elif len(items := list(changes.items())) > 1:
+            self._take(dict(items[: len(items) // 2]))
+            self._take(dict(items[len(items) // 2 :]))
+
+    def drop_until(self, allowed: float) -> None:
+        while self.spare and (excess := self._excess()) > allowed:
+            left = len(self.spans) - list(self.changes.values()).count("")
+            count = max(1, int((excess - allowed) * left / 3))
+            batch, self.spare = self.spare[:count], self.spare[count:]
+            self._take(dict.fromkeys(batch, ""))
+
+    def to_tighten(self) -> dict[Span, str]:
+        """What tightening cannot save goes first, so that no work is spent on it."""
+        if any(check.steering.wants_fewer == "sentences" for check in self.limits):
+            return {}
+        spare = self.spare.copy()
+        self.drop_until(YIELD)
+        size = {x: len(text.words(self._old(x))) for x in self.spans if x not in self.changes}
+        wanted, chosen = 2 * self._excess() * sum(size.values()), list[Span]()
+        if not wanted and self.changes:  # the last one to go was more than enough
+            del self.changes[last := max(self.changes, key=spare.index)]
+            self.spare.insert(0, last)
+            size[last] = len(text.words(self._old(last)))
+            wanted = sum(size.values())
+        for span in sorted(size, key=size.__getitem__, reverse=True):
+            if wanted > 0 and size[span] >= LEAST_WORDS:
+                chosen.append(span)
+                wanted -= YIELD * size[span]
+        return dict.fromkeys(sorted(chosen), "")
+
+    def tighten(self, offered: Changes) -> None:
+        self._take(
+            {span: new for span, new in offered.items() if _is_tighter(self._old(span), new)}
+        )

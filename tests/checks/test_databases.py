@@ -1,0 +1,217 @@
+"""The same promises on all three databases. PostgreSQL is a real server on loopback."""
+
+import json
+import os
+import shutil
+import socket
+import sqlite3
+import subprocess
+import tempfile
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import quote
+
+import duckdb
+import psycopg
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.stub import prompt_of
+from reflection_graph import Report, SetupError, build_graph
+from reflection_graph.checks.base import Subject
+from reflection_graph.checks.sql import query
+from reflection_graph.checks.sql.passwords import passwords, without_password
+from tests.scripts import loop
+
+PASSWORD = "hunter@2/xyzzy"
+DATA = """
+CREATE TABLE orders (id INTEGER PRIMARY KEY, "Ship To" TEXT, total DECIMAL(6, 2), note TEXT, password TEXT);
+INSERT INTO orders VALUES (1, 'DE', 1.5, 'A note that is far too long to be a code or a name', 'sesame'),
+  (2, 'Côte d''Ivoire', 2.25, NULL, 'sesame');
+CREATE VIEW large AS SELECT id FROM orders WHERE total > 2;
+"""
+ENDLESS = "WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT count(*) FROM n"
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    """The URL of a superuser, whom the server itself holds back least."""
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    programs = (debian[-1] if debian else Path(shutil.which("initdb"))).parent
+    user = "nobody" if os.geteuid() == 0 else None  # the server refuses root
+    with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+        free.close()
+        Path(folder, "password").write_text(PASSWORD)
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *arguments):
+            line = [programs / program, "-D", "data", *arguments]
+            subprocess.run(line, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
+
+        run(
+            "initdb",
+            "-N",
+            "-U",
+            "ada",
+            "-A",
+            "scram-sha-256",
+            "--pwfile=password",
+            "-E",
+            "UTF8",
+            "--no-locale",
+        )
+        run("pg_ctl", "start", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder}")
+        try:
+            url = f"postgresql://ada:{quote(PASSWORD, safe='')}@127.0.0.1:{port}/postgres"
+            with psycopg.connect(url) as db:
+                db.execute(DATA + "CREATE SEQUENCE counter;")
+            yield url
+        finally:
+            run("pg_ctl", "stop", "-m", "immediate")
+
+
+@pytest.fixture
+def duck(folder):
+    with duckdb.connect("shop.db") as db:
+        db.execute(DATA)
+    return "shop.db"
+
+
+@pytest.fixture
+def lite(folder):
+    with closing(sqlite3.connect("shop.db")) as db:
+        db.executescript(DATA)
+    return "shop.db"
+
+
+@pytest.fixture(params=["SQLite", "DuckDB", "PostgreSQL"])
+def database(request):
+    fixture = {"SQLite": "lite", "DuckDB": "duck", "PostgreSQL": "postgres"}[request.param]
+    return request.param, request.getfixturevalue(fixture)
+
+
+def test_writer_sees_dialect_and_values_and_the_result_has_the_rows(database):
+    dialect, place = database
+    good = """SELECT "Ship To", total, note FROM orders WHERE "Ship To" LIKE 'C%'; -- done"""
+    result, writer, _ = loop(["SELECT nmae FROM orders", good], checks=[f"sql={place}"])
+    assert result["query_rows"] == [{"Ship To": "Côte d'Ivoire", "total": 2.25, "note": None}]
+    assert "<td>2.25</td>" in Report(json.loads(json.dumps(result))).html()
+    first, second = writer.prompts
+    assert f"one {dialect} SELECT" in first
+    assert "Ship To: 'DE', 'Côte d''Ivoire'" in first
+    assert ("large" in first, "far too long" in first, "sesame" in first) == (True, False, False)
+    assert f"{dialect} error" in second
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        "DELETE FROM orders",
+        "SELECT 1; DELETE FROM orders",
+        "SELECT 1; COMMIT; SET default_transaction_read_only = off; DELETE FROM orders",
+        "WITH gone AS (DELETE FROM orders RETURNING id) SELECT * FROM gone",
+        "SELECT * INTO copied FROM orders",
+        "CREATE TEMP TABLE t AS SELECT 1",
+        "-- nothing",
+        "SELECT '\0'; DELETE FROM orders",
+        ENDLESS,
+    ],
+)
+def test_only_one_reading_query_that_ends_passes(database, draft):
+    check = query("sql", database[1], seconds=0.5)
+    result = check.run(Subject(draft))
+    assert (result.passed, "time limit" in result.feedback) == (False, draft == ENDLESS)
+    assert "returned 2 rows" in check.run(Subject("SELECT * FROM orders")).evidence
+
+
+def test_all_rows_are_counted_and_twenty_kept(database):
+    numbers = "WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM n WHERE x < 99) SELECT x, x FROM n"
+    result = query("sql", database[1]).run(Subject(numbers))
+    assert "returned 99 rows" in result.evidence
+    assert [list(row.values()) for row in result.query_rows] == [[n, n] for n in range(1, 21)]
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        "SELECT * FROM read_csv('diary.csv')",
+        "SELECT * FROM 'diary.csv'",
+        "SELECT * FROM glob('*')",
+        "COPY orders TO 'out.csv'",
+        "ATTACH 'other.db'",
+        "SET enable_external_access = true",
+    ],
+)
+def test_duckdb_reaches_no_other_file(duck, folder, draft):
+    (folder / "diary.csv").write_text("secret")
+    assert not query("sql", duck).run(Subject(draft)).passed
+    assert sorted(path.name for path in folder.iterdir()) == ["diary.csv", "shop.db"]
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        "SELECT pg_read_file('PG_VERSION')",
+        "SELECT ('PG_VERSION'::text).PG_READ_FILE",
+        """SELECT U&"pg_read_fil\\0065"('PG_VERSION')""",
+        "SELECT query_to_xml('SELECT 1', true, true, '')",
+        "SELECT set_config('statement_timeout', '0', true)",
+        "SELECT nextval('counter')",
+        "SELECT * FROM pg_shadow",
+        "SELECT * FROM orders FOR UPDATE",
+    ],
+)
+def test_postgres_query_has_no_effect_even_for_a_superuser(postgres, draft):
+    assert not query("sql", postgres).run(Subject(draft)).passed
+
+
+@pytest.mark.parametrize("name", ["postgres", "duck"])
+def test_every_type_of_value_is_plain_json(request, name):
+    draft = "SELECT DATE '2026-01-02' d, now() t, random() r, [1] l, 'NaN'::float8 n, 1 AS system"
+    result = query("sql", request.getfixturevalue(name)).run(
+        Subject(draft.replace("[1]", "ARRAY[1]"))
+    )
+    assert json.loads(json.dumps(result.query_rows, allow_nan=False))[0]["d"] == "2026-01-02"
+
+
+def test_password_reaches_no_prompt_output_or_thread(postgres, stub, shell, monkeypatch):
+    stub.script("SELECT nmae FROM orders", "SELECT id FROM orders")
+    options = ["--critic", "none", "--max-calls", 1, "--thread", "t", "--log", "-v", "--json"]
+    pasted = postgres.replace(quote(PASSWORD, safe=""), PASSWORD)
+    first = shell("run", "List", "--check", f"sql={pasted}", *options)
+    refused = shell("resume", "t", "--max-calls", 2)
+    assert (first.returncode, refused.returncode, "PGPASSWORD" in refused.stderr) == (3, 2, True)
+    monkeypatch.setenv("PGPASSWORD", PASSWORD)
+    second = shell("resume", "t", "--max-calls", 2)
+    assert (second.stdout, "id\n1\n2" in second.stderr) == ("SELECT id FROM orders\n", True)
+    files = Path(os.environ["REFLECTION_GRAPH_HOME"]).rglob("*.sqlite*")
+    said = [first.stdout, first.stderr, refused.stderr, *map(prompt_of, stub.requests)]
+    assert "xyzzy" not in "".join([*said, *(file.read_text("latin-1") for file in files)])
+
+
+def test_no_error_holds_the_password(postgres):
+    wrong = postgres.replace("xyzzy", "xyzzy!")
+    as_option = f"{without_password(postgres)}?password=xyzzy"
+    for spec in (
+        f"sql={wrong}",
+        f"sql={as_option}",
+        f"sq={wrong}",
+        f"sql=my{wrong}",
+        "sql=a password=xyzzy",
+    ):
+        with pytest.raises(SetupError) as error:
+            build_graph(checks=[spec])
+        assert "xyzzy" not in str(error.value)
+
+
+@given(
+    st.text("Z@:/?#&= 1", min_size=1).map(lambda tail: "Z" + tail),
+    st.sampled_from(["", "?sslmode=require"]),
+)
+def test_any_pasted_password_is_taken_whole(password, options):
+    url = f"postgresql://ada:{password}@db:5432/shop{options}"
+    assert without_password(url) == f"postgresql://ada@db:5432/shop{options}"
+    assert passwords(url) == {"password": password}

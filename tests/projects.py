@@ -1,0 +1,27 @@
+"""Two small projects, each with a wrong file."""
+
+from pathlib import Path
+
+GOOD = "from .tax import with_tax\n\n\ndef total(prices):\n    return with_tax(sum(prices))\n"
+WRONG = GOOD.replace("with_tax(sum(prices))", "sum(prices)")
+SHOP = {
+    "pyproject.toml": "",
+    "shop/__init__.py": "",
+    "shop/tax.py": "RATE = 10\n\n\ndef with_tax(amount):\n    return amount + amount // RATE\n",
+    "shop/pricing.py": WRONG,
+    "tests/test_pricing.py": "from shop.pricing import total\n\n\ndef test_total():\n    assert total([10, 20]) == 33\n",
+}
+NODE = {
+    "package.json": '{"scripts": {"test": "node --test"}}',
+    "node_modules/same/index.js": "module.exports = (x) => x;",
+    "src/round.js": "module.exports = Math.round;",
+    "src/sum.js": "const round = require('./round');\nmodule.exports = (a, b) => require('same')(round(a - b));\n",
+    "test/sum.test.js": "const sum = require('../src/sum');\n"
+    "require('node:test')('adds', () => require('node:assert').equal(sum(2, 3), 5));\n",
+}
+
+
+def write(files):
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)

@@ -1,0 +1,285 @@
+"""Edits in place: only what is at fault is written again."""
+
+import ast
+
+import pytest
+import regex
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.stub import prompt_of
+from reflection_graph import CheckResult, Prompts, build_graph
+from reflection_graph.checks import phrases
+from reflection_graph.kinds.definitions import merged, outline
+from reflection_graph.kinds.places import parts
+from reflection_graph.kinds.splicing import spliced
+from reflection_graph.text import sentences, words
+from tests.scripts import loop, small_judge
+
+FILLER = " ".join(f"Shelf {n} holds the blue cups." for n in range(60))
+POLICY = "Returns are free for 30 days. Delivery takes 5 days."
+
+
+def asked(prompt):
+    return regex.findall(r"(?m)^\[(\d+)\] (.*)", prompt)
+
+
+def rewriting(change):
+    def reply(messages):
+        return "\n".join(f"[{n}] {change(old)}" for n, old in asked(messages[-1].text))
+
+    return reply
+
+
+PLAIN = rewriting(lambda old: old.replace("leverage", "use"))
+
+
+def edit(draft, replies, *checks, **options):
+    result, writer, _ = loop(replies, given={"initial_draft": draft}, checks=checks, **options)
+    return result, writer
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        "## We leverage it ##",
+        "We leverage it\r\n=====",
+        "- [ ] First.  We **leverage** the [oven](a.md).\r\n  - Last",
+        "> One sentence that is long enough to be wrapped, as we leverage\r\n> the oven. Another.",
+        "| a | b |\r\n|---|---|\r\n| We leverage it   | 3 |",
+        '<p class="x">Fine. We <b>leverage</b> it.</p>',
+        "```\r\n  run()  # we leverage it\r\n```",
+        "Die Straße, Cafe\u0301 und 😀. We leverage it.",
+    ],
+)
+def test_every_other_character_stays(place):
+    draft = f"# Title\r\n\r\n{place}\r\n\r\n{FILLER}"
+    result, writer = edit(draft, [PLAIN], "exclude=leverage", small_model=True)
+    assert (result["draft"], result["approved"]) == (draft.replace("leverage", "use"), True)
+    assert [round_["action"] for round_ in result["rounds"]] == ["initial", "mend"]
+    assert "Shelf" not in writer.prompts[0]
+
+
+@given(st.text("aß\u0301e😀\u00adİ \n", max_size=12), st.text("aß\u0301 ", max_size=5))
+def test_place_of_a_phrase_is_exact(before, after):
+    text = f"{before} Tea {after}"
+    assert [text[a:b] for a, b in phrases.spans("tea", text)] == ["Tea"]
+
+
+BLOCKS = st.lists(
+    st.sampled_from(["One two. ", "Six", "\n", "\r\n", "\n\n", "- ", "> ", "# ", "|", "```", "1. "])
+)
+
+
+@given(BLOCKS)
+def test_part_that_is_written_the_same_changes_nothing(pieces):
+    text = "".join(pieces)
+    spans = list(parts(text))
+    assert spans == sorted(spans)
+    assert (
+        spliced(text, {(a, b): regex.sub(r"\s*\n[ >]*", " ", text[a:b]) for a, b in spans}) == text
+    )
+
+
+@given(BLOCKS, st.randoms(use_true_random=False))
+def test_dropping_takes_no_other_word(pieces, random):
+    text = "".join(pieces)
+    dropped = [span for span in parts(text) if random.random() < 0.5]
+    left = "".join(c for i, c in enumerate(text) if not any(a <= i < b for a, b in dropped))
+    new = spliced(text, dict.fromkeys(dropped, ""))
+    assert regex.findall(r"\p{L}", new) == regex.findall(r"\p{L}", left)
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("Aa. Out. Bb.", "Aa. Bb."),
+        ("Out. Aa.", "Aa."),
+        ("Aa. Out.\r\n\r\nBb.", "Aa.\r\n\r\nBb."),
+        ("Aa.\r\n\r\nOut.\r\n\r\nBb.", "Aa.\r\n\r\nBb."),
+        ("Aa.\n\nOut.", "Aa."),
+        ("Out.\n\nAa.", "Aa."),
+        ("- Aa.\n- Out.\n- Bb.", "- Aa.\n- Bb."),
+        ("- Out.\n  Aa.\n- Bb.", "- Aa.\n- Bb."),
+        ("> Aa.\n>\n> Out.\n>\n> Bb.", "> Aa.\n>\n> Bb."),
+    ],
+)
+def test_dropped_sentence_leaves_no_hole(text, left):
+    assert spliced(text, {(text.index("Out."), text.index("Out.") + 4): ""}) == left
+
+
+@pytest.mark.parametrize(
+    "new",
+    [
+        "We use the oven at 200 degrees.",
+        "We use [the oven](a.md) at 250 degrees.",
+        "We use [the oven](a.md) at 200",
+        "DROP",
+    ],
+)
+def test_sentence_that_loses_a_link_a_number_or_its_end_is_not_taken(new):
+    draft = f"We leverage [the oven](a.md) at 200 degrees. {FILLER}"
+    result, _ = edit(draft, [f"[1] {new}"], "exclude=leverage", max_iters=1)
+    assert (result["draft"], result["approved"]) == (draft, False)
+
+
+@pytest.mark.parametrize(
+    ("reply", "approved"),
+    [("We use it.", True), (f"We use it. {FILLER}", True), ("Sorry, no.", False)],
+)
+def test_reply_without_numbers_never_takes_the_place_of_a_longer_text(reply, approved):
+    result, _ = edit(f"We leverage it. {FILLER}", [reply], "exclude=leverage", max_iters=1)
+    assert (result["approved"], result["draft"].endswith(FILLER)) == (approved, True)
+
+
+def test_own_check_may_say_where_and_a_replaced_repair_prompt_is_still_used():
+    def jargon(draft):
+        spans = [found.span() for found in regex.finditer("leverage", draft)]
+        return CheckResult(not spans, "No jargon.", spans=spans)
+
+    result, writer = edit(f"{FILLER} We leverage it.", [PLAIN], jargon)
+    assert result["draft"] == f"{FILLER} We use it."
+    assert "[1] We leverage it.\nProblem: No jargon." in writer.prompts[0]
+    _, writer = edit(f"{FILLER} We leverage it.", ["Fine."], jargon, prompts=Prompts(repair="Mine"))
+    assert writer.prompts[0].endswith("Mine")
+
+
+def test_many_faults_go_in_several_calls_and_a_spent_budget_keeps_those_mended():
+    draft = "Fine. " + " ".join(f"We leverage oven {n}." for n in range(30))
+    result, _ = edit(draft, [PLAIN], "exclude=leverage", small_model=True, max_calls=2)
+    assert (result["draft"].count("leverage"), result["stop_reason"]) == (6, "budget")
+
+
+def small(stub, draft, replies, doubts=(), documents=(), **options):
+    stub.script(small_judge(*replies, doubts=doubts))
+    graph = build_graph(small_model=True, **options)
+    return graph.invoke({"task": "Reply", "initial_draft": draft, "documents": list(documents)})
+
+
+@pytest.mark.parametrize(
+    ("correction", "ending"),
+    [("Delivery takes 5 days.", " Delivery takes 5 days."), ("Delivery is instant, truly.", "")],
+)
+def test_unsupported_claim_is_corrected_from_its_evidence_or_dropped(stub, correction, ending):
+    draft = "Returns are free for 30 days. Delivery is instant."
+    result = small(stub, draft, [f"[1] {correction}"], ["instant"], [POLICY], checks=["grounded"])
+    assert (result["draft"], result["approved"]) == (f"Returns are free for 30 days.{ending}", True)
+    (mending,) = [body for body in stub.requests if "grammar" in body]
+    assert 'The source says: "Delivery takes 5 days."' in prompt_of(mending)
+
+
+def test_last_claim_is_not_dropped(stub):
+    draft = "Dear Ada,\n\nDelivery is instant."
+    result = small(
+        stub, draft, ["[1] Delivery is instant."], ["instant"], [POLICY], checks=["grounded"]
+    )
+    assert not result["approved"]
+
+
+def test_small_critic_reads_only_what_changed_in_a_long_text(stub):
+    result = small(
+        stub, f"{FILLER} We leverage it.", ["[1] We use it."], checks=["exclude=leverage"]
+    )
+    assert result["approved_by"] == ["checks", "critic"]
+    assert "Shelf" not in "".join(map(prompt_of, stub.requests))
+    assert "that were changed" in result["rounds"][1]["judgements"][-1]["note"]
+    assert "word ::=" in stub.requests[0]["grammar"]
+
+
+def test_users_sentence_is_not_dropped_when_only_its_rewording_is_doubted(stub):
+    replies = ["[1] We ruin it.", "[1] We ruin it.", "[1] We use it."]
+    result = small(
+        stub, f"{FILLER} We leverage it.", replies, ["ruin"], checks=["exclude=leverage"]
+    )
+    assert result["draft"] == f"{FILLER} We use it."
+
+
+NOTICE = (
+    "# Closure\n\nDear all,\n\nThe library will be closed on 4 May for repairs to the roof. "
+    "It is a rather old and very lovely place, as we all know. Books that are due may be "
+    "returned on 5 May. The cat will stay with Ada.\n\nBest regards,\nSam"
+)
+
+
+def test_sentences_are_tightened_before_any_is_dropped():
+    tighter = rewriting(
+        lambda old: (
+            old.replace("will be closed", "closes").replace("to the roof", "").replace(" .", ".")
+        )
+    )
+    limit = len(words(NOTICE)) - 4
+    result, _ = edit(NOTICE, [tighter], f"max-words={limit}", small_model=True, max_iters=2)
+    assert result["approved"]
+    assert len(sentences(result["draft"])) == len(sentences(NOTICE))
+
+
+@pytest.mark.parametrize("small_model", [False, True])
+@pytest.mark.parametrize(
+    "reply", [NOTICE, "[1] The library will be\n[2] It is not old.\n[3] Books are due 9 May."]
+)
+def test_text_comes_to_fit_by_whole_sentences_and_keeps_what_other_checks_need(reply, small_model):
+    result, _ = edit(
+        NOTICE, [NOTICE, reply], "max-words=26", "include=cat", small_model=small_model
+    )
+    assert (result["approved"], result["rounds"][-1]["action"]) == (True, "shorten")
+    assert set(sentences(result["draft"])) <= set(sentences(NOTICE))
+    assert result["draft"].startswith("# Closure\n\nDear all,\n\nThe library")
+    assert result["draft"].endswith("Ada.\n\nBest regards,\nSam")
+
+
+@given(st.lists(st.integers(1, 12), min_size=2, max_size=15), st.integers(13, 60))
+def test_any_text_of_short_sentences_comes_to_fit(lengths, limit):
+    draft = " ".join(f"Item{n}{' word' * size}." for n, size in enumerate(lengths))
+    result, _ = edit(draft, [draft], f"max-words={limit}", small_model=True)
+    assert result["approved"]
+    assert set(sentences(result["draft"])) <= set(sentences(draft))
+
+
+def test_one_long_sentence_is_never_cut():
+    draft = "The kettle boils water fast and is made of steel."
+    result, _ = edit(draft, [draft], "max-words=5", small_model=True)
+    assert (result["draft"], result["approved"]) == (draft, False)
+
+
+MODULE = '''"""Carts."""
+import os
+
+LIMIT = 3  # per order
+
+
+class Cart:
+    @property
+    def size(self):
+        """How many."""
+        return 0
+
+    def other(self):  # untouched
+        return  1
+'''.rstrip()
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "def size(self):\n    return 7",
+        "class Cart:\n    @property\n    def size(self):\n        return 7\n    def other(self):\n        ...",
+        MODULE.replace("return 0", "return 7").replace("  # untouched", "")
+        + "\nprint(Cart().size)",
+    ],
+)
+def test_function_takes_its_place_however_much_came_with_it(reply):
+    assert merged(MODULE, reply)[0] == MODULE.replace("return 0", "return 7")
+
+
+def test_what_a_new_function_needs_comes_with_it():
+    reply = "import math, sys\nimport json\nLIMIT = 4\ndef half(x):\n    return math.floor(x / 2)\n"
+    reply += "def size(self):\n    return half(LIMIT)"
+    source, unused = merged(MODULE, reply)
+    exec(source, names := {})
+    assert (names["Cart"]().size, unused) == (2, ["import json"])
+
+
+def test_outline_keeps_docstrings_and_still_parses():
+    shown = outline(MODULE, {"other"})
+    assert shown == MODULE.replace("return 0", "...")
+    assert ast.parse(shown)
