@@ -30,15 +30,15 @@ class Prompts:
         "Keep its meaning, language and tone. Reply with the new sentence alone."
     )
     mend: str = (
-        "Rewrite each numbered sentence so that its problem is gone. Change as few words as you "
-        "can, and keep its language and markup. Reply with the new sentences alone, one on each "
-        'line, each after its number, as in "[1] ".'
+        "Rewrite the sentence so that its problem is gone. Change as few words as you can, and keep "
+        "its language and markup."
     )
-    drop: str = "If the sources leave nothing of a sentence, write DROP in its place."
-    shorten: str = (
-        "Rewrite each numbered sentence in fewer words. Keep its facts, names, language and markup, "
-        "and add nothing. Reply with the new sentences alone, one on each line, each after its "
-        'number, as in "[1] ".'
+    correct: str = "Rewrite the sentence so that it says only what the document says. Leave out what is not there."
+    shorten: str = "Say the sentence in fewer words. Keep its facts, names, language and markup, and add nothing."
+    one_sentence: str = "Reply with the new sentence alone."
+    each_sentence: str = (
+        "Do so for each numbered sentence. Reply with the new ones alone, one on each line, each "
+        'after its number, as in "[1] ". For one of which nothing true is left, write DROP.'
     )
     redefine: str = "Reply with only the functions that change, each in full, in one code block."
     fill: str = 'Write the function whose body is "...", in full. Reply with that function alone.'
@@ -91,6 +91,10 @@ class Prompts:
     is_met: str = "Does the answer meet this criterion?"
     wants_change: str = (
         "Does the task ask to change the original, such as to shorten, translate or rewrite it?"
+    )
+    wants_edit: str = (
+        "Does the task ask to change the draft, such as to shorten, translate or rewrite it, rather "
+        "than to summarise or use the document?"
     )
     work_out: str = "Work out X from the text above. Reply with the value of X alone."
     narrow: str = (

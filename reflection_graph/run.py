@@ -4,14 +4,14 @@ import asyncio
 import math
 import random
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Self
 
 from reflection_graph.errors import BudgetError, ModelError, SetupError
-from reflection_graph.models.base import Model, Reply, Request, Role, TryAgain, least
+from reflection_graph.models.base import Ask, Model, Reply, Request, Role, TryAgain, least
 from reflection_graph.models.prices import Tariff
 from reflection_graph.settings import Settings
 from reflection_graph.state import Usage, no_usage
@@ -124,15 +124,15 @@ class Run:
         async with self._checking:
             return await self.ask(request, "critic")
 
-    def one_pass(self) -> Callable[[Request], Awaitable[Reply]]:
-        """Asks the critic's model. All its questions count as one call, with all their tokens."""
+    def one_pass(self, role: Role = "critic") -> Ask:
+        """All its questions count as one call, with all their tokens."""
         began = self._usage["calls"]
 
-        async def ask(request: Request) -> Reply:
+        async def ask(request: Request, role: Role = role) -> Reply:
             counted = self._usage["calls"]
             self._usage["calls"] = max(began, counted - 1)
             try:
-                return await self.ask(request, "critic")
+                return await self.ask(request, role)
             finally:
                 self._usage["calls"] = max(counted, self._usage["calls"])
 

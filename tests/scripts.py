@@ -46,7 +46,7 @@ def small_judge(*drafts, doubts=(), values=None):
             doubted = any(phrase in question for phrase in doubts)
             if "polite phrase" in question:
                 return chance(0.99 if "Thank" in question else 0.01)
-            if "change the original" in question:
+            if "ask to change the" in question:
                 return chance(0.99 if "Shorten" in prompt_of(body) else 0.01)
             return chance(0.001 if doubted else 0.999)
         if "Work out X" in question:

@@ -21,12 +21,14 @@ POLICY = "Returns are free for 30 days. Delivery takes 5 days."
 
 
 def asked(prompt):
-    return regex.findall(r"(?m)^\[(\d+)\] (.*)", prompt)
+    return regex.findall(r"(?m)^(?|\[(\d+)\]|Sentence:()) (.*)", prompt)
 
 
 def rewriting(change):
     def reply(messages):
-        return "\n".join(f"[{n}] {change(old)}" for n, old in asked(messages[-1].text))
+        return "\n".join(
+            f"[{n}] {change(old)}".removeprefix("[] ") for n, old in asked(messages[-1].text)
+        )
 
     return reply
 
@@ -111,7 +113,7 @@ def test_dropped_sentence_leaves_no_hole(text, left):
 @pytest.mark.parametrize(
     "new",
     [
-        "We use the oven at 200 degrees.",
+        "We use a stove at 200 degrees.",
         "We use [the oven](a.md) at 250 degrees.",
         "We use [the oven](a.md) at 200",
         "DROP",
@@ -144,10 +146,35 @@ def test_own_check_may_say_where_and_a_replaced_repair_prompt_is_still_used():
     assert writer.prompts[0].endswith("Mine")
 
 
-def test_many_faults_go_in_several_calls_and_a_spent_budget_keeps_those_mended():
+def test_small_model_gets_one_sentence_at_a_time_and_a_spent_budget_keeps_those_mended():
     draft = "Fine. " + " ".join(f"We leverage oven {n}." for n in range(30))
-    result, _ = edit(draft, [PLAIN], "exclude=leverage", small_model=True, max_calls=2)
-    assert (result["draft"].count("leverage"), result["stop_reason"]) == (6, "budget")
+    result, writer = edit(draft, [PLAIN], "exclude=leverage", small_model=True)
+    assert (result["approved"], result["usage"]["calls"], len(writer.prompts)) == (True, 1, 30)
+    result, _ = edit(draft, [PLAIN], "exclude=leverage", small_model=True, max_total_tokens=1000)
+    assert (0 < result["draft"].count("leverage") < 30, result["stop_reason"]) == (True, "budget")
+
+
+def test_markup_that_the_model_drops_goes_back():
+    draft = "Fine. We leverage **the oven**, `make` and [the fan](a.md)."
+    result, _ = edit(
+        draft, ["We use the oven, make and the fan."], "exclude=leverage", small_model=True
+    )
+    assert result["draft"] == draft.replace("leverage", "use")
+
+
+@pytest.mark.parametrize(
+    ("reply", "new"),
+    [
+        ("We use it. I changed one word.", "We use it."),
+        ("Sure, here you are:\n\nWe use it.", "We use it."),
+        ("The new sentence is: We use it.", "We leverage it."),
+    ],
+)
+def test_small_models_remarks_never_enter_the_text(reply, new):
+    result, _ = edit(
+        "Fine. We leverage it.", [reply], "exclude=leverage", small_model=True, max_iters=1
+    )
+    assert result["draft"] == f"Fine. {new}"
 
 
 def small(stub, draft, replies, doubts=(), documents=(), **options):
@@ -165,7 +192,7 @@ def test_unsupported_claim_is_corrected_from_its_evidence_or_dropped(stub, corre
     result = small(stub, draft, [f"[1] {correction}"], ["instant"], [POLICY], checks=["grounded"])
     assert (result["draft"], result["approved"]) == (f"Returns are free for 30 days.{ending}", True)
     (mending,) = [body for body in stub.requests if "grammar" in body]
-    assert 'The source says: "Delivery takes 5 days."' in prompt_of(mending)
+    assert 'The document says: "Delivery takes 5 days."' in prompt_of(mending)
 
 
 def test_last_claim_is_not_dropped(stub):
@@ -233,6 +260,12 @@ def test_any_text_of_short_sentences_comes_to_fit(lengths, limit):
     result, _ = edit(draft, [draft], f"max-words={limit}", small_model=True)
     assert result["approved"]
     assert set(sentences(result["draft"])) <= set(sentences(draft))
+
+
+def test_list_is_numbered_again_when_steps_are_dropped():
+    draft = "1. Boil 2 litres.\n2. It is so.\n3. Add 40 grams."
+    result, _ = edit(draft, [draft], "max-words=6", small_model=True)
+    assert result["draft"] == "1. Boil 2 litres.\n2. Add 40 grams."
 
 
 def test_one_long_sentence_is_never_cut():

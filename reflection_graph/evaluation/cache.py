@@ -46,7 +46,6 @@ class CachedModel(Model):
             "reasoned": request.reasoned,
             "required": request.steering.uses,
             "odds": request.odds,
-            "lines": request.lines,
             "other_grammar": request.small != self.small and grammar(request),
         }
         asked = {name: value for name, value in parts.items() if value}

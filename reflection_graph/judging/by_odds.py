@@ -24,10 +24,11 @@ from reflection_graph.prompts import joined, quoted
 from reflection_graph.state import Judgement
 
 # The log-odds of yes at which each question is undecided, as found on the embedded model.
-DONE, MET, WANTS_CHANGE = -0.75, 1.0, -1.4
+DONE, MET, WANTS_CHANGE, WANTS_EDIT = -0.75, 1.0, -1.4, -2.0
 QUESTIONS, QUESTION_TOKENS = 3, 70
 ONLY_CHANGES = "Judged by the sentences that were changed."
 _HAS_ORIGINAL = "The user has a text: the original."
+_HAS_DOCUMENT = "The user has a document, and a draft."
 _BROAD = regex.compile(r"(?i)\b(?:the task|instructions?|was asked)\b")
 
 
@@ -40,16 +41,18 @@ class ByOdds(Judge):
         now, ask, untouched = self.now, self.run.one_pass(), self.now.is_untouched(draft)
         original = "" if untouched else now.original
         answer, note = draft, ""
-        if original and now.actions <= {"initial", "mend"} and policy.is_long(original):
+        is_mended = now.actions == {"initial", "mend"}
+        if (
+            is_mended and now.sources
+        ):  # they have the last word, and it would only blur the question
+            original = ""
+        elif is_mended and policy.is_long(original):
             original, changed = await sized(len(draft), changed_sentences, original, draft)
             if changed and not self.criteria:
                 answer, note = changed, ONLY_CHANGES
         poll = Poll(now, await sized(now.size, Grounds, now, original), ask)
-        if untouched and (task := now.order):
-            asked = joined(
-                _HAS_ORIGINAL, quoted("task", task), yes_or_no(self.prompts.wants_change)
-            )
-            kept = self._on(policy.UNREVISED, WANTS_CHANGE - await poll.aside(asked))
+        if untouched and now.order:
+            kept = self._on(policy.UNREVISED, -await self._wants_change(poll))
             if not kept["passed"]:
                 kept["note"] = STILL_THE_ORIGINAL
                 return Verdict(False, issues_of([kept]), [kept])
@@ -79,6 +82,14 @@ class ByOdds(Judge):
                 asked = joined(shown, yes_or_no(self.prompts.is_met, f"Criterion: {criterion}"))
                 judged.append(self._on(criterion, await poll.leaning(asked, criterion) - MET))
         return Verdict(all(found["passed"] for found in judged), issues_of(judged), judged)
+
+    async def _wants_change(self, poll: Poll) -> float:
+        """Beside a document, "summarise" is what was done to that, and no order to do it again."""
+        lead, question, bar = _HAS_ORIGINAL, self.prompts.wants_change, WANTS_CHANGE
+        if self.now.sources:
+            lead, question, bar = _HAS_DOCUMENT, self.prompts.wants_edit, WANTS_EDIT
+        asked = joined(lead, quoted("task", self.now.order), yes_or_no(question))
+        return await poll.aside(asked) - bar
 
     def _open_claims(self, draft: str) -> list[Claim]:
         """What an edit in place has left alone cannot disagree with the original."""

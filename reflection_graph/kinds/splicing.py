@@ -1,6 +1,7 @@
 """Change or drop some parts of a text, and leave every other character as it is."""
 
 from collections.abc import Mapping
+from itertools import count
 
 import regex
 from rapidfuzz.distance import Levenshtein
@@ -12,6 +13,7 @@ _GAP_BEFORE = regex.compile(r"(?r)(?:[ \t]*\r?\n[ \t>]*|[ \t]+)?")
 _LINE_REST = regex.compile(r"[ \t]*+(?:\r?\n|\Z)")
 _BLANK_LINE = regex.compile(r"[ \t>]*+\r?\n")
 _WRAPPED_ON = regex.compile(r"[ \t>]*+(?![-*+•] |\d{1,3}[.)] |[|#]|```|~~~)\S")
+_ITEM = regex.compile(r"(?m)^\d{1,3}(?=[.)] )")
 _PAIRS = dict(zip("([“«「", ")]”»」", strict=True))
 
 
@@ -28,6 +30,15 @@ def spliced(text: str, changes: Mapping[Span, str]) -> str:
             start, end = _with_room(text, start, end)
         text = text[:start] + new + text[end:]
     return text
+
+
+def renumbered(text: str, original: str) -> str:
+    """If the original had one list, from 1 and without a gap, so has the text."""
+    numbers = [int(number) for number in _ITEM.findall(original)]
+    if numbers != list(range(1, len(numbers) + 1)):
+        return text
+    counter = count(1)
+    return _ITEM.sub(lambda _: str(next(counter)), text)
 
 
 def stands_alone(part: str) -> bool:

@@ -45,7 +45,6 @@ class Request(NamedTuple):
     steering: Steering = FREE
     only_code: bool = False  # one fenced block and nothing else
     reasoned: bool = False  # but for a few sentences before it
-    lines: int = 0  # so many lines, numbered as in "[1] …"
     budgeted: bool = False  # nobody asked for `max_tokens`: it is what the budget leaves
     odds: bool = False  # the likeliest first tokens are wanted, with their probabilities
 

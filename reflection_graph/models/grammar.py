@@ -13,17 +13,11 @@ def grammar(request: Request) -> str | None:
     if request.only_code:
         return f"root ::= {REASONING if request.reasoned else ''} {ONE_BLOCK}"
     steering = request.steering
-    banned = _escaped(steering.banned + ("\n" if request.lines else ""))
+    banned = _escaped(steering.banned)
     start = f'root ::= "{_escaped(steering.opening)}"'
     unsaid = [word.lower() for word in steering.unsaid if word.isascii() and 2 < len(word) < 30]
-    words = ""
     if unsaid and not any(map(str.isalpha, steering.banned)):
-        words = f"word? ([^a-zA-Z{banned}] word?)*\nword ::= {_other_than(unsaid)}"
-    if request.lines:
-        lines = ' "\\n" '.join(f'"[{number + 1}] " line' for number in range(request.lines))
-        return f"root ::= {lines}\nline ::= {words or f'[^{banned}]+'}"
-    if words:
-        return f"{start} {words}"
+        return f"{start} word? ([^a-zA-Z{banned}] word?)*\nword ::= {_other_than(unsaid)}"
     if steering.banned or steering.opening or steering.uses:
         free = f"[^{banned or _escaped(chr(127))}]*"
         return " ".join([start, free, *(f"{_any_case(x)} {free}" for x in steering.uses)])

@@ -13,8 +13,9 @@ async def generate(table: Table, state: State, run: Run) -> Update:
     plan = state.get("plan") or await choose(table, now)  # none at the start, or after a review
     strategy = taking(table, plan["action"])
     assert strategy
+    ask = run.one_pass("model") if strategy.by_sentence and now.small else run.ask
     try:
-        written = await strategy.write(now, plan, run.ask)
+        written = await strategy.write(now, plan, ask)
     except (ModelError, BudgetError) as error:
         if not now.rounds:
             raise

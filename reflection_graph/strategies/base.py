@@ -13,6 +13,7 @@ from reflection_graph.strategies.conversation import afresh
 
 class Strategy:
     action: Action  # its name in the rounds
+    by_sentence = False  # a small model is asked once for each, and that counts as one call
 
     def applies(self, now: Situation) -> bool:
         return True

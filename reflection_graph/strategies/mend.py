@@ -7,16 +7,17 @@ import regex
 from reflection_graph import policy, text
 from reflection_graph.concurrency import sized
 from reflection_graph.judging.claims import claims
+from reflection_graph.judging.evidence import stems
+from reflection_graph.judging.unsourced import Known
 from reflection_graph.kinds import Draft, places
 from reflection_graph.kinds.places import Span
 from reflection_graph.kinds.splicing import one_line, spliced, stands_alone
-from reflection_graph.models.base import Ask, Steering
-from reflection_graph.prompts import joined, listed, quoted
+from reflection_graph.models.base import Ask
+from reflection_graph.prompts import joined
 from reflection_graph.situation import Situation
 from reflection_graph.state import Plan, Round
 from reflection_graph.strategies import rewording
 from reflection_graph.strategies.base import Strategy
-from reflection_graph.strategies.conversation import steering
 from reflection_graph.strategies.faults import Fault, placed
 
 Parts = dict[Span, list[Fault]]
@@ -24,6 +25,7 @@ Parts = dict[Span, list[Fault]]
 
 class Mend(Strategy):
     action = "mend"
+    by_sentence = True
 
     def applies(self, now: Situation) -> bool:
         if not (rewording.suits(now) and (parts := _parts(now))):
@@ -34,7 +36,8 @@ class Mend(Strategy):
             return False
         right = len(text.words(spliced(draft, dict.fromkeys(parts, ""))))
         # What the user wrote, or a judge has upheld, is worth keeping however little it is.
-        precious = bool(now.original) or any(fault.claim for fault in faults)
+        upheld = any(fault.claim for fault in faults) and not policy.is_short(draft)
+        precious = bool(now.original) or upheld
         if not precious and (policy.is_short(draft) or 2 * right < len(text.words(draft))):
             return False
         later = {check.name for check in now.checks if check.steering.wants_fewer}
@@ -46,8 +49,8 @@ class Mend(Strategy):
         parts = await sized(len(draft), _parts, now)
         changes = dict.fromkeys(_hopeless(now, parts), "")
         if asked := {span: own for span, own in parts.items() if span not in changes}:
-            notes = {span: _note(own) for span, own in asked.items()}
-            offered = await rewording.reworded(now, ask, _question(now, asked), notes)
+            jobs = await sized(now.size, _jobs, now, asked)
+            offered = await rewording.reworded(now, ask, jobs)
             if isinstance(offered, Draft):
                 return offered
             changes |= await sized(len(draft), _accepted, now, asked, offered)
@@ -101,52 +104,53 @@ def _hopeless(now: Situation, parts: Parts) -> list[Span]:
     ]
 
 
-def _note(faults: list[Fault]) -> str:
-    return "Problem: " + " ".join(dict.fromkeys(fault.note for fault in faults))
+def _jobs(now: Situation, parts: Parts) -> dict[Span, rewording.Job]:
+    prompts, known, jobs = now.settings.prompts, Known(joined(*now.sources)), {}
+    for span, faults in parts.items():
+        claim, unsaid = (
+            next(filter(None, (x.claim for x in faults)), None),
+            _unsaid(now, span, faults),
+        )
+        if claim and now.sources and now.small:
+            # Told that a sentence is wrong, a small model says so too, in place of correcting it.
+            lacking = ", ".join(known.new_words(claim["text"]))
+            notes = [f"Words that the document lacks: {lacking}"] if lacking else []
+            notes += [
+                f'The document says: "{claim["evidence"]}"',
+                *(x.note for x in faults if not x.claim),
+            ]
+            jobs[span] = rewording.Job(prompts.correct, "\n".join(notes), unsaid, sourced=True)
+        else:
+            note = " ".join(dict.fromkeys(fault.note for fault in faults))
+            jobs[span] = rewording.Job(prompts.mend, f"Problem: {note}", unsaid)
+    return jobs
 
 
-def _question(now: Situation, parts: Parts) -> rewording.Question:
-    prompts, doubts = now.settings.prompts, any(x.claim for own in parts.values() for x in own)
-    task = f"The sentences are from an answer to this task:\n{quoted('task', now.order)}"
-    demands = [check.demand for check in now.checks if check.name not in now.problems]
-    lead = joined(
-        task if now.order and (doubts or not now.small) else "",
-        "" if now.small else listed("The whole text must still meet these:", demands),
-        rewording.in_view(now),
-    )
-    order = joined(prompts.mend, prompts.drop if doubts and not now.small else "")
-    background = now.background if doubts or not now.small else ""
-    return rewording.Question(now.system_prompt, lead, order, _barred(now, parts), background)
-
-
-def _barred(now: Situation, parts: Parts) -> Steering:
-    """Of an unwanted phrase, the longest word; unless the sentences need it elsewhere."""
+def _unsaid(now: Situation, span: Span, faults: list[Fault]) -> tuple[str, ...]:
+    """Of each unwanted phrase, the longest word; unless the sentence needs it elsewhere."""
     draft, literal = now.best["draft"], {check.name for check in now.checks if check.plain}
-    spans = {x.span for own in parts.values() for x in own if x.problem in literal}
-    words = [max(text.words(draft[a:b]), key=len, default="").lower() for a, b in sorted(spans)]
-    asked = text.folded(" ".join(draft[a:b] for a, b in parts))
-    unsaid = [
+    spans = sorted({fault.span for fault in faults if fault.problem in literal})
+    words = [max(text.words(draft[a:b]), key=len, default="").lower() for a, b in spans]
+    sentence = text.folded(draft[slice(*span)])
+    return tuple(
         word
         for word in dict.fromkeys(words)
-        if word.isalpha() and len(regex.findall(rf"\b{word}", asked)) <= words.count(word)
-    ]
-    return Steering(steering(now).banned, tuple(unsaid))
+        if word.isalpha() and len(regex.findall(rf"\b{word}", sentence)) <= words.count(word)
+    )
 
 
 def _accepted(now: Situation, parts: Parts, offered: dict[Span, str]) -> dict[Span, str]:
     draft, changes = now.best["draft"], dict[Span, str]()
-    said = [one_line(draft[a:b]) for a, b in places.parts(draft) if (a, b) not in parts]
+    said = [stems(draft[a:b]) for a, b in places.parts(draft) if (a, b) not in parts]
     for span, new in offered.items():
-        old, is_claim = one_line(draft[slice(*span)]), any(fault.claim for fault in parts[span])
-        may_go = _may_go(now, span, parts[span])
-        is_copy = may_go and new in (old, *said)
-        if is_copy or new.rstrip(".") == "DROP":
-            changes |= {span: ""} if may_go else {}
-        elif rewording.fits(old, new) and (
-            is_claim or not _alters_numbers(old, new, parts[span], now)
-        ):
+        old, faults = one_line(draft[slice(*span)]), parts[span]
+        fits = new.rstrip(".") != "DROP" and rewording.fits(old, new)
+        if _may_go(now, span, faults):
+            is_new = new != old and not any(stems(new) <= other for other in said)
+            changes[span] = new if fits and is_new else ""
+            said.append(stems(changes[span]))
+        elif fits and not _alters_numbers(old, new, faults, now):
             changes[span] = new
-            said.append(new)
     return changes
 
 

@@ -33,16 +33,22 @@ class Redefine(Strategy):
         return not is_broken and (now.small or len(policy.in_vain(now.rounds, "redefine")) < 2)
 
     def request(self, now: Situation) -> Request:
-        prompts, draft = now.settings.prompts, now.best["draft"]
+        prompts, failures, last = now.settings.prompts, _failures(now), now.rounds[-1]
+        # A small model takes turns: it writes the function afresh, and then corrects that one.
+        corrects_own = (
+            now.small and failures and not (failures % 2 or last["flaw"] or last["repeat"])
+        )
+        subject = last if corrects_own else now.best
+        draft = subject["draft"]
         names, suspects = {node.name for node in functions(draft)}, _suspects(now)
         is_long = len(draft) > WHOLE_CHARS and (now.small or now.tight) and suspects
         shown = _reached(draft, suspects) if is_long else names
-        if now.small and _was_stuck(now) and 0 < len(suspects) <= MOST_BLANKED:
+        if now.small and failures and not corrects_own and 0 < len(suspects) <= MOST_BLANKED:
             # A small model copies the fault that it sees, and may well write the function right.
             blanked = now.kind.shown(outline(draft, shown - suspects), any_language=False)
             return begun(now, blanked, prompts.fill)
         order = joined(prompts.explain if now.small else "", prompts.redefine)
-        request = revision(now, order, outline(draft, shown), [*now.problems.values()])
+        request = revision(now, order, outline(draft, shown), [*policy.problems(subject).values()])
         return request._replace(reasoned=now.small)
 
     async def write(self, now: Situation, plan: Plan, ask: Ask) -> Draft:
@@ -56,8 +62,10 @@ async def merged_in(now: Situation, reply: Draft) -> Draft:
     return Draft(whole, None, (*reply.removed, *unused))
 
 
-def _was_stuck(now: Situation) -> bool:
-    return now.rounds[-1]["action"] == "redefine" and not policy.helped(now.rounds)
+def _failures(now: Situation) -> int:
+    """The attempts that have not helped, since the last that did."""
+    rounds = now.rounds
+    return next(n for n in range(len(rounds)) if policy.helped(rounds[: len(rounds) - n]))
 
 
 def _suspects(now: Situation) -> set[str]:

@@ -10,9 +10,9 @@ from reflection_graph.judging.unsourced import Known
 from reflection_graph.kinds import Draft
 from reflection_graph.kinds.markdown import regions
 from reflection_graph.kinds.places import Span
-from reflection_graph.kinds.splicing import one_line, spliced, stands_alone
-from reflection_graph.models.base import Ask, Steering
-from reflection_graph.prompts import joined, listed
+from reflection_graph.kinds.splicing import one_line, renumbered, spliced, stands_alone
+from reflection_graph.models.base import Ask
+from reflection_graph.prompts import joined
 from reflection_graph.situation import Situation
 from reflection_graph.state import Plan, Round
 from reflection_graph.strategies import rewording, worth
@@ -21,7 +21,8 @@ from reflection_graph.strategies.conversation import steering
 
 # With more than this share to cut, a rewrite is tried first.
 NEAR, NEAR_IF_SMALL = 0.15, 0.65
-YIELD = 0.3  # the share of a sentence that tightening saves
+AIM, YIELD = 0.6, 0.3  # of a sentence: the share that is asked for, and that is really saved
+TAKEN_BACK = 8
 LEAST_WORDS = 7  # of a sentence that is worth tightening
 _ONLY_CUTS = regex.compile(r"(?i)(?:please )?(?:shorten|cut|trim|condense|tighten|halve|reduce)\b")
 _NEGATION = regex.compile(
@@ -32,6 +33,7 @@ Changes = dict[Span, str]
 
 class Shorten(Strategy):
     action = "shorten"
+    by_sentence = True
 
     def applies(self, now: Situation) -> bool:
         limits = {check.name for check in now.checks if check.steering.wants_fewer}
@@ -53,14 +55,17 @@ class Shorten(Strategy):
 
     async def write(self, now: Situation, plan: Plan, ask: Ask) -> Draft:
         cut = await in_thread(_Cut, now)
-        if asked := await in_thread(cut.to_tighten):
-            offered = await rewording.reworded(now, ask, _question(now), asked)
-            if not isinstance(offered, Draft):
-                await in_thread(cut.tighten, offered)
-            elif offered.flaw or not await in_thread(cut.excess_of, offered.text):
-                return offered
-        await in_thread(cut.drop_until, 0.0)
-        return Draft(spliced(cut.draft, cut.changes))
+        job = rewording.Job(now.settings.prompts.shorten, unsaid=steering(now).unsaid)
+        spans = await in_thread(cut.to_tighten)
+        for batch in [[span] for span in spans] if now.small else filter(None, [sorted(spans)]):
+            jobs = {x: job._replace(note=f"At most {cut.aim(x)} words.") for x in batch}
+            offered = await rewording.reworded(now, ask, jobs)
+            if isinstance(offered, Draft):
+                if offered.flaw or not await in_thread(cut.excess_of, offered.text):
+                    return offered
+            elif await in_thread(cut.tighten, offered):
+                break
+        return Draft(await in_thread(cut.finished))
 
     def objection(self, new: Round, now: Situation) -> str | None:
         helped = new["repeat"] or policy.check_score(new) > policy.check_score(now.best)
@@ -72,21 +77,6 @@ def _sentences(draft: str) -> list[Claim]:
     code = {start for kind, start, _ in regions(draft) if kind == "code"}
     starts = ((claim, draft.rfind("\n", 0, claim.start) + 1) for claim in claims(draft))
     return [claim for claim, line in starts if line not in code]
-
-
-def _question(now: Situation) -> rewording.Question:
-    demands = [
-        check.demand for check in now.checks if check.plain and check.name not in now.problems
-    ]
-    lead = joined(
-        rewording.in_view(now),
-        "" if now.small else listed("The whole text must still meet these:", demands),
-    )
-    held = steering(now)
-    order = now.settings.prompts.shorten
-    return rewording.Question(
-        now.settings.prompts.writer, lead, order, Steering(held.banned, held.unsaid)
-    )
 
 
 def _is_tighter(old: str, new: str) -> bool:
@@ -120,6 +110,9 @@ class _Cut:
     def _old(self, span: Span) -> str:
         return one_line(self.draft[slice(*span)])
 
+    def aim(self, span: Span) -> int:
+        return round(AIM * len(text.words(self._old(span))))
+
     def excess_of(self, draft: str) -> float:
         """The share of the text that is too much."""
         return max((result.distance for result in _failed(draft, self.limits)), default=0.0)
@@ -142,26 +135,34 @@ class _Cut:
             batch, self.spare = self.spare[:count], self.spare[count:]
             self._take(dict.fromkeys(batch, ""))
 
-    def to_tighten(self) -> dict[Span, str]:
-        """What tightening cannot save goes first, so that no work is spent on it."""
+    def to_tighten(self) -> list[Span]:
+        """The longest first. What tightening cannot save goes before, to spend no work on it."""
         if any(check.steering.wants_fewer == "sentences" for check in self.limits):
-            return {}
-        spare = self.spare.copy()
+            return []
         self.drop_until(YIELD)
+        if self.changes and not self._excess():  # the last one to go was more than enough
+            self.spare.insert(0, self.changes.popitem()[0])
         size = {x: len(text.words(self._old(x))) for x in self.spans if x not in self.changes}
         wanted, chosen = 2 * self._excess() * sum(size.values()), list[Span]()
-        if not wanted and self.changes:  # the last one to go was more than enough
-            del self.changes[last := max(self.changes, key=spare.index)]
-            self.spare.insert(0, last)
-            size[last] = len(text.words(self._old(last)))
-            wanted = sum(size.values())
         for span in sorted(size, key=size.__getitem__, reverse=True):
             if wanted > 0 and size[span] >= LEAST_WORDS:
                 chosen.append(span)
                 wanted -= YIELD * size[span]
-        return dict.fromkeys(sorted(chosen), "")
+        return chosen
 
-    def tighten(self, offered: Changes) -> None:
-        self._take(
-            {span: new for span, new in offered.items() if _is_tighter(self._old(span), new)}
-        )
+    def tighten(self, offered: Changes) -> bool:
+        """Whether that was enough."""
+        self._take({x: new for x, new in offered.items() if _is_tighter(self._old(x), new)})
+        return not self._excess()
+
+    def finished(self) -> str:
+        """Drops what is still too much. A long last one may leave room for earlier ones again."""
+        kept = {span: new for span, new in self.changes.items() if new}
+        self.drop_until(0.0)
+        dropped = [span for span in reversed(self.spans) if self.changes.get(span) == ""]
+        for span in dropped[:TAKEN_BACK]:
+            if not worth.leans_back(self._old(span)):
+                tried = self.changes | {span: kept.get(span, self._old(span))}
+                if not _failed(spliced(self.draft, tried), [*self.limits, *self.others]):
+                    self.changes = tried
+        return renumbered(spliced(self.draft, self.changes), self.draft)

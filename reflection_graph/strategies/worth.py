@@ -17,8 +17,12 @@ ASKED_FOR, FIGURE, TOPIC = (
 FIRST, AFTER_HEADING, IN_PARAGRAPH = 3.0, 2.0, 1.25  # how much more such a first sentence counts
 _LEANS_BACK = regex.compile(
     r"(?i)(?:it|its|this|these|that|those|they|their|he|his|she|her|but|however|instead|so|such"
-    r"|otherwise|therefore|as a result|for example)\b"
+    r"|otherwise|therefore|then|also|another|as a result|for example|on the other hand)\b"
 )
+
+
+def leans_back(sentence: str) -> bool:
+    return bool(_LEANS_BACK.match(sentence))
 
 
 def least_first(draft: str, stated: Sequence[Claim], task: str) -> list[Claim]:
@@ -28,7 +32,7 @@ def least_first(draft: str, stated: Sequence[Claim], task: str) -> list[Claim]:
     worth, seen, end = list[float](), set[str](), 0
     for claim, found in zip(stated, own, strict=True):
         news = sum(
-            (0.4 if stem in seen else 1)
+            (0.25 if stem in seen else 1)
             * (
                 1
                 + ASKED_FOR * (stem in asked)
@@ -45,6 +49,6 @@ def least_first(draft: str, stated: Sequence[Claim], task: str) -> list[Claim]:
         worth.append(lead * news / (len(text.words(claim.text)) + 4))
         seen, end = seen | found, claim.end
     for place in reversed(range(1, len(stated))):
-        if _LEANS_BACK.match(stated[place].text):
+        if leans_back(stated[place].text):
             worth[place - 1] = max(worth[place - 1], worth[place])
     return [stated[place] for place in sorted(range(len(stated)), key=lambda i: (worth[i], -i))]

@@ -31,9 +31,7 @@ def test_an_unsupported_sentence_is_named_with_its_evidence_and_mended(stub, cal
     assert fine["passed"] and not doubted["passed"] and doubted["probability"] < 0.05
     assert WRONG[slice(*doubted["span"])] == "We will issue a full refund."
     assert doubted["evidence"] == "Unused items get a refund within 30 days."
-    assert asked(
-        stub, 'refund.\nProblem: It is not supported. The source says: "Unused items get a refund'
-    )
+    assert asked(stub, 'refund." is not supported. The source says: "Unused items get a refund')
     assert json.loads(json.dumps(result)) == result
 
 
