@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import commongen, ifeval, mbpp
+from benchmarks.rows import read
 from reflection_graph.evaluation.cache import open_cache
 from reflection_graph.evaluation.summary import summarise, table
 from reflection_graph.evaluation.trial import evaluate
@@ -22,24 +23,19 @@ CALLS = 5
 OUTPUT_TOKENS = 1280
 
 
-def read(path):
-    return (
-        [json.loads(line) for line in path.read_text("utf-8").splitlines()] if path.exists() else []
-    )
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite", choices=SUITES)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--rows", type=int, default=60)
+    parser.add_argument("--skip", type=int, default=0, help="rows before the first that is used")
     parser.add_argument("--arms", default="single,resample,reflect")
     parser.add_argument("--model", default="local")
     parser.add_argument("--concurrency", type=int, default=1)
     parser.add_argument("--out", type=Path, help="default: benchmarks/results/SUITE.jsonl")
     args = parser.parse_args()
     out = args.out or Path(__file__).with_name("results") / f"{args.suite}.jsonl"
-    data = read(args.data)[: args.rows]
+    data = read(args.data)[args.skip :][: args.rows]
     if not data:
         parser.error(f"{args.data} has no rows")
     cases, arms = [SUITES[args.suite](row) for row in data], args.arms.split(",")
