@@ -154,6 +154,20 @@ def test_small_model_gets_one_sentence_at_a_time_and_a_spent_budget_keeps_those_
     assert (0 < result["draft"].count("leverage") < 30, result["stop_reason"]) == (True, "budget")
 
 
+@pytest.mark.parametrize(
+    ("reply", "taken"),
+    [
+        ("We bake rye bread daily. The shop never sells stale loaves.", True),
+        ("We bake rye bread daily. The shop sells stale loaves.", False),
+        ("We bake, but never stale.", False),
+    ],
+)
+def test_sentence_may_become_two_but_must_say_the_same(reply, taken):
+    draft = "Fine. We bake rye bread daily; the shop never sells stale loaves."
+    result, _ = edit(draft, [reply], "exclude=;", small_model=True, max_iters=1)
+    assert result["draft"] == (f"Fine. {reply}" if taken else draft)
+
+
 def test_markup_that_the_model_drops_goes_back():
     draft = "Fine. We leverage **the oven**, `make` and [the fan](a.md)."
     result, _ = edit(
@@ -260,6 +274,25 @@ def test_any_text_of_short_sentences_comes_to_fit(lengths, limit):
     result, _ = edit(draft, [draft], f"max-words={limit}", small_model=True)
     assert result["approved"]
     assert set(sentences(result["draft"])) <= set(sentences(draft))
+
+
+def test_text_comes_to_fit_even_when_no_call_is_left():
+    result, _ = edit(NOTICE, [NOTICE], "max-words=26", max_calls=1)
+    assert (result["approved"], result["usage"]["calls"]) == (True, 1)
+
+
+@pytest.mark.parametrize(
+    ("task", "action"),
+    [
+        ("Make this shorter", "shorten"),
+        ("Shorten and translate it", "repair"),
+        ("Be formal", "repair"),
+    ],
+)
+def test_task_that_wants_more_than_a_cut_gets_a_rewrite_first(task, action):
+    given = {"task": task, "initial_draft": NOTICE}
+    result, _, _ = loop([NOTICE], given=given, checks=["max-words=26"], small_model=True)
+    assert result["rounds"][1]["action"] == action
 
 
 def test_list_is_numbered_again_when_steps_are_dropped():

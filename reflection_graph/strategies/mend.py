@@ -18,6 +18,7 @@ from reflection_graph.situation import Situation
 from reflection_graph.state import Plan, Round
 from reflection_graph.strategies import rewording
 from reflection_graph.strategies.base import Strategy
+from reflection_graph.strategies.conversation import steering
 from reflection_graph.strategies.faults import Fault, placed
 
 Parts = dict[Span, list[Fault]]
@@ -32,7 +33,8 @@ class Mend(Strategy):
             return False
         draft, faults = now.best["draft"], [fault for own in parts.values() for fault in own]
         failures = policy.in_vain(policy.standing(now.rounds), "mend")
-        if len(failures) > (policy.is_long(draft) or bool(_hopeless(now, parts))):
+        worth_two = policy.is_long(draft) or (now.small and now.original) or _hopeless(now, parts)
+        if len(failures) >= (2 if worth_two else 1):
             return False
         right = len(text.words(spliced(draft, dict.fromkeys(parts, ""))))
         # What the user wrote, or a judge has upheld, is worth keeping however little it is.
@@ -106,11 +108,10 @@ def _hopeless(now: Situation, parts: Parts) -> list[Span]:
 
 def _jobs(now: Situation, parts: Parts) -> dict[Span, rewording.Job]:
     prompts, known, jobs = now.settings.prompts, Known(joined(*now.sources)), {}
+    barred = steering(now).unsaid
     for span, faults in parts.items():
-        claim, unsaid = (
-            next(filter(None, (x.claim for x in faults)), None),
-            _unsaid(now, span, faults),
-        )
+        claim = next(filter(None, (fault.claim for fault in faults)), None)
+        unsaid = tuple(dict.fromkeys([*_unsaid(now, span, faults), *barred]))
         if claim and now.sources and now.small:
             # Told that a sentence is wrong, a small model says so too, in place of correcting it.
             lacking = ", ".join(known.new_words(claim["text"]))
@@ -149,15 +150,21 @@ def _accepted(now: Situation, parts: Parts, offered: dict[Span, str]) -> dict[Sp
             is_new = new != old and not any(stems(new) <= other for other in said)
             changes[span] = new if fits and is_new else ""
             said.append(stems(changes[span]))
-        elif fits and not _alters_numbers(old, new, faults, now):
+        elif fits and not _alters_facts(old, new, faults, now):
             changes[span] = new
     return changes
 
 
-def _alters_numbers(old: str, new: str, faults: list[Fault], now: Situation) -> bool:
-    """A change of wording is no reason for that."""
+def _alters_facts(old: str, new: str, faults: list[Fault], now: Situation) -> bool:
+    """To be rid of a word, a sentence need not lose a number, a "not" or most of what it says."""
     plain = {check.name for check in now.checks if check.plain}
-    at_fault = " ".join(now.best["draft"][slice(*fault.span)] for fault in faults)
-    if not all(fault.problem in plain for fault in faults) or regex.search(r"\d", at_fault):
+    if not all(fault.problem in plain for fault in faults):
         return False
-    return set(regex.findall(r"\d+", old)) != set(regex.findall(r"\d+", new))
+    at_fault = " ".join(now.best["draft"][slice(*fault.span)] for fault in faults)
+    numbers = [set(regex.findall(r"\d+", part)) for part in (old, new)]
+    rest = stems(old) - stems(at_fault)
+    return (
+        (numbers[0] != numbers[1] and not regex.search(r"\d", at_fault))
+        or (rewording.negates(old) != rewording.negates(new) and not rewording.negates(at_fault))
+        or (len(rest) >= rewording.LEAST_TERMS and 2 * len(rest & stems(new)) < len(rest))
+    )

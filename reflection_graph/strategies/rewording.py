@@ -1,6 +1,7 @@
 """Ask for new words for some sentences of a draft."""
 
 from collections.abc import Mapping
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import regex
@@ -31,6 +32,9 @@ _FIXED = regex.compile(
     r"`[^`]++`|\]\([^()\s]++\)|https?://[^\s<>()]*[\w/]|</?\w[^<>]*+>|\{+[^{}]*+\}+"
 )
 _REMARK = regex.compile(r"\b(?:sentence|the (?:document|source|claim)|rewritten|revised|problem:)")
+_NEGATION = regex.compile(
+    r"(?i)\b(?:no|not|never|none|nor|neither|cannot|without|unless|except)\b|n['’]t\b"
+)
 _ENDING = regex.compile(r"""(?r)[.!?…。！？][\s"'”’)*_]*(?:\[\d+\]\s*)*\Z""")
 
 
@@ -63,11 +67,10 @@ async def reworded(now: Situation, ask: Ask, jobs: Mapping[Span, Job]) -> dict[S
             if not found:
                 raise
             break  # what is paid for is kept; a fault that lasts stops the next call
-        if reply.flaw == CUT_OFF:
-            whole = (
-                text.sentences(reply.text)[:-1][:1] if now.small else reply.text.split("\n")[:-1]
-            )
-            reply = Reply("\n".join(whole))
+        if reply.flaw == CUT_OFF and now.small:
+            reply = Reply(" ".join(text.sentences(reply.text)[:-1]))
+        elif reply.flaw == CUT_OFF:
+            reply = Reply(reply.text.rpartition("\n")[0])
         elif reply.flaw:
             return Draft(draft, reply.flaw)
         numbers = {str(number): span for number, span in enumerate(old, 1)}
@@ -136,10 +139,11 @@ def _marked_again(old: str, new: str) -> str:
 
 
 def _nearest(reply: str, old: str) -> str:
-    """The sentence that is most like the old one. Any others are remarks."""
+    """The sentence, or the two, most like the old one. Any others are remarks."""
     lines = [line.strip() for line in reply.splitlines()]
     if not old.startswith("|"):
-        lines = [sentence for line in lines for sentence in text.sentences(line)]
+        split = [text.sentences(line) for line in lines]
+        lines = [*chain(*split), *(" ".join(two) for own in split for two in pairwise(own))]
     return max(lines, key=lambda line: Indel.normalized_similarity(line, old), default="")
 
 
@@ -160,6 +164,10 @@ def _unnumbered(now: Situation, reply: str, old: dict[Span, str]) -> list[str] |
     return Draft(
         draft, flaw or "The reply holds neither new sentences nor the whole text.", (reply,)
     )
+
+
+def negates(sentence: str) -> bool:
+    return bool(_NEGATION.search(sentence))
 
 
 def fits(old: str, new: str) -> bool:

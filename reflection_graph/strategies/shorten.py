@@ -5,6 +5,7 @@ import regex
 from reflection_graph import policy, text
 from reflection_graph.checks.base import Check, CheckResult, Subject
 from reflection_graph.concurrency import in_thread
+from reflection_graph.errors import BudgetError
 from reflection_graph.judging.claims import Claim, claims
 from reflection_graph.judging.unsourced import Known
 from reflection_graph.kinds import Draft
@@ -24,9 +25,9 @@ NEAR, NEAR_IF_SMALL = 0.15, 0.65
 AIM, YIELD = 0.6, 0.3  # of a sentence: the share that is asked for, and that is really saved
 TAKEN_BACK = 8
 LEAST_WORDS = 7  # of a sentence that is worth tightening
-_ONLY_CUTS = regex.compile(r"(?i)(?:please )?(?:shorten|cut|trim|condense|tighten|halve|reduce)\b")
-_NEGATION = regex.compile(
-    r"(?i)\b(?:no|not|never|none|nor|neither|cannot|without|unless|except)\b|n['’]t\b"
+_ONLY_CUTS = regex.compile(
+    r"(?i)(?!.*\band (?!keep))(?:please )?(?:shorten|cut|trim|condense|tighten|halve|reduce"
+    r"|(?:make|get|bring) (?:\w+ ){1,2}(?:shorter|more concise|fit|under|below|down))\b"
 )
 Changes = dict[Span, str]
 
@@ -42,16 +43,14 @@ class Shorten(Strategy):
         draft, last = now.best["draft"], now.rounds[-1]
         if policy.in_vain(policy.standing(now.rounds), "shorten") or len(_sentences(draft)) < 2:
             return False
-        if last["action"] in ("repair", "restart", "shorten") or (
-            now.small and policy.is_long(draft)
-        ):
+        if last["action"] in ("repair", "restart", "shorten"):
             return True
         if now.best["action"] == "initial" and now.order and not _ONLY_CUTS.match(now.order):
             return False  # the task may want more than fewer words
         excess = max(check["distance"] for check in policy.failed(now.best))
-        return (
-            excess <= NEAR_IF_SMALL if now.small else excess <= NEAR and not policy.is_short(draft)
-        )
+        if now.small:
+            return excess <= NEAR_IF_SMALL
+        return excess <= NEAR and not policy.is_short(draft)
 
     async def write(self, now: Situation, plan: Plan, ask: Ask) -> Draft:
         cut = await in_thread(_Cut, now)
@@ -59,7 +58,10 @@ class Shorten(Strategy):
         spans = await in_thread(cut.to_tighten)
         for batch in [[span] for span in spans] if now.small else filter(None, [sorted(spans)]):
             jobs = {x: job._replace(note=f"At most {cut.aim(x)} words.") for x in batch}
-            offered = await rewording.reworded(now, ask, jobs)
+            try:
+                offered = await rewording.reworded(now, ask, jobs)
+            except BudgetError:
+                break  # dropping costs nothing
             if isinstance(offered, Draft):
                 if offered.flaw or not await in_thread(cut.excess_of, offered.text):
                     return offered
@@ -85,7 +87,7 @@ def _is_tighter(old: str, new: str) -> bool:
         and len(text.words(new)) < len(text.words(old))
         and rewording.fits(old, new)
         and not Known(old).lacks(new)
-        and bool(_NEGATION.search(old)) == bool(_NEGATION.search(new))
+        and rewording.negates(old) == rewording.negates(new)
         and 2 * len(Known(old).new_words(new)) <= len(text.terms(new))
     )
 
