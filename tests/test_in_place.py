@@ -349,3 +349,49 @@ def test_outline_keeps_docstrings_and_still_parses():
     shown = outline(MODULE, {"other"})
     assert shown == MODULE.replace("return 0", "...")
     assert ast.parse(shown)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "def other(self):\n    pass",
+        "def other(self):\n    raise NotImplementedError()",
+        "def size(self):\n    ...\n\nLIMIT = 9\nprint(LIMIT)",
+    ],
+)
+def test_placeholders_and_examples_replace_nothing(reply):
+    assert merged(MODULE, reply)[0] == MODULE
+
+
+def test_class_may_get_a_base_and_a_setter_and_strings_keep_their_lines():
+    reply = "class Cart(dict):\n    @size.setter\n    def size(self, n):\n        self['n'] = n\n"
+    exec(merged(MODULE, reply + "def other(self):\n    return '''a\nb'''")[0], names := {})
+    cart = names["Cart"]()
+    cart.size = 2
+    assert (cart, cart.size, cart.other()) == ({"n": 2}, 0, "a\nb")
+
+
+FRONT = "---\ntitle: We leverage it\ndraft: true\ntags:\n  - alpha\n---\n\n"
+STRUCTURES = [
+    "![logo](logo.png)",
+    "    x = 1\n    y = 2",
+    "[d]: docs.md",
+    "$$\na = b + c\n$$",
+    "<!-- Do not edit. It is made. -->",
+    "1. Run it.\n\n   ```\n   make\n   ```",
+]
+
+
+def test_shortening_leaves_what_is_no_prose():
+    draft = FRONT + "\n\n".join([FILLER, *STRUCTURES, "The end is here."])
+    result, _ = edit(draft, [draft], "max-words=60", small_model=True)
+    assert result["approved"]
+    assert [part for part in (FRONT, *STRUCTURES) if part not in result["draft"]] == []
+
+
+def test_mending_keeps_keys_alerts_and_reference_links():
+    draft = f"{FRONT}> [!NOTE]\n> we leverage [the oven][o] daily."
+    result, _ = edit(
+        draft, ["We use it", "we use the oven daily."], "exclude=leverage", small_model=True
+    )
+    assert result["draft"] == draft.replace("leverage", "use")

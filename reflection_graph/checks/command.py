@@ -46,10 +46,12 @@ def command(spec: str, line: str, sandbox: Sandbox) -> Check:
 
 def _placed(spec: str, argv: list[str], sandbox: Sandbox) -> tuple[Runner, str]:
     """In the project if there is one, unless the command can do with the draft alone."""
-    names_draft = any(map(_FILE.search, argv))
+    names_draft, named = any(map(_FILE.search, argv)), _named_files(argv[1:]).values()
     if names_draft and sandbox.in_place:
         with suppress(SetupError):
             return _in_project(spec, argv, Project(sandbox), proof=False)
+    if sandbox.file and not names_draft and sandbox.file.resolve() in map(Path.resolve, named):
+        return _in_project(spec, argv, Project(sandbox), proof=True)  # else it reads the old one
     try:
         run_on = _alone(spec, argv, sandbox)
         junk = _started(spec, run_on(JUNK))
@@ -57,7 +59,7 @@ def _placed(spec: str, argv: list[str], sandbox: Sandbox) -> tuple[Runner, str]:
         if names_draft or not sandbox.file:
             raise
     else:
-        if names_draft or junk.read_stdin or not alike(junk, run_on("\n")):
+        if names_draft or junk.read_stdin or _finds_draft(argv, junk, run_on):
             return run_on, ""
         if not sandbox.file:
             logger.warning(
@@ -67,6 +69,15 @@ def _placed(spec: str, argv: list[str], sandbox: Sandbox) -> tuple[Runner, str]:
             )
             return run_on, ""
     return _in_project(spec, argv, Project(sandbox), proof=True)
+
+
+def _finds_draft(argv: list[str], junk: Ran, run_on: Runner) -> bool:
+    """Whether it reads the file `solution`, or /dev/stdin, of its own accord."""
+    scripts = (path.read_bytes()[:100_000] for path in _named_files(argv[1:]).values())
+    said = " ".join([*argv, *(script.decode(errors="replace") for script in scripts)])
+    if junk.code and regex.search(r"""(?:^|[\s"'<])(?:solution|/dev/stdin)(?:$|[\s"'])""", said):
+        return True
+    return junk.code != run_on("\n").code
 
 
 def _started(spec: str, ran: Ran) -> Ran:
@@ -112,7 +123,8 @@ def _in_project(spec: str, argv: list[str], project: Project, proof: bool) -> tu
 
     argv = [*map(placed, argv)]
     today = _started(spec, project.run(argv, project.current() or b"", outside))
-    if proof and alike(today, junk := project.run(argv, JUNK, outside)):
+    junk = project.run(argv, JUNK, outside) if proof else today
+    if proof and (today.code == junk.code == 0 or alike(today, junk)):
         how = "passes" if junk.code == 0 else "fails in the same way"
         raise SetupError(
             f"The check {spec} does not depend on {project.name}: it {how} with nonsense in that "

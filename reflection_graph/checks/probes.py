@@ -3,6 +3,7 @@
 import regex
 
 from reflection_graph.checks.supervision import Ran
+from reflection_graph.errors import SetupError
 from reflection_graph.text import clip
 
 MARK = "not_the_draft"
@@ -11,14 +12,22 @@ JUNK = f") {MARK} (\n"  # in no language
 HOLLOW = f"""\
 print("{MARK}")
 
+class _Called(Exception):
+    pass
+
 def {MARK}(*args, **kwargs):
-    raise NotImplementedError("{MARK}")
+    raise _Called("{MARK}")
 
 def __getattr__(name):
     if name.startswith("__"):
         raise AttributeError(name)
     return {MARK}
 """
+NOTHING = HOLLOW.replace(f"return {MARK}", "return None")  # for tests that want only a true value
+
+
+class Unrelated(SetupError):
+    """The tests run, but the draft makes no difference to them."""
 
 
 def alike(one: Ran, other: Ran) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from reflection_graph.checks import pytest_events, surroundings
 from reflection_graph.checks.base import Check
-from reflection_graph.checks.probes import HOLLOW, JUNK, alike
+from reflection_graph.checks.probes import HOLLOW, JUNK, NOTHING, Unrelated, alike, ends
 from reflection_graph.checks.project import Project
 from reflection_graph.checks.pytest_events import events_of, require_sound, verdict_of
 from reflection_graph.checks.sandbox import Sandbox
@@ -21,6 +21,8 @@ def in_project(spec: str, value: str, sandbox: Sandbox) -> Check:
     tests = Path(path).resolve()
     if not tests.is_relative_to(project.root):
         raise SetupError(f"{path} lies outside {project.root}. Run from a folder that holds both.")
+    if tests == project.file:
+        raise Unrelated(f"{path} cannot be its own test. Name the file that it tests.")
     if not any(file.is_relative_to(tests) for file in project.others):
         raise SetupError(
             f"{path} is not in the copy of the project: it is hidden, or git ignores it."
@@ -29,20 +31,13 @@ def in_project(spec: str, value: str, sandbox: Sandbox) -> Check:
     argv = pytest_events.command(project.name, target, python=str(project.python))
 
     wrong = project.run(argv, HOLLOW if project.file.suffix == ".py" else JUNK)
-    if "No module named 'pytest'" in wrong.stderr:
-        raise SetupError(
-            f"The check needs pytest. Install it: {project.python} -m pip install pytest"
-        )
-    require_sound(
-        wrong, value, f"Install it for {project.python}, or check that git does not ignore it."
-    )
     today = project.run(argv, project.current() or JUNK)
-    if not any(e.get("collected") or "broken" in e for e in events_of(wrong)) and events_of(wrong):
-        raise SetupError(f"{value} holds no test. Check the path.")
-    if verdict_of(wrong).passed or alike(wrong, today):
-        how = "pass" if verdict_of(wrong).passed else "fail in the same way"
-        raise SetupError(
-            f"The tests {value} do not depend on {project.name}: they {how} when it is emptied. "
+    _require_running(value, project, wrong, today)
+    passes = verdict_of(wrong).passed and verdict_of(project.run(argv, NOTHING)).passed
+    if passes or alike(wrong, today):
+        raise Unrelated(
+            f"The tests {value} do not depend on {project.name}: they "
+            f"{'pass' if passes else 'fail in the same way'} when it is emptied. "
             "Name tests that use this file, and not another copy of it."
         )
     failing = _failing(today) if sandbox.in_place else ""
@@ -55,6 +50,24 @@ def in_project(spec: str, value: str, sandbox: Sandbox) -> Check:
         hints=hints,
         runs_tests=True,
     )
+
+
+def _require_running(tests: str, project: Project, wrong: Ran, today: Ran) -> None:
+    """A fault is the tests' own if it shows whatever the file holds."""
+    if "No module named 'pytest'" in wrong.stderr:
+        raise SetupError(
+            f"The check needs pytest. Install it: {project.python} -m pip install pytest"
+        )
+    fix = f"Install it for {project.python}, or check that git does not ignore it."
+    try:
+        require_sound(today, tests, fix)
+    except SetupError:
+        require_sound(wrong, tests, fix)
+    events = events_of(wrong)
+    if events and not any(event.get("collected") or "broken" in event for event in events):
+        raise SetupError(f"{tests} holds no test. Check the path.")
+    if not events and alike(wrong, today):
+        raise SetupError(f"{tests} cannot run: {wrong.limit or ends(wrong.output, 400)}")
 
 
 def _failing(ran: Ran) -> str:

@@ -25,7 +25,9 @@ def _runner() -> str:
 
 def command(draft: str, *arguments: str, python: str = sys.executable) -> list[str]:
     """`draft` is the name of its file. The last argument names the tests."""
-    return [python, "-c", _runner(), draft, *_OPTIONS, *arguments]
+    # Within a package, a module such as types.py would hide Python's own.
+    start = "import sys; sys.path.remove(''); exec(sys.argv.pop(1))"
+    return [python, "-c", start, _runner(), draft, *_OPTIONS, *arguments]
 
 
 def events_of(ran: Ran) -> list[Event]:

@@ -98,7 +98,8 @@ class Reporter:
 if __name__ == "__main__":
     FOLDER = os.path.realpath(os.curdir)
     DRAFT, ONE_OF_MANY = os.path.realpath(sys.argv[1]), os.path.isdir(sys.argv[-1])  # noqa: PTH112
-    sys.path.insert(0, FOLDER)
+    if sys.argv[1] == "solution.py" or "__init__.py" not in os.listdir():  # noqa: PTH208
+        sys.path.insert(0, FOLDER)
     reporter = Reporter(os.dup(1))
     os.dup2(2, 1)
     sys.exit(pytest.main(sys.argv[2:], plugins=[reporter]))

@@ -13,7 +13,7 @@ from reflection_graph.checks import pytest_events
 from reflection_graph.checks.base import Check, CheckResult
 from reflection_graph.checks.bubblewrap import too_wide
 from reflection_graph.checks.code import SOLUTION, python_tool
-from reflection_graph.checks.probes import HOLLOW, JUNK, MARK, alike
+from reflection_graph.checks.probes import HOLLOW, JUNK, MARK, NOTHING, Unrelated, alike
 from reflection_graph.checks.project import declaring_utf8
 from reflection_graph.checks.project_suite import in_project
 from reflection_graph.checks.pytest_events import require_sound, verdict_of
@@ -72,11 +72,13 @@ def pytest(spec: str, value: str, sandbox: Sandbox) -> Check:
     path = value.partition("::")[0]
     source = _source(path)
 
-    if sandbox.file and not _imports("solution", source):
+    needs_no_project = _imports("solution", source) and Path(path).is_file()
+    if sandbox.file and (sandbox.in_place or not needs_no_project):
         try:
             return in_project(spec, value, sandbox)
-        except SetupError:
-            if not (_imports(sandbox.module, source) or regex.search(r"\bsolution\b", source)):
+        except SetupError as error:
+            bare = _imports(sandbox.module, source) and not isinstance(error, Unrelated)
+            if not (bare or regex.search(r"\bsolution\b", source)):
                 raise
     return _alone(spec, value, source, sandbox)
 
@@ -135,5 +137,8 @@ def _require_usable(suite: Suite, path: str) -> None:
     require_sound(hollow, path, how if unused else "Install it, or put it beside the test.")
     if unused:
         raise SetupError(f"{path} never uses the draft. {how}")
-    if verdict_of(hollow).passed:
-        logger.warning("%s passes a module that does nothing, so it proves little.", path)
+    if verdict_of(hollow).passed and verdict_of(suite.run(NOTHING)).passed:
+        weak = f"{path} passes a module that does nothing, so it proves little."
+        if suite.sandbox.in_place:
+            raise SetupError(f"{weak} Name tests that use the file.")
+        logger.warning(weak)

@@ -58,6 +58,8 @@ class Fixer:
         asked = self.task or loop["criteria"] or loop["documents"] or loop["critic"]
         if kind == "code" and not asked:
             loop["critic"] = "none"
+        if self.task and loop["critic"] == "none":  # nobody could tell that it is not done yet
+            loop["revise"] = True
         return options.build_settings(loop, file.path, in_place=True, kind=kind)
 
     async def _fix(self, path: Path, documents: list[str]) -> tuple[int, dict[str, Any]]:
@@ -138,4 +140,4 @@ def _offer(patch: str, file: TextFile, reason: str) -> None:
     with replacing(saved) as partial:
         partial.write_bytes(_encoded(patch, file))
     terminal.say(f"{file.path} is untouched: {reason}. To take the best attempt as it is:")
-    terminal.say(f"  patch -p1 --binary -i {shlex.quote(str(saved))}")
+    terminal.say(f"  patch --binary {shlex.join([str(file.path.resolve()), str(saved)])}")

@@ -1,7 +1,7 @@
 """Judge one draft: the checks first, and the critic only if they all pass. Nothing is mutated."""
 
 from reflection_graph import policy
-from reflection_graph.checks.base import Finding
+from reflection_graph.checks.base import CheckResult, Finding, Subject
 from reflection_graph.checks.running import record, run_check, run_with_fixes
 from reflection_graph.concurrency import sized
 from reflection_graph.errors import ReflectionError
@@ -63,7 +63,11 @@ async def judge(
 
 def _lost(draft: str, now: Situation) -> str | None:
     """With no task, nothing asks for a part of a file to go, and its checks may not miss it."""
-    if now.order or not now.original or any(check.steering.wants_fewer for check in now.checks):
+    if now.order or not now.original:
+        return None
+    # A limit on length accounts for a loss, unless twice the draft would fit it too.
+    twice = (c.run(Subject(f"{draft}\n\n{draft}")) for c in now.checks if c.steering.wants_fewer)
+    if any(isinstance(result, CheckResult) and not result.passed for result in twice):
         return None
     return loss(draft, now.original, now.kind.is_code)
 

@@ -1,7 +1,6 @@
 """Python source, one function at a time: show some of it, and take in new versions."""
 
 import ast
-import textwrap
 from collections.abc import Container, Iterator
 
 import regex
@@ -47,18 +46,21 @@ def merged(source: str, reply: str) -> tuple[str, list[str]]:
         x.attr for f in _functions(new.body) for x in ast.walk(f) if isinstance(x, ast.Attribute)
     }
     edits: dict[object, Edit] = {}
-    unused: list[str] = []
+    unused, examples = list[str](), _examples(new.body, old.body)
 
     def take(node: ast.stmt, among: list[ast.stmt]) -> None:
         name, twin = _name(node), _twin(node, among)
-        if isinstance(twin, ast.ClassDef) and isinstance(node, ast.ClassDef):
+        if isinstance(twin, ast.ClassDef) and isinstance(node, ast.ClassDef) and _is_block(twin):
+            if _is_block(node) and _heritage(node) not in ([], _heritage(twin)):
+                header = offered[_first(node) : _first(node.body[0])]
+                edits[twin] = _first(twin), _first(twin.body[0]), header
             for member in node.body:
                 take(member, twin.body)
         elif any(
             ast.dump(node) == ast.dump(other) for other in (*among, twin) if other
         ) or _is_stub(node):
             return
-        elif twin:
+        elif twin and node not in examples:
             edits[twin] = _first(twin), _end(twin), _in_place_of(twin, lines, node, offered)
         elif name in used or (isinstance(node, Function) and not name.startswith("test")):
             edits[node] = _added(among, lines, node, offered, last=among is not old.body)
@@ -113,10 +115,29 @@ def _binds(node: ast.stmt) -> set[str]:
 
 
 def _is_stub(node: ast.stmt) -> bool:
-    """A docstring or "...", or a function with nothing else."""
+    """A docstring or a placeholder, or a function with nothing else."""
     if isinstance(node, Function):
         return all(map(_is_stub, node.body))
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    if isinstance(node, ast.Raise):
+        return "NotImplementedError" in ast.dump(node)
+    is_constant = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    return is_constant or isinstance(node, ast.Pass)
+
+
+def _examples(body: list[ast.stmt], known: list[ast.stmt]) -> list[ast.stmt]:
+    """What follows a reply's last definition, if it tries the code out."""
+    defined = [i for i, node in enumerate(body) if isinstance(node, Function | ast.ClassDef)]
+    tail, own = body[max(defined, default=len(body)) + 1 :], set(map(ast.dump, known))
+    tries = any(not (_name(x) or _is_stub(x) or ast.dump(x) in own) for x in tail)
+    return tail if tries else []
+
+
+def _is_block(node: ast.ClassDef) -> bool:
+    return node.body[0].lineno > node.lineno
+
+
+def _heritage(node: ast.ClassDef) -> list[str]:
+    return [ast.dump(part) for part in (*node.decorator_list, *node.bases, *node.keywords)]
 
 
 def _twin(node: ast.stmt, among: list[ast.stmt]) -> ast.stmt | None:
@@ -129,14 +150,22 @@ def _twin(node: ast.stmt, among: list[ast.stmt]) -> ast.stmt | None:
     if not named and isinstance(node, Function):
         methods: list[ast.stmt] = [x for x in _functions(among) if x.name == node.name]
         named = methods if len(methods) == 1 else []
+    if regex.search("attr='(?:setter|deleter)'", "".join(decorators(node))):
+        named = [other for other in named if decorators(other) == decorators(node)]
     return max(reversed(named), key=lambda x: decorators(x) == decorators(node), default=None)
 
 
 def _moved(node: ast.stmt, offered: list[str], margin: str) -> list[str]:
-    own = "".join(offered[_first(node) : _end(node)])
-    if _margin(node, offered) == margin:
-        return _lines(own)
-    return _lines(textwrap.indent(textwrap.dedent(own), margin))
+    """At another depth. The lines within a string stay as they are."""
+    texts = (x for x in ast.walk(node) if isinstance(x, ast.Constant | ast.JoinedStr))
+    inside = {line for x in texts for line in range(x.lineno, x.end_lineno or 0)}
+    own, lines = _margin(node, offered), range(_first(node), _end(node))
+    return [
+        offered[n]
+        if n in inside or not offered[n].strip()
+        else margin + offered[n].removeprefix(own)
+        for n in lines
+    ]
 
 
 def _in_place_of(twin: ast.stmt, lines: list[str], node: ast.stmt, offered: list[str]) -> list[str]:

@@ -24,12 +24,13 @@ SPARE_TOKENS = 30  # beyond the length of the old sentence
 LEAST_TERMS = 5  # a sentence with as many cannot honestly lose them all
 IN_VIEW_CHARS = 50_000
 _MARKED = regex.compile(
-    r"(?<![\w*])(\*\*|__|\*|_|`)(?P<words>\w.*?)(?<=\S)\1(?![\w*])|\[(?P<words>[^\[\]]++)\]\([^()]++\)"
+    r"(?<![\w*])(\*\*|__|\*|_|`)(?P<words>\w.*?)(?<=\S)\1(?![\w*])|\[(?P<words>[^\[\]]++)\]"
+    r"(?:\([^()]++\)|\[[^\[\]]*+\])"
 )
 _NUMBERED = regex.compile(r"(?m)^[ \t*]*\[(\d{1,3})\][*:]*[ \t]*(.*)")
 _JSON = regex.compile(r'\s*(?:```json\s*)?(?:\{\s*"|\[\s*["{\[])')
 _FIXED = regex.compile(
-    r"`[^`]++`|\]\([^()\s]++\)|https?://[^\s<>()]*[\w/]|</?\w[^<>]*+>|\{+[^{}]*+\}+"
+    r"`[^`]++`|\]\([^()\s]++\)|\]\[(?!\d)[^\[\]]*+\]|https?://[^\s<>()]*[\w/]|</?\w[^<>]*+>|\{+[^{}]*+\}+"
 )
 _REMARK = regex.compile(r"\b(?:sentence|the (?:document|source|claim)|rewritten|revised|problem:)")
 _NEGATION = regex.compile(

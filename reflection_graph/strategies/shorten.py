@@ -9,8 +9,7 @@ from reflection_graph.errors import BudgetError
 from reflection_graph.judging.claims import Claim, claims
 from reflection_graph.judging.unsourced import Known
 from reflection_graph.kinds import Draft
-from reflection_graph.kinds.markdown import regions
-from reflection_graph.kinds.places import Span
+from reflection_graph.kinds.places import Span, scaffolding
 from reflection_graph.kinds.splicing import one_line, renumbered, spliced, stands_alone
 from reflection_graph.models.base import Ask
 from reflection_graph.prompts import joined
@@ -76,9 +75,10 @@ class Shorten(Strategy):
 
 def _sentences(draft: str) -> list[Claim]:
     """Not headings, greetings or code, which hold the rest together."""
-    code = {start for kind, start, _ in regions(draft) if kind == "code"}
-    starts = ((claim, draft.rfind("\n", 0, claim.start) + 1) for claim in claims(draft))
-    return [claim for claim, line in starts if line not in code]
+    fixed = bytearray(len(draft))
+    for start, end in scaffolding(draft):
+        fixed[start:end] = b"\1" * (end - start)
+    return [claim for claim in claims(draft) if 1 not in fixed[claim.start : claim.end]]
 
 
 def _is_tighter(old: str, new: str) -> bool:

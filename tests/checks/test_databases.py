@@ -215,3 +215,21 @@ def test_any_pasted_password_is_taken_whole(password, options):
     url = f"postgresql://ada:{password}@db:5432/shop{options}"
     assert without_password(url) == f"postgresql://ada@db:5432/shop{options}"
     assert passwords(url) == {"password": password}
+
+
+@pytest.mark.parametrize(
+    ("address", "shown"),
+    [
+        ("postgres:/u:xyzzy@h/db", "postgres:/u@h/db"),
+        ("Server=h;Password=xyzzy;", "Server=h;"),
+        ("host=h password = xyzzy", "host=h "),
+        ("postgresql://u:1234/ab?c@h/db", "postgresql://u@h/db"),
+        (
+            "postgresql://u:xyzzy@h/db?application_name=a@b",
+            "postgresql://u@h/db?application_name=a@b",
+        ),
+        ("postgresql://h:5432/db?user=a@b", "postgresql://h:5432/db?user=a@b"),
+    ],
+)
+def test_odd_address_is_shown_without_its_password(address, shown):
+    assert without_password(address) == shown

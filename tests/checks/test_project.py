@@ -208,3 +208,55 @@ def test_folder_or_node_of_tests_that_import_solution():
     drafts = [f"def f(): return {n}" for n in (2, 1)]
     assert verdicts(parse_check("pytest=own", Sandbox()), drafts) == [True, False]
     assert verdicts(parse_check("pytest=own/test_f.py::test_a", Sandbox()), drafts) == [True, True]
+
+
+SCRIPT = (
+    "import runpy, sys, uuid\nprint(uuid.uuid4())\nassert runpy.run_path(sys.argv[1])['x'] == 1"
+)
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_command_that_names_the_file_gets_the_draft_and_not_the_old_one(in_place):
+    write({"try.py": SCRIPT, "one.py": "x = 1"})
+    built = check("command=python try.py one.py", "one.py", in_place)
+    assert verdicts(built, ["x = 1", "x = 2"]) == [True, False]
+
+
+def test_command_that_swallows_its_failure_is_refused():
+    write({"t.sh": "python -c 'import shop.pricing'\necho done"})
+    with pytest.raises(SetupError, match="it passes"):
+        check("command=sh t.sh")
+
+
+def test_command_may_read_the_file_solution_by_name():
+    built = check("command=grep -q hello solution", "x.txt", in_place=False)
+    assert verdicts(built, ["hello", "bye"]) == [True, False]
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_bare_import_is_no_proof(in_place):
+    write({"one.py": "x = 1", "test_one.py": "import one\ndef test_a(): assert 1 + 1 == 2"})
+    with pytest.raises(SetupError, match="do not depend"):
+        check("pytest=test_one.py", "one.py", in_place)
+
+
+@pytest.mark.parametrize(
+    ("files", "test"),
+    [
+        ({}, "assert ON"),
+        ({}, "with pytest.raises(RuntimeError): fail()"),
+        (
+            {"pytest.ini": "[pytest]\nfilterwarnings = ignore::shop.pricing.Old"},
+            "assert ON is True",
+        ),
+        ({"shop/types.py": "", "shop/logging.py": ""}, "assert ON is True"),
+        ({"tests/test_other.py": "if False:\n    import solution"}, "assert ON is True"),
+    ],
+)
+def test_unusual_tests_that_do_use_the_file_are_taken(files, test, monkeypatch):
+    module = "ON = True\nclass Old(Warning): pass\ndef fail(): raise RuntimeError"
+    tests = f"import pytest\nfrom shop.pricing import ON, fail\ndef test_it():\n    {test}"
+    write(files | {"shop/pricing.py": module, "tests/test_pricing.py": tests})
+    monkeypatch.chdir("shop")
+    wrong = module.replace("True", "False").replace("raise ", "")
+    assert verdicts(check("pytest=../tests", "pricing.py"), [module, wrong]) == [True, False]

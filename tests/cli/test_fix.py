@@ -150,3 +150,18 @@ def test_node_file_is_fixed_by_its_own_tests(shell, stub):
     assert shell("fix", "src/sum.js", "--check", "command=npm test").returncode == 0
     assert Path("src/sum.js").read_text() == good
     assert "```python" not in prompt_of(stub.requests[0])
+
+
+def test_limit_on_length_is_no_licence_to_lose_the_file(shell, notes, stub):
+    notes.write_text(before := "One sentence that goes on" + " and on" * 50)
+    stub.script("Short.", "APPROVE")
+    assert (shell("fix", notes, "--check", "max-words=80").returncode, notes.read_text()) == (
+        3,
+        before,
+    )
+
+
+def test_task_is_not_ignored_where_no_critic_could_miss_it(shell, notes, stub):
+    stub.script("Wir backen.")
+    shell("fix", notes, "--task", "Translate", "--critic", "none", "--check", "exclude=!")
+    assert notes.read_text().strip() == "Wir backen."
