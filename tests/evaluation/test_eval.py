@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from benchmarks.stub import Fail, prompt_of
 from reflection_graph.evaluation.summary import paired, recommend, wilson
+from tests.scripts import small_judge
 
 
 def learner(body):
@@ -87,3 +88,11 @@ def test_paired_interval_mirrors_when_the_arms_swap(wins, losses, ties):
     gain, low, high = paired(wins, losses, wins + losses + ties)
     assert paired(losses, wins, wins + losses + ties) == pytest.approx([-gain, -high, -low])
     assert -1 <= low < gain < high <= 1
+
+
+def test_grounded_scores_and_checks_in_every_arm(folder, stub, shell):
+    stub.script(small_judge("Tea is blue.", "Tea is green.", doubts=["blue"]))
+    row = {"task": "Describe tea", "documents": ["Tea is green."], "checks": ["grounded"]}
+    done = shell(*suite(folder, [row]), "--small-model", "--no-judge", "--max-calls", 8)
+    solved = {name: arm["solved"] for name, arm in json.loads(done.stdout)["arms"].items()}
+    assert solved == {"single": 0, "resample": 1, "plain": 1, "reflect": 1}
