@@ -168,6 +168,15 @@ def test_sentence_may_become_two_but_must_say_the_same(reply, taken):
     assert result["draft"] == (f"Fine. {reply}" if taken else draft)
 
 
+@pytest.mark.parametrize(
+    "old", ["Staff should **leverage** the train.", "*leverage* the train.", "What we _leverage_."]
+)
+def test_new_word_gets_the_emphasis_of_the_old(old):
+    reply = regex.sub("[*_]", "", old).replace("leverage", "make use of")
+    result, _ = edit(f"Fine.\n\n{old}", [reply], "exclude=leverage", small_model=True)
+    assert result["draft"] == f"Fine.\n\n{old}".replace("leverage", "make use of")
+
+
 def test_markup_that_the_model_drops_goes_back():
     draft = "Fine. We leverage **the oven**, `make` and [the fan](a.md)."
     result, _ = edit(

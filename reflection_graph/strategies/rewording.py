@@ -131,11 +131,18 @@ def _bare(new: str, old: str) -> str:
 
 
 def _marked_again(old: str, new: str) -> str:
-    """A model tends to drop emphasis, backticks and links. They go back where their words still stand."""
+    """A model tends to drop emphasis, backticks and links. They go back where they stood."""
     for found in _MARKED.finditer(old):
         bare = rf"(?<![\w*`/]){regex.escape(found['words'])}(?![\w*`/])"
         if found[0] not in new and (place := regex.search(bare, new)):
             new = new[: place.start()] + found[0] + new[place.end() :]
+        elif (mark := found[1]) and mark != "`" and new.count(mark) < old.count(mark):
+            # Other words have taken their place, between the same neighbours.
+            head, tail = old[: found.start()], old[found.end() :]
+            before, after = regex.escape(head[-6:]), regex.escape(tail[:4])
+            between = rf"(?<={before if head else '^'})\w[\w ]{{0,30}}?(?={after or '$'})"
+            if place := regex.search(between, new):
+                new = new[: place.start()] + mark + place[0] + mark + new[place.end() :]
     return new
 
 
