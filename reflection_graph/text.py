@@ -31,6 +31,7 @@ _MISLEADING = regex.compile(
 )
 _BEFORE_LOWER_CASE = regex.compile(r"[.!?]++(?= ++\p{Ll}++\b)")
 _CLOSING = regex.compile(r"""(?:["'”’»」』)）\]*`]|\[\d++\])*+""")
+_LINE = regex.compile(r"[^\n]*+\n|[^\n]++")
 _CONTROL = regex.compile(r"[[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]--[\n\t]]", regex.V1)
 _COMMON = """a about an and are as at be by can did do does for from had has have how i if in into is
     it its me my not of on or our please s should so than that the their then there these they this
@@ -88,6 +89,11 @@ def sentences(text: str) -> list[str]:
 
 def paragraphs(text: str) -> list[str]:
     return [part.strip() for part in regex.split(r"\n[ \t\r]*+\n", text) if _WORDS.search(part)]
+
+
+def whole_lines(text: str) -> list[str]:
+    """Each with its end. Unlike `splitlines`, only a line feed ends one."""
+    return _LINE.findall(text)
 
 
 def digest(text: str) -> str:

@@ -7,7 +7,7 @@ from reflection_graph.checks import pytest_events, surroundings
 from reflection_graph.checks.base import Check
 from reflection_graph.checks.probes import HOLLOW, JUNK, NOTHING, Unrelated, alike, ends
 from reflection_graph.checks.project import Project
-from reflection_graph.checks.pytest_events import events_of, require_sound, verdict_of
+from reflection_graph.checks.pytest_events import events_of, found_tests, require_sound, verdict_of
 from reflection_graph.checks.sandbox import Sandbox
 from reflection_graph.checks.supervision import Ran
 from reflection_graph.errors import SetupError
@@ -64,7 +64,7 @@ def _require_running(tests: str, project: Project, wrong: Ran, today: Ran) -> No
     except SetupError:
         require_sound(wrong, tests, fix)
     events = events_of(wrong)
-    if events and not any(event.get("collected") or "broken" in event for event in events):
+    if events and not found_tests(events):
         raise SetupError(f"{tests} holds no test. Check the path.")
     if not events and alike(wrong, today):
         raise SetupError(f"{tests} cannot run: {wrong.limit or ends(wrong.output, 400)}")

@@ -34,6 +34,11 @@ def events_of(ran: Ran) -> list[Event]:
     return [found for line in ran.stdout.splitlines() for found in json_objects(line)]
 
 
+def found_tests(events: list[Event]) -> bool:
+    """Also those that could not be imported."""
+    return any(event.get("collected") or "broken" in event for event in events)
+
+
 def verdict_of(ran: Ran) -> CheckResult:
     events = events_of(ran)
     last = {key: value for event in events for key, value in event.items()}
@@ -70,7 +75,7 @@ def require_sound(ran: Ran, path: str, fix: str) -> None:
         if regex.match("(Syntax|Indentation)Error", details.get("error", "")):
             raise SetupError(f"{path} cannot run: {details['error']}. Correct that first.")
     crashed = regex.search(r"\b(ModuleNotFound|Syntax|Indentation)Error|ERROR: ", ran.stderr)
-    if crashed and not any(event.get("collected") or "broken" in event for event in events):
+    if crashed and not found_tests(events):
         raise SetupError(f"{path} cannot run: {ends(ran.stderr.strip(), 400)}")
 
 

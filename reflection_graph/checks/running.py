@@ -72,3 +72,9 @@ async def run_with_fixes(
             subject, results, removed = fixed, after, (*removed, *mended.removed)
             fixes.append(check.name)
     return Draft(subject.draft, None, removed), fixes, results
+
+
+def failing(checks: Sequence[Check], draft: str) -> list[CheckResult]:
+    """The failures of `plain` checks, which need neither the run nor its event loop."""
+    results = (check.run(Subject(draft)) for check in checks)
+    return [result for result in results if isinstance(result, CheckResult) and not result.passed]

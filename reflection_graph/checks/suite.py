@@ -38,12 +38,12 @@ class Suite(NamedTuple):
     shown: Sequence[Path] = ()
     node: str = ""  # as in "::test_sum"
 
-    def run(self, draft: str, *options: str) -> Ran:
+    def run(self, draft: str) -> Ran:
         alias = "import sys, solution\nsys.modules[__name__] = solution\n"
         files = {f"{self.sandbox.module}.py": alias, SOLUTION: draft}
         if self.name.endswith(".py"):
             files[self.name] = declaring_utf8(self.source)
-        argv = pytest_events.command(SOLUTION, *_OPTIONS, *options, self.name + self.node)
+        argv = pytest_events.command(SOLUTION, *_OPTIONS, self.name + self.node)
         return self.sandbox.run(argv, files, self.shown)
 
     def judge(self, draft: str) -> CheckResult:

@@ -51,10 +51,14 @@ def decode(data: bytes, name: str, encoding: str | None = None, fix: str = SAVE)
     return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def text_from(file: BinaryIO, name: str, encoding: str | None = None, fix: str = SAVE) -> str:
+def bytes_from(file: BinaryIO, name: str) -> bytes:
     if len(data := file.read(MAX_BYTES + 1)) > MAX_BYTES:
         raise SetupError(f"{name} is over the limit of {MAX_CHARS:,} characters. Split it up.")
-    text = decode(data, name, encoding, fix)
+    return data
+
+
+def text_from(file: BinaryIO, name: str, encoding: str | None = None, fix: str = SAVE) -> str:
+    text = decode(bytes_from(file, name), name, encoding, fix)
     require_size(name, len(text))
     if not text.strip():
         logger.warning("%s is empty.", name)

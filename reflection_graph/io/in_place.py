@@ -11,8 +11,9 @@ import regex
 from rapidfuzz.distance import Levenshtein
 
 from reflection_graph.errors import ReflectionError, SetupError
-from reflection_graph.io.files import MAX_BYTES, SAVE_OR_NAME, encoding_of, reading, replacing
-from reflection_graph.state import MAX_CHARS, require_size
+from reflection_graph.io.files import SAVE_OR_NAME, bytes_from, encoding_of, reading, replacing
+from reflection_graph.state import require_size
+from reflection_graph.text import whole_lines
 
 BOM = "\ufeff"
 _LINE = regex.compile(r"([^\r\n]*+)(\r\n?|\n|\Z(?<=[^\r\n]))")
@@ -31,9 +32,7 @@ class TextFile:
         if path.exists() and not path.is_file():
             raise SetupError(f"{path} is not a file. Name the files in it, as in {path}/*.md.")
         with reading(path), path.open("rb") as file:
-            self._data = file.read(MAX_BYTES + 1)
-        if len(self._data) > MAX_BYTES:
-            raise SetupError(f"{path} is over the limit of {MAX_CHARS:,} characters. Split it up.")
+            self._data = bytes_from(file, str(path))
         self.encoding, text = self._decoded(
             encoding or encoding_of(self._data, str(path), SAVE_OR_NAME)
         )
@@ -71,10 +70,7 @@ class TextFile:
 
     def patch(self, draft: str) -> str:
         """A unified diff, empty if the draft is the file's own text."""
-        old, new = (
-            regex.findall(r"[^\n]*+\n|[^\n]++", text)
-            for text in (self._data.decode(self.encoding), self._with(draft))
-        )
+        old, new = whole_lines(self._data.decode(self.encoding)), whole_lines(self._with(draft))
         name = Path(os.path.relpath(self.path)).as_posix()
         name += "\t" if " " in name else ""
         lines = difflib.unified_diff(old, new, f"a/{name}", f"b/{name}")

@@ -42,10 +42,8 @@ class ByOdds(Judge):
         original = "" if untouched else now.original
         answer, note = draft, ""
         is_mended = now.actions == {"initial", "mend"}
-        if (
-            is_mended and now.sources
-        ):  # they have the last word, and it would only blur the question
-            original = ""
+        if is_mended and now.sources:
+            original = ""  # they have the last word, and it would only blur the question
         elif is_mended and policy.is_long(original):
             original, changed = await sized(len(draft), changed_sentences, original, draft)
             if changed and not self.criteria:

@@ -1,8 +1,8 @@
 """Judge one draft: the checks first, and the critic only if they all pass. Nothing is mutated."""
 
 from reflection_graph import policy
-from reflection_graph.checks.base import CheckResult, Finding, Subject
-from reflection_graph.checks.running import record, run_check, run_with_fixes
+from reflection_graph.checks.base import Finding
+from reflection_graph.checks.running import failing, record, run_check, run_with_fixes
 from reflection_graph.concurrency import sized
 from reflection_graph.errors import ReflectionError
 from reflection_graph.judging import selftests
@@ -66,8 +66,7 @@ def _lost(draft: str, now: Situation) -> str | None:
     if now.order or not now.original:
         return None
     # A limit on length accounts for a loss, unless twice the draft would fit it too.
-    twice = (c.run(Subject(f"{draft}\n\n{draft}")) for c in now.checks if c.steering.wants_fewer)
-    if any(isinstance(result, CheckResult) and not result.passed for result in twice):
+    if failing([c for c in now.checks if c.steering.wants_fewer], f"{draft}\n\n{draft}"):
         return None
     return loss(draft, now.original, now.kind.is_code)
 

@@ -6,10 +6,10 @@ from collections.abc import Container, Iterator
 import regex
 
 from reflection_graph.kinds.code import parse_python
+from reflection_graph.text import whole_lines
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Edit = tuple[int, int, list[str]]  # the lines from and to, and those that take their place
-_LINE = regex.compile(r"[^\n]*+\n|[^\n]++")
 
 
 def functions(source: str) -> list[Function]:
@@ -75,7 +75,7 @@ def merged(source: str, reply: str) -> tuple[str, list[str]]:
 
 
 def _lines(source: str) -> list[str]:
-    return _LINE.findall(source.rstrip("\n") + "\n")
+    return whole_lines(source.rstrip("\n") + "\n")
 
 
 def _edited(lines: list[str], edits: list[Edit]) -> str:

@@ -9,10 +9,11 @@ import regex
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from reflection_graph.text import whole_lines
+
 # Models put fences inside tags, and `[Name]: Sam` is a line of text.
 _PARSER = MarkdownIt().disable(["html_block", "html_inline", "reference"])
 _MARKUP = regex.compile(r"(?m)[`<\[&\\*_#~\r]|^[ \t]*+(?:\d++[.)]|[-+>=])")
-_LINE = regex.compile(r"[^\n]*+\n|[^\n]++")
 _INLINE_CODE = regex.compile(r"(?<!`)(`++)[^\n]+?(?<!`)\1(?!`)")
 _EXAMPLE = regex.compile(
     r"(?i)\b(?:examples?|usage|tests?|testing|demo\w*|e\.g)\b(?! (?:impl|solution|query))"
@@ -68,7 +69,7 @@ def regions(text: str) -> Iterator[tuple[Literal["heading", "text", "code"], int
     for place, token in enumerate(tokens):
         first, last = token.map or (0, 0)
         if token.type == "fence":
-            yield "code", starts[first + 1], starts[first + 1 + len(_LINE.findall(token.content))]
+            yield "code", starts[first + 1], starts[first + 1 + len(whole_lines(token.content))]
         elif token.type in ("inline", "code_block"):
             is_heading = tokens[place - 1].type == "heading_open"
             yield "heading" if is_heading else "text", starts[first], starts[last]

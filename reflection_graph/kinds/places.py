@@ -17,9 +17,8 @@ _BLOCK_TAG = r"</?(?:p|div|br|li|[uo]l|h[1-6]|t[rdh]|table|title|section|blockqu
 _FRAME = regex.compile(
     rf"{_BLOCK_TAG}|\[![A-Z]++\][\s>]*+|\A\s*+#{{1,6}} | #++\s*+\Z|(?<=\A\s*[-*+] )\[[ xX]\] "
 )
-_NO_EXCLAMATION = regex.compile(
-    r"!(?=\[[^\]]*+\][(\[])|(?<=[\[<])!"
-)  # of an image, an alert, a comment
+# The "!" of an image, an alert or a comment.
+_NO_EXCLAMATION = regex.compile(r"!(?=\[[^\]]*+\][(\[])|(?<=[\[<])!")
 _FRONT_MATTER = regex.compile(r"(?s)---\r?\n[\w-]+:.*?\n---(?=\s|\Z)")
 _KEY = regex.compile(r"(?m)^[ \t]*+(?:- )?(?:[\w-]+: *)?[\"']?|[\"']?\r?$")
 _NO_PROSE = regex.compile(

@@ -3,7 +3,7 @@
 import regex
 
 from reflection_graph import policy, text
-from reflection_graph.checks.base import Check, CheckResult, Subject
+from reflection_graph.checks.running import failing
 from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import BudgetError
 from reflection_graph.judging.claims import Claim, claims
@@ -82,19 +82,15 @@ def _sentences(draft: str) -> list[Claim]:
 
 
 def _is_tighter(old: str, new: str) -> bool:
+    known = Known(old)
     return (
         len(new) < len(old)
         and len(text.words(new)) < len(text.words(old))
         and rewording.fits(old, new)
-        and not Known(old).lacks(new)
+        and not known.lacks(new)
         and rewording.negates(old) == rewording.negates(new)
-        and 2 * len(Known(old).new_words(new)) <= len(text.terms(new))
+        and 2 * len(known.new_words(new)) <= len(text.terms(new))
     )
-
-
-def _failed(draft: str, checks: list[Check]) -> list[CheckResult]:
-    results = (check.run(Subject(draft)) for check in checks)
-    return [result for result in results if isinstance(result, CheckResult) and not result.passed]
 
 
 class _Cut:
@@ -117,14 +113,14 @@ class _Cut:
 
     def excess_of(self, draft: str) -> float:
         """The share of the text that is too much."""
-        return max((result.distance for result in _failed(draft, self.limits)), default=0.0)
+        return max((result.distance for result in failing(self.limits, draft)), default=0.0)
 
     def _excess(self) -> float:
         return self.excess_of(spliced(self.draft, self.changes))
 
     def _take(self, changes: Changes) -> None:
         """All at once if that breaks nothing, since the checks read the whole text each time."""
-        if not _failed(spliced(self.draft, self.changes | changes), self.others):
+        if not failing(self.others, spliced(self.draft, self.changes | changes)):
             self.changes |= changes
         elif len(items := list(changes.items())) > 1:
             self._take(dict(items[: len(items) // 2]))
@@ -165,6 +161,6 @@ class _Cut:
         for span in dropped[:TAKEN_BACK]:
             if not worth.leans_back(self._old(span)):
                 tried = self.changes | {span: kept.get(span, self._old(span))}
-                if not _failed(spliced(self.draft, tried), [*self.limits, *self.others]):
+                if not failing([*self.limits, *self.others], spliced(self.draft, tried)):
                     self.changes = tried
         return renumbered(spliced(self.draft, self.changes), self.draft)

@@ -12,13 +12,9 @@ _AS_OPTION = regex.compile(r"(?i)(?<=[?&\s=;])(?:ssl)?password\s*=\s*('[^']*'|[^
 
 
 def without_password(address: str) -> str:
-    return (
-        _IN_URL.sub("", _AS_OPTION.sub("", address)).rstrip("?&") if _has_one(address) else address
-    )
-
-
-def _has_one(address: str) -> bool:
-    return bool(_IN_URL.search(address) or _AS_OPTION.search(address))
+    if not passwords(address):
+        return address
+    return _IN_URL.sub("", _AS_OPTION.sub("", address)).rstrip("?&")
 
 
 def passwords(address: str) -> dict[str, str]:
