@@ -169,6 +169,20 @@ def test_sentence_may_become_two_but_must_say_the_same(reply, taken):
 
 
 @pytest.mark.parametrize(
+    ("reply", "taken"),
+    [
+        ("Staff keep every travel receipt to claim costs from the finance office.", True),
+        ("Staff keep every travel receipt to recover expenses from the finance office.", True),
+        ("Staff keep every travel receipt from the finance office.", False),
+    ],
+)
+def test_users_sentence_loses_no_more_than_the_phrase(reply, taken):
+    draft = "Fine. Staff keep every travel receipt in order to claim costs from the finance office."
+    result, _ = edit(draft, [reply], "exclude=in order to", small_model=True, max_iters=1)
+    assert result["draft"] == (f"Fine. {reply}" if taken else draft)
+
+
+@pytest.mark.parametrize(
     "old", ["Staff should **leverage** the train.", "*leverage* the train.", "What we _leverage_."]
 )
 def test_new_word_gets_the_emphasis_of_the_old(old):

@@ -72,7 +72,8 @@ class ByOdds(Judge):
         done = None
         if now.order:
             done = await poll.leaning(joined(shown, yes_or_no(self.prompts.is_done)), answer)
-            judged.append({**self._on(THE_TASK, done - DONE), "note": note})
+            found = self._on(THE_TASK, done - DONE)
+            judged.append({**found, "note": note} if found["passed"] else found)
         for criterion in self.criteria:
             if done is not None and _BROAD.search(criterion):
                 judged.append(await self._broad(criterion, done, shown, poll))

@@ -156,15 +156,17 @@ def _accepted(now: Situation, parts: Parts, offered: dict[Span, str]) -> dict[Sp
 
 
 def _alters_facts(old: str, new: str, faults: list[Fault], now: Situation) -> bool:
-    """To be rid of a word, a sentence need not lose a number, a "not" or most of what it says."""
+    """To be rid of a word, a sentence need not lose a number, a "not" or a part of what it says."""
     plain = {check.name for check in now.checks if check.plain}
     if not all(fault.problem in plain for fault in faults):
         return False
     at_fault = " ".join(now.best["draft"][slice(*fault.span)] for fault in faults)
     numbers = [set(regex.findall(r"\d+", part)) for part in (old, new)]
     rest = stems(old) - stems(at_fault)
+    lost, gained = len(rest - stems(new)), len(stems(new) - stems(old))
     return (
         (numbers[0] != numbers[1] and not regex.search(r"\d", at_fault))
         or (rewording.negates(old) != rewording.negates(new) and not rewording.negates(at_fault))
-        or (len(rest) >= rewording.LEAST_TERMS and 2 * len(rest & stems(new)) < len(rest))
+        or (len(rest) >= rewording.LEAST_TERMS and 2 * lost > len(rest))
+        or (bool(now.original) and lost > max(1, gained))
     )
