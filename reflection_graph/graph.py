@@ -72,7 +72,7 @@ def assemble(
         builder.add_node("research", research_graph(settings))
         builder.add_conditional_edges("research", next_step, loop)
     if settings.review:
-        builder.add_node("review", review_node)
+        builder.add_node("review", Node(review_node, settings, asks=False))
         builder.add_conditional_edges("review", after_review, [*loop, END])
 
     compiled = builder.compile(checkpointer, store=store, name="reflection")
@@ -86,6 +86,7 @@ def build_graph(
     small_model: bool | None = None,
     checks: Sequence[CheckSpec] = (),
     criteria: Sequence[str] = (),
+    documents: Sequence[str] = (),
     kind: Kind | None = None,
     derive_checks: bool = False,
     self_tests: bool = False,

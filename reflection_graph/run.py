@@ -8,19 +8,20 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 from reflection_graph.errors import BudgetError, ModelError, SetupError
 from reflection_graph.models.base import Ask, Model, Reply, Request, Role, TryAgain, least
 from reflection_graph.models.prices import Tariff
-from reflection_graph.settings import Settings
-from reflection_graph.state import Usage, no_usage
+from reflection_graph.settings import Listener, Settings
+from reflection_graph.state import State, Usage, no_usage
 
 RETRIES = 3
 MOST_ATTEMPTS = 10  # with those that adapt to a server, or that it asked for at once
 FIRST_WAIT = 0.5
 LONGEST_WAIT = 120.0
 LEAST_OUTPUT = 16  # tokens; with room for fewer, a call is not worth starting
+Event = Literal["draft", "check", "verdict", "stop"]
 
 
 @dataclass
@@ -43,8 +44,14 @@ def watching() -> Iterator[Watch]:
 
 
 class Run:
-    def __init__(self, settings: Settings, usage: Usage | None = None) -> None:
-        self.settings, self._usage = settings, (usage or no_usage()).copy()
+    def __init__(
+        self, settings: Settings, usage: Usage | None = None, listener: Listener | None = None
+    ) -> None:
+        self.settings, self._usage, self._listener = (
+            settings,
+            (usage or no_usage()).copy(),
+            listener,
+        )
         self.models: dict[Role, tuple[Model, Tariff | None]] = {}
         self._began, self._checking = time.monotonic(), asyncio.Lock()
 
@@ -56,6 +63,12 @@ class Run:
     @property
     def calls_left(self) -> float:
         return (self.settings.max_calls or math.inf) - self._usage["calls"]
+
+    def tell(self, event: Event, state: State, **facts: object) -> None:
+        """Put an event on the `custom` stream."""
+        if self._listener:
+            about = {"event": f"reflection_{event}", "task_id": state["brief"]["task_id"]}
+            self._listener(about | facts)
 
     def is_small(self, role: Role = "model") -> bool:
         model, told = self.models[role][0], self.settings.small_model
@@ -96,7 +109,8 @@ class Run:
     async def ask(self, request: Request, role: Role = "model") -> Reply:
         """The one layer that retries. Each attempt counts as a call."""
         model, cost = self.models[role]
-        request, faults = request._replace(small=self.is_small(role)), 0
+        name = request.name or ("writer" if role == "model" else "critic")
+        request, faults = request._replace(small=self.is_small(role), name=name), 0
         for _ in range(MOST_ATTEMPTS):
             fitted = self._fit(request, cost)
             try:
@@ -122,7 +136,7 @@ class Run:
     async def ask_for_check(self, request: Request) -> Reply:
         """The critic's model answers, one question at a time so that the budget holds."""
         async with self._checking:
-            return await self.ask(request, "critic")
+            return await self.ask(request._replace(name="check"), "critic")
 
     def one_pass(self, role: Role = "critic") -> Ask:
         """All its questions count as one call, with all their tokens."""

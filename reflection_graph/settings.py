@@ -1,7 +1,7 @@
 """What the graph's builder decided, and the part of it that one run may override."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -17,11 +17,12 @@ from reflection_graph.kinds import require_kind
 from reflection_graph.models.clients import Clients, ModelSpec, default_spec, require_model
 from reflection_graph.prompts import Prompts
 from reflection_graph.research.sources import Retrieve, Sources
-from reflection_graph.state import MAX_ITERS, MOST_ITERS, THRESHOLD, Kind, texts
+from reflection_graph.state import MAX_ITERS, MOST_ITERS, THRESHOLD, Kind, require_size, texts
 
 _Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 _Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _Model = TypeVar("_Model", bound=BaseModel)
+Listener = Callable[[dict[str, Any]], None]
 
 
 class Limits(BaseModel):
@@ -65,6 +66,7 @@ class Settings(Limits):
     small_model: bool | None = None
     checks: SkipValidation[list[Check]]
     criteria: list[str]
+    documents: list[str]
     kind: Kind | None = None
     derive_checks: bool = False
     self_tests: bool = False
@@ -85,6 +87,7 @@ class Settings(Limits):
     namespace: str = "default"
     use_lessons: bool = True  # `eval` takes them away, to see what they are worth
     remembers: bool = False  # lessons go to the store, for other tasks
+    listener: Listener | None = None  # of the events, in place of the graph's own stream
     clients: Clients = Field(default_factory=Clients)
 
     @classmethod
@@ -107,13 +110,15 @@ class Settings(Limits):
             python_tool("pytest", box)
         allowed = os.environ.get("REFLECTION_GRAPH_ALLOWED_MODELS", "").split(",")
         allowed = texts("allowed_models", options.get("allowed_models", allowed))
-        built = {
+        built: dict[str, Any] = {
             "checks": build_checks(checks, box),
             "criteria": texts("criteria", options.get("criteria")),
+            "documents": texts("documents", options.get("documents")),
             "sandbox": box,
             "allowed_models": [name.strip() for name in allowed],
             "retrieve": None if sources is None else Retrieve(sources),
         }
+        require_size("The list of documents", sum(map(len, built["documents"])))
         return _validated(cls, options | built)
 
     @property

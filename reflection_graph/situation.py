@@ -22,6 +22,18 @@ def _lines(draft: str) -> list[str]:
     return [line.rstrip() for line in composed(draft).strip().splitlines()]
 
 
+def checks_of(state: State, settings: Settings) -> list[Check]:
+    checks = {check.name: check for check in settings.checks}
+    for spec in state["brief"]["checks"]:
+        checks.setdefault(spec, _text_check(spec))
+    for spec in state["derived_checks"]:
+        checks.setdefault(spec, replace(_text_check(spec), source="derived_checks", stated=True))
+    if settings.retrieve and not kinds.KINDS[state["brief"]["kind"]].is_code:
+        unanswered = not state["research"] or not state["research"][-1]["enough"]
+        checks["citations"] = citation_check(state["sources"], unanswered)
+    return [*checks.values()]
+
+
 @dataclass(frozen=True)
 class Situation:
     state: State
@@ -34,17 +46,8 @@ class Situation:
 
     @classmethod
     def of(cls, state: State, run: Run) -> "Situation":
-        settings, kind = run.settings, kinds.KINDS[state["brief"]["kind"]]
-        checks = {check.name: check for check in settings.checks}
-        for spec in state["brief"]["checks"]:
-            checks.setdefault(spec, _text_check(spec))
-        for spec in state["derived_checks"]:
-            derived = replace(_text_check(spec), source="derived_checks", stated=True)
-            checks.setdefault(spec, derived)
-        if settings.retrieve and not kind.is_code:
-            unanswered = not state["research"] or not state["research"][-1]["enough"]
-            checks["citations"] = citation_check(state["sources"], unanswered)
-        return cls(state, settings, kind, [*checks.values()], state["rounds"], run.is_small())
+        kind, checks = kinds.KINDS[state["brief"]["kind"]], checks_of(state, run.settings)
+        return cls(state, run.settings, kind, checks, state["rounds"], run.is_small())
 
     @cached_property
     def best(self) -> Round:

@@ -177,6 +177,7 @@ class Result(TypedDict):
     # Each with the task's words for it. A key with a reducer starts empty, also in older threads.
     derived_from: Annotated[dict[str, str], lambda old, new: new]
     query_rows: Annotated[list[dict[str, Any]], lambda old, new: new]
+    parsed: Any
     skipped: str | None
     suspect_tests: list[str]
     sources: list[Citable]

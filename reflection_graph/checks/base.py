@@ -64,6 +64,7 @@ class Check:
     runs_tests: bool = False
     needs_judge: bool = False  # `judging` gives it its `run`
     any_language: bool = False  # the code need not be Python
+    parse: Callable[[str], Any] | None = field(default=None, repr=False)  # a passing draft
     fix: Callable[[str], Draft] | None = field(default=None, repr=False)
 
     @property

@@ -23,7 +23,9 @@ def _json_check(name: str, schema: Any, faults: Callable[[str], list[str]]) -> C
         feedback = "; ".join(clip(fault, 200) for fault in found[:10])
         return verdict(not found, feedback, len(found) / (len(found) + 1))
 
-    check = text_check(name, "Reply with valid JSON alone.", judge, fix=mended_json)
+    check = text_check(
+        name, "Reply with valid JSON alone.", judge, fix=mended_json, parse=json.loads
+    )
     if schema is None:
         return check
     context = "JSON schema to follow:\n" + json.dumps(schema, ensure_ascii=False)
@@ -85,4 +87,7 @@ def typed(shape: Any) -> Check:
             return [f"A value has the wrong type or form: {type(error).__name__}: {error}"]
         return []
 
-    return _json_check(name, schema, faults)
+    def parse(draft: str) -> Any:
+        return adapter.dump_python(validate(draft), mode="json", by_alias=True, warnings=False)
+
+    return replace(_json_check(name, schema, faults), parse=parse)

@@ -131,7 +131,7 @@ class Session:
 
     @property
     def result(self) -> dict[str, Any]:
-        return {key: self.state[key] for key in Result.__annotations__}
+        return {key: self.state.get(key) for key in Result.__annotations__}
 
     async def stream(self, value: Any, context: Any = None) -> None:
         events: Any = self.graph.astream(

@@ -1,7 +1,7 @@
 """Judge one draft: the checks first, and the critic only if they all pass. Nothing is mutated."""
 
 from reflection_graph import policy
-from reflection_graph.checks.base import Finding
+from reflection_graph.checks.base import Check, CheckResult, Finding
 from reflection_graph.checks.running import failing, record, run_check, run_with_fixes
 from reflection_graph.concurrency import sized
 from reflection_graph.errors import ReflectionError
@@ -13,7 +13,7 @@ from reflection_graph.kinds.elision import elision, loss
 from reflection_graph.models.chat import unstreamed
 from reflection_graph.run import Run
 from reflection_graph.situation import Situation
-from reflection_graph.state import Issue, Round
+from reflection_graph.state import CheckRecord, Issue, Round
 from reflection_graph.text import composed
 
 _UNREVISED = Issue(criterion=policy.UNREVISED, description=STILL_THE_ORIGINAL, severity="critical")
@@ -96,21 +96,29 @@ async def _checked(new: Round, now: Situation, run: Run, mend: bool) -> tuple[Ro
         checks = [*checks, selftests.as_check(tests, now.settings.sandbox)]
     if not (checks or last):
         return new, []
-    subject = now.subject(new["draft"], run)
+    results, records = list[CheckResult](), list[CheckRecord]()
+
+    def ended(check: Check, result: CheckResult) -> None:
+        results.append(result)
+        records.append(entry := record(check, result))
+        facts = {"name": check.name, "passed": entry["passed"], "feedback": entry["feedback"]}
+        run.tell("check", now.state, round=new["round"], **facts)
+
+    may_fix = mend and not new["flaw"] and new["action"] != "edit"
     with unstreamed():
         async with run.deadline():
-            if new["flaw"] or new["action"] == "edit" or not mend:
-                results = [await run_check(check, subject) for check in checks]
-            else:
-                fixed, fixes, results = await run_with_fixes(checks, subject)
+            if may_fix and any(check.fix for check in checks):
+                fixed, fixes, found = await run_with_fixes(checks, now.subject(new["draft"], run))
                 removed = [*new["removed"], *fixed.removed]
                 new = {**new, "draft": fixed.text, "fixes": fixes, "removed": removed}
+                for check, result in zip(checks, found, strict=True):
+                    ended(check, result)
             # A model's judgement is dear, so it is asked once, of the draft as it was mended.
-            results += [await run_check(check, now.subject(new["draft"], run)) for check in last]
+            for check in [*checks, *last][len(results) :]:
+                ended(check, await run_check(check, now.subject(new["draft"], run)))
     findings = [result for result in results if isinstance(result, Finding)]
     new = {**new, "judgements": [found for result in findings for found in result.judgements]}
-    new = {**new, "checks": list(map(record, [*checks, *last], results))}
-    return new, [result.evidence for result in findings]
+    return {**new, "checks": records}, [result.evidence for result in findings]
 
 
 async def _decided(clean: Round, evidence: list[str], now: Situation, run: Run) -> Round:

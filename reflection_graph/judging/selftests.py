@@ -54,7 +54,7 @@ def _suite(tests: dict[str, str], sandbox: Sandbox) -> Suite:
 async def write_self_tests(task: str, run: Run) -> dict[str, str]:
     """Tests from the task alone, without those that an empty stub passes."""
     messages = [("system", run.settings.prompts.self_tests), ("user", task)]
-    reply = await run.ask(Request(messages, only_code=True))
+    reply = await run.ask(Request(messages, only_code=True, name="test-writer"))
     if not (tests := split_tests(reply.text)):
         return {}
     async with run.deadline():

@@ -95,7 +95,7 @@ async def _diagnosed(lesson: Lesson, draft: str, fault: str, now: Situation, ask
     """The reflector. It is asked only once the feedback alone has failed to help."""
     messages = [("system", now.system_prompt), ("user", now.assignment), ("assistant", draft)]
     messages.append(("user", joined(fault, now.settings.prompts.reflector)))
-    match json_objects((await ask(Request(messages, _SCHEMA))).text):
+    match json_objects((await ask(Request(messages, _SCHEMA, name="reflector"))).text):
         case [{"cause": str(cause), "next_time": str(step)}, *_] if cause and step:
             cause, step = clip(cause, FIELD_CHARS), clip(step, FIELD_CHARS)
             return {**lesson, "cause": cause, "next_time": step}

@@ -47,6 +47,7 @@ class Request(NamedTuple):
     reasoned: bool = False  # but for a few sentences before it
     budgeted: bool = False  # nobody asked for `max_tokens`: it is what the budget leaves
     odds: bool = False  # the likeliest first tokens are wanted, with their probabilities
+    name: str = ""  # in traces, unless it is the writer's or the critic's
 
     @property
     def text(self) -> str:

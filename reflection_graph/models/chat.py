@@ -20,8 +20,9 @@ def to_messages(messages: list[Message]) -> list[BaseMessage]:
     return [_ROLES[role](text) for role, text in messages]
 
 
-def config_for(request: Request) -> RunnableConfig | None:
-    return None if request.is_draft else {"tags": [TAG_NOSTREAM]}
+def config_for(request: Request) -> RunnableConfig:
+    named = RunnableConfig(run_name=request.name)
+    return named if request.is_draft else {**named, "tags": [TAG_NOSTREAM]}
 
 
 @contextmanager

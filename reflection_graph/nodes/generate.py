@@ -14,13 +14,15 @@ async def generate(table: Table, state: State, run: Run) -> Update:
     strategy = taking(table, plan["action"])
     assert strategy
     ask = run.one_pass("model") if strategy.by_sentence and now.small else run.ask
+    iterations = state["iterations"] + 1
+    run.tell("draft", state, round=iterations, action=plan["action"])
     try:
         written = await strategy.write(now, plan, ask)
     except (ModelError, BudgetError) as error:
         if not now.rounds:
             raise
         return policy.halted(error)
-    draft, flaw, iterations = written.text[:MAX_CHARS], written.flaw, state["iterations"] + 1
+    draft, flaw = written.text[:MAX_CHARS], written.flaw
     if draft != written.text:
         flaw = f"The answer was cut off at the limit of {MAX_CHARS:,} characters."
     pending = Attempt(round=iterations, action=plan["action"], draft=draft, flaw=flaw)

@@ -23,6 +23,7 @@ class Node(Runnable[Any, Update]):
     body: Callable[[Any, Run], Awaitable[Update]]
     settings: Settings
     fresh: bool = False
+    asks: bool = True  # whether it needs the models
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **_: Any) -> Update:
         return run_sync(self.ainvoke(input))
@@ -32,12 +33,14 @@ class Node(Runnable[Any, Update]):
             require_format(input["format"], "This thread")
         saved, usage = ({}, no_usage()) if self.fresh else (input["settings"], input["usage"])
         # Context beats the thread's saved settings, which beat the builder's.
-        chosen = self.settings.stored | saved | self.settings.overrides(get_runtime().context)
+        runtime = get_runtime()
+        chosen = self.settings.stored | saved | self.settings.overrides(runtime.context)
         for key in ("checks", "criteria"):  # these join the task's own, when it starts
             if (added := chosen.pop(key, None)) and self.fresh:
                 input = {**input, key: [*added, *texts(key, input.get(key))]}
-        run = Run(self.settings.but(**chosen), usage)
-        if not self.fresh:
+        settings = self.settings.but(**chosen)
+        run = Run(settings, usage, settings.listener or runtime.stream_writer)
+        if self.asks and not self.fresh:
             await run.load_models()
         try:
             return {**await self.body(input, run), "usage": run.usage, "settings": chosen}

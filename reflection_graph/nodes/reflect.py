@@ -6,9 +6,8 @@ from dataclasses import replace
 
 from reflection_graph import lessons, policy
 from reflection_graph.concurrency import sized
-from reflection_graph.judging import selftests
 from reflection_graph.judging.round import judge
-from reflection_graph.research.citations import mark_cited
+from reflection_graph.nodes.outcome import outcome
 from reflection_graph.run import Run
 from reflection_graph.situation import Situation
 from reflection_graph.state import Attempt, Round, State, StopReason, Update
@@ -42,7 +41,7 @@ def unjudged(attempt: Attempt) -> Round:
 async def reflect(table: Table, state: State, run: Run) -> Update:
     attempt, rounds = state["pending"], state["rounds"]
     if attempt is None:  # `generate` could not write, and has said why
-        return outcome(state, run, rounds, state["stop_reason"])
+        return await outcome(state, run, rounds, state["stop_reason"])
     if attempt["action"] != "edit":  # after a halt, its round is on record unjudged
         again = attempt["round"], attempt["action"]
         rounds = [old for old in rounds if (old["round"], old["action"]) != again]
@@ -54,7 +53,10 @@ async def reflect(table: Table, state: State, run: Run) -> Update:
     update = policy.halted(error) if error else await _next(table, now, run)
     new = {**now.rounds[-1], "calls": run.usage["calls"]}
     _log(new, state, update["stop_reason"])
-    return update | outcome(state, run, [*earlier, new], update["stop_reason"])
+    run.tell(
+        "verdict", state, round=new["round"], approved=new["approved"], critique=new["critique"]
+    )
+    return update | await outcome(state, run, [*earlier, new], update["stop_reason"])
 
 
 async def _next(table: Table, now: Situation, run: Run) -> Update:
@@ -67,28 +69,6 @@ async def _next(table: Table, now: Situation, run: Run) -> Update:
         strategy = taking(table, plan["action"]) if plan else None
         subject = strategy.learns_from(now) if strategy else None
         update["lessons"] = await lessons.learn(now, run, subject)
-    return update
-
-
-def outcome(state: State, run: Run, rounds: list[Round], stop: StopReason | None) -> Update:
-    """The result as it stands. It stays open if a person is yet to review it."""
-    top = policy.best(rounds)
-    pausing = policy.needs_review(rounds, stop, run.settings.review)
-    approved = top["approved"] and not pausing
-    stubborn = [] if top["approved"] else policy.always_failing(rounds, "checks")
-    update: Update = {
-        "draft": top["draft"],
-        "critique": top["critique"],
-        "rounds": rounds,
-        "approved": approved,
-        "approved_by": policy.approvers(top) if approved else [],
-        "stop_reason": None if pausing else stop,
-        "reviewing": pausing,
-        "query_rows": next((c["query_rows"] for c in top["checks"] if "query_rows" in c), []),
-        "suspect_tests": selftests.doubtful(rounds) + stubborn,
-    }
-    if state["sources"]:
-        update["sources"] = mark_cited(state["sources"], top["draft"])
     return update
 
 

@@ -76,8 +76,8 @@ async def assess(state: State, run: Run) -> Update:
     now = Situation.of(state, run)
     question = joined(now.background, f"Question: {state['task']}", run.settings.prompts.assess)
     try:
-        request = Request([("system", now.system_prompt), ("user", question)], _SCHEMA, 0.0)
-        reply = await run.ask(request, "critic")
+        messages = [("system", now.system_prompt), ("user", question)]
+        reply = await run.ask(Request(messages, _SCHEMA, 0.0, name="researcher"), "critic")
     except (ModelError, BudgetError):
         return {"queries": []}  # what is in hand may do; if the fault lasts, `generate` says so
     found: dict[str, Any] = next(iter(json_objects(reply.text)), {})

@@ -5,6 +5,8 @@ from typing import Any
 from langgraph.types import interrupt
 
 from reflection_graph import policy
+from reflection_graph.nodes.outcome import closed
+from reflection_graph.run import Run
 from reflection_graph.state import MAX_CHARS, Attempt, Issue, Round, State, Update
 
 HOW = 'Resume with "approve", {"feedback": "what to change"} or {"draft": "your edit"}.'
@@ -23,7 +25,7 @@ def _decision(answer: Any) -> tuple[str, str] | None:
     return None
 
 
-def review(state: State) -> Update:
+async def review(state: State, run: Run) -> Update:
     if not state["reviewing"]:  # the run ended with nothing for a person to decide
         return {}
     top = policy.best(state["rounds"])
@@ -45,4 +47,4 @@ def review(state: State) -> Update:
         back = {**back, "approved": False, "flaw": None, "fixes": [], "resolved": [], "broke": []}
         back["removed"] = []
         return {"reviewing": False, "rounds": [*state["rounds"], policy.with_critique(back)]}
-    return {"reviewing": False, **policy.accepted(top)}
+    return await closed(state, run, {"reviewing": False, **policy.accepted(top)})

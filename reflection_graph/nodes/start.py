@@ -78,14 +78,16 @@ async def _derived(task: str, explicit: list[str], run: Run) -> dict[str, str]:
 
 
 async def start(given: dict[str, Any], run: Run) -> Update:
-    validate(given)
-    settings, task = run.settings, given["task"]
+    settings = run.settings
+    documents = [*settings.documents, *texts("documents", given.get("documents"))]
+    validate(given | {"documents": documents})
+    task = given["task"]
     named = given.get("kind") or settings.kind
     # A command may as well check prose, so it suggests a kind only where none is named.
     implied = [c.kind for c in settings.checks if c.kind and not (named and c.any_language)]
     brief = Brief(
         task_id=uuid.uuid4().hex,
-        documents=texts("documents", given.get("documents")),
+        documents=documents,
         criteria=[*settings.criteria, *texts("criteria", given.get("criteria"))],
         checks=texts("checks", given.get("checks")),
         kind=kinds.chosen(named, implied, settings.self_tests),
@@ -123,7 +125,7 @@ async def start(given: dict[str, Any], run: Run) -> Update:
     initial = Attempt(round=0, action="initial", draft=draft.strip("\n").rstrip(), flaw=None)
     return {
         **{key: [] for key in ("approved_by", "rounds", "suspect_tests", "sources", "research")},
-        **dict.fromkeys(["stop_reason", "error", "plan"]),
+        **dict.fromkeys(["stop_reason", "error", "plan", "parsed"]),
         "format": FORMAT,
         "task": task,
         "draft": draft,

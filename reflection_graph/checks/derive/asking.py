@@ -32,7 +32,8 @@ async def confirmed(reading: Reading, prompt: str, ask: Ask) -> dict[str, str]:
     questions = "\n".join(f"{key}. What does «{words}» apply to?" for key, words in asked.items())
     messages = [("system", prompt), ("user", joined(quoted("task", shown), questions))]
     reply = await ask(
-        Request(messages, strict_object(**dict.fromkeys(asked, _CHOICE)), 0.0), "critic"
+        Request(messages, strict_object(**dict.fromkeys(asked, _CHOICE)), 0.0, name="task-reader"),
+        "critic",
     )
     answers = json_objects(reply.text)
     if reply.flaw or len(answers) != 1:
@@ -50,7 +51,9 @@ async def translated(instruction: str, prompt: str, ask: Ask) -> dict[str, str]:
     instruction = _LONG_QUOTE.sub("…", instruction)
     if not _NUMBER_OR_QUOTE.search(instruction):
         return {}
-    reply = await ask(Request([("system", prompt), ("user", instruction)], _CHECKS, 0.0))
+    reply = await ask(
+        Request([("system", prompt), ("user", instruction)], _CHECKS, 0.0, name="task-reader")
+    )
     offered = [found.get("checks") for found in json_objects(reply.text)]
     specs = offered[0] if offered and isinstance(offered[0], list) else []
     return {spec: words for spec in map(str, specs) if (words := _source(spec, instruction))}
