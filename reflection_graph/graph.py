@@ -76,13 +76,15 @@ def assemble(
         builder.add_conditional_edges("review", after_review, [*loop, END])
 
     compiled = builder.compile(checkpointer, store=store, name="reflection")
-    return compiled.with_config(recursion_limit=RECURSION_LIMIT)
+    writers = 2 if settings.escalate_to else 1
+    return compiled.with_config(recursion_limit=writers * RECURSION_LIMIT)
 
 
 def build_graph(
     *,
     model: ModelSpec | None = None,
     critic: ModelSpec | Literal[False] | None = None,
+    escalate_to: ModelSpec | None = None,
     small_model: bool | None = None,
     checks: Sequence[CheckSpec] = (),
     criteria: Sequence[str] = (),

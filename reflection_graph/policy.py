@@ -148,7 +148,24 @@ def stop_reason(state: State, rounds: list[Round], most: int, critic: bool) -> S
     # A blind sample that repeats is chance, and the next may differ.
     if sum(round_["repeat"] for round_ in standing(rounds)) >= 2 and last["action"] != "resample":
         return "stalled"
-    return "max_iters" if iterations >= most else None
+    own = iterations - (state.get("escalated_after") or 0)
+    return "max_iters" if own >= most else None
+
+
+def escalates(rounds: list[Round], stop: StopReason | None) -> bool:
+    """Whether a stronger model, if there is one, takes over in place of this stop."""
+    return stop in ("max_iters", "stalled") and rounds[-1]["action"] != "edit"
+
+
+def taken_over(rounds: list[Round], after: int) -> list[Round]:
+    """Of the cheap model's rounds only the best: what failed for it may work for the strong one."""
+    cheap = [r for r in rounds if r["round"] <= after]
+    top = best(cheap)
+    return [
+        r
+        for r in rounds
+        if r is top or r["round"] > after or r["action"] in ("initial", *BY_A_PERSON)
+    ]
 
 
 def halted(error: ReflectionError) -> dict[str, Any]:

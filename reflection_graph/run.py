@@ -12,6 +12,7 @@ from typing import Literal, Self
 
 from reflection_graph.errors import BudgetError, ModelError, SetupError
 from reflection_graph.models.base import Ask, Model, Reply, Request, Role, TryAgain, least
+from reflection_graph.models.clients import ModelSpec
 from reflection_graph.models.prices import Tariff
 from reflection_graph.settings import Listener, Settings
 from reflection_graph.state import State, Usage, no_usage
@@ -53,6 +54,7 @@ class Run:
             listener,
         )
         self.models: dict[Role, tuple[Model, Tariff | None]] = {}
+        self.strong: tuple[Model, Tariff | None] | None = None
         self._began, self._checking = time.monotonic(), asyncio.Lock()
 
     @property
@@ -70,25 +72,44 @@ class Run:
             about = {"event": f"reflection_{event}", "task_id": state["brief"]["task_id"]}
             self._listener(about | facts)
 
+    @property
+    def may_escalate(self) -> bool:
+        return self.strong is not None and self.strong[0] is not self.models["model"][0]
+
     def is_small(self, role: Role = "model") -> bool:
         model, told = self.models[role][0], self.settings.small_model
         return told if told is not None and model is self.models["model"][0] else model.small
 
-    async def load_models(self) -> Self:
+    async def load_models(self, escalated: bool = False) -> Self:
         """Set-up, such as a first download, is not held against the time limit."""
         began, settings = time.monotonic(), self.settings
-        writer = critic = await settings.clients.load(settings.model, settings.price)
+        writer = await self._load(settings.model)
+        if settings.escalate_to is not None:
+            self.strong = await self._load(settings.escalate_to)
+        if escalated and self.strong:
+            writer, self.settings = self.strong, settings.but(small_model=None)
+        critic = writer
         if settings.has_critic and not isinstance(settings.critic, bool | None):
-            critic = await settings.clients.load(settings.critic, settings.price)
+            critic = await self._load(settings.critic)
         self.models = {"model": writer, "critic": critic}
-        for model, cost in self.models.values():
-            if cost is None and settings.max_cost:
-                raise SetupError(
-                    f"The price of {model.name} is unknown, so a dollar budget cannot hold. Give "
-                    "price=(IN, OUT) or --price IN OUT, in dollars per million tokens."
-                )
+        if self.strong:
+            self._usage.setdefault("strong_tokens", 0)
         self._began += time.monotonic() - began
         return self
+
+    async def _load(self, spec: ModelSpec | None) -> tuple[Model, Tariff | None]:
+        """`price` is the cheap model's, so the strong one has it only for want of its own."""
+        settings, cost = self.settings, None
+        if settings.is_strong(spec):
+            model, cost = await settings.clients.load(spec, None)
+        if cost is None:
+            model, cost = await settings.clients.load(spec, settings.price)
+        if cost is None and settings.max_cost:
+            raise SetupError(
+                f"The price of {model.name} is unknown, so a dollar budget cannot hold. Give "
+                "price=(IN, OUT) or --price IN OUT, in dollars per million tokens."
+            )
+        return model, cost
 
     @asynccontextmanager
     async def deadline(self) -> AsyncIterator[None]:
@@ -164,6 +185,8 @@ class Run:
             raise TryAgain(f"no whole answer within {model.patience:g} s") from None
         usage["input_tokens"] += reply.input_tokens
         usage["output_tokens"] += reply.output_tokens
+        if self.strong and model is self.strong[0]:
+            usage["strong_tokens"] += reply.input_tokens + reply.output_tokens
         usage["estimated"] |= reply.estimated
         if cost is None or usage["cost_usd"] is None:
             usage["cost_usd"] = None

@@ -63,6 +63,7 @@ class Settings(Limits):
 
     model: SkipValidation[ModelSpec | None] = None
     critic: SkipValidation[ModelSpec | bool | None] = None
+    escalate_to: SkipValidation[ModelSpec | None] = None
     small_model: bool | None = None
     checks: SkipValidation[list[Check]]
     criteria: list[str]
@@ -103,6 +104,7 @@ class Settings(Limits):
         options = {name: value for name, value in options.items() if value is not None}
         require_kind(options.get("kind"))
         require_model(options.get("model"))
+        require_model(options.get("escalate_to"))
         if not isinstance(options.get("critic"), bool):
             require_model(options.get("critic"))
         box = sandbox if isinstance(sandbox, Sandbox) else Sandbox(sandbox)
@@ -128,6 +130,16 @@ class Settings(Limits):
     @property
     def has_critic(self) -> bool:
         return self.critic is not False and self.critic != "none"
+
+    @property
+    def most_drafts(self) -> int:
+        """`max_iters` holds for each writer."""
+        return self.max_iters * (2 if self.escalate_to else 1)
+
+    def is_strong(self, spec: object) -> bool:
+        """Two chat models with the same fields are equal, yet need not be the same."""
+        same = spec == self.escalate_to if isinstance(spec, str) else spec is self.escalate_to
+        return same and spec is not None
 
     def but(self, **changes: Any) -> "Settings":
         return self.model_copy(update=changes)

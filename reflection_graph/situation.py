@@ -49,6 +49,14 @@ class Situation:
         kind, checks = kinds.KINDS[state["brief"]["kind"]], checks_of(state, run.settings)
         return cls(state, run.settings, kind, checks, state["rounds"], run.is_small())
 
+    @property
+    def for_writer(self) -> "Situation":
+        """With the rounds that count for the model that now writes."""
+        after = self.state.get("escalated_after")
+        return (
+            self if after is None else replace(self, rounds=policy.taken_over(self.rounds, after))
+        )
+
     @cached_property
     def best(self) -> Round:
         return policy.best(self.rounds)

@@ -85,6 +85,8 @@ class Attempt(TypedDict):
     draft: str
     flaw: str | None  # why the draft is not whole
     removed: NotRequired[list[str]]  # what the reply held beside the draft
+    model: NotRequired[str | None]  # that wrote it, unless a person did
+    escalated: NotRequired[bool]  # that was the strong model
 
 
 class Plan(TypedDict):
@@ -126,6 +128,7 @@ class Usage(TypedDict):
     seconds: float
     cost_usd: float | None
     estimated: bool
+    strong_tokens: NotRequired[int]  # in and out, of the model `escalate_to`
 
 
 class Passage(TypedDict):
@@ -190,6 +193,7 @@ class State(Result):
     plan: Plan | None
     pending: Attempt | None
     reviewing: bool  # the loop is over, and a person has the last word
+    escalated_after: int | None  # the last round before the strong model took over
     queries: list[str]  # what research will search for next
 
 

@@ -76,10 +76,10 @@ def test_events_tell_the_run_in_order(is_async):
         {"event": "reflection_check", "name": "include=tea"},
     )
     assert events == [
-        {"event": "reflection_draft", "round": 1, "action": "draft"},
+        {"event": "reflection_draft", "round": 1, "action": "draft", "model": "ScriptedModel"},
         {**check, "round": 1, "passed": False, "feedback": missing},
         {"event": "reflection_verdict", "round": 1, "approved": False, "critique": f"- {missing}"},
-        {"event": "reflection_draft", "round": 2, "action": "repair"},
+        {"event": "reflection_draft", "round": 2, "action": "repair", "model": "ScriptedModel"},
         {**check, "round": 2, "passed": True, "feedback": ""},
         {"event": "reflection_verdict", "round": 2, "approved": True, "critique": "APPROVE"},
         {"event": "reflection_stop", "stop_reason": "approved", "approved": True},

@@ -14,7 +14,7 @@ SPEEDS = {True: (23, 9), False: (5000, 60)}  # tokens read and written a second,
 
 def dry_run(plan: Plan, concurrency: int) -> list[str]:
     settings, lines, tasks, read = plan.settings, [], 0, 0
-    model = str(settings.model or default_spec())
+    model, strong = str(settings.model or default_spec()), settings.escalate_to
     faulty: list[str] = []
     for _, row, given in plan.rows():
         if row.error:
@@ -47,4 +47,5 @@ def dry_run(plan: Plan, concurrency: int) -> list[str]:
         *faulty[:SHOWN],
         f"Estimate for 1 to {rounds} rounds of {DRAFT_TOKENS}-token drafts: cost {price}, "
         f"time {seconds / 60:.1f} to {seconds * rounds / 60:.1f} minutes.",
+        *([f"A row that {strong} takes over comes on top, at its price."] if strong else []),
     ]

@@ -39,8 +39,9 @@ def batch_budget(calls: int | None, tokens: int | None, dollars: float | None) -
 
 
 def usual_concurrency(settings: Settings) -> int:
-    spec = settings.model or default_spec()
-    return setting("SLOTS", 1) if isinstance(spec, str) and is_local(spec) else CONCURRENCY
+    writers = settings.model or default_spec(), settings.escalate_to
+    embedded = any(isinstance(spec, str) and is_local(spec) for spec in writers)
+    return setting("SLOTS", 1) if embedded else CONCURRENCY
 
 
 async def run_locally(plan: Plan, output: Path, store: BaseStore | None, show: Progress) -> Summary:
@@ -55,7 +56,8 @@ async def run_locally(plan: Plan, output: Path, store: BaseStore | None, show: P
         return await solve(graph, row, share or None)
 
     def dearest(read: int, written: int) -> float:
-        return max(cost(read, written) if cost else 0 for _, cost in run.models.values())
+        models = filter(None, [*run.models.values(), run.strong])
+        return max(cost(read, written) if cost else 0 for _, cost in models)
 
     return await work_through(plan, output, one, dearest, usual_concurrency(settings), show)
 

@@ -77,6 +77,8 @@ class Plan:
             parts.append(own.small_model)
         if own.revise or own.threshold != THRESHOLD:
             parts.append((own.revise, own.threshold))
+        if own.escalate_to:
+            parts.append({"escalate_to": _identity(own.escalate_to)})
         return digest(json.dumps(parts, sort_keys=True))
 
     def rows(self) -> Iterator[tuple[str, Row, dict[str, Any]]]:
@@ -96,7 +98,7 @@ class Plan:
 
     def worst_case(self, given: dict[str, Any], cost: Cost | None) -> Amounts:
         """Generous limits for one row, within those that the user set for every row."""
-        calls = 3 * self.settings.max_iters + 4
+        calls = 3 * self.settings.most_drafts + 4
         written = self.settings.max_output_tokens or USUAL_OUTPUT
         asked = Request([("user", json.dumps(given, ensure_ascii=False))])
         read = asked.tokens_at_most() + written + 2000

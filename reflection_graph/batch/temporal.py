@@ -53,6 +53,7 @@ def _too_large(payload: dict[str, Any]) -> bool:
 def require_portable(settings: Settings) -> None:
     own = {
         "checks that read files or run code": any(c.trusted for c in settings.checks),
+        "--escalate-to": settings.escalate_to,
         "--sources": settings.retrieve,
         "--self-tests": settings.self_tests,
         "--small-model": settings.small_model is not None,

@@ -16,12 +16,12 @@ from reflection_graph.errors import SetupError
 from reflection_graph.io.files import require_writable
 from reflection_graph.state import MAX_ITERS, MOST_ITERS
 
+USUAL, ESCALATING = "single,resample,plain,reflect", "single,cheap,strong,reflect"
+
 
 @click.command("eval")
 @click.argument("file", type=FILE)
-@option(
-    "--arms", default="single,resample,plain,reflect", show_default=True, help="Also: no-lessons."
-)
+@option("--arms", help=f"Default: {USUAL}; with --escalate-to, {ESCALATING}. Also: no-lessons.")
 @option("--trust-checks", is_flag=True, help="Let FILE name checks that read files or run code.")
 @option("--judge/--no-judge", default=None, help="Compare by model (default: if no hidden checks).")
 @options.count("--limit", help="Only the first N tasks.")
@@ -32,7 +32,7 @@ from reflection_graph.state import MAX_ITERS, MOST_ITERS
 @options.as_json
 def evaluate(
     file: Path,
-    arms: str,
+    arms: str | None,
     trust_checks: bool,
     judge: bool | None,
     limit: int | None,
@@ -58,9 +58,12 @@ def evaluate(
         raise SetupError("eval scores each task by itself, so it does not take --remember.")
     if report:
         require_writable(report)
-    each = 1 if loop["critic"] == "none" else 2
-    loop["max_calls"] = loop["max_calls"] or each * (loop["max_iters"] or MAX_ITERS)
-    loop["max_iters"] = loop["max_iters"] or min(loop["max_calls"], MOST_ITERS)
+    each, writers = 1 if loop["critic"] == "none" else 2, 2 if loop["escalate_to"] else 1
+    loop["max_calls"] = loop["max_calls"] or each * writers * (loop["max_iters"] or MAX_ITERS)
+    # With two writers, the first has to run out of drafts before the calls do.
+    drafts = loop["max_calls"] // (each * writers) if writers > 1 else loop["max_calls"]
+    loop["max_iters"] = loop["max_iters"] or min(max(drafts, 1), MOST_ITERS)
+    arms = arms or (ESCALATING if loop["escalate_to"] else USUAL)
     settings = options.build_settings(loop)
     sandbox = settings.sandbox if trust_checks else None
     cases = read_cases(file, sandbox, options.read_documents(loop), limit, loop["encoding"])

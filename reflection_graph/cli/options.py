@@ -92,6 +92,7 @@ judge = together(
 )
 loop = together(
     judge,
+    option("--escalate-to", metavar="MODEL", help="A stronger writer, for when the first fails."),
     option("--derive-checks", is_flag=True, help="Enforce the task's countable demands."),
     option("--self-tests", is_flag=True, help="For code without tests: let the model write some."),
     option("--revise", is_flag=True, help="Rewrite your draft even if it passes as it is."),

@@ -138,13 +138,15 @@ class Session:
             value,
             self.config,
             context=context,
-            stream_mode=["values", "messages"] if self.watcher.live else ["values"],
+            stream_mode=["values", "messages", "custom"] if self.watcher.live else ["values"],
             output_keys=[*Result.__annotations__, "reviewing"],
             durability="sync" if self.name else None,
         )
         async for mode, event in events:
             if mode == "messages":
                 self.watcher.token(event[0])
+            elif mode == "custom":
+                self.watcher.event(event)
             elif "rounds" in event:
                 self.state = event
                 self.watcher.update(event)

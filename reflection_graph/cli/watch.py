@@ -25,6 +25,7 @@ class Watcher:
         self.streaming: str | None = None
         self.iterations = self.headed = 0
         self.shown: dict[str, int] = {}
+        self.model: str | None = None
 
     def _line(self, text: str, style: str = "", end: str = "\n") -> None:
         self.console.print(Text(printable(text), style), end=end)
@@ -38,6 +39,12 @@ class Watcher:
             self.headed = self.iterations + 1
             self._line(f"\nRound {self.headed}", "bold")
         self._line(text, "dim", end="")
+
+    def event(self, event: dict[str, Any]) -> None:
+        if event.get("event") == "reflection_draft":
+            if self.model not in (None, event["model"]):
+                self._line(f"\n{event['model']} takes over.", "bold")
+            self.model = event["model"]
 
     def _end_stream(self) -> None:
         if self.streaming:

@@ -15,7 +15,7 @@ from reflection_graph.prompts import joined, listed, quoted
 from reflection_graph.run import Run
 from reflection_graph.settings import Settings
 from reflection_graph.situation import Situation
-from reflection_graph.state import State, Usage
+from reflection_graph.state import MOST_ITERS, State, Usage
 from reflection_graph.strategies import STRATEGIES, Table
 from reflection_graph.strategies.draft import FirstDraft
 from reflection_graph.strategies.resample import Resample
@@ -56,7 +56,23 @@ async def reflect(settings: Settings, given: dict[str, Any], table: Table = STRA
 
 async def resample(settings: Settings, given: dict[str, Any]) -> Trace:
     """Fresh samples, with the same checks, fixes and choice of the best."""
-    return await reflect(settings.but(use_lessons=False), given, (FirstDraft(), Resample()))
+    own = _alone(settings).but(use_lessons=False)
+    return await reflect(own, given, (FirstDraft(), Resample()))
+
+
+def _alone(settings: Settings) -> Settings:
+    """One writer, with as many drafts as two would have."""
+    return settings.but(escalate_to=None, max_iters=min(settings.most_drafts, MOST_ITERS))
+
+
+async def cheap(settings: Settings, given: dict[str, Any]) -> Trace:
+    return await reflect(_alone(settings), given)
+
+
+async def strong(settings: Settings, given: dict[str, Any]) -> Trace:
+    model = settings.escalate_to
+    own = _alone(settings).but(model=model, escalate_to=model, small_model=None)
+    return await reflect(own, given)
 
 
 async def no_lessons(settings: Settings, given: dict[str, Any]) -> Trace:
@@ -65,7 +81,7 @@ async def no_lessons(settings: Settings, given: dict[str, Any]) -> Trace:
 
 async def plain(settings: Settings, given: dict[str, Any]) -> Trace:
     """The textbook loop. Its critic sees the checks' output and decides; the last draft stands."""
-    state = await _first_draft(settings, given)
+    state = await _first_draft(settings := _alone(settings), given)
     run, draft = await Run(settings, state["usage"]).load_models(), state["draft"]
     now, prompts = Situation.of(state, run), settings.prompts
     checks = [with_judge(check, now, run) for check in now.checks]
@@ -95,4 +111,6 @@ ARMS: dict[str, Callable[[Settings, dict[str, Any]], Awaitable[Trace]]] = {
     "plain": plain,
     "reflect": reflect,
     "no-lessons": no_lessons,
+    "cheap": cheap,
+    "strong": strong,
 }

@@ -77,10 +77,15 @@ class CachedModel(Model):
 async def with_cache(
     settings: Settings, db: sqlite3.Connection
 ) -> tuple[Settings, list[CachedModel]]:
-    """Settings whose writer and critic answer from the cache, and those two."""
+    """Settings whose models answer from the cache, and those models."""
     run = await Run(settings).load_models()
     writer, critic = (CachedModel(model, db) for model, _ in run.models.values())
     if settings.small_model is not None and critic.model is writer.model:
         critic.small = settings.small_model
     own = settings.but(model=writer, critic=settings.has_critic and critic, clients=Clients())
-    return own, [writer, critic]
+    if not run.strong:
+        return own, [writer, critic]
+    strong = CachedModel(run.strong[0], db)
+    if settings.critic in (None, True) or settings.is_strong(settings.critic):
+        own = own.but(critic=strong if settings.is_strong(settings.critic) else None)
+    return own.but(escalate_to=strong), [writer, critic, strong]

@@ -117,6 +117,8 @@ async def evaluate(
     """Rows for every task and arm. By default, prose without hidden checks is also judged."""
     if unknown := set(arms) - ARMS.keys():
         raise SetupError(f"Unknown arm {min(unknown)!r}. Choose from: {', '.join(ARMS)}.")
+    if "strong" in arms and not settings.escalate_to:
+        raise SetupError("The arm strong needs a model. Name it with --escalate-to.")
     await Run(settings).load_models()
     slots = asyncio.Semaphore(concurrency)
 

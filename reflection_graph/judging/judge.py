@@ -76,8 +76,10 @@ def on_criterion(criterion: str, passed: bool, note: str = "") -> Judgement:
 
 
 def judged_before(now: Situation, by: Asker) -> dict[str, Judgement]:
-    """By their text. What a person has said since may change any verdict."""
-    rounds = (round_ for round_ in policy.standing(now.rounds) if round_["action"] != "feedback")
+    """By their text. A person's word, or a stronger model, may change any verdict."""
+    rounds = [round_ for round_ in policy.standing(now.rounds) if round_["action"] != "feedback"]
+    if now.state.get("escalated_after") is not None:
+        rounds = [round_ for round_ in rounds if round_.get("escalated")]
     earlier = (found for round_ in rounds for found in round_.get("judgements", []))
     return {x["text"]: x for x in earlier if (x["by"], x["about"]) == (by, "claim")}
 

@@ -18,6 +18,7 @@ from reflection_graph.models.runnable import RunnableModel
 
 ModelSpec = str | Runnable[Any, Any] | Model
 HOSTED_DEFAULT = "gpt-5.4-mini"
+MOST_MODELS = 64
 _VARIABLES = ("REFLECTION_GRAPH_MODEL", "OPENAI_BASE_URL", "OPENAI_API_KEY")
 # By the name of the LangChain class, whose package may not be installed.
 _NATIVE = {"ChatAnthropic": AnthropicModel, "ChatOllama": OllamaModel}
@@ -32,7 +33,7 @@ class Clients:
         self._loading = threading.Lock()
 
     async def load(self, spec: ModelSpec | None, price: Price) -> tuple[Model, Tariff | None]:
-        key = (spec if isinstance(spec, str) else id(spec), *map(os.environ.get, _VARIABLES))
+        key = (spec if isinstance(spec, str) else id(spec), price, *map(os.environ.get, _VARIABLES))
         return self._loaded.get(key) or await in_thread(self._load, key, spec, price)
 
     def _load(
@@ -40,6 +41,8 @@ class Clients:
     ) -> tuple[Model, Tariff | None]:
         with self._loading:
             if key not in self._loaded:
+                if len(self._loaded) >= MOST_MODELS:  # an agent may bring a new object each time
+                    del self._loaded[next(iter(self._loaded))]
                 model = load_default() if spec is None else load_model(spec)
                 self._loaded[key] = model, named_cost(model.name, model.free, price)
             return self._loaded[key]

@@ -9,13 +9,13 @@ from reflection_graph.strategies import Table, choose, taking
 
 
 async def generate(table: Table, state: State, run: Run) -> Update:
-    now = Situation.of(state, run)
+    now = Situation.of(state, run).for_writer
     plan = state.get("plan") or await choose(table, now)  # none at the start, or after a review
     strategy = taking(table, plan["action"])
     assert strategy
     ask = run.one_pass("model") if strategy.by_sentence and now.small else run.ask
-    iterations = state["iterations"] + 1
-    run.tell("draft", state, round=iterations, action=plan["action"])
+    iterations, model = state["iterations"] + 1, run.models["model"][0].name
+    run.tell("draft", state, round=iterations, action=plan["action"], model=model)
     try:
         written = await strategy.write(now, plan, ask)
     except (ModelError, BudgetError) as error:
@@ -26,5 +26,6 @@ async def generate(table: Table, state: State, run: Run) -> Update:
     if draft != written.text:
         flaw = f"The answer was cut off at the limit of {MAX_CHARS:,} characters."
     pending = Attempt(round=iterations, action=plan["action"], draft=draft, flaw=flaw)
-    pending["removed"] = list(written.removed)
+    pending["removed"], pending["model"] = list(written.removed), model
+    pending["escalated"] = state.get("escalated_after") is not None
     return {"draft": draft, "iterations": iterations, "critique": "", "pending": pending}

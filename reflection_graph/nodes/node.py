@@ -41,7 +41,7 @@ class Node(Runnable[Any, Update]):
         settings = self.settings.but(**chosen)
         run = Run(settings, usage, settings.listener or runtime.stream_writer)
         if self.asks and not self.fresh:
-            await run.load_models()
+            await run.load_models(escalated=input.get("escalated_after") is not None)
         try:
             return {**await self.body(input, run), "usage": run.usage, "settings": chosen}
         finally:

@@ -23,6 +23,8 @@ def unjudged(attempt: Attempt) -> Round:
         draft=attempt["draft"],
         flaw=attempt["flaw"],
         removed=attempt.get("removed", []),
+        model=attempt.get("model"),
+        escalated=attempt.get("escalated", False),
         critique="",
         checks=[],
         judged=False,
@@ -61,10 +63,12 @@ async def reflect(table: Table, state: State, run: Run) -> Update:
 
 async def _next(table: Table, now: Situation, run: Run) -> Update:
     """Whether the loop goes on; if so, in which way and with which lesson."""
-    settings = now.settings
-    stop = policy.stop_reason(now.state, now.rounds, settings.max_iters, settings.has_critic)
+    settings, state, now = now.settings, now.state, now.for_writer
+    stop = policy.stop_reason(state, now.rounds, settings.max_iters, settings.has_critic)
     plan = None if stop else await choose(table, now)
     update: Update = {"stop_reason": stop, "plan": plan, "pending": None}
+    if run.may_escalate and policy.escalates(now.rounds, stop):
+        update |= {"stop_reason": None, "escalated_after": state["iterations"]}
     if settings.use_lessons and not now.state["skipped"]:
         strategy = taking(table, plan["action"]) if plan else None
         subject = strategy.learns_from(now) if strategy else None

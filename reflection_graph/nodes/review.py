@@ -45,6 +45,6 @@ async def review(state: State, run: Run) -> Update:
         issue = Issue(criterion="reviewer", description=text, severity="critical")
         back: Round = {**top, "round": state["iterations"], "action": "feedback", "issues": [issue]}
         back = {**back, "approved": False, "flaw": None, "fixes": [], "resolved": [], "broke": []}
-        back["removed"] = []
+        back["removed"], back["model"], back["escalated"] = [], None, False
         return {"reviewing": False, "rounds": [*state["rounds"], policy.with_critique(back)]}
     return await closed(state, run, {"reviewing": False, **policy.accepted(top)})

@@ -125,7 +125,7 @@ async def start(given: dict[str, Any], run: Run) -> Update:
     initial = Attempt(round=0, action="initial", draft=draft.strip("\n").rstrip(), flaw=None)
     return {
         **{key: [] for key in ("approved_by", "rounds", "suspect_tests", "sources", "research")},
-        **dict.fromkeys(["stop_reason", "error", "plan", "parsed"]),
+        **dict.fromkeys(["stop_reason", "error", "plan", "parsed", "escalated_after"]),
         "format": FORMAT,
         "task": task,
         "draft": draft,
