@@ -1,10 +1,11 @@
 """A real Temporal server on loopback, for tests and benchmarks."""
 
+import asyncio
 import shutil
 import socket
-import subprocess
-import time
 from contextlib import contextmanager
+
+from temporalio.testing import WorkflowEnvironment
 
 
 def free_port():
@@ -14,25 +15,15 @@ def free_port():
 
 @contextmanager
 def temporal_server():
-    assert shutil.which("temporal"), "The Temporal CLI is missing; `make test` installs it."
-    address = f"127.0.0.1:{(port := free_port())}"
-    start = [
-        "temporal",
-        "server",
-        "start-dev",
-        "--headless",
-        "--ip",
-        "127.0.0.1",
-        "--port",
-        str(port),
-    ]
-    probe = ["temporal", "operator", "namespace", "describe", "-n", "default", "--address", address]
-    with subprocess.Popen(start, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+    """The Temporal CLI that is on PATH, or else the one that the SDK downloads."""
+    port, installed = free_port(), shutil.which("temporal")
+    with asyncio.Runner() as loop:
+        server = loop.run(
+            WorkflowEnvironment.start_local(
+                port=port, dev_server_existing_path=installed, dev_server_log_level="never"
+            )
+        )
         try:
-            deadline = time.monotonic() + 90
-            while subprocess.run(probe, capture_output=True).returncode:
-                assert time.monotonic() < deadline, "Temporal did not start"
-                time.sleep(0.3)
-            yield address
+            yield f"127.0.0.1:{port}"
         finally:
-            server.kill()
+            loop.run(server.shutdown())
