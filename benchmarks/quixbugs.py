@@ -45,7 +45,7 @@ def fixed(file, spec, arm, model):
     line = [str(file), "-m", model, "--check", spec, "--check-timeout", SECONDS]
     line += ["--max-iters", CALLS, "--max-calls", CALLS, "--max-output-tokens", 1280]
     loop = fix.make_context("fix", [*map(str, line)]).params
-    for name in ("files", "task", "only_diff", "as_json", "report", "verbose"):
+    for name in ("files", "task", "only_diff", "as_json", "report", "verbose", "config", "profile"):
         del loop[name]
     fixer = Fixer(None, loop, Outputs(True, None, None, False), False, ARMS[arm])
     with redirect_stdout(io.StringIO()) as printed:

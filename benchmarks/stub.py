@@ -211,9 +211,8 @@ class Handler(BaseHTTPRequestHandler):
             self.send(200, json.dumps({**head, "choices": [choice], **usage}).encode())
             return
         parts = [content[:3], content[3:]] if isinstance(content, str) else [content]
-        events = [
-            {**head, "choices": [{"index": 0, "delta": message | {"content": p}}]} for p in parts
-        ]
+        deltas = [message | {"content": parts[0]}, *({"content": part} for part in parts[1:])]
+        events = [{**head, "choices": [{"index": 0, "delta": delta}]} for delta in deltas]
         events[0]["choices"][0] |= odds
         if say.breaks:
             events[1:] = [{"error": {"message": "upstream died"}}] * (say.breaks == "error")

@@ -12,6 +12,7 @@ from reflection_graph.state import MAX_ITERS
 
 if TYPE_CHECKING:
     from reflection_graph.batch.local import run_batch
+    from reflection_graph.chat.graph import build_chat_graph
     from reflection_graph.graph import build_graph, graph, resume_command
     from reflection_graph.report import Report
 
@@ -25,6 +26,7 @@ __all__ = [
     "ReflectionError",
     "Report",
     "SetupError",
+    "build_chat_graph",
     "build_graph",
     "graph",
     "resume_command",
@@ -33,7 +35,7 @@ __all__ = [
 
 # Loaded on first use, so that `--help` and `check` never import LangGraph.
 _LAZY = dict.fromkeys(["graph", "build_graph", "resume_command"], "graph")
-_LAZY |= {"run_batch": "batch.local", "Report": "report"}
+_LAZY |= {"run_batch": "batch.local", "Report": "report", "build_chat_graph": "chat.graph"}
 
 
 class _Package(ModuleType):

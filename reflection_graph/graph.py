@@ -6,6 +6,7 @@ START -> start -> generate -> reflect -> END      on APPROVE, MAX_ITERS, or anot
             +-------------------^                 when the input brings `initial_draft`
 """
 
+import os
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, Literal
@@ -17,6 +18,7 @@ from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer, Command, StateSnapshot
 
 from reflection_graph.checks import CheckSpec
+from reflection_graph.configuration import configurable
 from reflection_graph.models.clients import ModelSpec
 from reflection_graph.nodes.generate import generate
 from reflection_graph.nodes.node import Node
@@ -80,6 +82,7 @@ def assemble(
     return compiled.with_config(recursion_limit=writers * RECURSION_LIMIT)
 
 
+@configurable
 def build_graph(
     *,
     model: ModelSpec | None = None,
@@ -112,6 +115,8 @@ def build_graph(
     namespace: str = "default",
     checkpointer: Checkpointer = None,
     store: BaseStore | None = None,
+    config: str | os.PathLike[str] | None = None,
+    profile: str | None = None,
 ) -> Graph:
     """Compile the loop. `critic=None` means the same model, and `False` means checks only.
 
@@ -119,7 +124,7 @@ def build_graph(
     docs/python.md describes each argument.
     """
     options = dict(locals())
-    del options["checkpointer"], options["store"]
+    del options["checkpointer"], options["store"], options["config"], options["profile"]
     return assemble(Settings.of(**options), checkpointer, store)
 
 

@@ -2,8 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import accumulate
+from typing import NamedTuple
 
 from reflection_graph.text import digest
+
+RECENT_CHARS = 20_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -163,3 +167,35 @@ def listed(heading: str, items: Iterable[str]) -> str:
 
 def joined(*parts: str) -> str:
     return "\n\n".join(part for part in parts if part)
+
+
+class Conversation(NamedTuple):
+    """What came before the task, in a chat."""
+
+    instructions: str = ""  # its system messages
+    exchanges: tuple[tuple[str, str], ...] = ()  # what the user said, and what was answered
+
+    @property
+    def recent(self) -> tuple[tuple[str, str], ...]:
+        """As much as a judge reads; the last exchange in any case."""
+        sizes = accumulate(len(said) + len(answer) for said, answer in reversed(self.exchanges))
+        return self.exchanges[-max(1, sum(size <= RECENT_CHARS for size in sizes)) :]
+
+    @property
+    def facts(self) -> str:
+        """An earlier answer is none: it may have been wrong."""
+        return joined(self.instructions, *(said for said, _ in self.recent))
+
+    @property
+    def last_answer(self) -> str:
+        return self.exchanges[-1][1] if self.exchanges else ""
+
+    def with_topic(self, task: str) -> str:
+        """A follow-up does not say what it is about."""
+        return joined(*(said for said, _ in self.exchanges[-1:]), task)
+
+    def for_critic(self) -> str:
+        turns = joined(*(f"User: {said}\n\nAssistant: {answer}" for said, answer in self.recent))
+        rules = f"The draft must also follow these:\n{quoted('instructions', self.instructions)}"
+        before = f"The task is the next message of this chat:\n{quoted('conversation', turns)}"
+        return joined(rules if self.instructions else "", before if turns else "")

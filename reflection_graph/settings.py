@@ -15,7 +15,7 @@ from reflection_graph.checks.sandbox import Sandbox
 from reflection_graph.errors import SetupError
 from reflection_graph.kinds import require_kind
 from reflection_graph.models.clients import Clients, ModelSpec, default_spec, require_model
-from reflection_graph.prompts import Prompts
+from reflection_graph.prompts import Conversation, Prompts
 from reflection_graph.research.sources import Retrieve, Sources
 from reflection_graph.state import MAX_ITERS, MOST_ITERS, THRESHOLD, Kind, require_size, texts
 
@@ -88,6 +88,7 @@ class Settings(Limits):
     namespace: str = "default"
     use_lessons: bool = True  # `eval` takes them away, to see what they are worth
     remembers: bool = False  # lessons go to the store, for other tasks
+    conversation: SkipValidation[Conversation] = Conversation()
     listener: Listener | None = None  # of the events, in place of the graph's own stream
     clients: Clients = Field(default_factory=Clients)
 
@@ -102,6 +103,8 @@ class Settings(Limits):
     ) -> "Settings":
         """Settings from arguments as users give them. None stands for the default."""
         options = {name: value for name, value in options.items() if value is not None}
+        if isinstance(options.get("prompts"), dict):  # as a file gives them
+            options["prompts"] = Prompts(**options["prompts"])
         require_kind(options.get("kind"))
         require_model(options.get("model"))
         require_model(options.get("escalate_to"))

@@ -137,7 +137,9 @@ class Situation:
         prompts, cites = self.settings.prompts, self.settings.retrieve and not self.kind.is_code
         dialect = next((check.dialect for check in self.checks if check.dialect), "SQLite")
         own = getattr(prompts, self.kind.prompt).replace("SQLite", dialect)
-        return joined(own, prompts.sources if cites else "")
+        return joined(
+            own, prompts.sources if cites else "", self.settings.conversation.instructions
+        )
 
     @property
     def background(self) -> str:

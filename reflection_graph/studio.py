@@ -1,8 +1,10 @@
-"""The graphs of `langgraph.json`. Their configuration is the server's environment."""
+"""The graphs of `langgraph.json`. They are set by the server's environment and configuration file."""
 
 import os
 from typing import Any
 
+from reflection_graph.chat.graph import build_chat_graph
+from reflection_graph.configuration import for_python, merged, named_or_found
 from reflection_graph.errors import SetupError
 from reflection_graph.graph import build_graph
 
@@ -15,6 +17,12 @@ def _variable(name: str) -> Any:
     return os.environ.get(f"REFLECTION_GRAPH_{name.upper()}") or None
 
 
-_options = {name: _variable(name) for name in ("review", "small_model", "namespace")}
+_set = {
+    name: x for name in ("review", "small_model", "namespace", "sources") if (x := _variable(name))
+}
+_options = merged(for_python(named_or_found(_variable("config"), _variable("profile"))), _set)
+_sources = _options.pop("sources", _no_sources)
 reflection = build_graph(**_options)
-research = build_graph(sources=_variable("sources") or _no_sources, **_options)
+research = build_graph(sources=_sources, **_options)
+research.name = "research"  # MCP calls a tool by its graph's name
+chat = build_chat_graph(**_options)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 import pytest
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
 from pydantic import BaseModel
 
@@ -73,3 +74,20 @@ def test_async_check_may_invoke_a_graph(call):
 
     graph = build_graph(model=ScriptedModel(["tea"]), critic=False, checks=[second_opinion])
     assert call(graph, TASK)["approved"]
+
+
+def test_two_loops_run_side_by_side_and_keep_their_results_apart(call):
+    class Post(TypedDict):
+        topic: str
+        title: dict
+        body: dict
+
+    titles = build_graph(model=ScriptedModel(["Too long", "Tea"]), critic=False, checks=["words=1"])
+    bodies = never_done()
+    parent = StateGraph(Post).add_edge(START, "title").add_edge(START, "body")
+    parent.add_node("title", lambda post: {"title": titles.invoke({"task": post["topic"]})})
+    parent.add_node("body", lambda post: {"body": bodies.invoke({"task": post["topic"]})})
+    graph = parent.compile(InMemorySaver()).with_config(configurable={"thread_id": "1"})
+    post = call(graph, {"topic": "Tea"})
+    assert (post["title"]["draft"], post["title"]["approved"]) == ("Tea", True)
+    assert (post["body"]["draft"], post["body"]["approved"]) == ("c", False)

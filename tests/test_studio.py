@@ -1,3 +1,6 @@
+import ast
+import asyncio
+import json
 import os
 import shutil
 import signal
@@ -8,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from langgraph_sdk import get_sync_client
+from mcp import Client
 
 from benchmarks.cluster import free_port
 from benchmarks.stub import Stub, is_critic, prompt_of
@@ -27,12 +31,15 @@ def studio(tmp_path_factory):
     shutil.copytree(ROOT / "reflection_graph", folder / "reflection_graph")
     (folder / "docs").mkdir()
     (folder / "docs" / "tea.md").write_text("Tea is green.")
+    (folder / "reflection-graph.toml").write_text(
+        "[profiles.tea]\nsources = 'docs'\nmax_calls = 40"
+    )
     with Stub(reply) as stub, (folder / "log").open("w") as log:
         environment = os.environ | {
             "OPENAI_BASE_URL": stub.url,
             "OPENAI_API_KEY": "key",
             "REFLECTION_GRAPH_HOME": str(folder / "home"),
-            "REFLECTION_GRAPH_SOURCES": str(folder / "docs"),
+            "REFLECTION_GRAPH_PROFILE": "tea",
             "REFLECTION_GRAPH_REVIEW": "unapproved",
             "LANGGRAPH_NO_VERSION_CHECK": "true",
             "LANGGRAPH_CLI_NO_ANALYTICS": "1",
@@ -126,7 +133,7 @@ def test_research_graph_reads_the_servers_folder(studio):
 def test_assistants_checks_count_and_no_lesson_crosses_threads(studio):
     client, stub = studio
     context = {"checks": ["include=milk"], "criteria": ["Names a cup"]}
-    assistant = client.assistants.create("reflection", context=context)["assistant_id"]
+    assistant = client.assistants.create("reflection", context=context, name="milk")["assistant_id"]
     results = []
     try:
         for _ in range(2):
@@ -139,3 +146,52 @@ def test_assistants_checks_count_and_no_lesson_crosses_threads(studio):
     assert [result["draft"] for result in results] == ["Tea with milk."] * 2
     assert [lesson["status"] for lesson in results[1]["lessons"]] == ["confirmed"]
     assert client.store.list_namespaces()["namespaces"] == []
+
+
+def test_chat_streams_one_reply_and_revises_it_on_a_follow_up(studio):
+    client, stub = studio
+    thread, context = client.threads.create()["thread_id"], {"checks": ["include=tea"]}
+
+    def say(text):
+        how = {"stream_mode": ["messages-tuple", "custom"], "stream_subgraphs": True}
+        given = {"messages": [{"role": "user", "content": text}]}
+        return list(client.runs.stream(thread, "chat", input=given, context=context, **how))
+
+    try:
+        stub.script("Rejected milk.", "Green tea, served hot.", "APPROVE", "Tea.", "APPROVE")
+        events = say("Describe a drink")
+        say("make it shorter")
+        assert "Green tea, served hot." in prompt_of(stub.requests[3])
+    finally:
+        stub.script(reply)
+    tokens = [e.data[0]["content"] for e in events if e.event.startswith("messages")]
+    assert tokens == ["Green tea, served hot."]
+    assert [e.data for e in events if e.event.startswith("custom")][-1]["approved"]
+    messages = client.threads.get_state(thread)["values"]["messages"]
+    assert [message["content"] for message in messages[1::2]] == ["Green tea, served hot.", "Tea."]
+    assert messages[-1]["response_metadata"]["reflection"]["approved_by"] == ["checks", "critic"]
+
+
+def test_chat_says_why_it_refuses_an_image(studio):
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+    with pytest.raises(Exception, match="only text can be judged"):
+        studio[0].runs.wait(
+            None, "chat", input={"messages": [{"role": "user", "content": [image]}]}
+        )
+
+
+def test_agent_can_choose_and_call_each_graph_over_mcp(studio):
+    async def use():
+        async with Client(str(studio[0].http.client.base_url.join("/mcp"))) as client:
+            tools = {tool.name: tool for tool in (await client.list_tools()).tools}
+            written = await client.call_tool("reflection", {"task": "x", "checks": ["include=tea"]})
+            said = await client.call_tool("chat", {"messages": [{"role": "user", "content": "Hi"}]})
+            return tools, written, said
+
+    tools, written, said = asyncio.run(use())
+    for name, graph in json.loads((ROOT / "langgraph.json").read_text())["graphs"].items():
+        assert tools[name].description == graph["description"]
+    assert tools["reflection"].input_schema["required"] == ["task"]
+    result = ast.literal_eval(written.content[0].text)
+    assert (result["draft"], result["approved"]) == ("Tea is green [1].", True)
+    assert ast.literal_eval(said.content[0].text)["messages"][-1]["content"] == "Tea is green [1]."

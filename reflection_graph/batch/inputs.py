@@ -6,21 +6,15 @@ from typing import Any, get_args
 
 import regex
 
+from reflection_graph.batch.templates import Templates, filled
 from reflection_graph.checks import TEXT, TRUSTED, counts
 from reflection_graph.errors import SetupError
 from reflection_graph.io.tables import Row, column_key
 from reflection_graph.io.workbooks import ERRORS, UNCALCULATED
 from reflection_graph.state import Kind, texts
 
-_FIELD = regex.compile(r"\{\{|\}\}|\{([^{}]+)\}")
 # What may be a second check on a line: a name with its value, or a bare name in a list.
 _LATER_NAME = regex.compile(r"[\s;,|&/]([\w-]++)\s*=|[;,]\s*([\w-]++)\s*(?=$|[;,])")
-
-
-def placeholders(template: str) -> list[str]:
-    if not (names := [name for name in _FIELD.findall(template) if name]):
-        raise SetupError("The template names no column. Write one in braces, as in {name}.")
-    return names
 
 
 def fields_of(row: Row) -> dict[str, Any]:
@@ -78,10 +72,10 @@ def check_specs(fields: dict[str, Any], name: str) -> list[str]:
     return _lines(cell)
 
 
-def graph_input(row: Row, template: str | None, documents: list[str]) -> dict[str, Any]:
+def graph_input(row: Row, templates: Templates, documents: list[str]) -> dict[str, Any]:
     if row.error:
         raise SetupError(f"{row.error[0].upper()}{row.error[1:]}.")
-    fields, template = fields_of(row), template or "{task}"
+    fields = fields_of(row)
 
     def text(name: str) -> str:
         value = _cell(fields, name)
@@ -89,16 +83,19 @@ def graph_input(row: Row, template: str | None, documents: list[str]) -> dict[st
             raise SetupError(f"The column {name!r} is empty. Fill it in.")
         return value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
-    task = _FIELD.sub(lambda m: text(m[1]) if m[1] else m[0][0], template)
-    used = set(map(column_key, placeholders(template)))
+    task = filled(templates.task, text)
+    documents = [*documents, *filter(None, [filled(templates.document, text)])]
+    criteria = [templates.demand(criterion, text) for criterion in templates.criteria]
+    checks = [templates.check(spec, text) for spec in templates.checks]
+    used = {*map(column_key, templates.needed), *templates.columns}
     fields = {k: v for k, v in fields.items() if not (k in used and _is_data(k, v))}
     own = _listing(fields, "documents")
     given = {
         "task": task,
         "initial_draft": _cell(fields, "initial_draft"),
         "documents": [*documents, *texts("documents", [own] if isinstance(own, str) else own)],
-        "criteria": _lines(_listing(fields, "criteria")),
-        "checks": check_specs(fields, "checks"),
+        "criteria": [*criteria, *_lines(_listing(fields, "criteria"))],
+        "checks": [*checks, *check_specs(fields, "checks")],
         "kind": str(_cell(fields, "kind") or "").strip().lower(),
     }
     return {key: value for key, value in given.items() if value}

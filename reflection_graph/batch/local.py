@@ -8,10 +8,11 @@ from typing import Any
 from langchain_core.rate_limiters import InMemoryRateLimiter
 from langgraph.store.base import BaseStore
 
-from reflection_graph.batch.plan import Plan
+from reflection_graph.batch.plan import Plan, open_rows
 from reflection_graph.batch.rows import Outcome, solve
 from reflection_graph.batch.runner import Progress, Summary, require_output, work_through
 from reflection_graph.concurrency import run_sync
+from reflection_graph.configuration import configured
 from reflection_graph.errors import SetupError
 from reflection_graph.graph import assemble
 from reflection_graph.io.files import known_encoding
@@ -48,7 +49,6 @@ async def run_locally(plan: Plan, output: Path, store: BaseStore | None, show: P
     require_output(plan.source, output)
     if plan.concurrency is not None and plan.concurrency < 1:
         raise SetupError("concurrency must be 1 or more.")
-    _ = plan.table  # a bad file is refused before a model is loaded
     settings, graph = plan.settings, assemble(plan.settings, store=store)
     run = await Run(settings.but(**plan.budget)).load_models()
 
@@ -67,6 +67,7 @@ def run_batch(
     output: str | os.PathLike[str],
     *,
     template: str | None = None,
+    document_template: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     limit: int | None = None,
@@ -86,9 +87,12 @@ def run_batch(
     """
     if options.get("review"):
         raise SetupError("A batch cannot pause for review. Review its output instead.")
+    options = configured(options | {"documents": documents}, without=["review"])
     options.setdefault("rate_limiter", limiter(rate))
-    settings, shared = Settings.of(**options), texts("documents", documents)
+    shared = texts("documents", options.pop("documents", None))
+    reading = template, document_template, sheet, known_encoding(encoding)
+    rows = open_rows(Path(source), *reading, options)
+    settings = Settings.of(**options)
     budget = batch_budget(batch_max_calls, batch_max_tokens, batch_max_cost)
-    reading = template, sheet, known_encoding(encoding), limit
-    plan = Plan(Path(source), settings, shared, budget, redo_unapproved, *reading, concurrency)
+    plan = Plan(Path(source), settings, shared, budget, redo_unapproved, *rows, limit, concurrency)
     return run_sync(run_locally(plan, Path(output), store, lambda *progress: None))

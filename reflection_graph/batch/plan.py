@@ -10,8 +10,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from reflection_graph.batch.inputs import fields_of, graph_input, placeholders
+from reflection_graph.batch.inputs import fields_of, graph_input
 from reflection_graph.batch.purse import Amounts
+from reflection_graph.batch.templates import Templates
 from reflection_graph.checks.base import Check
 from reflection_graph.errors import SetupError
 from reflection_graph.io.tables import Row, Table, open_table
@@ -41,6 +42,20 @@ def _contents(check: Check) -> list[str]:
     return digests
 
 
+def open_rows(
+    source: Path,
+    task: str | None,
+    document: str | None,
+    sheet: str | None,
+    encoding: str | None,
+    options: dict[str, Any],
+) -> tuple[Table, Templates]:
+    """The checks and criteria that name a column move from `options` to the templates."""
+    templates = Templates(task or "{task}", document or "")
+    table = open_table(source, templates.needed, sheet, encoding)
+    return table, templates.taking(options, table.columns)
+
+
 @dataclass
 class Plan:
     source: Path
@@ -48,16 +63,10 @@ class Plan:
     documents: list[str]
     budget: Amounts  # for all rows together
     redo: bool  # rows that were not approved
-    template: str | None
-    sheet: str | None
-    encoding: str | None
+    table: Table
+    templates: Templates
     limit: int | None
     concurrency: int | None
-
-    @cached_property
-    def table(self) -> Table:
-        needed = placeholders(self.template or "{task}")
-        return open_table(self.source, needed, self.sheet, self.encoding)
 
     @cached_property
     def _digest(self) -> str:
@@ -86,7 +95,7 @@ class Plan:
         for row in islice(self.table.rows(), self.limit):
             given: dict[str, Any] = {}
             try:
-                given = graph_input(row, self.template, [])
+                given = graph_input(row, self.templates, [])
                 validate(given)
             except SetupError as error:
                 row = row._replace(error=f"Row {row.number}: {error}")

@@ -1,8 +1,10 @@
 """Turn specs, classes and functions into checks. A new check is one entry in a table here."""
 
 from collections.abc import Callable, Iterable
+from contextlib import chdir
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 from reflection_graph.checks import code, command, counts, custom, sql, structured, suite, wording
 from reflection_graph.checks.base import Check, CheckResult, Subject
@@ -13,6 +15,17 @@ from reflection_graph.text import clip
 
 CheckSpec = str | Check | Callable[..., Any]
 MAX_SPEC_CHARS = 10_000
+
+
+class Placed(str):
+    """A spec whose paths start at another folder than the current one."""
+
+    folder: Path
+
+    def __new__(cls, spec: str, folder: Path) -> Self:
+        placed = super().__new__(cls, spec)
+        placed.folder = folder
+        return placed
 
 
 def _grounded(spec: str, _: str) -> Check:
@@ -97,6 +110,12 @@ def build_checks(specs: Iterable[CheckSpec], sandbox: Sandbox | None = None) -> 
         raise SetupError('checks must be a list, such as ["max-words=120"].')
     built: dict[str, Check] = {}
     for spec in specs:
+        if isinstance(spec, Placed):
+            with chdir(spec.folder):
+                check = parse_check(str(spec), sandbox)
+            paths = tuple(str(spec.folder / path) for path in check.paths)
+            built[spec] = replace(check, paths=paths)
+            continue
         if isinstance(spec, str):
             built[spec] = parse_check(spec, sandbox)
             continue

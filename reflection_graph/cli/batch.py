@@ -57,6 +57,7 @@ def progress_bar() -> Iterator["Progress"]:
 @click.argument("file", type=FILE)
 @option("-o", "--output", type=FILE, help="CSV, TSV, XLSX or JSONL.")
 @option("--template", metavar="TEXT", help='The task, from columns: "Describe {name}".')
+@option("--document-template", metavar="TEXT", help='A document for each row: "Price: {price}".')
 @option("--sheet", metavar="NAME", help="The sheet of a workbook.")
 @options.count("--limit", help="Only the first N rows.")
 @option("--dry-run", is_flag=True, help="Show the first tasks and an estimate; call no model.")
@@ -72,6 +73,7 @@ def batch(
     file: Path,
     output: Path | None,
     template: str | None,
+    document_template: str | None,
     sheet: str | None,
     limit: int | None,
     dry_run: bool,
@@ -88,18 +90,21 @@ def batch(
 ) -> None:
     """Run each row of FILE. The same command resumes.
 
+    {column} also works in --criterion, and in a --check on text.
+
     \b
     Example:
       reflection-graph batch shop.xlsx -o texts.xlsx --template "Describe {name}" --check max-words=60
     """
     from reflection_graph.batch import estimate, local
-    from reflection_graph.batch.plan import Plan
+    from reflection_graph.batch.plan import Plan, open_rows
     from reflection_graph.batch.runner import STATUSES
 
+    rows = open_rows(file, template, document_template, sheet, loop["encoding"], loop)
     settings = options.build_settings(loop, rate_limiter=local.limiter(rate))
     budget = local.batch_budget(batch_max_calls, batch_max_tokens, batch_max_cost)
-    documents, reading = options.read_documents(loop), (template, sheet, loop["encoding"], limit)
-    plan = Plan(file, settings, documents, budget, bool(redo), *reading, concurrency)
+    documents = options.read_documents(loop)
+    plan = Plan(file, settings, documents, budget, bool(redo), *rows, limit, concurrency)
     if dry_run:
         at_once = concurrency or local.usual_concurrency(settings)
         terminal.answer("\n".join(estimate.dry_run(plan, at_once)))

@@ -1,56 +1,57 @@
-"""`check`: judge a file, and leave it as it is."""
+"""`check`: judge files, and leave them as they are."""
 
 import sys
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import click
 
-from reflection_graph.cli import options
+from reflection_graph.cli import findings, options
+from reflection_graph.cli.options import Options, option
 from reflection_graph.cli.signals import run_until_stopped
-from reflection_graph.cli.terminal import DONE, NOT_DONE, answer, answer_json, read_input
-from reflection_graph.errors import SetupError
-from reflection_graph.text import printable
+from reflection_graph.cli.terminal import (
+    DONE,
+    NOT_DONE,
+    answer,
+    answer_json,
+    gave_up_on,
+    read_input,
+    say,
+    worst,
+)
+from reflection_graph.errors import ReflectionError, SetupError
+from reflection_graph.text import counted, printable
 
-if TYPE_CHECKING:
-    from reflection_graph.settings import Settings
+Verdict = dict[str, Any]
+Judge = Callable[[str], tuple[Verdict, int]]  # also where in the text the judged draft starts
 
 
 @click.command()
-@click.argument("file")
-@options.option("--task", metavar="TEXT", help="What the file was written for.")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@option("--task", metavar="TEXT", help="What the files were written for.")
+@option("--by-line", is_flag=True, help="Print FILE:LINE: findings even for a single file.")
 @options.judge
 @options.as_json
-def check(file: str, task: str | None, as_json: bool, **how: Any) -> None:
-    """Judge FILE (- for stdin) without rewriting it.
+def check(
+    files: tuple[str, ...], task: str | None, by_line: bool, as_json: bool, **how: Any
+) -> None:
+    """Judge each FILE (- for stdin) without rewriting it.
 
     Only a task, a criterion, a document or the check `grounded` brings in a model.
 
     \b
     Examples:
-      reflection-graph check note.txt --check max-words=120 --check include=refund
+      reflection-graph check docs/*.md --check max-words=900 --check exclude=leverage
       reflection-graph check reply.txt --document policy.txt --check grounded -m local
     """
-    from reflection_graph.checks import build_checks, valid_specs
-    from reflection_graph.checks.base import Subject
-    from reflection_graph.checks.running import run_checks
-    from reflection_graph.checks.sandbox import Sandbox
-
     if not (task or how["documents"]) and "grounded" in map(str.strip, how["checks"]):
         raise SetupError(
             "The check grounded needs facts. Give a --document, or put them in --task."
         )
-    if task or how["documents"] or how["criteria"]:
-        given = {"task": task, "documents": options.read_documents(how)}
-        settings, draft = options.build_settings(how), read_input(file, how["encoding"])
-        result = _judged(given, draft, settings)
-    elif how["checks"]:
-        built = build_checks(how["checks"], Sandbox(how["sandbox"], how["check_timeout"]))
-        draft = read_input(file, how["encoding"]).strip("\n")
-        records = run_until_stopped(run_checks(built, Subject(draft)))
-        result = {"passed": all(record["passed"] for record in records), "checks": records}
-    else:
-        raise SetupError(f"Give at least one --check, --criterion or --document.\n{valid_specs()}")
+    judge = _by_model(task, how) if task or how["documents"] or how["criteria"] else _by_checks(how)
+    if by_line or len(files) > 1:
+        sys.exit(_check_all([*dict.fromkeys(files)], judge, how["encoding"], as_json))
+    result, _ = judge(read_input(files[0], how["encoding"]))
     if as_json:
         answer_json(result)
     else:
@@ -58,17 +59,62 @@ def check(file: str, task: str | None, as_json: bool, **how: Any) -> None:
     sys.exit(DONE if result["passed"] else NOT_DONE)
 
 
-def _judged(given: dict[str, Any], draft: str, settings: "Settings") -> dict[str, Any]:
+def _check_all(files: list[str], judge: Judge, encoding: str | None, as_json: bool) -> int:
+    """The exit code. A file that cannot be judged does not hold up the others."""
+    codes, results = list[int](), list[Verdict]()
+    for file in files:
+        try:
+            result, start = judge(text := read_input(file, encoding))
+        except ReflectionError as error:
+            codes.append(gave_up_on(file, error))
+            results.append({"file": file, "passed": False, "findings": [], "error": str(error)})
+            continue
+        found = findings.by_line(result, text, start)
+        codes.append(DONE if result["passed"] else NOT_DONE)
+        results.append({"file": file, **result, "findings": found, "error": None})
+        for finding in [] if as_json else found:
+            answer(printable(f"{' '.join(file.splitlines())}:{finding['line']}: {finding['text']}"))
+    if as_json:
+        answer_json({"passed": worst(codes) == DONE, "files": results})
+    say(f"{codes.count(DONE)} of {counted(len(codes), 'file')} passed.")
+    return worst(codes)
+
+
+def _by_checks(how: Options) -> Judge:
+    from reflection_graph.checks import build_checks, valid_specs
+    from reflection_graph.checks.base import Subject
+    from reflection_graph.checks.running import run_checks
+    from reflection_graph.checks.sandbox import Sandbox
+
+    if not how["checks"]:
+        raise SetupError(f"Give at least one --check, --criterion or --document.\n{valid_specs()}")
+    built = build_checks(how["checks"], Sandbox(how["sandbox"], how["check_timeout"]))
+
+    def judge(text: str) -> tuple[Verdict, int]:
+        records = run_until_stopped(run_checks(built, Subject(text.strip("\n"))))
+        passed, start = all(x["passed"] for x in records), len(text) - len(text.lstrip("\n"))
+        return {"passed": passed, "checks": records}, start
+
+    return judge
+
+
+def _by_model(task: str | None, how: Options) -> Judge:
     from reflection_graph.evaluation.alone import judge_alone
     from reflection_graph.run import Run
 
-    run = Run(settings)
-    round_: Any = run_until_stopped(judge_alone(given, draft.rstrip("\n"), run))
-    shown = {key: round_[key] for key in ("checks", "judged", "issues", "judgements")}
-    return {"passed": round_["approved"], **shown, "usage": run.usage}
+    given = {"task": task, "documents": options.read_documents(how)}
+    settings = options.build_settings(how)
+
+    def judge(text: str) -> tuple[Verdict, int]:
+        run = Run(settings)
+        round_: Any = run_until_stopped(judge_alone(given, text.rstrip("\n"), run))
+        shown = {key: round_[key] for key in ("checks", "judged", "issues", "judgements")}
+        return {"passed": round_["approved"], **shown, "usage": run.usage}, 0
+
+    return judge
 
 
-def _lines(result: dict[str, Any]) -> Iterator[str]:
+def _lines(result: Verdict) -> Iterator[str]:
     for r in result["checks"]:
         yield f"pass  {r['name']}" if r["passed"] else f"FAIL  {r['name']}: {r['feedback']}"
     for found in result.get("judgements", []):

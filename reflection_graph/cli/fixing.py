@@ -10,8 +10,8 @@ from typing import Any
 from reflection_graph.cli import options, terminal
 from reflection_graph.cli.options import Options
 from reflection_graph.cli.session import Outputs, Session
-from reflection_graph.cli.terminal import DONE, ERROR, NOT_DONE, USAGE
-from reflection_graph.errors import FATAL, ModelError, ReflectionError, SetupError
+from reflection_graph.cli.terminal import DONE, ERROR, NOT_DONE
+from reflection_graph.errors import ReflectionError, SetupError
 from reflection_graph.graph import assemble
 from reflection_graph.io.files import home, replacing, require_writable
 from reflection_graph.io.in_place import NotWritten, TextFile
@@ -22,7 +22,6 @@ from reflection_graph.strategies import STRATEGIES, Table
 from reflection_graph.text import digest, printable
 
 _PROSE = {"", ".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".adoc", ".tex", ".html", ".htm"}
-_WORST_FIRST = (ERROR, USAGE, NOT_DONE, DONE)
 
 
 @dataclass
@@ -41,16 +40,15 @@ class Fixer:
             try:
                 code, result = await self._fix(path, documents)
             except (ReflectionError, OSError) as error:
-                if len(paths) == 1 or (isinstance(error, ModelError) and error.cause in FATAL):
+                if len(paths) == 1:
                     raise
-                terminal.say(f"Error in {path}: {error}")
-                code = USAGE if isinstance(error, SetupError) else ERROR
+                code = terminal.gave_up_on(path, error)
                 result = {"approved": False, "written": False, "patch": "", "error": str(error)}
             codes.append(code)
             results.append({"file": str(path), **result})
         if self.outputs.as_json:
             terminal.answer_json({"files": results})
-        return min(codes, key=_WORST_FIRST.index)
+        return terminal.worst(codes)
 
     def _settings(self, file: TextFile) -> Settings:
         loop, kind = self.loop.copy(), self.loop["kind"] or _kind(file)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from functools import partial
+from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 import click
+from click.core import ParameterSource
 
 from reflection_graph.cli.terminal import show_log
 from reflection_graph.io.files import SAVE_OR_NAME, home, known_encoding
@@ -21,6 +22,8 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 Options = dict[str, Any]
 FILE = click.Path(dir_okay=False, path_type=Path)
 COUNT = click.IntRange(min=1)
+# Of a configuration file's keys, those that a command without such an option must pass over.
+_OF_SOME = {"escalate_to", "derive_checks", "self_tests", "revise", "sources", "review"}
 AMOUNT = click.FloatRange(min=0, min_open=True)
 option = click.option
 repeatable = partial(option, multiple=True)
@@ -35,6 +38,24 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
         return command
 
     return apply
+
+
+def _with_file(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Lay the command line over the configuration file."""
+
+    @wraps(command)
+    def configured(config: str | None, profile: str | None, **given: Any) -> Any:
+        from reflection_graph.configuration import merged, named_or_found
+
+        source = click.get_current_context().get_parameter_source
+        typed = {
+            key: value for key, value in given.items() if source(key) != ParameterSource.DEFAULT
+        }
+        values = named_or_found(config, profile)
+        values = {key: x for key, x in values.items() if key in given or key not in _OF_SOME}
+        return command(**given | merged(values, typed))
+
+    return configured
 
 
 as_json = option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
@@ -89,6 +110,14 @@ judge = together(
         help=f"The probability from which a small judge passes a claim ({THRESHOLD}).",
     ),
     option("--price", type=(float, float), metavar="IN OUT", help="Dollars per million tokens."),
+    option(
+        "--config",
+        metavar="FILE|none",
+        envvar="REFLECTION_GRAPH_CONFIG",
+        help="Default: the nearest reflection-graph.toml, upward from here.",
+    ),
+    option("--profile", metavar="NAME", envvar="REFLECTION_GRAPH_PROFILE", help="Of that file."),
+    _with_file,
 )
 loop = together(
     judge,

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
+from reflection_graph.errors import FATAL, ModelError, SetupError
 from reflection_graph.io.files import SAVE_OR_NAME, read_text, text_from
 from reflection_graph.text import clip, counted, printable
 
@@ -15,6 +16,18 @@ DONE, ERROR, USAGE, NOT_DONE, INTERRUPTED = 0, 1, 2, 3, 130
 
 def say(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
+
+
+def gave_up_on(file: object, error: Exception) -> int:
+    """The exit code for one of many files. A fault that the others would meet too is raised."""
+    if isinstance(error, ModelError) and error.cause in FATAL:
+        raise error
+    say(f"Error in {file}: {error}")
+    return USAGE if isinstance(error, SetupError) else ERROR
+
+
+def worst(codes: list[int]) -> int:
+    return min(codes, key=(ERROR, USAGE, NOT_DONE, DONE).index)
 
 
 def answer(text: str) -> None:

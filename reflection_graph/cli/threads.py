@@ -1,6 +1,7 @@
 """The shell's durable runs: one SQLite file for each thread, held by one process at a time."""
 
 import json
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 import regex
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
+from reflection_graph.checks import Placed
 from reflection_graph.checks.sql.passwords import without_password
 from reflection_graph.errors import SetupError
 from reflection_graph.io.databases import verified
@@ -26,15 +28,21 @@ def thread_file(name: str) -> Path:
 async def keep_request(thread: AsyncSqliteSaver, request: dict[str, Any]) -> None:
     """Save the command's options and input. Keys and passwords are in neither."""
     checks = request["options"]["checks"]
+    folders = {x: os.fspath(x.folder) for x in checks if isinstance(x, Placed)}
     checks = [without_password(x) if x.partition("=")[0].strip() == "sql" else x for x in checks]
-    request = request | {"options": request["options"] | {"checks": checks}}
+    request = request | {"options": request["options"] | {"checks": checks}, "folders": folders}
     await thread.conn.execute("INSERT OR REPLACE INTO request VALUES (1, ?)", [json.dumps(request)])
     await thread.conn.commit()
 
 
 async def kept_request(thread: AsyncSqliteSaver) -> dict[str, Any] | None:
     rows = await thread.conn.execute_fetchall("SELECT json FROM request")
-    return next((json.loads(row[0]) for row in rows), None)
+    request: dict[str, Any] | None = next((json.loads(row[0]) for row in rows), None)
+    if request and (folders := request.get("folders")):
+        checks = request["options"]["checks"]
+        placed = {x: Placed(x, Path(folders[x])) for x in folders if Path(folders[x]).is_dir()}
+        request["options"]["checks"] = [placed.get(spec, spec) for spec in checks]
+    return request
 
 
 @asynccontextmanager

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from reflection_graph import policy
 from reflection_graph.batch.inputs import fields_of, graph_input
+from reflection_graph.batch.templates import Templates
 from reflection_graph.errors import FATAL, ModelError, ReflectionError, SetupError
 from reflection_graph.evaluation.alone import judge_alone
 from reflection_graph.evaluation.cache import with_cache
@@ -46,7 +47,7 @@ def _labelled(row: Row, documents: list[str]) -> Labelled:
     about = {"row": row.number, "id": f"row {row.number}" if name == "" else name}
     about |= {"set": str(fields.get("set", "")), "acceptable": label, "error": None}
     try:
-        validate(given := graph_input(row, None, documents))
+        validate(given := graph_input(row, Templates(), documents))
         if label is None:
             raise SetupError("`acceptable` must be true or false.")
         if not isinstance(draft, str):

@@ -4,6 +4,7 @@ from contextlib import chdir
 from pathlib import Path
 
 from reflection_graph.batch.inputs import check_specs, fields_of, graph_input
+from reflection_graph.batch.templates import Templates
 from reflection_graph.checks import build_checks, is_trusted
 from reflection_graph.checks.sandbox import Sandbox
 from reflection_graph.checks.sql.passwords import without_password
@@ -29,7 +30,7 @@ def read_cases(
         name = str(fields.get("id", "")) or f"row {row.number}"
         name = f"{name} (row {row.number})" if name in cases else name
         try:
-            given = graph_input(row, None, documents)
+            given = graph_input(row, Templates(), documents)
             specs = given.pop("checks", []), check_specs(fields, "hidden_checks")
             validate(given)
             trusted = [spec for part in specs for spec in part if is_trusted(spec)]

@@ -64,8 +64,10 @@ class ByOdds(Judge):
             agreement = ClaimJudge(now, Poll(now, facts, ask)).agreement
             stated = await sized(len(draft), self._open_claims, draft)
             judged += await each_once(now, "critic", stated, agreement)
+        earlier = now.settings.conversation.last_answer
         shown = joined(
             *self.schemas,
+            quoted("previous-answer", earlier) if earlier else "",
             quoted("answer", answer),
             *(quoted("result", result) for result in results if result),
         )

@@ -18,6 +18,8 @@ class Grounds:
     def __init__(self, now: Situation, original: str = "") -> None:
         self._background, task = now.background, joined(now.state["task"], *now.feedback)
         self.task = quoted("task", task) if task else ""
+        if told := now.settings.conversation.facts:
+            self.task, task = joined(quoted("said-before", told), self.task), joined(told, task)
         self._original = quoted("original", original) if original else ""
         self._sources = now.sources
         self._evidence, self._in_task = Evidence([*now.sources, original]), Evidence([task])

@@ -82,6 +82,7 @@ class InOneCall(Judge):
         own = [check for check in now.checks if check.source != "derived_checks"]
         question = joined(
             *self.schemas,
+            now.settings.conversation.for_critic(),
             quoted("task", now.state["task"]) if now.state["task"] else "",
             f"Criteria:\n{_numbered(criteria)}" if itemised and criteria else "",
             listed("Also:", usual) if itemised else listed("Criteria:", [*usual, *self.criteria]),

@@ -41,7 +41,9 @@ class StartState(Input):
 def validate(given: dict[str, Any]) -> None:
     task, draft = given.get("task"), given.get("initial_draft")
     if not isinstance(task, str) or not task.strip():
-        raise SetupError("The task is blank. Say what to write, as text.")
+        raise SetupError(
+            "The task is blank. Say what to write, as text. For messages, use build_chat_graph."
+        )
     if not isinstance(draft, str | None):
         raise SetupError("initial_draft must be a string.")
     require_size("The task", len(task))
@@ -81,7 +83,7 @@ async def start(given: dict[str, Any], run: Run) -> Update:
     settings = run.settings
     documents = [*settings.documents, *texts("documents", given.get("documents"))]
     validate(given | {"documents": documents})
-    task = given["task"]
+    task, topic = given["task"], settings.conversation.with_topic(given["task"])
     named = given.get("kind") or settings.kind
     # A command may as well check prose, so it suggests a kind only where none is named.
     implied = [c.kind for c in settings.checks if c.kind and not (named and c.any_language)]
@@ -114,7 +116,7 @@ async def start(given: dict[str, Any], run: Run) -> Update:
             derived = await _derived(task, explicit, run)
         tested = any(check.runs_tests for check in settings.checks)
         if settings.self_tests and brief["kind"] == "code" and not tested:
-            brief["self_tests"] = await write_self_tests(task, run)
+            brief["self_tests"] = await write_self_tests(topic, run)
     except (ModelError, BudgetError):
         if not draft.strip():
             raise
@@ -140,5 +142,5 @@ async def start(given: dict[str, Any], run: Run) -> Update:
         "brief": brief,
         "pending": initial if draft.strip() else None,
         "reviewing": False,
-        "queries": [task] if settings.retrieve else [],
+        "queries": [*dict.fromkeys([task, topic])] if settings.retrieve else [],
     }

@@ -5,10 +5,15 @@ from dataclasses import replace
 from reflection_graph.concurrency import sized
 from reflection_graph.errors import ModelError
 from reflection_graph.kinds import Draft
-from reflection_graph.models.base import Ask, Request
+from reflection_graph.models.base import Ask, Reply, Request
 from reflection_graph.situation import Situation
 from reflection_graph.state import Action, Plan, Round
 from reflection_graph.strategies.conversation import afresh
+
+
+async def read(reply: Reply, now: Situation) -> Draft:
+    draft = await sized(len(reply.text), now.to_draft, reply.text)
+    return draft._replace(flaw=reply.flaw or draft.flaw)
 
 
 class Strategy:
@@ -34,8 +39,7 @@ class Strategy:
             if error.cause != "overflow" or shorter == request:
                 raise
             reply = await ask(shorter)
-        draft = await sized(len(reply.text), now.to_draft, reply.text)
-        return draft._replace(flaw=reply.flaw or draft.flaw)
+        return await read(reply, now)
 
     def objection(self, new: Round, now: Situation) -> str | None:
         """Why the judged round may never be returned. `now` is as it was before that round."""

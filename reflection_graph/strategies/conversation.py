@@ -42,8 +42,11 @@ def explains_first(now: Situation) -> bool:
 
 
 def _request(now: Situation, turns: list[Message]) -> Request:
+    earlier: list[Message] = []
+    for said, answer in now.settings.conversation.exchanges[-1 if now.tight else 0 :]:
+        earlier += [("user", said), ("assistant", answer)]
     return Request(
-        [("system", now.system_prompt), *turns],
+        [("system", now.system_prompt), *earlier, *turns],
         temperature=now.settings.temperature,
         is_draft=True,
         steering=steering(now),

@@ -13,7 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reflection_graph import SetupError
-from reflection_graph.batch.inputs import graph_input, placeholders
+from reflection_graph.batch.inputs import graph_input
+from reflection_graph.batch.templates import Templates, placeholders
 from reflection_graph.evaluation.cases import read_cases
 from reflection_graph.io.formats import shown
 from reflection_graph.io.tables import open_table
@@ -27,7 +28,7 @@ def inputs(name, template="{task}"):
     found = []
     for row in open_table(Path(name), placeholders(template)).rows():
         try:
-            found.append(graph_input(row, template, []))
+            found.append(graph_input(row, Templates(template or "{task}"), []))
         except SetupError as error:
             found.append(str(error))
     return found

@@ -28,8 +28,11 @@ def parameters(function):
 
 
 def flags(command):
+    """An argument that takes many files still takes one."""
     return [
-        f"{name} values={0 if getattr(p, 'is_flag', False) else p.nargs} multiple={p.multiple}"
+        f"{name.removesuffix('s')} values=1 multiple=False"
+        if p.nargs == -1
+        else f"{name} values={0 if getattr(p, 'is_flag', False) else p.nargs} multiple={p.multiple}"
         for p in command.params
         for name in p.opts + p.secondary_opts
     ]

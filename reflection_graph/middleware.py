@@ -1,0 +1,98 @@
+"""The loop around the final answer of a `create_agent` agent."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from langchain_core.messages import AIMessage
+from langchain_core.messages.ai import add_usage
+
+from reflection_graph.chat.messages import last_request
+from reflection_graph.chat.turn import Turn
+from reflection_graph.concurrency import in_thread
+from reflection_graph.configuration import configured
+from reflection_graph.errors import SetupError
+from reflection_graph.models.base import Reply
+from reflection_graph.models.chat import unstreamed
+from reflection_graph.models.reasoning import without_reasoning
+from reflection_graph.models.replies import flaw_of
+from reflection_graph.settings import Settings
+from reflection_graph.strategies import STRATEGIES
+from reflection_graph.strategies.draft import Answered
+
+try:
+    from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+except ImportError:
+    raise ImportError("The middleware needs an extra: pip install '.[providers]'") from None
+
+__all__ = ["ReflectionMiddleware"]
+_THE_AGENTS = ("model", "review", "checkpointer", "store")
+
+
+class ReflectionMiddleware(AgentMiddleware[Any, Any]):
+    """Judges an agent's final answer, and has the agent's model revise it, with no tools.
+
+    It takes the arguments of `build_graph`, but for `model`, `review`, `checkpointer` and `store`.
+    Tool results are the documents. The verdict is the answer's `response_metadata["reflection"]`.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        if taken := [name for name in _THE_AGENTS if name in options]:
+            raise SetupError(f"The middleware takes no {taken[0]}: that is the agent's own affair.")
+        self._settings = Settings.of(**configured(options, without=_THE_AGENTS))
+
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse]
+    ) -> ModelResponse:
+        _require_text(request)
+        with unstreamed():
+            response = handler(request)
+        if answer := _final(response):
+            return _with(response, answer, self._turn(request, answer).reply())
+        return response
+
+    async def awrap_model_call(
+        self,
+        request: ModelRequest[Any],
+        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse]],
+    ) -> ModelResponse:
+        _require_text(request)
+        with unstreamed():
+            response = await handler(request)
+        if answer := _final(response):
+            turn = await in_thread(self._turn, request, answer)
+            return _with(response, answer, await turn.areply())
+        return response
+
+    def _turn(self, request: ModelRequest[Any], answer: AIMessage) -> Turn:
+        messages = [*filter(None, [request.system_message]), *request.messages]
+        first = Answered(Reply(without_reasoning(answer.text, ""), flaw_of(answer)))
+        settings = self._settings.but(model=request.model)
+        return Turn(messages, settings, checkpointer=False, strategies=[first, *STRATEGIES])
+
+
+def _require_text(request: ModelRequest[Any]) -> None:
+    """Before the agent does any work whose answer could not be judged."""
+    if request.response_format is not None:
+        raise SetupError(
+            "A revised answer would not match the agent's response_format. Give the type as one "
+            "of the middleware's checks instead, and read `parsed` in the verdict."
+        )
+    last_request(request.messages)
+
+
+def _final(response: ModelResponse) -> AIMessage | None:
+    last = response.result[-1] if response.result else None
+    if isinstance(last, AIMessage) and not (last.tool_calls or last.invalid_tool_calls):
+        return last
+    return None
+
+
+def _with(response: ModelResponse, answer: AIMessage, reply: AIMessage) -> ModelResponse:
+    """An answer that stands keeps its content blocks, and what its provider said of it."""
+    kept = answer if reply.text == answer.text.strip() else reply
+    changes = {
+        "name": answer.name,
+        "response_metadata": kept.response_metadata | reply.response_metadata,
+        "usage_metadata": add_usage(answer.usage_metadata, reply.usage_metadata),
+    }
+    return ModelResponse([*response.result[:-1], kept.model_copy(update=changes)])
