@@ -61,10 +61,18 @@ def best(rounds: list[Round]) -> Round:
     return max(latest_first, key=lambda r: (not r["rejected"], not r["repeat"], rank(r)))
 
 
+def misgivings(round_: Round) -> list[CheckRecord]:
+    """The checks that fail by slight doubts alone. They bar approval, but call for no new draft."""
+    doubts = [found for found in round_.get("judgements", []) if not found["passed"]]
+    slight = {x["by"] for x in doubts} - {x["by"] for x in doubts if not x.get("slight")}
+    return [check for check in failed(round_) if check["name"] in slight]
+
+
 def problems(round_: Round) -> dict[str, str]:
-    """What keeps a draft from approval, by name."""
+    """What the next draft is to cure, by name."""
     found = {WHOLE: round_["flaw"]} if round_["flaw"] else {}
-    found |= {check["name"]: check["feedback"] for check in failed(round_)}
+    left = misgivings(round_)
+    found |= {check["name"]: check["feedback"] for check in failed(round_) if check not in left}
     for issue in blocking(round_["issues"]):
         name = issue["criterion"]
         found[name] = f"{found.get(name, '')} {issue['description']}".strip()
@@ -72,7 +80,8 @@ def problems(round_: Round) -> dict[str, str]:
 
 
 def with_critique(round_: Round) -> Round:
-    faults = "\n".join(f"- {text}" for text in problems(round_).values())
+    texts = [*problems(round_).values(), *(check["feedback"] for check in misgivings(round_))]
+    faults = "\n".join(f"- {text}" for text in texts)
     return {**round_, "critique": APPROVE if round_["approved"] else faults or "Not judged."}
 
 
@@ -140,6 +149,8 @@ def stop_reason(state: State, rounds: list[Round], most: int, critic: bool) -> S
         return "approved"
     if last["action"] == "edit":
         return "max_iters"
+    if misgivings(top) and not problems(top):
+        return "doubted"
     asked_again = any(round_["action"] == "feedback" for round_ in rounds)
     if skipped and iterations and (not top["flaw"] or asked_again):
         return "single_pass"

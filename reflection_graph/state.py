@@ -32,7 +32,7 @@ Action = Literal[
     "feedback",
 ]
 StopReason = Literal[
-    "approved", "max_iters", "stalled", "budget", "error", "single_pass", "overridden"
+    "approved", "max_iters", "stalled", "budget", "error", "single_pass", "overridden", "doubted"
 ]
 Update = dict[str, Any]
 
@@ -74,6 +74,9 @@ class Judgement(TypedDict):
     span: list[int] | None  # where in the draft it starts and ends
     evidence: str  # the nearest passage of the sources
     note: str
+    slight: NotRequired[
+        bool
+    ]  # a doubt that bars approval, yet is too weak to change the user's words
     questions: NotRequired[dict[str, float]]  # that it was split into, each with its probability
 
 

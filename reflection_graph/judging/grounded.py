@@ -13,6 +13,10 @@ from reflection_graph.situation import Situation
 from reflection_graph.state import Judgement
 
 OWN_WORDS = "Your own words, on which the sources are silent."
+SLIGHT = "The doubt is slight, so the sentence was left as it is."
+SURE = (
+    0.3  # of the threshold. Above that, most doubts of the embedded model are about right sentences
+)
 
 
 def with_judge(check: Check, now: Situation, run: Run) -> Check:
@@ -41,9 +45,27 @@ async def _grounded(draft: str, now: Situation, run: Run) -> CheckResult:
         return [found[claim] for claim in fresh]
 
     judgements = await each_once(now, "grounded", await sized(len(draft), claims, draft), supported)
-    faults = [complaint(found) for found in judgements if not found["passed"]]
-    feedback = "\n".join([*dict.fromkeys(faults), "Correct each from the source, or drop it."])
+    judgements = await sized(len(draft), _weighed, judgements, now)
+    doubts = [found for found in judgements if not found["passed"]]
+    faults = [complaint(found) for found in doubts]
+    order = (
+        []
+        if all(x.get("slight") for x in doubts)
+        else ["Correct each from the source, or drop it."]
+    )
+    feedback = "\n".join([*dict.fromkeys(faults), *order])
     return Finding(not faults, feedback, len(faults), judgements=judgements)
+
+
+def _weighed(judgements: list[Judgement], now: Situation) -> list[Judgement]:
+    """The user's own sentence is changed only if the judge is sure that it is wrong."""
+    own, bar = {claim.text for claim in claims(now.original)}, SURE * now.settings.threshold
+    return [
+        {**found, "slight": True, "note": SLIGHT}
+        if not found["passed"] and (found["probability"] or 0) >= bar and found["text"] in own
+        else found
+        for found in judgements
+    ]
 
 
 def _trusted(now: Situation) -> str:

@@ -122,7 +122,7 @@ async def _checked(new: Round, now: Situation, run: Run, mend: bool) -> tuple[Ro
 
 
 async def _decided(clean: Round, evidence: list[str], now: Situation, run: Run) -> Round:
-    """The verdict on a draft that fails no check."""
+    """The verdict on a draft that has no problem so far."""
     if clean["action"] == "edit":
         clean = {**clean, "approved": True}
     elif now.settings.revise and now.is_untouched(clean["draft"]):
@@ -136,4 +136,6 @@ async def _decided(clean: Round, evidence: list[str], now: Situation, run: Run) 
         clean = {**clean, "judgements": [*clean.get("judgements", []), *more]}
     elif not now.state["skipped"]:
         clean = {**clean, "approved": bool(policy.vouching(clean))}
-    return policy.with_critique(clean)
+    return policy.with_critique(
+        {**clean, "approved": clean["approved"] and not policy.failed(clean)}
+    )

@@ -16,6 +16,7 @@ from reflection_graph.text import counted
 _WHY = {
     "max_iters": "Not approved: the last round was reached.",
     "stalled": "Not approved: the model keeps repeating itself.",
+    "doubted": "Not approved: the judge has slight doubts about sentences of yours. Read them.",
     "budget": "Not approved: the budget is spent.",
     "error": "Not approved: the run met an error.",
     "single_pass": "One pass, not judged.",

@@ -23,7 +23,7 @@ def placed(round_: Round) -> list[Fault]:
         for place in check.get("places", [])
     ]
     for doubt in round_.get("judgements", []):
-        if doubt["passed"] or not doubt["span"] or doubt["text"] == THE_TASK:
+        if doubt["passed"] or doubt.get("slight") or not doubt["span"] or doubt["text"] == THE_TASK:
             continue
         span = doubt["span"][0], doubt["span"][1]
         if doubt["about"] == "criterion":

@@ -46,7 +46,9 @@ class Shorten(Strategy):
             return True
         if now.best["action"] == "initial" and now.order and not _ONLY_CUTS.match(now.order):
             return False  # the task may want more than fewer words
-        excess = max(check["distance"] for check in policy.failed(now.best))
+        excess = max(
+            check["distance"] for check in now.best["checks"] if check["name"] in now.problems
+        )
         if now.small:
             return excess <= NEAR_IF_SMALL
         return excess <= NEAR and not policy.is_short(draft)

@@ -194,3 +194,35 @@ def test_a_replaced_critic_prompt_is_asked_as_it_stands(stub):
     result = run(prompts=Prompts(critic="Say APPROVE if it is fine."))
     assert result["approved"] and len(stub.requests) == 2
     assert stub.requests[1]["messages"][0]["content"] == "Say APPROVE if it is fine."
+
+
+OWN = "We give store credit. Credit lasts a year."
+
+
+def unsure_judge(*drafts, **options):
+    """It has a slight doubt about the year."""
+    usual = small_judge(*drafts, **options)
+
+    def reply(body):
+        asked = body["messages"][-1]["content"]
+        is_claim = asked.endswith("Claim: Credit lasts a year.")
+        return chance(0.15) if is_claim and body.get("logprobs") else usual(body)
+
+    return reply
+
+
+@pytest.mark.parametrize("critic", [None, False])
+@pytest.mark.parametrize("more", ["", " We will issue a full refund."])
+def test_slight_doubt_bars_approval_but_changes_no_word_of_the_user(stub, more, critic):
+    stub.script(unsure_judge("DROP", doubts=["full refund"]))
+    result = run(GIVEN | {"initial_draft": OWN + more}, checks=["grounded"], critic=critic)
+    assert (result["draft"], result["approved"], result["stop_reason"]) == (OWN, False, "doubted")
+    assert "Credit lasts a year." in result["critique"] and result["iterations"] == bool(more)
+
+
+def test_slight_doubt_neither_hides_an_order_nor_protects_a_models_own_sentence(stub):
+    stub.script(unsure_judge("We give store credit."))
+    result = run(GIVEN | {"task": "Shorten it", "initial_draft": OWN}, checks=["grounded"])
+    assert (result["draft"], result["approved"]) == ("We give store credit.", True)
+    stub.script(unsure_judge(OWN, "We give store credit."))
+    assert run(GIVEN, checks=["grounded"])["draft"] == "We give store credit."
