@@ -6,16 +6,17 @@ from typing import Any
 from langchain_core.messages import AIMessage
 from langchain_core.messages.ai import add_usage
 
-from reflection_graph.chat.messages import last_request
+from reflection_graph.chat.messages import last_request, unjudged
 from reflection_graph.chat.turn import Turn
-from reflection_graph.concurrency import in_thread
+from reflection_graph.concurrency import in_thread, run_sync
 from reflection_graph.configuration import configured
-from reflection_graph.errors import SetupError
+from reflection_graph.errors import ReflectionError, SetupError
 from reflection_graph.models.base import Reply
 from reflection_graph.models.chat import unstreamed
 from reflection_graph.models.reasoning import without_reasoning
 from reflection_graph.models.replies import flaw_of
-from reflection_graph.settings import Settings
+from reflection_graph.run import Run, watching
+from reflection_graph.settings import NO_JUDGE, Settings
 from reflection_graph.strategies import STRATEGIES
 from reflection_graph.strategies.draft import Answered
 
@@ -39,45 +40,56 @@ class ReflectionMiddleware(AgentMiddleware[Any, Any]):
         if taken := [name for name in _THE_AGENTS if name in options]:
             raise SetupError(f"The middleware takes no {taken[0]}: that is the agent's own affair.")
         self._settings = Settings.of(**configured(options, without=_THE_AGENTS))
+        if not (self._settings.has_critic or self._settings.has_checks):
+            raise SetupError(NO_JUDGE)
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse]
     ) -> ModelResponse:
-        _require_text(request)
-        with unstreamed():
+        run_sync(self._require_ready(request))
+        with unstreamed(at_all=True):
             response = handler(request)
-        if answer := _final(response):
-            return _with(response, answer, self._turn(request, answer).reply())
-        return response
+        if not (answer := _final(response)):
+            return response
+        with watching() as watch:
+            try:
+                reply = self._turn(request, answer).reply()
+            except ReflectionError as error:
+                reply = unjudged(answer.text, error, watch.usage)
+        return _with(response, answer, reply)
 
     async def awrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse]],
     ) -> ModelResponse:
-        _require_text(request)
-        with unstreamed():
+        await self._require_ready(request)
+        with unstreamed(at_all=True):
             response = await handler(request)
-        if answer := _final(response):
-            turn = await in_thread(self._turn, request, answer)
-            return _with(response, answer, await turn.areply())
-        return response
+        if not (answer := _final(response)):
+            return response
+        with watching() as watch:
+            try:
+                reply = await (await in_thread(self._turn, request, answer)).areply()
+            except ReflectionError as error:
+                reply = unjudged(answer.text, error, watch.usage)
+        return _with(response, answer, reply)
+
+    async def _require_ready(self, request: ModelRequest[Any]) -> None:
+        """Before any tool runs for an answer that could not be judged."""
+        if request.response_format is not None:
+            raise SetupError(
+                "A revised answer would not match the agent's response_format. Give the type as "
+                "one of the middleware's checks instead, and read `parsed` in the verdict."
+            )
+        last_request(request.messages)
+        await Run(self._settings.but(model=request.model)).load_models()
 
     def _turn(self, request: ModelRequest[Any], answer: AIMessage) -> Turn:
         messages = [*filter(None, [request.system_message]), *request.messages]
         first = Answered(Reply(without_reasoning(answer.text, ""), flaw_of(answer)))
         settings = self._settings.but(model=request.model)
         return Turn(messages, settings, checkpointer=False, strategies=[first, *STRATEGIES])
-
-
-def _require_text(request: ModelRequest[Any]) -> None:
-    """Before the agent does any work whose answer could not be judged."""
-    if request.response_format is not None:
-        raise SetupError(
-            "A revised answer would not match the agent's response_format. Give the type as one "
-            "of the middleware's checks instead, and read `parsed` in the verdict."
-        )
-    last_request(request.messages)
 
 
 def _final(response: ModelResponse) -> AIMessage | None:
@@ -89,7 +101,7 @@ def _final(response: ModelResponse) -> AIMessage | None:
 
 def _with(response: ModelResponse, answer: AIMessage, reply: AIMessage) -> ModelResponse:
     """An answer that stands keeps its content blocks, and what its provider said of it."""
-    kept = answer if reply.text == answer.text.strip() else reply
+    kept = answer if reply.text.strip() == answer.text.strip() else reply
     changes = {
         "name": answer.name,
         "response_metadata": kept.response_metadata | reply.response_metadata,

@@ -78,16 +78,17 @@ class Run:
 
     def is_small(self, role: Role = "model") -> bool:
         model, told = self.models[role][0], self.settings.small_model
-        return told if told is not None and model is self.models["model"][0] else model.small
+        return told if told is not None and model is self._first_writer else model.small
 
     async def load_models(self, escalated: bool = False) -> Self:
         """Set-up, such as a first download, is not held against the time limit."""
         began, settings = time.monotonic(), self.settings
         writer = await self._load(settings.model)
+        self._first_writer = writer[0]
         if settings.escalate_to is not None:
             self.strong = await self._load(settings.escalate_to)
         if escalated and self.strong:
-            writer, self.settings = self.strong, settings.but(small_model=None)
+            writer = self.strong
         critic = writer
         if settings.has_critic and not isinstance(settings.critic, bool | None):
             critic = await self._load(settings.critic)

@@ -22,6 +22,7 @@ from reflection_graph.state import MAX_ITERS, MOST_ITERS, THRESHOLD, Kind, requi
 _Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 _Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _Model = TypeVar("_Model", bound=BaseModel)
+NO_JUDGE = "There is no critic and no check, so nothing can judge a draft. Add one."
 Listener = Callable[[dict[str, Any]], None]
 
 
@@ -133,6 +134,10 @@ class Settings(Limits):
     @property
     def has_critic(self) -> bool:
         return self.critic is not False and self.critic != "none"
+
+    @property
+    def has_checks(self) -> bool:
+        return bool(self.checks or self.derive_checks or self.self_tests or self.retrieve)
 
     @property
     def most_drafts(self) -> int:

@@ -57,6 +57,12 @@ class Situation:
             self if after is None else replace(self, rounds=policy.taken_over(self.rounds, after))
         )
 
+    @property
+    def judged_alike(self) -> list[Round]:
+        """The rounds whose verdicts hold. A person's word, or a stronger model, may change any."""
+        escalated = self.state.get("escalated_after") is not None
+        return [r for r in policy.standing(self.rounds) if r.get("escalated") or not escalated]
+
     @cached_property
     def best(self) -> Round:
         return policy.best(self.rounds)

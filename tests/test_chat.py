@@ -5,7 +5,9 @@ import asyncio
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from langchain.agents import create_agent
 from langchain_core.messages import AIMessage, ChatMessage, HumanMessage, SystemMessage
+from langchain_core.tracers.run_collector import RunCollectorCallbackHandler
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.types import Command
@@ -118,7 +120,7 @@ def test_follow_up_is_researched_by_its_topic():
         ([HumanMessage(" ")], "nothing to answer"),
         ([HumanMessage("Hi"), AIMessage("Hello")], "last message is an answer"),
         ([HumanMessage(["What is this?", IMAGE])], "type 'image'"),
-        ([HumanMessage("Hi"), ChatMessage("Hm", role="narrator")], "role must be"),
+        ([HumanMessage("Hi"), ChatMessage("Hm", role="narrator")], "must be a HumanMessage"),
         ([HumanMessage("x" * 2_000_001)], "too long"),
     ],
 )
@@ -155,3 +157,26 @@ def test_every_message_is_kept_in_order_and_on_its_own_side(roles):
     assert said == [message.text for message in messages if message.type != "system"]
     assert conversation.instructions.split() == [x.text for x in messages if x.type == "system"]
     assert not any("AI" in user or "Human" in answer for user, answer in conversation.exchanges)
+
+
+def test_no_draft_reaches_the_event_stream_or_comes_from_an_agent_within():
+    writer = create_agent(ScriptedModel(["Rejected milk.", "Green tea."] * 2))
+    graph = build_chat_graph(model=writer, critic=False, checks=["include=tea"])
+    parts = graph.stream(ASK, stream_mode="messages", subgraphs=True)
+    assert [message.text for _, (message, _) in parts] == ["Green tea."]
+
+    async def events():
+        return [event async for event in graph.astream_events(ASK, version="v2")]
+
+    told = repr(asyncio.run(events()))
+    assert "Green tea." in told and "Rejected" not in told
+
+
+def test_tracer_still_sees_every_call():
+    tracer = RunCollectorCallbackHandler()
+    chat("Rejected milk.", "Green tea.")[0].invoke(ASK, {"callbacks": [tracer]})
+
+    def names(run):
+        return [run.name, *(name for child in run.child_runs for name in names(child))]
+
+    assert names(tracer.traced_runs[0]).count("writer") == 2

@@ -122,6 +122,10 @@ def test_check_passes_over_what_only_a_loop_can_use(folder, stub, shell):
     [
         ("max-iters = 2", "unknown key 'max-iters'. Did you mean 'max_iters'"),
         ("[profiles.unused]\ncriterions = []", "profile unused: .* Did you mean 'criteria'"),
+        ("max_output_token = 5", "Did you mean 'max_output_tokens'"),
+        ("temperature = nan", "temperature must be a number"),
+        ("checks = []\n[tool.reflection-graph.profiles.x]", "checks outside"),
+        ("[tool.reflection_graph]", "with a hyphen"),
         ("[profile.blog]", "Did you mean 'profiles'"),
         ("[prompts]\nwritter = 'x'", "Did you mean 'writer'"),
         ("checks = 'json'", "checks must be a list of texts"),
@@ -142,7 +146,13 @@ def test_mistake_is_named_with_its_file_and_no_secret_is_repeated(folder, text, 
 
 
 @pytest.mark.parametrize(
-    "line", ["sandbox = 'none'", "checks = [' sql =postgresql://me@127.0.0.1:9/db']"]
+    "line",
+    [
+        "documents = ['../private.txt']",
+        "sources = '/'",
+        "sandbox = 'none'",
+        "checks = [' sql =postgresql://me@127.0.0.1:9/db']",
+    ],
 )
 @pytest.mark.parametrize("profile", [None, "p"])
 def test_only_a_named_file_may_reach_out(folder, line, profile):
@@ -166,3 +176,10 @@ def test_unknown_profile_and_missing_file(folder):
 def test_file_as_windows_saves_it(folder, encoding):
     (folder / NAME).write_text("criteria = ['Größe']\nmax_iters = 2\n", encoding, newline="\r\n")
     assert named_or_found(None, None) == {"criteria": ["Größe"], "max_iters": 2}
+
+
+def test_typed_check_does_not_take_the_place_of_the_files_own(folder, below, shell):
+    (folder / NAME).write_text("checks = ['json-schema=schema.json']")
+    (folder / "schema.json").write_text('{"type": "array"}')
+    (below / "schema.json").write_text("{}")
+    assert shell("check", "-", "--check", "json-schema=schema.json", stdin=b"1").returncode == 3

@@ -134,3 +134,12 @@ def test_eval_compares_it_with_each_model_alone(stub, shell, folder):
     assert arms["strong"]["strong_tokens"] == arms["strong"]["tokens"]
     assert arms["cheap"]["strong_tokens"] == 0 < arms["reflect"]["strong_tokens"]
     assert "--escalate-to" in shell(*line, "--arms", "strong").stderr
+
+
+def test_strong_model_judges_again_what_the_cheap_one_refused():
+    cheap, strong = (
+        ScriptedModel(["Paris.", verdict("critical")]),
+        ScriptedModel(["Paris.", "APPROVE"]),
+    )
+    result = build_graph(model=cheap, escalate_to=strong, max_iters=1).invoke(TASK)
+    assert (result["draft"], result["approved"]) == ("Paris.", True)

@@ -2,12 +2,13 @@
 
 import asyncio
 from datetime import date
+from typing import Annotated
 
 import pytest
 from langchain_core.callbacks import BaseCallbackHandler
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, SecretStr
 
 from reflection_graph import SetupError, build_graph
 from reflection_graph.testing import ScriptedModel
@@ -32,6 +33,8 @@ class Invoice(BaseModel):
             ["json", Invoice],
             {"total": 3, "dueDate": "2026-01-02", "paid": False},
         ),
+        ('["ff"]', [list[Annotated[str, AfterValidator(bytes.fromhex)]]], ["ff"]),
+        ('["hush"]', [list[SecretStr]], ["hush"]),
         ("[1, 2]", [list[int]], [1, 2]),
         ('{"total": 3}', [Invoice], None),
         ('{"a": 1}', ["json", "include=b"], None),

@@ -1,15 +1,17 @@
 """The loop around an agent's final answer."""
 
+import asyncio
 import json
 
 import pytest
 from langchain.agents import create_agent
-from langchain_core.messages import HumanMessage
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from pydantic import BaseModel
 
 from benchmarks.stub import Fail, Say, prompt_of
 from reflection_graph import SetupError
+from reflection_graph.chat.messages import as_task
 from reflection_graph.middleware import ReflectionMiddleware
 from tests.scripts import small_judge
 
@@ -50,7 +52,7 @@ def test_answer_is_held_to_what_the_tool_returned(agent, stub, tracked, call):
     assert [message.type for message in state["messages"]] == ["human", "ai", "tool", "ai"]
     assert tracked == [7] and "9 days" not in repr(state)
     assert not any("tools" in body for body in stub.requests[2:])
-    assert 'track {"order": 7} returned:\nIt arrives in 3 days.' in prompt_of(stub.requests[2])
+    assert "track(order=7) returned:\nIt arrives in 3 days." in prompt_of(stub.requests[2])
 
 
 def test_agents_own_answer_is_no_source_when_no_tool_ran(agent, stub):
@@ -103,6 +105,45 @@ def test_what_cannot_be_judged_is_refused_before_any_call(agent, stub):
         agent().invoke({"messages": [HumanMessage([{"type": "image", "url": "x"}])]})
     with pytest.raises(SetupError, match="takes no model"):
         ReflectionMiddleware(model="gpt-4o")
+    with pytest.raises(SetupError, match="no critic and no check"):
+        ReflectionMiddleware(critic=False)
+    with pytest.raises(SetupError, match="price of unknown-model"):
+        agent(escalate_to="unknown-model", max_cost=1).invoke(ASK)
     assert stub.requests == []
     stub.script('{"days": 3}')
     assert answer_of(agent(checks=[Status], critic=False).invoke(ASK))[1]["parsed"] == {"days": 3}
+
+
+def test_answer_is_kept_if_the_loop_cannot_start(agent, stub, call):
+    stub.script("In 3 days.")
+    text, verdict = answer_of(call(agent(self_tests=True, max_total_tokens=20), ASK))
+    assert (text, verdict["approved"], verdict["stop_reason"]) == ("In 3 days.", False, "budget")
+
+
+def test_rejected_answer_is_in_no_event(agent, stub):
+    async def events():
+        graph = agent(checks=["include=3 days"], critic=False)
+        return [event async for event in graph.astream_events(ASK, version="v2")]
+
+    stub.script("Soon.", "In 3 days.")
+    told = repr(asyncio.run(events()))
+    assert "In 3 days." in told and "Soon" not in told
+
+
+def search(query, result, number="1"):
+    call = {"name": "search", "args": {"query": query}, "id": number}
+    return [AIMessage("", tool_calls=[call]), ToolMessage(result, tool_call_id=number)]
+
+
+def test_documents_hold_no_argument_that_the_model_made_up():
+    found = [{"type": "json", "json": {"days": 30}}]
+    calls = [*search("Refunds take 90 days", "No results."), *search("refunds", found, "2")]
+    made_up, asked = as_task([HumanMessage("Tell me about refunds."), *calls])[0]["documents"]
+    assert made_up == "The tool search() returned:\nNo results."
+    assert "search(query=refunds)" in asked and '"days": 30' in asked
+
+
+def test_large_result_of_an_earlier_turn_does_not_weigh_on_every_later_one():
+    large, ask = "x" * 30_000, HumanMessage("And now?")
+    messages = [ask, *search("a", large), *search("b", "small"), ask, *search("c", large)]
+    assert [len(text) > 30_000 for text in as_task(messages)[0]["documents"]] == [False, True]

@@ -24,9 +24,8 @@ def dry_run(plan: Plan, concurrency: int) -> list[str]:
         read += len(str(plan.complete(given))) // 4 + PROMPT_TOKENS
         if tasks <= SHOWN:
             lines.append(f"Row {row.number}: {clip(given['task'], 500)}")
-            lines += [
-                f"  {clip(x, 200)}" for x in given.get("checks", []) + given.get("criteria", [])
-            ]
+            own = [x for key in ("documents", "checks", "criteria") for x in given.get(key, [])]
+            lines += [f"  {clip(' '.join(text.split()), 200)}" for text in own]
     calls = [(model, read, tasks * DRAFT_TOKENS)]
     if settings.critic is not False:
         critic_reads = read + tasks * DRAFT_TOKENS

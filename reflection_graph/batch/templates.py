@@ -14,7 +14,8 @@ logger = logging.getLogger("reflection_graph")
 Value = Callable[[str], str]  # of a column, by its name
 _FIELD = regex.compile(r"\{\{|\}\}|\{([^{}]+)\}")
 # Checks and criteria have braces of their own: {{Jinja}}, \d{3} and \p{L}.
-_IN_DEMAND = regex.compile(r"\{\{[^{}]*\}\}|\\[pPNx]?\{|\{[\d,\s]*\}|\{([^{}]+)\}")
+_IN_DEMAND = regex.compile(r"\{\{[^{}]*\}\}|\{([^{}]+)\}")
+_IN_PATTERN = regex.compile(r"\\[pPNx]\{|\\.|\{[\d,\s]*\}|" + _IN_DEMAND.pattern)
 
 
 def placeholders(template: str) -> list[str]:
@@ -52,13 +53,13 @@ class Templates(NamedTuple):
             options[part] = [demand for demand in demands if demand not in taken]
         return self._replace(checks=own["checks"], criteria=own["criteria"], columns=named)
 
-    def demand(self, template: str, value: Value) -> str:
+    def demand(self, template: str, value: Value, braces: regex.Pattern[str] = _IN_DEMAND) -> str:
         def fill(found: regex.Match[str]) -> str:
             return (
                 value(found[1]) if found[1] and column_key(found[1]) in self.columns else found[0]
             )
 
-        return _IN_DEMAND.sub(fill, template)
+        return braces.sub(fill, template)
 
     def check(self, template: str, value: Value) -> str:
         """A value stays literal text, whatever its characters mean to the check."""
@@ -70,18 +71,21 @@ class Templates(NamedTuple):
                 raise SetupError(f"The column {column!r} holds a |, which one-of would split.")
             return regex.escape(text, literal_spaces=True) if name.strip() == "regex" else text
 
-        return f"{name}={self.demand(argument, literal)}"
+        return f"{name}={self.demand(argument, literal, _braces(template))}"
+
+
+def _braces(spec: str) -> regex.Pattern[str]:
+    return _IN_PATTERN if spec.partition("=")[0].strip() == "regex" else _IN_DEMAND
 
 
 def _columns_in(demand: str, keys: set[str], is_check: bool) -> set[str]:
-    text = demand.partition("=")[2] if is_check else demand
-    names = {column_key(name) for name in _IN_DEMAND.findall(text) if name}
+    name, _, argument = demand.partition("=")
+    found = _braces(demand).findall(argument) if is_check else _IN_DEMAND.findall(demand)
+    names = set(map(column_key, filter(None, found)))
     if is_check and is_trusted(demand):
         if names & keys:
-            raise SetupError(
-                f"The check {demand.partition('=')[0]} reads files or runs code, so it cannot "
-                f"take the column {min(names & keys)!r}. Only text checks can."
-            )
-    elif unknown := [name for name in sorted(names - keys) if regex.fullmatch(r"[\w ]+", name)]:
+            logger.warning("Only text checks take a column, so %s keeps its braces.", name)
+        return set()
+    if unknown := [x for x in sorted(names - keys) if regex.fullmatch(r"[\w ]+", x)]:
         logger.warning("There is no column %r, so %s is taken as it stands.", unknown[0], demand)
     return names & keys

@@ -25,6 +25,7 @@ from reflection_graph.errors import ReflectionError, SetupError
 from reflection_graph.graph import Graph, assemble
 from reflection_graph.models.faults import scrubbed
 from reflection_graph.models.prices import named_cost
+from reflection_graph.prompts import Prompts
 from reflection_graph.run import Run
 from reflection_graph.settings import Context, Settings
 from reflection_graph.state import FORMAT, THRESHOLD, require_format
@@ -54,6 +55,7 @@ def require_portable(settings: Settings) -> None:
     own = {
         "checks that read files or run code": any(c.trusted for c in settings.checks),
         "--escalate-to": settings.escalate_to,
+        "prompts": settings.prompts != Prompts(),
         "--sources": settings.retrieve,
         "--self-tests": settings.self_tests,
         "--small-model": settings.small_model is not None,
@@ -64,7 +66,10 @@ def require_portable(settings: Settings) -> None:
         "--max-output-tokens": settings.max_output_tokens,
     }
     if given := [name for name, value in own.items() if value]:
-        raise SetupError(f"With --temporal, give {given[0]} to `reflection-graph worker` instead.")
+        raise SetupError(
+            f"With --temporal, give {given[0]} to `reflection-graph worker` instead, also if "
+            "it comes from a configuration file."
+        )
 
 
 async def submit(plan: Plan, output: Path, address: str, queue: str, show: Progress) -> Summary:

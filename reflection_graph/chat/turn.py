@@ -5,23 +5,22 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
 from langgraph.config import get_stream_writer
-from langgraph.constants import TAG_NOSTREAM
 from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
 from reflection_graph.chat.messages import as_reply, as_task
 from reflection_graph.graph import assemble
 from reflection_graph.kinds import KINDS
+from reflection_graph.models.chat import unstreamed
 from reflection_graph.settings import Settings
 from reflection_graph.state import Result
 from reflection_graph.strategies import STRATEGIES, Table
 
-# A draft may yet be rejected, so none streams.
-_HOW: Any = {"config": {"tags": [TAG_NOSTREAM]}, "output_keys": [*Result.__annotations__, "brief"]}
+_KEYS = [*Result.__annotations__, "brief"]
 
 
 class Turn:
-    """To be made within a node. Its events go to that node's stream."""
+    """To be made within a node. Its events go to that node's stream, and none of its drafts."""
 
     def __init__(
         self,
@@ -36,10 +35,12 @@ class Turn:
         self._loop = assemble(self._settings, checkpointer, store, strategies)
 
     def reply(self) -> AIMessage:
-        return self._message(self._loop.invoke(self._given, **_HOW))
+        with unstreamed(at_all=True):
+            return self._message(self._loop.invoke(self._given, output_keys=_KEYS))
 
     async def areply(self) -> AIMessage:
-        return self._message(await self._loop.ainvoke(self._given, **_HOW))
+        with unstreamed(at_all=True):
+            return self._message(await self._loop.ainvoke(self._given, output_keys=_KEYS))
 
     def _message(self, result: Any) -> AIMessage:
         """Code goes back in its fence."""

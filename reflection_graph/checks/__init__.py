@@ -108,16 +108,18 @@ def build_checks(specs: Iterable[CheckSpec], sandbox: Sandbox | None = None) -> 
     """Checks with distinct names, from specs, Pydantic classes and functions."""
     if isinstance(specs, str) or callable(specs):
         raise SetupError('checks must be a list, such as ["max-words=120"].')
-    built: dict[str, Check] = {}
+    specs, built = list(specs), dict[str, Check]()
     for spec in specs:
-        if isinstance(spec, Placed):
+        if isinstance(spec, Placed) and spec.folder != Path.cwd():
             with chdir(spec.folder):
                 check = parse_check(str(spec), sandbox)
+            is_also_typed = any(other is not spec and other == spec for other in specs)
+            name = f"{check.name} (of the file)" if is_also_typed else check.name
             paths = tuple(str(spec.folder / path) for path in check.paths)
-            built[spec] = replace(check, paths=paths)
+            built[name] = replace(check, name=name, paths=paths)
             continue
         if isinstance(spec, str):
-            built[spec] = parse_check(spec, sandbox)
+            built[spec] = parse_check(str(spec), sandbox)
             continue
         if isinstance(spec, Check):
             check = spec

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import is_dataclass, replace
 from typing import Any, get_origin
 
@@ -88,6 +89,12 @@ def typed(shape: Any) -> Check:
         return []
 
     def parse(draft: str) -> Any:
-        return adapter.dump_python(validate(draft), mode="json", by_alias=True, warnings=False)
+        """With the type's conversions, unless JSON cannot hold them or a secret would be masked."""
+        with suppress(Exception):
+            value = validate(draft)
+            dumped = adapter.dump_python(value, mode="json", by_alias=True, warnings=False)
+            if validate(json.dumps(dumped)) == value:
+                return dumped
+        return json.loads(draft)
 
     return replace(_json_check(name, schema, faults), parse=parse)

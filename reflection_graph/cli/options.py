@@ -47,7 +47,10 @@ def _with_file(command: Callable[..., Any]) -> Callable[..., Any]:
     def configured(config: str | None, profile: str | None, **given: Any) -> Any:
         from reflection_graph.configuration import merged, named_or_found
 
-        source = click.get_current_context().get_parameter_source
+        context = click.get_current_context()
+        source = context.get_parameter_source
+        if context.command.name == "worker":  # the client sends the demands of the file it found
+            config = config or "none"
         typed = {
             key: value for key, value in given.items() if source(key) != ParameterSource.DEFAULT
         }

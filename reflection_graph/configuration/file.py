@@ -4,6 +4,9 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+import regex
+
+from reflection_graph.configuration.keys import KEYS
 from reflection_graph.errors import SetupError
 from reflection_graph.io.files import read_text
 
@@ -16,17 +19,21 @@ def find(start: Path) -> Path | None:
         if (own := folder / NAME).is_file():
             return own
         project = folder / PROJECT
-        names_us = project.is_file() and TOOL.encode() in project.read_bytes()
-        if names_us and _ours(_parsed(project)) is not None:
+        names_us = project.is_file() and regex.search(rb"reflection[-_]graph", project.read_bytes())
+        if names_us and _ours(_parsed(project), project) is not None:
             return project
     return None
 
 
 def table_of(path: Path) -> dict[str, Any]:
     whole = _parsed(path)
-    ours = _ours(whole)
+    ours = _ours(whole, path)
     if ours is None and path.name == PROJECT:
         raise SetupError(f"{path} has no table [tool.{TOOL}]. Add one.")
+    if ours is not None and path.name != PROJECT and (beside := whole.keys() & {*KEYS, "profiles"}):
+        raise SetupError(
+            f"{path} has {min(beside)} outside [tool.{TOOL}]. Drop that prefix everywhere."
+        )
     return whole if ours is None else ours
 
 
@@ -40,7 +47,8 @@ def _parsed(path: Path) -> dict[str, Any]:
         ) from None
 
 
-def _ours(whole: dict[str, Any]) -> dict[str, Any] | None:
-    tools = whole.get("tool")
-    ours = tools.get(TOOL) if isinstance(tools, dict) else None
-    return ours if isinstance(ours, dict) else None
+def _ours(whole: dict[str, Any], path: Path) -> dict[str, Any] | None:
+    tools = whole["tool"] if isinstance(whole.get("tool"), dict) else {}
+    if "reflection_graph" in tools:
+        raise SetupError(f"{path}: write [tool.{TOOL}], with a hyphen.")
+    return tools[TOOL] if isinstance(tools.get(TOOL), dict) else None

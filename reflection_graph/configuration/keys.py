@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import math
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from reflection_graph.checks.sql.passwords import passwords
 from reflection_graph.errors import SetupError
 from reflection_graph.prompts import Prompts
 
-_TEXTS, _NUMBER = "a list of texts", "a number"
+_TEXTS, _NUMBER = "a list of texts", "a number, 0 or more"
 _FORMS: dict[str, tuple[type, ...]] = {
     "a text": (str,),
     "a text, true or false": (str, bool),
@@ -37,7 +38,7 @@ KEYS = {
     }.items()
     for key in names.split()
 }
-_SECRET = regex.compile(r"(?i)key$|token$|secret|password")
+_SECRET = regex.compile(r"(?i)key$|(?:^|api.?|auth.?|access.?|hf.?)token$|secret|password")
 _ADDRESS = regex.compile(r"(?i)url$|api[_-]base|endpoint")
 
 
@@ -50,8 +51,10 @@ def nearest(name: str, known: Iterable[str]) -> str:
 def _has_form(value: Any, form: str) -> bool:
     if type(value) not in _FORMS[form]:
         return False
+    if form == _NUMBER:
+        return bool(0 <= value < math.inf)
     items = value.values() if isinstance(value, dict) else value if form == _TEXTS else ()
-    return all(isinstance(item, str) for item in items)
+    return all(isinstance(item, str) for item in items) and not any("\0" in item for item in items)
 
 
 def _databases(table: dict[str, Any]) -> list[str]:
@@ -88,3 +91,13 @@ def require_harmless(table: dict[str, Any], path: Path) -> None:
         )
     if any("://" in place for place in _databases(table)):
         raise SetupError(f"{path} was found, not named, so it cannot set a database URL. {trust}")
+    folder = path.parent.resolve()
+    home = next((x for x in (folder, *folder.parents) if (x / ".git").exists()), folder)
+    for name in filter(
+        None, [*table.get("documents", []), table.get("sources"), *_databases(table)]
+    ):
+        if not (folder / name).resolve().is_relative_to(home):
+            raise SetupError(
+                f"{path} was found, not named, so it cannot show a model {name}, which lies "
+                f"outside {home}. {trust}"
+            )

@@ -1,6 +1,7 @@
 """The check `grounded`: every claim of the draft is supported by what the user gave."""
 
 from dataclasses import replace
+from functools import cache
 
 from reflection_graph.checks.base import Check, CheckResult, Finding, Subject
 from reflection_graph.concurrency import sized
@@ -8,6 +9,8 @@ from reflection_graph.judging.choice import judge_for, judging
 from reflection_graph.judging.claims import Claim, claims
 from reflection_graph.judging.grounds import Grounds
 from reflection_graph.judging.judge import complaint, each_once, on_claim
+from reflection_graph.judging.unsourced import Known
+from reflection_graph.prompts import joined
 from reflection_graph.run import Run
 from reflection_graph.situation import Situation
 from reflection_graph.state import Judgement
@@ -60,12 +63,13 @@ async def _grounded(draft: str, now: Situation, run: Run) -> CheckResult:
 def _weighed(judgements: list[Judgement], now: Situation) -> list[Judgement]:
     """The user's own sentence is changed only if the judge is sure that it is wrong."""
     own, bar = {claim.text for claim in claims(now.original)}, SURE * now.settings.threshold
-    return [
-        {**found, "slight": True, "note": SLIGHT}
-        if not found["passed"] and (found["probability"] or 0) >= bar and found["text"] in own
-        else found
-        for found in judgements
-    ]
+    known = cache(lambda: Known(joined(*now.sources, now.state["task"])))
+
+    def is_slight(found: Judgement) -> bool:
+        unsure = not found["passed"] and (found["probability"] or 0) >= bar
+        return unsure and found["text"] in own and not known().lacks(found["text"])
+
+    return [{**x, "slight": True, "note": SLIGHT} if is_slight(x) else x for x in judgements]
 
 
 def _trusted(now: Situation) -> str:

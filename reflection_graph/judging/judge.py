@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from typing import Literal
 
-from reflection_graph import policy
 from reflection_graph.errors import CheckError
 from reflection_graph.judging.claims import Claim
 from reflection_graph.judging.grounds import EXCERPTS, Grounds
@@ -76,10 +75,8 @@ def on_criterion(criterion: str, passed: bool, note: str = "") -> Judgement:
 
 
 def judged_before(now: Situation, by: Asker) -> dict[str, Judgement]:
-    """By their text. A person's word, or a stronger model, may change any verdict."""
-    rounds = [round_ for round_ in policy.standing(now.rounds) if round_["action"] != "feedback"]
-    if now.state.get("escalated_after") is not None:
-        rounds = [round_ for round_ in rounds if round_.get("escalated")]
+    """By their text."""
+    rounds = (round_ for round_ in now.judged_alike if round_["action"] != "feedback")
     earlier = (found for round_ in rounds for found in round_.get("judgements", []))
     return {x["text"]: x for x in earlier if (x["by"], x["about"]) == (by, "claim")}
 

@@ -33,7 +33,7 @@ async def judge(
     if before and (lost := await sized(size, _lost, new["draft"], now)):
         return [*now.rounds, {**new, "rejected": lost, "flaw": lost}], None
 
-    earlier, evidence = policy.standing(now.rounds) if before else [], list[str]()
+    earlier, evidence = now.judged_alike if before else [], list[str]()
     new = _as_repeat(new, earlier)
     if not new["repeat"] and new["draft"].strip():
         try:

@@ -26,12 +26,19 @@ def config_for(request: Request) -> RunnableConfig:
 
 
 @contextmanager
-def unstreamed() -> Iterator[None]:
-    """Keep a model that the user's own code calls out of the stream of drafts."""
+def unstreamed(*, at_all: bool = False) -> Iterator[None]:
+    """Keep a model that the user's own code calls out of the stream of drafts.
+
+    The tag does not hold for `astream_events`, or for what a graph within puts out. So `at_all`
+    takes away the handlers that stream, and leaves those that trace.
+    """
     config = var_child_runnable_config.get() or {}
     if isinstance(callbacks := config.get("callbacks"), BaseCallbackManager):
         callbacks = callbacks.copy()
         callbacks.add_tags([TAG_NOSTREAM], inherit=True)
+        for handler in [*callbacks.inheritable_handlers] if at_all else ():
+            if hasattr(handler, "tap_output_aiter"):
+                callbacks.remove_handler(handler)
     token = var_child_runnable_config.set({**config, "callbacks": callbacks})
     try:
         yield

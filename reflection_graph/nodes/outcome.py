@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections.abc import Callable
 from typing import Any
 
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
@@ -45,14 +46,15 @@ async def closed(state: State, run: Run, update: Update) -> Update:
     parsers = [check.parse for check in checks if check.parse and approved]
     parse = next((own for own in parsers if own is not json.loads), json.loads)  # a type says more
     draft = update.get("draft", state["draft"])
-    parsed = _storable(await in_thread(parse, draft)) if parsers else None
+    parsed = await in_thread(_storable, parse, draft) if parsers else None
     run.tell("stop", state, stop_reason=update["stop_reason"], approved=approved)
     return update | {"parsed": parsed}
 
 
-def _storable(value: Any) -> Any:
+def _storable(parse: Callable[[str], Any], draft: str) -> Any:
     """JSON allows more than a checkpointer or a strict reader takes, such as the number 1e999."""
     try:
+        value = parse(draft)
         json.dumps(value, ensure_ascii=False, allow_nan=False).encode()
         JsonPlusSerializer().dumps_typed(value)
     except (TypeError, ValueError, RecursionError) as error:

@@ -16,6 +16,7 @@ from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import BudgetError, ModelError, SetupError
 from reflection_graph.judging.selftests import write_self_tests
 from reflection_graph.run import Run
+from reflection_graph.settings import NO_JUDGE
 from reflection_graph.state import FORMAT, Attempt, Brief, Kind, Update, require_size, texts
 
 MAX_CHECKS = 200
@@ -96,13 +97,13 @@ async def start(given: dict[str, Any], run: Run) -> Update:
         self_tests={},
     )
     explicit = [*(check.name for check in settings.checks), *brief["checks"]]
-    can_check = bool(explicit or settings.derive_checks or settings.self_tests or settings.retrieve)
+    can_check = bool(explicit or settings.has_checks)
     sourced = bool(settings.retrieve or brief["documents"])
     why_skip = partial(
         kinds.reason_to_skip, brief["kind"], criteria=bool(brief["criteria"]), sources=sourced
     )
     if not (settings.has_critic or can_check or why_skip(checks=False)):
-        raise SetupError("There is no critic and no check, so nothing can judge a draft. Add one.")
+        raise SetupError(NO_JUDGE)
     if brief["criteria"] and not settings.has_critic:
         logger.warning(
             "There is no critic, so nothing will judge the criteria. They are only told to the writer."

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.stub import is_critic, prompt_of
-from reflection_graph import SetupError, run_batch
+from reflection_graph import run_batch
 from reflection_graph.batch.templates import Templates
 from reflection_graph.checks import parse_check
 from reflection_graph.checks.base import Subject
@@ -90,11 +90,12 @@ def test_value_in_a_pattern_matches_itself_alone(value, other):
     assert check.run(Subject(f"{other}12")).passed == (other == value)
 
 
-def test_value_never_reaches_a_command_and_is_never_split(folder):
+def test_value_never_reaches_a_command_and_is_never_split(folder, caplog):
     (folder / "in.csv").write_text("task,size\nWrite,S|M")
+    options = {"checks": ["command=grep {size}"]}
+    assert not Templates().taking(options, ["size"]).checks
+    assert options == {"checks": ["command=grep {size}"]} and "keeps its braces" in caplog.text
     options = {"model": ScriptedModel(["S"]), "critic": False}
-    with pytest.raises(SetupError, match="cannot take the column 'size'"):
-        run_batch("in.csv", "out.jsonl", checks=["command=grep {size}"], **options)
     assert (
         "would split"
         in run_batch("in.csv", "out.jsonl", checks=["one-of={size}|XL"], **options)["errors"][0]

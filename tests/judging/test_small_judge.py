@@ -226,3 +226,10 @@ def test_slight_doubt_neither_hides_an_order_nor_protects_a_models_own_sentence(
     assert (result["draft"], result["approved"]) == ("We give store credit.", True)
     stub.script(unsure_judge(OWN, "We give store credit."))
     assert run(GIVEN, checks=["grounded"])["draft"] == "We give store credit."
+
+
+def test_doubt_about_a_number_that_no_source_has_is_never_slight(stub):
+    stub.script(lambda body: chance(0.1) if body.get("logprobs") else "DROP")
+    own = "We give store credit. Refunds take 99 days."
+    result = run(GIVEN | {"initial_draft": own}, checks=["grounded"], critic=False)
+    assert (result["draft"], result["stop_reason"]) == ("We give store credit.", "doubted")
