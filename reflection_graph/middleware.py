@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+import regex
 from langchain_core.messages import AIMessage
 from langchain_core.messages.ai import add_usage
 
@@ -27,6 +28,8 @@ except ImportError:
 
 __all__ = ["ReflectionMiddleware"]
 _THE_AGENTS = ("model", "review", "checkpointer", "store")
+_TOOL_CALL = regex.compile(r"\s*(?:<tool_call>|<function=|<\|python_tag\|>|\[TOOL_CALLS\])")
+_NO_ANSWER = "The reply is a tool call that the model's server did not read. Answer in words."
 
 
 class ReflectionMiddleware(AgentMiddleware[Any, Any]):
@@ -87,7 +90,8 @@ class ReflectionMiddleware(AgentMiddleware[Any, Any]):
 
     def _turn(self, request: ModelRequest[Any], answer: AIMessage) -> Turn:
         messages = [*filter(None, [request.system_message]), *request.messages]
-        first = Answered(Reply(without_reasoning(answer.text, ""), flaw_of(answer)))
+        text = without_reasoning(answer.text, "")
+        first = Answered(Reply(text, _NO_ANSWER if _TOOL_CALL.match(text) else flaw_of(answer)))
         settings = self._settings.but(model=request.model)
         return Turn(messages, settings, checkpointer=False, strategies=[first, *STRATEGIES])
 

@@ -83,6 +83,11 @@ class Situation:
         is_first = bool(waiting and waiting["action"] == "initial")
         return is_first or _lines(draft) == _lines(self.original)
 
+    def is_last_answer(self, draft: str) -> bool:
+        """Whether it says again what a chat has just said."""
+        last = self.settings.conversation.last_answer
+        return bool(last) and _lines(last) == _lines(self.kind.shown(draft, self.any_language))
+
     @property
     def order(self) -> str:
         """The task, unless it is only to make a file meet its requirements."""

@@ -180,3 +180,13 @@ def test_tracer_still_sees_every_call():
         return [run.name, *(name for child in run.child_runs for name in names(child))]
 
     assert names(tracer.traced_runs[0]).count("writer") == 2
+
+
+@pytest.mark.parametrize(
+    ("task", "reply"), [("Shorten it", "Tea."), ("Say it again", "Green tea.")]
+)
+def test_last_answer_again_is_refused_if_a_change_was_asked_for(stub, task, reply):
+    stub.script(small_judge("Green tea.", "Tea."))
+    turns = ["Describe a drink", AIMessage("Green tea."), task]
+    state = build_chat_graph(small_model=True).invoke({"messages": turns})
+    assert (state["messages"][-1].text, verdict_of(state)["approved"]) == (reply, True)

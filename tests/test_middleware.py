@@ -147,3 +147,9 @@ def test_large_result_of_an_earlier_turn_does_not_weigh_on_every_later_one():
     large, ask = "x" * 30_000, HumanMessage("And now?")
     messages = [ask, *search("a", large), *search("b", "small"), ask, *search("c", large)]
     assert [len(text) > 30_000 for text in as_task(messages)[0]["documents"]] == [False, True]
+
+
+def test_tool_call_that_came_as_text_is_no_answer(agent, stub):
+    stub.script('\n<tool_call>\n{"name": "track"}\n</tool_call>', "I cannot track it.")
+    text, _ = answer_of(agent(checks=["include=track"], critic=False).invoke(ASK))
+    assert text == "I cannot track it."

@@ -49,7 +49,7 @@ class ByOdds(Judge):
             if changed and not self.criteria:
                 answer, note = changed, ONLY_CHANGES
         poll = Poll(now, await sized(now.size, Grounds, now, original), ask)
-        if untouched and now.order:
+        if now.order and (untouched or now.is_last_answer(draft)):
             kept = self._on(policy.UNREVISED, -await self._wants_change(poll))
             if not kept["passed"]:
                 kept["note"] = STILL_THE_ORIGINAL

@@ -37,6 +37,9 @@ _DERIVED = (
 _UNTOUCHED = (
     "The draft is the user's own text, unchanged. If the task orders a change, it is not done."
 )
+_SAID_AGAIN = (
+    "The draft is the last answer, unchanged. If the task orders a change, it is not done."
+)
 
 
 def _list_of(**properties: Any) -> dict[str, Any]:
@@ -90,6 +93,7 @@ class InOneCall(Judge):
             listed(_DERIVED, [check.demand for check in now.checks if check not in own]),
             quoted("draft", draft),
             _UNTOUCHED if untouched and now.order else "",
+            _SAID_AGAIN if now.is_last_answer(draft) else "",
             *(quoted("result", shown) for shown in results if shown),
         )
         grounds = await sized(now.size, Grounds, now, "" if untouched else now.original)

@@ -12,7 +12,7 @@ class FirstDraft(Strategy):
     action = "draft"
 
     def applies(self, now: Situation) -> bool:
-        is_first = len(now.rounds) == 1 and list(now.problems) == [policy.UNREVISED]
+        is_first = now.actions == {"initial"} and list(now.problems) == [policy.UNREVISED]
         return is_first or not now.problems
 
     def request(self, now: Situation) -> Request:
