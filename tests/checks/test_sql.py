@@ -92,3 +92,10 @@ def test_missing_database_is_a_setup_error_and_is_not_created(folder):
     with pytest.raises(SetupError, match="Cannot read"):
         build_graph(checks=["sql=missing.db"])
     assert not (folder / "missing.db").exists()
+
+
+@pytest.mark.parametrize(("name", "told"), [("Assam", True), ("Sencha", False)])
+def test_critic_is_told_when_a_sum_is_of_no_rows(name, told):
+    draft = f"SELECT sum(length(name)) FROM teas WHERE name = '{name}'"
+    _, _, critic = loop([draft], ["APPROVE"], checks=["sql=shop.db"])
+    assert ("It found nothing" in critic.prompts[0]) is told

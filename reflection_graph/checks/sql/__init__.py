@@ -50,6 +50,9 @@ def _judge(database: Database, draft: str, seconds: float) -> CheckResult:
     except CheckError as error:
         raise CheckError(f"The query could not be run: {error}") from None
     evidence = f"The query returned {rows.total} rows. The first:\n{_shown(rows)}"
+    # A small critic takes the NULL of an empty sum for an answer.
+    if rows.total == 1 and all(cell is None for cell in rows.first[0]):
+        evidence += "\nIt found nothing: no row meets its conditions."
     return Finding(True, evidence=evidence, query_rows=values.records(rows))
 
 
