@@ -13,6 +13,8 @@ from pathlib import Path
 from reflection_graph.checks import supervision
 
 SCRATCH = "/scratch"
+# Started as ../venv/bin/python, its path leads through a folder that the sandbox does not show.
+PYTHON = os.path.normpath(sys.executable)
 _SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"]
 
 
@@ -25,7 +27,7 @@ def remedy(complaint: str) -> str:
         )
     if complaint.startswith("bwrap:"):
         return "Allow unprivileged user namespaces"
-    return f"{sys.executable} does not run in it. Make the environment with another Python"
+    return f"{PYTHON} does not run in it. Make the environment with another Python"
 
 
 def too_wide(folder: Path) -> bool:
@@ -82,7 +84,7 @@ def system(program: str, more: Sequence[Path] = (), without: Path | None = None)
 
     visible, ways = [*_SYSTEM, *filter(wanted, _python_paths())], dict[Path, Path]()
     visible += [str(path) for path in more if hidden(path)]
-    for name in (sys.executable, getattr(sys, "_base_executable", ""), program):
+    for name in (PYTHON, getattr(sys, "_base_executable", ""), program):
         if Path(name).is_absolute() and shutil.which(name):
             if hidden(file := Path(name).resolve()):
                 visible.append(str(file))

@@ -1,7 +1,6 @@
 """Linters as checks."""
 
 import importlib.util
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -9,6 +8,7 @@ from functools import partial
 import regex
 
 from reflection_graph.checks.base import PASS, Check, CheckResult, Finding, Subject
+from reflection_graph.checks.bubblewrap import PYTHON
 from reflection_graph.checks.project import Project
 from reflection_graph.checks.sandbox import Sandbox
 from reflection_graph.checks.supervision import Ran
@@ -23,7 +23,7 @@ def python_tool(name: str, sandbox: Sandbox) -> list[str]:
     if importlib.util.find_spec(name) is None:
         raise SetupError(f"The check needs {name}. Install it here: pip install {name}")
     sandbox.require()
-    return [sys.executable, "-m", name]
+    return [PYTHON, "-m", name]
 
 
 def _project(sandbox: Sandbox) -> Project | None:

@@ -4,7 +4,6 @@ import logging
 import os
 import shlex
 import shutil
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +12,7 @@ import regex
 
 from reflection_graph.checks import surroundings
 from reflection_graph.checks.base import Check, CheckResult, Subject
+from reflection_graph.checks.bubblewrap import PYTHON
 from reflection_graph.checks.probes import JUNK, MARK, alike, ends
 from reflection_graph.checks.project import Project
 from reflection_graph.checks.sandbox import CANNOT_START, Sandbox
@@ -104,7 +104,7 @@ def _named_files(argv: list[str]) -> dict[str, Path]:
 
 def _alone(spec: str, argv: list[str], sandbox: Sandbox) -> Runner:
     """Files that the command names, such as a script or a linter's settings, are beside the draft."""
-    path = os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(sys.executable).parent)])
+    path = os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(PYTHON).parent)])
     name = "solution" + next((m[1] for word in argv if (m := _FILE.search(word)) and m[1]), "")
     named = _named_files(argv[1:])
     arguments = [named[word].name if word in named else _FILE.sub(name, word) for word in argv[1:]]

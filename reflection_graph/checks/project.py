@@ -11,7 +11,7 @@ from pathlib import Path
 import regex
 
 from reflection_graph.checks import bubblewrap
-from reflection_graph.checks.bubblewrap import SCRATCH, too_wide
+from reflection_graph.checks.bubblewrap import PYTHON, SCRATCH, too_wide
 from reflection_graph.checks.sandbox import Sandbox, environment
 from reflection_graph.checks.supervision import Ran
 from reflection_graph.errors import SetupError
@@ -41,7 +41,7 @@ class Project:
         near = [*self.file.parents, self.folder, *self.folder.parents]
         self.homes = [path for path in dict.fromkeys(near) if path.is_relative_to(self.root)]
         pythons = (venv / "bin/python" for venv in _environments(self.homes))
-        self.python = next(filter(Path.exists, pythons), Path(sys.executable))
+        self.python = next(filter(Path.exists, pythons), Path(PYTHON))
         own = {Path(sys.prefix).resolve(), self.python.parents[1]}
         self._packages = [path for path in own if path.is_relative_to(self.root)]
         self._packages += [p for home in self.homes if (p := home / "node_modules").is_dir()]

@@ -1,6 +1,5 @@
 """How pytest is started, and what its reports say of a draft."""
 
-import sys
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import regex
 
 from reflection_graph.checks.base import CheckResult, Finding
+from reflection_graph.checks.bubblewrap import PYTHON
 from reflection_graph.checks.probes import ends
 from reflection_graph.checks.supervision import Ran
 from reflection_graph.errors import SetupError
@@ -23,7 +23,7 @@ def _runner() -> str:
     return Path(__file__).with_name("pytest_runner.py").read_text(encoding="utf-8")
 
 
-def command(draft: str, *arguments: str, python: str = sys.executable) -> list[str]:
+def command(draft: str, *arguments: str, python: str = PYTHON) -> list[str]:
     """`draft` is the name of its file. The last argument names the tests."""
     # Within a package, a module such as types.py would hide Python's own.
     start = "import sys; sys.path.remove(''); exec(sys.argv.pop(1))"

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reflection_graph.checks import bubblewrap
-from reflection_graph.checks.bubblewrap import SCRATCH
+from reflection_graph.checks.bubblewrap import PYTHON, SCRATCH
 from reflection_graph.checks.supervision import Ran, supervise
 from reflection_graph.errors import SetupError
 from reflection_graph.text import clip
@@ -47,7 +47,7 @@ class Sandbox:
                 "Code checks need a sandbox. Install bubblewrap on Linux "
                 f"(apt-get install bubblewrap), {_WAY_OUT}"
             )
-        if (probe := self.run([sys.executable, "-c", ""], {})).code:
+        if (probe := self.run([PYTHON, "-c", ""], {})).code:
             cause = clip(probe.stderr.strip(), 300) or probe.limit
             remedy = bubblewrap.remedy(probe.stderr)
             raise SetupError(f"The sandbox cannot start here ({cause}). {remedy}, {_WAY_OUT}")
@@ -100,7 +100,7 @@ class Sandbox:
 def environment(scratch: str) -> dict[str, str]:
     """No variable of the user's but the few that programs need."""
     variables = {key: os.environ[key] for key in _PASSED_ON if key in os.environ}
-    programs = [str(Path(sys.executable).parent), variables.get("PATH", os.defpath)]
+    programs = [str(Path(PYTHON).parent), variables.get("PATH", os.defpath)]
     variables |= {"PATH": os.pathsep.join(programs), "HOME": scratch, "TMPDIR": scratch}
     variables |= {"PYTHONUTF8": "1", "PYTHONHASHSEED": "0", "PYTHONUSERBASE": site.getuserbase()}
     return variables | {"NO_COLOR": "1"}

@@ -213,6 +213,16 @@ print(Sandbox().run([sys.executable, "-c", "import sqlite3, sys; print(sys.prefi
     assert printed.strip() == str(folder / "env")
 
 
+@pytest.mark.parametrize(
+    "spec", ["pytest=test_add.py", "mypy", "command=python -m py_compile {}.py"]
+)
+def test_python_may_be_started_by_a_path_that_leads_upward(folder, spec):
+    (folder / "draft.py").write_text(GOOD)
+    line = [os.path.relpath(sys.executable), "-m", "reflection_graph", "check", "draft.py"]
+    done = subprocess.run([*line, "--check", spec], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
 def test_suffix_of_the_test_file_may_be_in_capitals(tests_file):
     tests_file.rename("test_add.PY")
     assert judge(GOOD, "pytest=test_add.PY").passed
