@@ -10,7 +10,8 @@ demo: .venv/core
 
 test: .venv/dev
 	bash .ci/tools
-	$(BIN)/pytest
+	$(BIN)/python -m compileall -q reflection_graph
+	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/dev
 	$(BIN)/ruff check .
