@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN = .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
+# Modules are compiled once, when first imported: the tests start the command hundreds of times.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench-env
 
@@ -10,7 +12,6 @@ demo: .venv/core
 
 test: .venv/dev
 	bash .ci/tools
-	$(BIN)/python -m compileall -q reflection_graph
 	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/dev
@@ -26,9 +27,9 @@ bench-env: .venv/dev
 
 .venv/core: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q -c constraints.txt -e .
+	$(BIN)/pip install -q --no-compile -c constraints.txt -e .
 	touch $@
 
 .venv/dev: .venv/core
-	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
+	$(BIN)/pip install -q --no-compile -c constraints.txt -e '.[dev]'
 	touch $@
