@@ -10,9 +10,6 @@ from typing_extensions import TypedDict
 
 from reflection_graph import kinds, lessons
 from reflection_graph.checks import build_checks
-from reflection_graph.checks.derive import Reading, asking, read
-from reflection_graph.checks.derive.conflicts import consistent
-from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import BudgetError, ModelError, SetupError
 from reflection_graph.judging.selftests import write_self_tests
 from reflection_graph.run import Run
@@ -57,29 +54,6 @@ def validate(given: dict[str, Any]) -> None:
     build_checks(specs)
 
 
-async def _confirmed(reading: Reading, run: Run) -> dict[str, str]:
-    """A run can do without this answer, so no attempt at it may take the last call."""
-    settings = run.settings
-    if run.calls_left < 2 or run.is_small("critic"):  # which confirms wrong ones as readily
-        return {}
-    run.settings = settings.but(max_calls=settings.max_calls and settings.max_calls - 1)
-    try:
-        return await asking.confirmed(reading, settings.prompts.confirm, run.ask)
-    except (ModelError, BudgetError):
-        return {}
-    finally:
-        run.settings = settings
-
-
-async def _derived(task: str, explicit: list[str], run: Run) -> dict[str, str]:
-    """The checks that the task asks for, each with the words that it came from."""
-    reading = await in_thread(read, task, explicit)
-    if reading.certain or asking.is_english(reading.instruction):
-        return reading.certain | await _confirmed(reading, run)
-    offered = await asking.translated(reading.instruction, run.settings.prompts.derive, run.ask)
-    return consistent(offered, explicit)
-
-
 async def start(given: dict[str, Any], run: Run) -> Update:
     settings = run.settings
     documents = [*settings.documents, *texts("documents", given.get("documents"))]
@@ -114,7 +88,10 @@ async def start(given: dict[str, Any], run: Run) -> Update:
     derived: dict[str, str] = {}
     try:
         if settings.derive_checks:
-            derived = await _derived(task, explicit, run)
+            # Its patterns are slow to compile, and most runs need none of them.
+            from reflection_graph.nodes.deriving import derived_checks
+
+            derived = await derived_checks(task, explicit, run)
         tested = any(check.runs_tests for check in settings.checks)
         if settings.self_tests and brief["kind"] == "code" and not tested:
             brief["self_tests"] = await write_self_tests(topic, run)

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -468,3 +471,10 @@ def test_critic_is_told_that_the_task_beats_a_derived_check():
     prompt = loop(["Tea."], ["APPROVE"], task, derive_checks=True)[2].prompts[0]
     assert 'not yours to judge:\n- Include "tea".\n\n' in prompt
     assert "Where the task differs, it wins:\n- Have at most 8 words." in prompt
+
+
+def test_rules_are_not_loaded_until_a_run_derives_checks():
+    code = "import sys, reflection_graph.cli.session; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "reflection_graph.graph" in loaded
+    assert "reflection_graph.checks.derive" not in loaded

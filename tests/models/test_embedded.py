@@ -23,6 +23,7 @@ RUN += ["--check", "include=Paris", "--temperature", 0, "--max-output-tokens", 1
 
 
 def test_download_survives_a_kill_and_a_race_and_then_works_offline(spawn, shell, monkeypatch):
+    monkeypatch.setenv("REFLECTION_GRAPH_THREADS", "1")  # more would spin, waiting for a free core
     target = cached_file(REPO)
     killed = spawn(*RUN)
     wait_until(lambda: list(target.parent.glob(".*.partial")), 300)
