@@ -35,7 +35,9 @@ def home(part: Literal["data", "cache"]) -> Path:
 
 def encoding_of(data: bytes, name: str, fix: str) -> str:
     era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1, prefer_superset=True)
+    # chardet's superset of ASCII is Windows-1252, but an ASCII file is a UTF-8 file.
+    widen = not data.isascii()
+    found = chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1, prefer_superset=widen)
     encoding = found["encoding"] or "utf-8"
     if not data.isascii() and not encoding.lower().startswith("utf"):
         logger.warning("%s was read as %s. If that is wrong, %s", name, encoding, fix)

@@ -46,6 +46,14 @@ def test_only_the_faulty_words_change_in_the_file(shell, notes, encoding, mark, 
     ]
 
 
+@pytest.mark.parametrize("new", ["We’re using the queue.", "We use the queue — → fast."])
+def test_ascii_file_that_gains_another_character_becomes_utf_8(shell, stub, notes, new):
+    notes.write_bytes(b"We leverage the queue.\n")
+    stub.script(new)
+    assert shell("fix", notes, *JARGON, "--critic", "none").returncode == 0
+    assert notes.read_bytes() == f"{new}\n".encode()
+
+
 @given(st.lists(st.tuples(st.sampled_from(["", " ", "a", "b "]), st.sampled_from(["\n", "\r\n"]))))
 def test_every_line_keeps_its_own_end(tmp_path_factory, lines):
     path = tmp_path_factory.mktemp("file") / "f.txt"
