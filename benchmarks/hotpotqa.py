@@ -40,9 +40,9 @@ async def measure(row, settings, cache):
 
     async def answer(**changes):
         model = CachedModel(settings.model, cache)
-        result = await assemble(settings.but(model=model, clients=Clients(), **changes)).ainvoke(
-            given
-        )
+        result = await assemble(
+            settings.with_overrides(model=model, clients=Clients(), **changes)
+        ).ainvoke(given)
         return {
             "both": both(result["sources"]),
             "f1": f1(result["draft"], row["answer"]),

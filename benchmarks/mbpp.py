@@ -11,10 +11,10 @@ from functools import cache
 from pathlib import Path
 
 from reflection_graph.checks import parse_check
-from reflection_graph.checks.base import Check, Subject
-from reflection_graph.checks.sandbox import Sandbox
+from reflection_graph.checks.base import Check, CheckInput
 from reflection_graph.checks.suite import Suite, showing
 from reflection_graph.evaluation.trial import Case
+from reflection_graph.sandbox.scratch import Sandbox
 
 
 def source(row, tests):
@@ -66,8 +66,8 @@ def main():
             file = Path(folder, "test_it.py")
             file.write_text(source(row, row["test_list"]), "utf-8")
             check = parse_check(f"pytest={file}", Sandbox())
-            refused += [row["task_id"]] * (not check.run(Subject(row["code"])).passed)
-            accepted += [row["task_id"]] * check.run(Subject(emptied(row["code"]))).passed
+            refused += [row["task_id"]] * (not check.run(CheckInput(row["code"])).passed)
+            accepted += [row["task_id"]] * check.run(CheckInput(emptied(row["code"]))).passed
     print(f"{len(rows)} rows. Reference solutions failed: {refused}. Empty ones passed: {accepted}")
 
 

@@ -12,11 +12,11 @@ from statistics import fmean
 
 from benchmarks.rows import arguments, measured, spent
 from reflection_graph.checks import parse_check
-from reflection_graph.checks.base import Subject
-from reflection_graph.checks.sandbox import Sandbox
+from reflection_graph.checks.base import CheckInput
 from reflection_graph.cli.fix import fix
 from reflection_graph.cli.fixing import Fixer
 from reflection_graph.cli.session import Outputs
+from reflection_graph.sandbox.scratch import Sandbox
 from reflection_graph.strategies import STRATEGIES
 from reflection_graph.strategies.redefine import merged_in
 from reflection_graph.strategies.resample import Resample
@@ -38,7 +38,7 @@ ARMS = {"reflect": STRATEGIES, "resample": [Resampled()]}
 
 def passes(file, spec, seconds):
     check = parse_check(spec, Sandbox(seconds=seconds, file=file.absolute(), in_place=True))
-    return check.run(Subject(file.read_text("utf-8"))).passed
+    return check.run(CheckInput(file.read_text("utf-8"))).passed
 
 
 def fixed(file, spec, arm, model):

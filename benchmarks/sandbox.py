@@ -9,8 +9,8 @@ from pathlib import Path
 
 from benchmarks.processes import measured
 from reflection_graph.checks import parse_check
-from reflection_graph.checks.base import Subject
-from reflection_graph.checks.sandbox import Sandbox
+from reflection_graph.checks.base import CheckInput
+from reflection_graph.sandbox.scratch import Sandbox
 
 CODE = "def add(a, b):\n    return a + b\n"
 
@@ -27,7 +27,7 @@ if __name__ == "__main__":
                 measured([sys.executable, "-m", "pytest", "-q", "-p", "no:langsmith_plugin"])[0]
             )
             began = time.perf_counter()
-            assert check.run(Subject(CODE)).passed
+            assert check.run(CheckInput(CODE)).passed
             boxed.append(time.perf_counter() - began)
     bare, boxed = statistics.median(bare), statistics.median(boxed)
     print(f"bare {bare * 1000:.0f} ms, sandbox {boxed * 1000:.0f} ms, ratio {boxed / bare:.2f}")

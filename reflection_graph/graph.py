@@ -59,7 +59,9 @@ def assemble(
     strategies: Table = STRATEGIES,
 ) -> Graph:
     # A server hands its own store to every graph, where lessons would cross between its users.
-    settings = settings.but(remembers=store is not None or settings.namespace != "default")
+    settings = settings.with_overrides(
+        remembers=store is not None or settings.namespace != "default"
+    )
     builder = StateGraph(State, Context, input_schema=Input, output_schema=Result)
     builder.add_node("start", Node(start, settings, fresh=True), input_schema=StartState)
     builder.add_node("generate", Node(partial(generate, strategies), settings))

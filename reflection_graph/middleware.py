@@ -86,13 +86,13 @@ class ReflectionMiddleware(AgentMiddleware[Any, Any]):
                 "one of the middleware's checks instead, and read `parsed` in the verdict."
             )
         last_request(request.messages)
-        await Run(self._settings.but(model=request.model)).load_models()
+        await Run(self._settings.with_overrides(model=request.model)).load_models()
 
     def _turn(self, request: ModelRequest[Any], answer: AIMessage) -> Turn:
         messages = [*filter(None, [request.system_message]), *request.messages]
         text = without_reasoning(answer.text, "")
         first = Answered(Reply(text, _NO_ANSWER if _TOOL_CALL.match(text) else flaw_of(answer)))
-        settings = self._settings.but(model=request.model)
+        settings = self._settings.with_overrides(model=request.model)
         return Turn(messages, settings, checkpointer=False, strategies=[first, *STRATEGIES])
 
 

@@ -15,6 +15,7 @@ from reflection_graph.models.base import Ask, Model, Reply, Request, Role, TryAg
 from reflection_graph.models.clients import ModelSpec
 from reflection_graph.models.prices import Tariff
 from reflection_graph.settings import Listener, Settings
+from reflection_graph.small.grammar import grammar
 from reflection_graph.state import State, Usage, no_usage
 
 RETRIES = 3
@@ -78,7 +79,7 @@ class Run:
 
     def is_small(self, role: Role = "model") -> bool:
         model, told = self.models[role][0], self.settings.small_model
-        return told if told is not None and model is self._first_writer else model.small
+        return told if told is not None and model is self._first_writer else model.embedded
 
     async def load_models(self, escalated: bool = False) -> Self:
         """Set-up, such as a first download, is not held against the time limit."""
@@ -132,7 +133,8 @@ class Run:
         """The one layer that retries. Each attempt counts as a call."""
         model, cost = self.models[role]
         name = request.name or ("writer" if role == "model" else "critic")
-        request, faults = request._replace(small=self.is_small(role), name=name), 0
+        rules = grammar(request) if self.is_small(role) else None
+        request, faults = request._replace(grammar=rules, name=name), 0
         for _ in range(MOST_ATTEMPTS):
             fitted = self._fit(request, cost)
             try:

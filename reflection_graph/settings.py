@@ -11,12 +11,12 @@ from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationErr
 from reflection_graph.checks import CheckSpec, build_checks
 from reflection_graph.checks.base import Check
 from reflection_graph.checks.code import python_tool
-from reflection_graph.checks.sandbox import Sandbox
 from reflection_graph.errors import SetupError
 from reflection_graph.kinds import require_kind
 from reflection_graph.models.clients import Clients, ModelSpec, default_spec, require_model
 from reflection_graph.prompts import Conversation, Prompts
 from reflection_graph.research.sources import Retrieve, Sources
+from reflection_graph.sandbox.scratch import Sandbox
 from reflection_graph.state import MAX_ITERS, MOST_ITERS, THRESHOLD, Kind, require_size, texts
 
 _Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -149,7 +149,7 @@ class Settings(Limits):
         same = spec == self.escalate_to if isinstance(spec, str) else spec is self.escalate_to
         return same and spec is not None
 
-    def but(self, **changes: Any) -> "Settings":
+    def with_overrides(self, **changes: Any) -> "Settings":
         return self.model_copy(update=changes)
 
     def overrides(self, context: object) -> dict[str, Any]:

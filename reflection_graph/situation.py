@@ -7,7 +7,7 @@ import regex
 
 from reflection_graph import kinds, policy
 from reflection_graph.checks import parse_check
-from reflection_graph.checks.base import Check, Subject
+from reflection_graph.checks.base import Check, CheckInput
 from reflection_graph.prompts import joined, listed, quoted
 from reflection_graph.research.citations import citation_check, numbered
 from reflection_graph.run import Run
@@ -38,7 +38,7 @@ def checks_of(state: State, settings: Settings) -> list[Check]:
 class Situation:
     state: State
     settings: Settings
-    kind: kinds.Rules
+    kind: kinds.KindRules
     checks: list[Check]
     rounds: list[Round]
     small: bool  # asked to add something to a draft, the writer tends to copy the draft instead
@@ -123,15 +123,15 @@ class Situation:
         """Whether the draft is better mended in parts than asked for again."""
         return self.small and self.kind.is_running_text
 
-    def subject(self, draft: str, run: Run) -> Subject:
+    def subject(self, draft: str, run: Run) -> CheckInput:
         documents = tuple(self.state["brief"]["documents"])
-        return Subject(draft, self.state["task"], documents, run.ask_for_check)
+        return CheckInput(draft, self.state["task"], documents, run.ask_for_check)
 
     def to_draft(self, reply: str) -> kinds.Draft:
         criteria, demands = self.state["brief"]["criteria"], [c.demand for c in self.checks]
         asked = joined(self.state["task"], *criteria, *demands)
         shown = joined(*(check.shown for check in self.checks))
-        return self.kind.read(reply, kinds.Known(asked, self.state["draft"], shown))
+        return self.kind.read(reply, kinds.ReplyContext(asked, self.state["draft"], shown))
 
     @property
     def criteria(self) -> list[str]:

@@ -61,6 +61,8 @@ class CheckRecord(TypedDict):
     set_aside: NotRequired[list[str]]
     places: NotRequired[list[Place]]
     query_rows: NotRequired[list[dict[str, object]]]  # the first ones
+    import_failed: NotRequired[bool]  # the tests could not import the draft
+    per_claim: NotRequired[bool]  # its faults are among the round's judgements
 
 
 class Judgement(TypedDict):

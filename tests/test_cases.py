@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from reflection_graph import Report
 from reflection_graph.checks import parse_check
-from reflection_graph.checks.base import Subject
+from reflection_graph.checks.base import CheckInput
 from reflection_graph.checks.fixes import mended_json
-from reflection_graph.kinds import KINDS, Known
+from reflection_graph.kinds import KINDS, ReplyContext
 from reflection_graph.research.citations import citation_check
 from reflection_graph.text import sentences
 from tests.scripts import loop
@@ -24,7 +24,7 @@ def rows(name):
 
 def cites(source, answer):
     check = citation_check([{"id": 1, "title": "", "text": source}], False)
-    return check.run(Subject(answer)).passed
+    return check.run(CheckInput(answer)).passed
 
 
 @rows("drafts")
@@ -41,7 +41,7 @@ def test_reply_becomes_the_right_draft(row):
 
 @rows("checks")
 def test_check_reads_as_a_reader_does(row):
-    assert parse_check(row["check"]).run(Subject(row["text"])).passed == row["passes"]
+    assert parse_check(row["check"]).run(CheckInput(row["text"])).passed == row["passes"]
 
 
 @rows("citations")
@@ -79,7 +79,7 @@ replies = st.lists(st.sampled_from(PIECES + [f" {fact} " for fact in FACTS]), ma
 
 @given(replies, st.sampled_from(["text", "code", "sql"]), st.sampled_from(["", "Old."]))
 def test_cleaning_drops_no_number_link_or_name_unrecorded(reply, kind, earlier):
-    draft = KINDS[kind].read(reply, Known("Write for Okonkwo", earlier))
+    draft = KINDS[kind].read(reply, ReplyContext("Write for Okonkwo", earlier))
     # Prose keeps them all; of code, the explanation goes on record.
     kept = draft.text if kind == "text" else " ".join([draft.text, *draft.removed])
     assert [fact for fact in FACTS if fact in reply and fact not in kept] == []
@@ -136,7 +136,9 @@ def test_sentences_lose_no_letter(text):
 
 def test_earlier_version_of_the_code_is_on_record_in_one_piece():
     old, new = "def f():\n    x = 1\n    return 0", "def f():\n    x = 1\n    return x"
-    draft = KINDS["code"].read(f"```python\n{old}\n```\nBetter:\n```python\n{new}\n```", Known())
+    draft = KINDS["code"].read(
+        f"```python\n{old}\n```\nBetter:\n```python\n{new}\n```", ReplyContext()
+    )
     assert (draft.text, draft.removed) == (new, (f"{old}\nBetter:",))
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from reflection_graph import SetupError
 from reflection_graph.io.documents import read_document
-from reflection_graph.io.markup import page_text
+from reflection_graph.io.html import page_text
 from reflection_graph.research import index
 from reflection_graph.research.passages import passages
 

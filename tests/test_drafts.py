@@ -8,10 +8,10 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from benchmarks.stub import Say
 from reflection_graph import build_graph
-from reflection_graph.diff import change_ratio, word_diff
-from reflection_graph.kinds import Known, code, sql
+from reflection_graph.kinds import ReplyContext, code, sql
 from reflection_graph.testing import ScriptedModel
 from reflection_graph.text import composed, sentences, words
+from reflection_graph.text.diff import change_ratio, word_diff
 from tests.scripts import TASK, loop, verdict
 
 LONG = " ".join(f"old{n}" for n in range(60))
@@ -113,9 +113,11 @@ def test_the_solution_is_what_is_checked_and_returned(reply):
 
 def test_fence_inside_a_docstring_and_prose_around_a_query():
     source = 'def f():\n    """Use:\n    ```\n    f()\n    ```\n    """'
-    assert code.to_draft(source, Known()).text == source
-    assert code.to_draft(f"```python\n{source}\n```", Known()).text == source
-    assert sql.to_draft("Try this:\nSELECT 1;\n\nThis gives one.", Known()).text == "SELECT 1;"
+    assert code.to_draft(source, ReplyContext()).text == source
+    assert code.to_draft(f"```python\n{source}\n```", ReplyContext()).text == source
+    assert (
+        sql.to_draft("Try this:\nSELECT 1;\n\nThis gives one.", ReplyContext()).text == "SELECT 1;"
+    )
 
 
 def test_odd_characters_pass_through():

@@ -21,7 +21,7 @@ LONGEST = "The kettle number three was made of steel."
 
 
 class Small(Model):
-    name, small, free = "small", True, True
+    name, embedded, free = "small", True, True
 
     def __init__(self, replies):
         self.replies, self.requests = iter(replies), []
@@ -115,6 +115,7 @@ def test_cut_off_addition_gives_its_finished_paragraphs():
     addition = Reply(
         "Here is more:\n\nIt boils fast. It boils fast. This meets the word count.\n\nAnd th",
         CUT_OFF,
+        cut_off=True,
     )
     result, actions, requests = loop([TEXT, addition], "min-words=34")
     assert (actions[1], result["approved"]) == ("extend", True)
@@ -155,7 +156,7 @@ def test_missing_words_are_named_in_one_line():
     ("reply", "done"), [("For tea. And th", True), ("Hot. For tea and", False)]
 )
 def test_cut_off_patch_counts_only_up_to_a_whole_sentence(reply, done):
-    result, _, _ = loop([TEXT, Reply(reply, CUT_OFF)], "include=tea")
+    result, _, _ = loop([TEXT, Reply(reply, CUT_OFF, cut_off=True)], "include=tea")
     assert result["approved"] == done
     assert result["draft"] == (TEXT.replace(LONGEST, "For tea.") if done else TEXT)
 
@@ -189,7 +190,7 @@ def test_patch_holds_on_a_server_that_takes_no_grammar(stub, refusal):
 
 def test_steps_can_be_switched_off_for_a_large_local_model():
     _, actions, requests = loop([TEXT, "Tea."], "include=tea", small_model=False)
-    assert (actions[1], requests[1].small) == ("repair", False)
+    assert (actions[1], requests[1].grammar) == ("repair", None)
 
 
 def test_shell_keeps_the_choice_with_its_thread(stub, shell):

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from reflection_graph.errors import SetupError
-from reflection_graph.io.databases import connect
 from reflection_graph.io.files import held
+from reflection_graph.io.stores import connect
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, attempt INTEGER, result TEXT);

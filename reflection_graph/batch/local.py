@@ -50,7 +50,7 @@ async def run_locally(plan: Plan, output: Path, store: BaseStore | None, show: P
     if plan.concurrency is not None and plan.concurrency < 1:
         raise SetupError("concurrency must be 1 or more.")
     settings, graph = plan.settings, assemble(plan.settings, store=store)
-    run = await Run(settings.but(**plan.budget)).load_models()
+    run = await Run(settings.with_overrides(**plan.budget)).load_models()
 
     async def one(_: str, row: dict[str, Any], share: dict[str, Any]) -> Outcome:
         return await solve(graph, row, share or None)

@@ -10,8 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from reflection_graph.batch.budget import Amounts
 from reflection_graph.batch.inputs import fields_of, graph_input
-from reflection_graph.batch.purse import Amounts
 from reflection_graph.batch.templates import Templates
 from reflection_graph.checks.base import Check
 from reflection_graph.errors import SetupError

@@ -7,10 +7,10 @@ from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from reflection_graph.batch.budget import BatchBudget, spent
 from reflection_graph.batch.journal import Journal, open_journal
 from reflection_graph.batch.output import RESULTS, USAGE, header, write_rows
 from reflection_graph.batch.plan import Plan
-from reflection_graph.batch.purse import Purse, spent
 from reflection_graph.batch.rows import Outcome, failure
 from reflection_graph.errors import ReflectionError, SetupError
 from reflection_graph.io.files import replacing, require_writable
@@ -56,7 +56,7 @@ async def work_through(
                 if not row["error"] and _status(result) in to_run:
                     yield key, attempt + 1, plan.complete(given), result
 
-        total, queue, purse = sum(1 for _ in unfinished()), unfinished(), Purse(budget)
+        total, queue, purse = sum(1 for _ in unfinished()), unfinished(), BatchBudget(budget)
         used: dict[str, Any] = {"ran": 0, **dict.fromkeys(USAGE, 0)}
 
         async def worker(place: int) -> None:

@@ -120,7 +120,9 @@ async def serve(
 
     @cache
     def graph(derive: bool) -> Graph:
-        return assemble(settings.but(derive_checks=derive or settings.derive_checks), store=store)
+        return assemble(
+            settings.with_overrides(derive_checks=derive or settings.derive_checks), store=store
+        )
 
     @activity.defn(name=ACTIVITY)
     async def run_row(job: dict[str, Any]) -> dict[str, Any]:

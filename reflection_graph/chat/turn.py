@@ -31,7 +31,9 @@ class Turn:
         strategies: Table = STRATEGIES,
     ) -> None:
         self._given, conversation = as_task(messages)
-        self._settings = settings.but(conversation=conversation, listener=get_stream_writer())
+        self._settings = settings.with_overrides(
+            conversation=conversation, listener=get_stream_writer()
+        )
         self._loop = assemble(self._settings, checkpointer, store, strategies)
 
     def reply(self) -> AIMessage:

@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import Any, Self
 
 from reflection_graph.checks import code, command, counts, custom, sql, structured, suite, wording
-from reflection_graph.checks.base import Check, CheckResult, Subject
-from reflection_graph.checks.sandbox import Sandbox
-from reflection_graph.checks.sql.passwords import without_password
+from reflection_graph.checks.base import Check, CheckInput, CheckResult
 from reflection_graph.errors import CheckError, SetupError
+from reflection_graph.io.sql.passwords import without_password
+from reflection_graph.sandbox.scratch import Sandbox
 from reflection_graph.text import clip
 
 CheckSpec = str | Check | Callable[..., Any]
 MAX_SPEC_CHARS = 10_000
 
 
-class Placed(str):
+class AnchoredSpec(str):
     """A spec whose paths start at another folder than the current one."""
 
     folder: Path
@@ -29,7 +29,7 @@ class Placed(str):
 
 
 def _grounded(spec: str, _: str) -> Check:
-    def run(subject: Subject) -> CheckResult:
+    def run(subject: CheckInput) -> CheckResult:
         raise CheckError("The check grounded needs a model to judge it.")
 
     demand = "State only what the given facts support. Add nothing."
@@ -67,6 +67,10 @@ def is_trusted(spec: str) -> bool:
 
 def parse_check(spec: str, sandbox: Sandbox | None = None) -> Check:
     """One spec as a check. Without a `sandbox`, only text checks are allowed."""
+    return replace(_parse(spec, sandbox), spec=spec)
+
+
+def _parse(spec: str, sandbox: Sandbox | None) -> Check:
     name, _, value = spec.partition("=")
     name = name.strip()
     if name in TRUSTED and sandbox is None:
@@ -110,7 +114,7 @@ def build_checks(specs: Iterable[CheckSpec], sandbox: Sandbox | None = None) -> 
         raise SetupError('checks must be a list, such as ["max-words=120"].')
     specs, built = list(specs), dict[str, Check]()
     for spec in specs:
-        if isinstance(spec, Placed) and spec.folder != Path.cwd():
+        if isinstance(spec, AnchoredSpec) and spec.folder != Path.cwd():
             with chdir(spec.folder):
                 check = parse_check(str(spec), sandbox)
             is_also_typed = any(other is not spec and other == spec for other in specs)

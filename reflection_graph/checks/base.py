@@ -24,7 +24,7 @@ class CheckResult:
 
 
 @dataclass(frozen=True)
-class Finding(CheckResult):
+class DetailedResult(CheckResult):
     """A verdict with more to say, to the critic or about single tests."""
 
     evidence: str = ""
@@ -33,12 +33,13 @@ class Finding(CheckResult):
     judgements: Sequence[Judgement] = ()
     notes: Sequence[str] = ()  # one for each span
     query_rows: list[dict[str, Any]] | None = None
+    import_failed: bool = False  # the tests could not import the draft
 
 
 PASS = CheckResult(True)
 
 
-class Subject(NamedTuple):
+class CheckInput(NamedTuple):
     draft: str
     task: str = ""
     documents: tuple[str, ...] = ()
@@ -48,8 +49,9 @@ class Subject(NamedTuple):
 @dataclass(frozen=True)
 class Check:
     name: str
-    run: Callable[[Subject], CheckResult | Awaitable[CheckResult]]
+    run: Callable[[CheckInput], CheckResult | Awaitable[CheckResult]]
     demand: str = ""  # what it wants, in words for the generator
+    spec: str = ""  # that it was parsed from; a function or a class has none
     source: Source = "checks"
     stated: bool = False  # the task already says it, so the first prompt need not
     quick: bool = False  # linear in the draft, and free of I/O

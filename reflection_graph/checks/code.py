@@ -7,12 +7,12 @@ from functools import partial
 
 import regex
 
-from reflection_graph.checks.base import PASS, Check, CheckResult, Finding, Subject
-from reflection_graph.checks.bubblewrap import PYTHON
-from reflection_graph.checks.project import Project
-from reflection_graph.checks.sandbox import Sandbox
-from reflection_graph.checks.supervision import Ran
+from reflection_graph.checks.base import PASS, Check, CheckInput, CheckResult, DetailedResult
 from reflection_graph.errors import CheckError, SetupError
+from reflection_graph.sandbox.bubblewrap import PYTHON
+from reflection_graph.sandbox.project import Project
+from reflection_graph.sandbox.scratch import Sandbox
+from reflection_graph.sandbox.supervision import ProcessResult
 from reflection_graph.text import clip
 
 SOLUTION = "solution.py"
@@ -33,14 +33,14 @@ def _project(sandbox: Sandbox) -> Project | None:
     return None
 
 
-def _alone(argv: list[str], sandbox: Sandbox, draft: str) -> Ran:
+def _alone(argv: list[str], sandbox: Sandbox, draft: str) -> ProcessResult:
     return sandbox.run([*argv, SOLUTION], {SOLUTION: draft.rstrip("\n") + "\n"})
 
 
-def _linter(spec: str, demand: str, name: str, run_on: Callable[[str], Ran]) -> Check:
+def _linter(spec: str, demand: str, name: str, run_on: Callable[[str], ProcessResult]) -> Check:
     complaint = regex.compile(rf"(?m)^{regex.escape(name)}:(\d+)(?::\d+)?: (?!note:)(.*)")
 
-    def run(subject: Subject) -> CheckResult:
+    def run(subject: CheckInput) -> CheckResult:
         ran = run_on(subject.draft)
         if ran.code == 0 and not ran.limit:
             return PASS
@@ -53,7 +53,7 @@ def _linter(spec: str, demand: str, name: str, run_on: Callable[[str], Ran]) -> 
             f"{message} (line {number}: {clip(line[0].strip(), 80)})"
             for (number, message), line in zip(complaints, at, strict=True)
         ]
-        return Finding(
+        return DetailedResult(
             False,
             f"{spec}: " + "\n".join(found[:8]),
             len(found) / (len(found) + 1),

@@ -11,20 +11,20 @@ from pathlib import Path
 import regex
 
 from reflection_graph.checks import surroundings
-from reflection_graph.checks.base import Check, CheckResult, Subject
-from reflection_graph.checks.bubblewrap import PYTHON
+from reflection_graph.checks.base import Check, CheckInput, CheckResult
 from reflection_graph.checks.probes import JUNK, MARK, alike, ends
-from reflection_graph.checks.project import Project
-from reflection_graph.checks.sandbox import CANNOT_START, Sandbox
-from reflection_graph.checks.supervision import Ran
 from reflection_graph.errors import SetupError
+from reflection_graph.sandbox.bubblewrap import PYTHON
+from reflection_graph.sandbox.project import Project
+from reflection_graph.sandbox.scratch import CANNOT_START, Sandbox
+from reflection_graph.sandbox.supervision import ProcessResult
 
 logger = logging.getLogger("reflection_graph")
 _FILE = regex.compile(r"\{\}(\.\w+)?")
 _PASSED = regex.compile(
     r"(?m)^\s*(?:ok \d|[✓✔]|# Subtest|duration_ms|at .*node:|node:internal).*\n"
 )
-Runner = Callable[[str], Ran]
+Runner = Callable[[str], ProcessResult]
 
 
 def command(spec: str, line: str, sandbox: Sandbox) -> Check:
@@ -33,7 +33,7 @@ def command(spec: str, line: str, sandbox: Sandbox) -> Check:
     sandbox.require()
     run_on, hints = _placed(spec, argv, sandbox)
 
-    def run(subject: Subject) -> CheckResult:
+    def run(subject: CheckInput) -> CheckResult:
         ran = run_on(subject.draft.rstrip("\n") + "\n")
         if ran.limit:
             return CheckResult(False, f"The code was stopped: {ran.limit}.")
@@ -71,7 +71,7 @@ def _placed(spec: str, argv: list[str], sandbox: Sandbox) -> tuple[Runner, str]:
     return _in_project(spec, argv, Project(sandbox), proof=True)
 
 
-def _finds_draft(argv: list[str], junk: Ran, run_on: Runner) -> bool:
+def _finds_draft(argv: list[str], junk: ProcessResult, run_on: Runner) -> bool:
     """Whether it reads the file `solution`, or /dev/stdin, of its own accord."""
     scripts = (path.read_bytes()[:100_000] for path in _named_files(argv[1:]).values())
     said = " ".join([*argv, *(script.decode(errors="replace") for script in scripts)])
@@ -80,7 +80,7 @@ def _finds_draft(argv: list[str], junk: Ran, run_on: Runner) -> bool:
     return junk.code != run_on("\n").code
 
 
-def _started(spec: str, ran: Ran) -> Ran:
+def _started(spec: str, ran: ProcessResult) -> ProcessResult:
     # A program that runs its input, as a shell does, says the same of the probe.
     if ran.code in CANNOT_START and MARK not in ran.output:
         raise SetupError(

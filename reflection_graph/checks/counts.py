@@ -6,7 +6,7 @@ import regex
 
 from reflection_graph import text
 from reflection_graph.checks import phrases
-from reflection_graph.checks.base import PASS, Check, CheckResult, Finding, text_check
+from reflection_graph.checks.base import PASS, Check, CheckResult, DetailedResult, text_check
 from reflection_graph.kinds.markdown import outside_fences, visible, without_code
 from reflection_graph.models.base import Steering
 
@@ -100,7 +100,9 @@ def counting(spec: str, bound: str, unit: str, value: str) -> Check:
             feedback += f" Aim for about {round(limit * (0.75 if bound == 'max' else 1.2))}."
         surplus = phrases.spans(target, draft, limit) if unit == "count" and gap > 0 else []
         notes = [f'Do not use "{target}" here.'] * len(surplus)
-        return Finding(False, feedback, abs(gap) / max(found, limit), spans=surplus, notes=notes)
+        return DetailedResult(
+            False, feedback, abs(gap) / max(found, limit), spans=surplus, notes=notes
+        )
 
     forbids = unit == "letter" and len(target) == 1 and limit == 0 and bound != "min"
     banned = target.lower() + target.upper() if forbids else ""

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from reflection_graph.checks.base import Check, CheckResult, Subject, verdict
+from reflection_graph.checks.base import Check, CheckInput, CheckResult, verdict
 from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import CheckError, SetupError
 from reflection_graph.models.base import Request
@@ -29,7 +29,7 @@ def function_check(function: Callable[..., Any]) -> Check:
     own_doc = function.__doc__ if inspect.isfunction(function) or inspect.ismethod(function) else ""
     demand = inspect.cleandoc(own_doc or "").partition("\n")[0]
 
-    async def run(subject: Subject) -> CheckResult:
+    async def run(subject: CheckInput) -> CheckResult:
         known = {"task": subject.task, "documents": list(subject.documents), "ask": _asker(subject)}
         answer = await in_thread(function, subject.draft, **{key: known[key] for key in wanted})
         if inspect.isawaitable(answer):
@@ -57,7 +57,7 @@ def _native(value: Any) -> Any:
     return value.item() if getattr(value, "shape", None) == () else value
 
 
-def _asker(subject: Subject) -> Callable[[str], Any]:
+def _asker(subject: CheckInput) -> Callable[[str], Any]:
     """`ask(question)` gives the model's answer; in an async check, when awaited."""
     loop, loop_thread = asyncio.get_running_loop(), threading.get_ident()
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import regex
 
-from reflection_graph.kinds import markdown, talk
+from reflection_graph.kinds import markdown, preamble
 from reflection_graph.kinds.replies import Draft
 
 _UNIT = r"[kMGTPmnpcd]?(?:g|m|s|[lL]|Wh?|V|Ah?|Hz|i?B|b|bps|J|N|Pa|K|Ω|mol|cal|Sv)|IU"
@@ -76,7 +76,7 @@ def mended_json(draft: str) -> Draft:
     if len(found := markdown.blocks(draft)) == 1:
         body, lead = found[0].body.strip(), markdown.outside_fences(draft).strip()
     # Other words around it may say that it is only an example, or that a value is a guess.
-    if lead and not talk.introduces(lead, body, "", revising=False, anything=True):
+    if lead and not preamble.introduces(lead, body, "", revising=False, anything=True):
         return Draft(draft)
     if json_error(body) and body.startswith(("{", "[")) and len(body) <= MOST_JSON_CHARS:
         tokens = _json_tokens(body)

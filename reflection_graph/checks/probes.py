@@ -2,8 +2,8 @@
 
 import regex
 
-from reflection_graph.checks.supervision import Ran
 from reflection_graph.errors import SetupError
+from reflection_graph.sandbox.supervision import ProcessResult
 from reflection_graph.text import clip
 
 MARK = "not_the_draft"
@@ -30,10 +30,10 @@ class Unrelated(SetupError):
     """The tests run, but the draft makes no difference to them."""
 
 
-def alike(one: Ran, other: Ran) -> bool:
+def alike(one: ProcessResult, other: ProcessResult) -> bool:
     """Whether two runs ended in the same way, but for times, addresses and temporary names."""
 
-    def gist(ran: Ran) -> tuple[int, list[str]]:
+    def gist(ran: ProcessResult) -> tuple[int, list[str]]:
         lines = regex.sub(r"0x\w+|tmp[\w-]+|[\d_.:]+", "", ran.output).splitlines()
         return ran.code, sorted(lines)
 

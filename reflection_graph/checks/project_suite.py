@@ -6,12 +6,12 @@ from pathlib import Path
 from reflection_graph.checks import pytest_events, surroundings
 from reflection_graph.checks.base import Check
 from reflection_graph.checks.probes import HOLLOW, JUNK, NOTHING, Unrelated, alike, ends
-from reflection_graph.checks.project import Project
 from reflection_graph.checks.pytest_events import events_of, found_tests, require_sound, verdict_of
-from reflection_graph.checks.sandbox import Sandbox
-from reflection_graph.checks.supervision import Ran
 from reflection_graph.errors import SetupError
 from reflection_graph.prompts import joined
+from reflection_graph.sandbox.project import Project
+from reflection_graph.sandbox.scratch import Sandbox
+from reflection_graph.sandbox.supervision import ProcessResult
 from reflection_graph.text import clip
 
 
@@ -52,7 +52,9 @@ def in_project(spec: str, value: str, sandbox: Sandbox) -> Check:
     )
 
 
-def _require_running(tests: str, project: Project, wrong: Ran, today: Ran) -> None:
+def _require_running(
+    tests: str, project: Project, wrong: ProcessResult, today: ProcessResult
+) -> None:
     """A fault is the tests' own if it shows whatever the file holds."""
     if "No module named 'pytest'" in wrong.stderr:
         raise SetupError(
@@ -70,7 +72,7 @@ def _require_running(tests: str, project: Project, wrong: Ran, today: Ran) -> No
         raise SetupError(f"{tests} cannot run: {wrong.limit or ends(wrong.output, 400)}")
 
 
-def _failing(ran: Ran) -> str:
+def _failing(ran: ProcessResult) -> str:
     """The first tests that fail, each with one of its cases."""
     cases: dict[str, str] = {}
     for event in events_of(ran):
@@ -80,7 +82,7 @@ def _failing(ran: Ran) -> str:
     return shown and f"These tests fail, and must pass:\n```python\n{shown}\n```"
 
 
-def _files(tests: Path, project: Project, runs: list[Ran]) -> list[Path]:
+def _files(tests: Path, project: Project, runs: list[ProcessResult]) -> list[Path]:
     """Of a folder, the test files that the draft makes a difference to."""
     if tests.is_file():
         return [tests]

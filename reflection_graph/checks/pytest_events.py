@@ -6,12 +6,12 @@ from typing import Any
 
 import regex
 
-from reflection_graph.checks.base import CheckResult, Finding
-from reflection_graph.checks.bubblewrap import PYTHON
+from reflection_graph.checks.base import CheckResult, DetailedResult
 from reflection_graph.checks.probes import ends
-from reflection_graph.checks.supervision import Ran
 from reflection_graph.errors import SetupError
 from reflection_graph.kinds.replies import json_objects
+from reflection_graph.sandbox.bubblewrap import PYTHON
+from reflection_graph.sandbox.supervision import ProcessResult
 from reflection_graph.text import clip
 
 Event = dict[str, Any]
@@ -30,7 +30,7 @@ def command(draft: str, *arguments: str, python: str = PYTHON) -> list[str]:
     return [python, "-c", start, _runner(), draft, *_OPTIONS, *arguments]
 
 
-def events_of(ran: Ran) -> list[Event]:
+def events_of(ran: ProcessResult) -> list[Event]:
     return [found for line in ran.stdout.splitlines() for found in json_objects(line)]
 
 
@@ -39,11 +39,15 @@ def found_tests(events: list[Event]) -> bool:
     return any(event.get("collected") or "broken" in event for event in events)
 
 
-def verdict_of(ran: Ran) -> CheckResult:
+def _not_importable(reason: str) -> CheckResult:
+    return DetailedResult(False, f"The code cannot be imported. {reason}", 2, import_failed=True)
+
+
+def verdict_of(ran: ProcessResult) -> CheckResult:
     events = events_of(ran)
     last = {key: value for event in events for key, value in event.items()}
     if "broken" in last:
-        return CheckResult(False, "The code cannot be imported. " + _account(last["broken"]), 2)
+        return _not_importable(_account(last["broken"]))
     during = " while it was imported"
     if "started" in last:
         during = f" during {last['started']}" + (f", with {last['case']}" if last["case"] else "")
@@ -52,7 +56,7 @@ def verdict_of(ran: Ran) -> CheckResult:
     results = [event for event in events if "outcome" in event]
     total = last.get("collected", 0)
     if not events and "while loading conftest" in ran.stderr:
-        return CheckResult(False, f"The code cannot be imported. {ends(ran.output, 600)}", 2)
+        return _not_importable(ends(ran.output, 600))
     if "finished" not in last or len({event["test"] for event in results}) < total:
         return CheckResult(False, f"The code ended the process{during}. It must not exit.", 2)
     failures = {e["test"]: _account(e) for e in results if e["outcome"] == "failed"}
@@ -61,10 +65,12 @@ def verdict_of(ran: Ran) -> CheckResult:
     if last["finished"] and not failures:  # as when coverage is too low
         return CheckResult(False, f"No test failed, but pytest did: {ran.stderr.strip()[-500:]}", 0)
     ways = {e["test"]: _way(e) for e in results if e["outcome"] == "failed"}
-    return Finding(not failures, summary(failures, total), len(failures) / total, "", ways, total)
+    return DetailedResult(
+        not failures, summary(failures, total), len(failures) / total, "", ways, total
+    )
 
 
-def require_sound(ran: Ran, path: str, fix: str) -> None:
+def require_sound(ran: ProcessResult, path: str, fix: str) -> None:
     """Find the faults of the tests themselves, so that none is blamed on a draft."""
     events = events_of(ran)
     for event in events:

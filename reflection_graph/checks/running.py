@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Sequence
 from functools import partial
 
-from reflection_graph.checks.base import Check, CheckResult, Finding, Subject
+from reflection_graph.checks.base import Check, CheckInput, CheckResult, DetailedResult
 from reflection_graph.concurrency import in_thread, sized
 from reflection_graph.errors import CheckError, ReflectionError
 from reflection_graph.kinds.replies import Draft
@@ -15,7 +15,7 @@ MAX_FEEDBACK = 1500
 NOTE_CHARS = 300
 
 
-async def run_check(check: Check, subject: Subject) -> CheckResult:
+async def run_check(check: Check, subject: CheckInput) -> CheckResult:
     try:
         calling = partial(sized, len(subject.draft)) if check.quick else in_thread
         result = await calling(check.run, subject)
@@ -36,10 +36,14 @@ def record(check: Check, result: CheckResult) -> CheckRecord:
         feedback="" if result.passed else clip(str(feedback), MAX_FEEDBACK),
         distance=0.0 if result.passed else float(result.distance),
     )
-    if isinstance(result, Finding) and result.failures is not None:
+    if isinstance(result, DetailedResult) and result.failures is not None:
         entry["failures"], entry["tests"] = result.failures, result.tests
-    if isinstance(result, Finding) and result.query_rows is not None:
+    if isinstance(result, DetailedResult) and result.query_rows is not None:
         entry["query_rows"] = result.query_rows
+    if isinstance(result, DetailedResult) and result.import_failed:
+        entry["import_failed"] = True
+    if check.needs_judge:
+        entry["per_claim"] = True
     if result.spans and not result.passed:
         notes = getattr(result, "notes", ()) or [clip(entry["feedback"], NOTE_CHARS)] * MOST_PLACES
         entry["places"] = [
@@ -49,12 +53,12 @@ def record(check: Check, result: CheckResult) -> CheckRecord:
     return entry
 
 
-async def run_checks(checks: Sequence[Check], subject: Subject) -> list[CheckRecord]:
+async def run_checks(checks: Sequence[Check], subject: CheckInput) -> list[CheckRecord]:
     return [record(check, await run_check(check, subject)) for check in checks]
 
 
 async def run_with_fixes(
-    checks: Sequence[Check], subject: Subject
+    checks: Sequence[Check], subject: CheckInput
 ) -> tuple[Draft, list[str], list[CheckResult]]:
     """The draft, the checks that fixed it, and its results. A fix may break no other check."""
     results, fixes = [await run_check(check, subject) for check in checks], []
@@ -76,5 +80,5 @@ async def run_with_fixes(
 
 def failing(checks: Sequence[Check], draft: str) -> list[CheckResult]:
     """The failures of `plain` checks, which need neither the run nor its event loop."""
-    results = (check.run(Subject(draft)) for check in checks)
+    results = (check.run(CheckInput(draft)) for check in checks)
     return [result for result in results if isinstance(result, CheckResult) and not result.passed]

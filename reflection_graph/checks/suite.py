@@ -11,16 +11,16 @@ import regex
 
 from reflection_graph.checks import pytest_events
 from reflection_graph.checks.base import Check, CheckResult
-from reflection_graph.checks.bubblewrap import too_wide
 from reflection_graph.checks.code import SOLUTION, python_tool
 from reflection_graph.checks.probes import HOLLOW, JUNK, MARK, NOTHING, Unrelated, alike
-from reflection_graph.checks.project import declaring_utf8
 from reflection_graph.checks.project_suite import in_project
 from reflection_graph.checks.pytest_events import require_sound, verdict_of
-from reflection_graph.checks.sandbox import Sandbox
-from reflection_graph.checks.supervision import Ran
 from reflection_graph.errors import SetupError
 from reflection_graph.io.files import read_text
+from reflection_graph.sandbox.bubblewrap import too_wide
+from reflection_graph.sandbox.project import declaring_utf8
+from reflection_graph.sandbox.scratch import Sandbox
+from reflection_graph.sandbox.supervision import ProcessResult
 from reflection_graph.text import clip
 
 logger = logging.getLogger("reflection_graph")
@@ -38,7 +38,7 @@ class Suite(NamedTuple):
     shown: Sequence[Path] = ()
     node: str = ""  # as in "::test_sum"
 
-    def run(self, draft: str) -> Ran:
+    def run(self, draft: str) -> ProcessResult:
         alias = "import sys, solution\nsys.modules[__name__] = solution\n"
         files = {f"{self.sandbox.module}.py": alias, SOLUTION: draft}
         if self.name.endswith(".py"):

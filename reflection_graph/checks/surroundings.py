@@ -6,10 +6,10 @@ from pathlib import Path
 
 import regex
 
-from reflection_graph.checks.project import Project
 from reflection_graph.kinds.code import parse_python
 from reflection_graph.kinds.definitions import outline
 from reflection_graph.prompts import joined, quoted
+from reflection_graph.sandbox.project import Project
 from reflection_graph.text import clip
 
 MOST_FILES = 4

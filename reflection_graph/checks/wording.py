@@ -7,9 +7,9 @@ from reflection_graph.checks import fixes, phrases
 from reflection_graph.checks.base import (
     PASS,
     Check,
+    CheckInput,
     CheckResult,
-    Finding,
-    Subject,
+    DetailedResult,
     text_check,
     verdict,
 )
@@ -42,7 +42,7 @@ def exclude(spec: str, phrase: str) -> Check:
         near = " ".join(plain[max(0, first.start() - 20) : first.end() + 20].split())
         feedback = f'Do not use {name}: found {count}, first in "…{near}…". Remove every one.'
         spans = phrases.spans(phrase, draft)
-        return Finding(
+        return DetailedResult(
             False, feedback, count / (count + 1), spans=spans, notes=[demand] * len(spans)
         )
 
@@ -159,7 +159,7 @@ def matches(spec: str, source: str) -> Check:
     except (regex.error, RecursionError) as error:
         raise ValueError(str(error)) from None
 
-    def run(subject: Subject) -> CheckResult:
+    def run(subject: CheckInput) -> CheckResult:
         try:
             draft = text.composed(subject.draft)
             found = pattern.search(draft, timeout=REGEX_SECONDS, concurrent=True)

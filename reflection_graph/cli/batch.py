@@ -119,7 +119,9 @@ def batch(
             _require_temporal()
             from reflection_graph.batch.temporal import submit
 
-            plan.settings = settings.but(model=loop["model"])  # unless named, the worker's own
+            plan.settings = settings.with_overrides(
+                model=loop["model"]
+            )  # unless named, the worker's own
             terminal.say(f"Rows go to the queue {task_queue!r}, and wait there for a worker.")
             summary = run_until_stopped(submit(plan, output, temporal, task_queue, progress))
         else:

@@ -82,16 +82,16 @@ def _check_all(files: list[str], judge: Judge, encoding: str | None, as_json: bo
 
 def _by_checks(how: Options) -> Judge:
     from reflection_graph.checks import build_checks, valid_specs
-    from reflection_graph.checks.base import Subject
+    from reflection_graph.checks.base import CheckInput
     from reflection_graph.checks.running import run_checks
-    from reflection_graph.checks.sandbox import Sandbox
+    from reflection_graph.sandbox.scratch import Sandbox
 
     if not how["checks"]:
         raise SetupError(f"Give at least one --check, --criterion or --document.\n{valid_specs()}")
     built = build_checks(how["checks"], Sandbox(how["sandbox"], how["check_timeout"]))
 
     def judge(text: str) -> tuple[Verdict, int]:
-        records = run_until_stopped(run_checks(built, Subject(text.strip("\n"))))
+        records = run_until_stopped(run_checks(built, CheckInput(text.strip("\n"))))
         passed, start = all(x["passed"] for x in records), len(text) - len(text.lstrip("\n"))
         return {"passed": passed, "checks": records}, start
 

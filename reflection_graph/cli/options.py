@@ -142,8 +142,8 @@ def build_settings(
     options: Options, file: Path | None = None, in_place: bool = False, **more: Any
 ) -> "Settings":
     """`file` is where the draft is to be written."""
-    from reflection_graph.checks.sandbox import Sandbox
     from reflection_graph.models.clients import default_spec
+    from reflection_graph.sandbox.scratch import Sandbox
     from reflection_graph.settings import Settings
 
     show_log(options.get("log", False))
@@ -171,7 +171,7 @@ def lesson_store(wanted: bool) -> Iterator["BaseStore | None"]:
         return
     from langgraph.store.sqlite import SqliteStore
 
-    from reflection_graph.io.databases import connect
+    from reflection_graph.io.stores import connect
 
     with closing(connect(home("data") / "lessons.sqlite", "The lesson store")) as db:
         store = SqliteStore(db)

@@ -10,11 +10,11 @@ from typing import Any
 import regex
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
-from reflection_graph.checks import Placed
-from reflection_graph.checks.sql.passwords import without_password
+from reflection_graph.checks import AnchoredSpec
 from reflection_graph.errors import SetupError
-from reflection_graph.io.databases import verified
 from reflection_graph.io.files import held, home
+from reflection_graph.io.sql.passwords import without_password
+from reflection_graph.io.stores import verified
 from reflection_graph.text import digest
 
 _TABLE = "CREATE TABLE IF NOT EXISTS request (id INTEGER PRIMARY KEY, json)"
@@ -28,7 +28,7 @@ def thread_file(name: str) -> Path:
 async def keep_request(thread: AsyncSqliteSaver, request: dict[str, Any]) -> None:
     """Save the command's options and input. Keys and passwords are in neither."""
     checks = request["options"]["checks"]
-    folders = {x: os.fspath(x.folder) for x in checks if isinstance(x, Placed)}
+    folders = {x: os.fspath(x.folder) for x in checks if isinstance(x, AnchoredSpec)}
     checks = [without_password(x) if x.partition("=")[0].strip() == "sql" else x for x in checks]
     request = request | {"options": request["options"] | {"checks": checks}, "folders": folders}
     await thread.conn.execute("INSERT OR REPLACE INTO request VALUES (1, ?)", [json.dumps(request)])
@@ -40,7 +40,9 @@ async def kept_request(thread: AsyncSqliteSaver) -> dict[str, Any] | None:
     request: dict[str, Any] | None = next((json.loads(row[0]) for row in rows), None)
     if request and (folders := request.get("folders")):
         checks = request["options"]["checks"]
-        placed = {x: Placed(x, Path(folders[x])) for x in folders if Path(folders[x]).is_dir()}
+        placed = {
+            x: AnchoredSpec(x, Path(folders[x])) for x in folders if Path(folders[x]).is_dir()
+        }
         request["options"]["checks"] = [placed.get(spec, spec) for spec in checks]
     return request
 

@@ -8,11 +8,11 @@ from rich.text import Text
 
 from reflection_graph import policy
 from reflection_graph.cli.terminal import cost_line, say
-from reflection_graph.diff import word_diff
 from reflection_graph.lessons import UNEXPLAINED
 from reflection_graph.report import verdict_line
 from reflection_graph.state import Judgement, Round
 from reflection_graph.text import clip, printable
+from reflection_graph.text.diff import word_diff
 
 CONTEXT_CHARS = 80  # of unchanged text, on each side of a change
 _MARKS = {"removed": ("[-", "-]", "red strike"), "added": ("{+", "+}", "green")}

@@ -6,7 +6,7 @@ from functools import wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
-from reflection_graph.checks import Placed, is_trusted
+from reflection_graph.checks import AnchoredSpec, is_trusted
 from reflection_graph.configuration import file, keys
 from reflection_graph.errors import SetupError
 from reflection_graph.io.documents import read_document
@@ -66,7 +66,9 @@ def _placed(table: Arguments, folder: Path) -> Arguments:
 
     placed = table.copy()
     if "checks" in table:
-        placed["checks"] = [Placed(x, folder) if is_trusted(x) else x for x in table["checks"]]
+        placed["checks"] = [
+            AnchoredSpec(x, folder) if is_trusted(x) else x for x in table["checks"]
+        ]
     if "documents" in table:
         placed["documents"] = [at(path) for path in table["documents"]]
     if "sources" in table:

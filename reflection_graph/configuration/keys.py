@@ -9,8 +9,8 @@ from typing import Any
 
 import regex
 
-from reflection_graph.checks.sql.passwords import passwords
 from reflection_graph.errors import SetupError
+from reflection_graph.io.sql.passwords import passwords
 from reflection_graph.prompts import Prompts
 
 _TEXTS, _NUMBER = "a list of texts", "a number, 0 or more"

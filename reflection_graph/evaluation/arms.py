@@ -56,13 +56,15 @@ async def reflect(settings: Settings, given: dict[str, Any], table: Table = STRA
 
 async def resample(settings: Settings, given: dict[str, Any]) -> Trace:
     """Fresh samples, with the same checks, fixes and choice of the best."""
-    own = _alone(settings).but(use_lessons=False)
+    own = _alone(settings).with_overrides(use_lessons=False)
     return await reflect(own, given, (FirstDraft(), Resample()))
 
 
 def _alone(settings: Settings) -> Settings:
     """One writer, with as many drafts as two would have."""
-    return settings.but(escalate_to=None, max_iters=min(settings.most_drafts, MOST_ITERS))
+    return settings.with_overrides(
+        escalate_to=None, max_iters=min(settings.most_drafts, MOST_ITERS)
+    )
 
 
 async def cheap(settings: Settings, given: dict[str, Any]) -> Trace:
@@ -71,12 +73,12 @@ async def cheap(settings: Settings, given: dict[str, Any]) -> Trace:
 
 async def strong(settings: Settings, given: dict[str, Any]) -> Trace:
     model = settings.escalate_to
-    own = _alone(settings).but(model=model, escalate_to=model, small_model=None)
+    own = _alone(settings).with_overrides(model=model, escalate_to=model, small_model=None)
     return await reflect(own, given)
 
 
 async def no_lessons(settings: Settings, given: dict[str, Any]) -> Trace:
-    return await reflect(settings.but(use_lessons=False), given)
+    return await reflect(settings.with_overrides(use_lessons=False), given)
 
 
 async def plain(settings: Settings, given: dict[str, Any]) -> Trace:

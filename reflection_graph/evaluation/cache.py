@@ -6,13 +6,13 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from reflection_graph.io.databases import connect
 from reflection_graph.io.files import home
+from reflection_graph.io.stores import connect
 from reflection_graph.models.base import UNCACHED, USUAL_OUTPUT, Model, Reply, Request, least
 from reflection_graph.models.clients import Clients
-from reflection_graph.models.grammar import grammar
 from reflection_graph.run import Run
 from reflection_graph.settings import Settings
+from reflection_graph.small.grammar import grammar
 from reflection_graph.text import digest
 
 _ASKED = ("messages", "schema", "temperature", "max_tokens", "is_draft")
@@ -32,7 +32,7 @@ class CachedModel(Model):
     def __init__(self, model: Model, db: sqlite3.Connection) -> None:
         self.model, self.db = model, db
         self.name, self.free, self.patience = model.name, model.free, model.patience
-        self.small, self.gives_odds = model.small, model.gives_odds
+        self.embedded, self.gives_odds = model.embedded, model.gives_odds
         self.asked: Counter[str] = Counter()
         self.seconds_saved = 0.0
 
@@ -46,7 +46,7 @@ class CachedModel(Model):
             "reasoned": request.reasoned,
             "required": request.steering.uses,
             "odds": request.odds,
-            "other_grammar": request.small != self.small and grammar(request),
+            "other_grammar": bool(request.grammar) != self.embedded and grammar(request),
         }
         asked = {name: value for name, value in parts.items() if value}
         asked["temperature"] = request.temperature
@@ -81,11 +81,13 @@ async def with_cache(
     run = await Run(settings).load_models()
     writer, critic = (CachedModel(model, db) for model, _ in run.models.values())
     if settings.small_model is not None and critic.model is writer.model:
-        critic.small = settings.small_model
-    own = settings.but(model=writer, critic=settings.has_critic and critic, clients=Clients())
+        critic.embedded = settings.small_model
+    own = settings.with_overrides(
+        model=writer, critic=settings.has_critic and critic, clients=Clients()
+    )
     if not run.strong:
         return own, [writer, critic]
     strong = CachedModel(run.strong[0], db)
     if settings.critic in (None, True) or settings.is_strong(settings.critic):
-        own = own.but(critic=strong if settings.is_strong(settings.critic) else None)
-    return own.but(escalate_to=strong), [writer, critic, strong]
+        own = own.with_overrides(critic=strong if settings.is_strong(settings.critic) else None)
+    return own.with_overrides(escalate_to=strong), [writer, critic, strong]

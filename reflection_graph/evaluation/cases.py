@@ -6,12 +6,12 @@ from pathlib import Path
 from reflection_graph.batch.inputs import check_specs, fields_of, graph_input
 from reflection_graph.batch.templates import Templates
 from reflection_graph.checks import build_checks, is_trusted
-from reflection_graph.checks.sandbox import Sandbox
-from reflection_graph.checks.sql.passwords import without_password
 from reflection_graph.errors import SetupError
 from reflection_graph.evaluation.trial import Case
+from reflection_graph.io.sql.passwords import without_password
 from reflection_graph.io.tables import open_table
 from reflection_graph.nodes.start import validate
+from reflection_graph.sandbox.scratch import Sandbox
 
 
 def read_cases(

@@ -7,7 +7,7 @@ from sqlite3 import Connection
 from typing import Any
 
 from reflection_graph.checks import build_checks
-from reflection_graph.checks.base import Check, Subject
+from reflection_graph.checks.base import Check, CheckInput
 from reflection_graph.checks.running import run_checks
 from reflection_graph.errors import FATAL, ModelError, ReflectionError, SetupError
 from reflection_graph.evaluation.alone import situation_of
@@ -41,7 +41,7 @@ async def _with_judge(
     """For scoring, which no arm's budget pays for."""
     own, _ = await with_cache(settings, db)
     unbounded = dict.fromkeys(["max_calls", "max_total_tokens", "max_cost", "timeout"])
-    run = Run(own.but(**unbounded, checks=checks, derive_checks=False, self_tests=False))
+    run = Run(own.with_overrides(**unbounded, checks=checks, derive_checks=False, self_tests=False))
     now = await situation_of(case.given, run)
     return [with_judge(check, now, run) for check in checks]
 
@@ -49,7 +49,7 @@ async def _with_judge(
 async def score(arm: str, case: Case, settings: Settings, db: Connection) -> Row:
     """One arm on one task. A crash counts as unsolved."""
     own, models = await with_cache(settings, db)
-    own = own.but(checks=build_checks([*settings.checks, *case.checks]))
+    own = own.with_overrides(checks=build_checks([*settings.checks, *case.checks]))
     scorer = case.hidden or own.checks
     trace, curve = Trace([], [], no_usage(), error=case.error), []
     try:
@@ -60,7 +60,7 @@ async def score(arm: str, case: Case, settings: Settings, db: Connection) -> Row
         if not case.error and any(check.needs_judge for check in scorer):
             scorer = await _with_judge(scorer, case, settings, db)
         for draft in {draft for _, draft in trace.answers if draft.strip()}:
-            records = await run_checks(scorer, Subject(draft, task, documents))
+            records = await run_checks(scorer, CheckInput(draft, task, documents))
             solved[draft] = all(entry["passed"] for entry in records)
         curve = [(calls, solved.get(draft, False)) for calls, draft in trace.answers]
     except ReflectionError as error:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from reflection_graph.errors import SetupError
 from reflection_graph.io.files import SAVE, decode, read_text
-from reflection_graph.io.markup import page_text
+from reflection_graph.io.html import page_text
 
 PLAIN = (".md", ".markdown", ".txt", ".rst")
 RICH = (".html", ".htm", ".pdf", ".docx")

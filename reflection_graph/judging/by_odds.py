@@ -6,10 +6,9 @@ import regex
 
 from reflection_graph import policy
 from reflection_graph.concurrency import sized
-from reflection_graph.diff import changed_sentences
 from reflection_graph.judging.by_claim import ClaimJudge
 from reflection_graph.judging.claims import Claim, claims
-from reflection_graph.judging.grounds import Grounds
+from reflection_graph.judging.grounds import JudgeSources
 from reflection_graph.judging.judge import (
     STILL_THE_ORIGINAL,
     THE_TASK,
@@ -22,6 +21,7 @@ from reflection_graph.judging.odds import Poll, probability, yes_or_no
 from reflection_graph.judging.verdict import Verdict
 from reflection_graph.prompts import joined, quoted
 from reflection_graph.state import Judgement
+from reflection_graph.text.diff import changed_sentences
 
 # The log-odds of yes at which each question is undecided, as found on the embedded model.
 DONE, MET, WANTS_CHANGE, WANTS_EDIT = -0.75, 1.0, -1.4, -2.0
@@ -33,7 +33,7 @@ _BROAD = regex.compile(r"(?i)\b(?:the task|instructions?|was asked)\b")
 
 
 class ByOdds(Judge):
-    async def supported(self, claims: list[Claim], grounds: Grounds) -> list[Judgement]:
+    async def supported(self, claims: list[Claim], grounds: JudgeSources) -> list[Judgement]:
         poll = Poll(self.now, grounds, self.run.one_pass())
         return await ClaimJudge(self.now, poll).support(claims)
 
@@ -48,7 +48,7 @@ class ByOdds(Judge):
             original, changed = await sized(len(draft), changed_sentences, original, draft)
             if changed and not self.criteria:
                 answer, note = changed, ONLY_CHANGES
-        poll = Poll(now, await sized(now.size, Grounds, now, original), ask)
+        poll = Poll(now, await sized(now.size, JudgeSources, now, original), ask)
         if now.order and (untouched or now.is_last_answer(draft)):
             kept = self._on(policy.UNREVISED, -await self._wants_change(poll))
             if not kept["passed"]:
@@ -59,7 +59,9 @@ class ByOdds(Judge):
         if (now.sources or original) and not (now.kind.is_code or is_grounded):
             # Beside the sources, an original that is wrong would vouch for its own mistakes.
             facts = (
-                await sized(now.size, Grounds, now) if now.sources and original else poll.grounds
+                await sized(now.size, JudgeSources, now)
+                if now.sources and original
+                else poll.grounds
             )
             agreement = ClaimJudge(now, Poll(now, facts, ask)).agreement
             stated = await sized(len(draft), self._open_claims, draft)

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from functools import cache
 
-from reflection_graph.checks.base import Check, CheckResult, Finding, Subject
+from reflection_graph.checks.base import Check, CheckInput, CheckResult, DetailedResult
 from reflection_graph.concurrency import sized
 from reflection_graph.judging.choice import judge_for, judging
 from reflection_graph.judging.claims import Claim, claims
-from reflection_graph.judging.grounds import Grounds
+from reflection_graph.judging.grounds import JudgeSources
 from reflection_graph.judging.judge import complaint, each_once, on_claim
-from reflection_graph.judging.unsourced import Known
+from reflection_graph.judging.unsourced import SourceFacts
 from reflection_graph.prompts import joined
 from reflection_graph.run import Run
 from reflection_graph.situation import Situation
@@ -25,7 +25,7 @@ SURE = (
 def with_judge(check: Check, now: Situation, run: Run) -> Check:
     """The check, with a judge to answer it if it needs one."""
 
-    async def judged(subject: Subject) -> CheckResult:
+    async def judged(subject: CheckInput) -> CheckResult:
         with judging():
             return await _grounded(subject.draft, now, run)
 
@@ -35,10 +35,10 @@ def with_judge(check: Check, now: Situation, run: Run) -> Check:
 async def _grounded(draft: str, now: Situation, run: Run) -> CheckResult:
     untouched = now.is_untouched(draft)
     if untouched and not now.sources:  # it is then the source itself
-        return Finding(True)
+        return DetailedResult(True)
 
     async def supported(fresh: list[Claim]) -> list[Judgement]:
-        grounds = await sized(now.size, Grounds, now, "" if untouched else _trusted(now))
+        grounds = await sized(now.size, JudgeSources, now, "" if untouched else _trusted(now))
         own = [claim for claim in fresh if untouched and grounds.are_silent_on(claim.text)]
         found = {claim: on_claim("grounded", claim, grounds, True, OWN_WORDS) for claim in own}
         if asked := [claim for claim in fresh if claim not in found]:
@@ -57,13 +57,13 @@ async def _grounded(draft: str, now: Situation, run: Run) -> CheckResult:
         else ["Correct each from the source, or drop it."]
     )
     feedback = "\n".join([*dict.fromkeys(faults), *order])
-    return Finding(not faults, feedback, len(faults), judgements=judgements)
+    return DetailedResult(not faults, feedback, len(faults), judgements=judgements)
 
 
 def _weighed(judgements: list[Judgement], now: Situation) -> list[Judgement]:
     """The user's own sentence is changed only if the judge is sure that it is wrong."""
     own, bar = {claim.text for claim in claims(now.original)}, SURE * now.settings.threshold
-    known = cache(lambda: Known(joined(*now.sources, now.state["task"])))
+    known = cache(lambda: SourceFacts(joined(*now.sources, now.state["task"])))
 
     def is_slight(found: Judgement) -> bool:
         unsure = not found["passed"] and (found["probability"] or 0) >= bar

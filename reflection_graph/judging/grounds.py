@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from reflection_graph.errors import ModelError
 from reflection_graph.judging.evidence import Evidence, stems
-from reflection_graph.judging.unsourced import Known
+from reflection_graph.judging.unsourced import SourceFacts
 from reflection_graph.models.base import Reply
 from reflection_graph.prompts import joined, quoted
 from reflection_graph.situation import Situation
@@ -14,7 +14,7 @@ EXCERPTS = "The sources do not fit the judge's context, so it read the nearest p
 logger = logging.getLogger("reflection_graph")
 
 
-class Grounds:
+class JudgeSources:
     def __init__(self, now: Situation, original: str = "") -> None:
         self._background, task = now.background, joined(now.state["task"], *now.feedback)
         self.task = quoted("task", task) if task else ""
@@ -24,7 +24,7 @@ class Grounds:
         self._sources = now.sources
         self._evidence, self._in_task = Evidence([*now.sources, original]), Evidence([task])
         self.whole = joined(*now.sources, original, task)
-        self.known = Known(self.whole)
+        self.known = SourceFacts(self.whole)
         self._beside = stems(joined(original, task)) - stems(joined(*now.sources))
         self.excerpted = False
 

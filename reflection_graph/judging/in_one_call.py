@@ -6,12 +6,11 @@ from typing import Any, TypeVar
 from rapidfuzz import fuzz, process
 
 from reflection_graph import text
-from reflection_graph.checks.values import is_quoted_from
 from reflection_graph.concurrency import sized
 from reflection_graph.errors import ModelError
 from reflection_graph.judging import verdict
 from reflection_graph.judging.claims import Claim, claims
-from reflection_graph.judging.grounds import Grounds
+from reflection_graph.judging.grounds import JudgeSources
 from reflection_graph.judging.judge import (
     THE_TASK,
     Judge,
@@ -27,6 +26,7 @@ from reflection_graph.models.base import Reply, Request
 from reflection_graph.prompts import Prompts, joined, listed, quoted
 from reflection_graph.situation import Situation
 from reflection_graph.state import Judgement
+from reflection_graph.text.values import is_quoted_from
 
 T = TypeVar("T")
 Item = dict[str, Any]
@@ -61,7 +61,7 @@ ITEMISED = strict_object(
 
 
 class InOneCall(Judge):
-    async def supported(self, claims: list[Claim], grounds: Grounds) -> list[Judgement]:
+    async def supported(self, claims: list[Claim], grounds: JudgeSources) -> list[Judgement]:
         lacking = [grounds.known.lacks(claim.text) for claim in claims]
         question = joined(
             grounds.task,
@@ -96,7 +96,7 @@ class InOneCall(Judge):
             _SAID_AGAIN if now.is_last_answer(draft) else "",
             *(quoted("result", shown) for shown in results if shown),
         )
-        grounds = await sized(now.size, Grounds, now, "" if untouched else now.original)
+        grounds = await sized(now.size, JudgeSources, now, "" if untouched else now.original)
         stated = await sized(len(draft), claims, draft) if now.sources else []
 
         def read(reply: str) -> Verdict | None:
@@ -125,7 +125,7 @@ class InOneCall(Judge):
         system: str,
         schema: dict[str, Any] | None,
         question: str,
-        grounds: Grounds,
+        grounds: JudgeSources,
         about: list[str],
         read: Callable[[str], T | None],
     ) -> T:
@@ -164,7 +164,7 @@ def _in_order(items: object, count: int) -> list[Item] | None:
     return [by_number[number] for number in wanted]
 
 
-def _verified(quotation: object, grounds: Grounds) -> str:
+def _verified(quotation: object, grounds: JudgeSources) -> str:
     """The quotation, if the sources have each of its parts."""
     parts = [
         part for part in str(quotation or "").replace("…", "...").split("...") if text.words(part)
@@ -175,7 +175,7 @@ def _verified(quotation: object, grounds: Grounds) -> str:
     return text.clip(str(quotation), 1000) if holds else ""
 
 
-def _support(claim: Claim, item: Item, lacking: list[str], grounds: Grounds) -> Judgement:
+def _support(claim: Claim, item: Item, lacking: list[str], grounds: JudgeSources) -> Judgement:
     said, quotation = str(item.get("verdict")).lower(), _verified(item.get("quotation"), grounds)
     fault = ""
     if lacking and said != "follows":
@@ -195,7 +195,7 @@ def _criterion(criterion: str, item: Item, draft: str) -> Judgement:
 
 
 def _agreement(
-    stated: list[Claim], contradictions: object, grounds: Grounds, now: Situation
+    stated: list[Claim], contradictions: object, grounds: JudgeSources, now: Situation
 ) -> list[Judgement]:
     """A contradiction stands until its sentence changes, even if it is misquoted."""
     before, sentences = judged_before(now, "critic"), [claim.text for claim in stated]

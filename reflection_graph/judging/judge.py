@@ -6,7 +6,7 @@ from typing import Literal
 
 from reflection_graph.errors import CheckError
 from reflection_graph.judging.claims import Claim
-from reflection_graph.judging.grounds import EXCERPTS, Grounds
+from reflection_graph.judging.grounds import EXCERPTS, JudgeSources
 from reflection_graph.judging.verdict import Verdict
 from reflection_graph.run import Run
 from reflection_graph.situation import Situation
@@ -27,7 +27,7 @@ class Judge(ABC):
         self.now, self.run, self.prompts = now, run, now.settings.prompts
 
     @abstractmethod
-    async def supported(self, claims: list[Claim], grounds: Grounds) -> list[Judgement]:
+    async def supported(self, claims: list[Claim], grounds: JudgeSources) -> list[Judgement]:
         """For `grounded`: one judgement for each claim."""
 
     @abstractmethod
@@ -48,7 +48,9 @@ class Judge(ABC):
         )
 
 
-def on_claim(by: Asker, claim: Claim, grounds: Grounds, passed: bool, note: str = "") -> Judgement:
+def on_claim(
+    by: Asker, claim: Claim, grounds: JudgeSources, passed: bool, note: str = ""
+) -> Judgement:
     return Judgement(
         by=by,
         about="claim",

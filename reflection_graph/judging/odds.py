@@ -4,7 +4,7 @@ import math
 from collections.abc import Awaitable, Callable
 
 from reflection_graph.errors import ModelError
-from reflection_graph.judging.grounds import Grounds
+from reflection_graph.judging.grounds import JudgeSources
 from reflection_graph.models.base import Reply, Request
 from reflection_graph.prompts import Prompts, joined
 from reflection_graph.situation import Situation
@@ -50,7 +50,7 @@ class Poll:
     """Each question begins as the writer's prompt does, so a cache reads the sources once."""
 
     def __init__(
-        self, now: Situation, grounds: Grounds, ask: Callable[[Request], Awaitable[Reply]]
+        self, now: Situation, grounds: JudgeSources, ask: Callable[[Request], Awaitable[Reply]]
     ) -> None:
         # A writer's prompt for code, or one that the user wrote, would bend the answers.
         self._system = joined(Prompts.writer, Prompts.sources if now.settings.retrieve else "")

@@ -1,7 +1,7 @@
 """Judge one draft: the checks first, and the critic only if they all pass. Nothing is mutated."""
 
 from reflection_graph import policy
-from reflection_graph.checks.base import Check, CheckResult, Finding
+from reflection_graph.checks.base import Check, CheckResult, DetailedResult
 from reflection_graph.checks.running import failing, record, run_check, run_with_fixes
 from reflection_graph.concurrency import sized
 from reflection_graph.errors import ReflectionError
@@ -116,7 +116,7 @@ async def _checked(new: Round, now: Situation, run: Run, mend: bool) -> tuple[Ro
             # A model's judgement is dear, so it is asked once, of the draft as it was mended.
             for check in [*checks, *last][len(results) :]:
                 ended(check, await run_check(check, now.subject(new["draft"], run)))
-    findings = [result for result in results if isinstance(result, Finding)]
+    findings = [result for result in results if isinstance(result, DetailedResult)]
     new = {**new, "judgements": [found for result in findings for found in result.judgements]}
     return {**new, "checks": records}, [result.evidence for result in findings]
 

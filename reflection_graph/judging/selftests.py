@@ -7,13 +7,13 @@ import regex
 from reflection_graph import policy
 from reflection_graph.checks.base import Check
 from reflection_graph.checks.pytest_events import events_of, summary
-from reflection_graph.checks.sandbox import Sandbox
 from reflection_graph.checks.suite import Suite
 from reflection_graph.concurrency import in_thread
 from reflection_graph.kinds.code import parse_python
 from reflection_graph.kinds.markdown import blocks
 from reflection_graph.models.base import Request
 from reflection_graph.run import Run
+from reflection_graph.sandbox.scratch import Sandbox
 from reflection_graph.state import CheckRecord, Round
 
 MOST_TESTS = 12

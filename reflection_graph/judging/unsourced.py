@@ -6,8 +6,8 @@ from decimal import Decimal
 import regex
 
 from reflection_graph import text
-from reflection_graph.checks import values
 from reflection_graph.judging.evidence import stems
+from reflection_graph.text import values
 
 OWN_COUNT = 3  # up to here, a number in words is the writer's count: "one customer", "two ways"
 _RANKS = "first second third fourth fifth sixth seventh eighth ninth tenth"
@@ -73,7 +73,7 @@ def is_same_value(written: str, answer: str) -> bool:
     return all(readings & found for _, readings in _values(written))
 
 
-class Known:
+class SourceFacts:
     """All the values and words of the sources."""
 
     def __init__(self, sources: str) -> None:

@@ -4,17 +4,17 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from reflection_graph.errors import SetupError
-from reflection_graph.kinds import code, prose, sql, talk
+from reflection_graph.kinds import code, preamble, prose, sql
 from reflection_graph.kinds.replies import Draft as Draft
-from reflection_graph.kinds.replies import Known as Known
+from reflection_graph.kinds.replies import ReplyContext as ReplyContext
 from reflection_graph.state import Kind
 
 
-class Rules(NamedTuple):
+class KindRules(NamedTuple):
     criteria: str  # unless the user gives some
     language: str = ""
     prompt: str = "writer"  # its name in `Prompts`
-    to_draft: Callable[[str, Known], Draft] = prose.to_draft
+    to_draft: Callable[[str, ReplyContext], Draft] = prose.to_draft
     terse: bool = False
 
     @property
@@ -26,11 +26,11 @@ class Rules(NamedTuple):
         """Whether sentences can be changed or added one by one."""
         return not (self.is_code or self.terse)
 
-    def read(self, reply: str, known: Known) -> Draft:
+    def read(self, reply: str, known: ReplyContext) -> Draft:
         draft = self.to_draft(reply, known)
         if not reply.strip():
             return draft._replace(flaw="The answer is empty.")
-        if not draft.text.strip() or talk.is_no_answer(draft.text):
+        if not draft.text.strip() or preamble.is_no_answer(draft.text):
             return draft._replace(flaw="The reply holds no answer. Write the answer itself.")
         return draft
 
@@ -40,17 +40,19 @@ class Rules(NamedTuple):
         return f"```{tag}\n{draft}\n```" if self.is_code else draft
 
 
-KINDS: dict[Kind, Rules] = {
-    "text": Rules("Complete; Accurate; Concise; Well formatted; Actionable"),
-    "code": Rules(
+KINDS: dict[Kind, KindRules] = {
+    "text": KindRules("Complete; Accurate; Concise; Well formatted; Actionable"),
+    "code": KindRules(
         "Does what the task asks, including edge cases", "python", "coder", code.to_draft
     ),
-    "sql": Rules("The rows answer the question that was asked", "sql", "sql", sql.to_draft),
-    "email": Rules("States its purpose first; Suits the reader in tone; Has a clear next step"),
-    "report": Rules("Leads with the findings; Supports each claim; Covers all that was asked"),
-    "analysis": Rules("Conclusions follow from the evidence; Names assumptions and alternatives"),
-    "factual": Rules("Answers the question; Accurate", terse=True),
-    "tool-args": Rules("Has the arguments that the task asks for", terse=True),
+    "sql": KindRules("The rows answer the question that was asked", "sql", "sql", sql.to_draft),
+    "email": KindRules("States its purpose first; Suits the reader in tone; Has a clear next step"),
+    "report": KindRules("Leads with the findings; Supports each claim; Covers all that was asked"),
+    "analysis": KindRules(
+        "Conclusions follow from the evidence; Names assumptions and alternatives"
+    ),
+    "factual": KindRules("Answers the question; Accurate", terse=True),
+    "tool-args": KindRules("Has the arguments that the task asks for", terse=True),
 }
 SOURCED = ["Answers the question, or says that the sources do not", "Agrees with the sources"]
 

@@ -6,7 +6,7 @@ import warnings
 import regex
 
 from reflection_graph.kinds.markdown import Block, blocks
-from reflection_graph.kinds.replies import SPREAD, Draft, Known, taken_from
+from reflection_graph.kinds.replies import SPREAD, Draft, ReplyContext, taken_from
 
 _ASIDES = {"bash", "sh", "shell", "console", "zsh", "text", "txt", "plaintext", "output", "pycon"}
 _ASIDES |= {"json", "csv", "diff"}
@@ -36,7 +36,7 @@ def parse_python(source: str) -> ast.Module | None:
         return None
 
 
-def to_draft(reply: str, known: Known) -> Draft:
+def to_draft(reply: str, known: ReplyContext) -> Draft:
     reply, flaw = reply.strip("\n"), None
     found = blocks(reply)
     # A string in the code may hold a fence of its own, which ends the block too early.

@@ -3,7 +3,7 @@
 import regex
 
 from reflection_graph.kinds.code import DEFINITION
-from reflection_graph.kinds.talk import TEXT
+from reflection_graph.kinds.preamble import TEXT
 from reflection_graph.text import terms, words
 
 # A doubtful remark is an elision if so much of the earlier draft is gone.

@@ -11,7 +11,7 @@ STRING = {"type": "string"}
 _FENCE = regex.compile(r"\s*(?:`{3,}|~{3,})[a-z]*\s*")
 
 
-class Known(NamedTuple):
+class ReplyContext(NamedTuple):
     """What a reply is read against."""
 
     asked: str = ""  # all that the user wrote

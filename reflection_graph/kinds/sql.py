@@ -3,7 +3,7 @@
 import regex
 
 from reflection_graph.kinds.markdown import blocks
-from reflection_graph.kinds.replies import SPREAD, Draft, Known, taken_from
+from reflection_graph.kinds.replies import SPREAD, Draft, ReplyContext, taken_from
 
 _QUERY_START = regex.compile(r"(?im)^[ \t]*+(?:SELECT\b|WITH (?:RECURSIVE )?\S+ ?(?:AS\b|\())")
 _CLAUSE = regex.compile(
@@ -20,7 +20,7 @@ def _leads_on(query: str) -> bool:
     return bool(is_with) and not regex.search(r"(?i)\bSELECT\b", _BRACKETED.sub("", query))
 
 
-def to_draft(reply: str, known: Known) -> Draft:
+def to_draft(reply: str, known: ReplyContext) -> Draft:
     """The query, from all the fences that it is spread over."""
     query, latest, flaw = "", "", None
     for block in (found := blocks(reply)):

@@ -41,7 +41,7 @@ class Request(NamedTuple):
     temperature: float | None = None
     max_tokens: int | None = None
     is_draft: bool = False  # only drafts stream
-    small: bool = False  # a server that takes a grammar then enforces what follows
+    grammar: str | None = None  # in GBNF, for a server that can hold the reply to one
     steering: Steering = FREE
     only_code: bool = False  # one fenced block and nothing else
     reasoned: bool = False  # but for a few sentences before it
@@ -68,6 +68,7 @@ class Reply(NamedTuple):
     estimated: bool = False
     cached: Cached = UNCACHED
     odds: dict[str, float] | None = None
+    cut_off: bool = False  # the flaw is that it reached the output limit
 
 
 class Ask(Protocol):
@@ -85,9 +86,14 @@ class TryAgain(Exception):
 class Model(ABC):
     name: str
     free = False
-    small = False  # unless `small_model` says otherwise
+    embedded = False  # it runs in this process
     gives_odds = False  # its protocol has `logprobs`
     patience = 600.0  # seconds for one attempt
+
+    @property
+    def unwrapped(self) -> "Model":
+        """The model that answers in the end, if this one only wraps another."""
+        return self
 
     @abstractmethod
     async def ask(self, request: Request) -> Reply:

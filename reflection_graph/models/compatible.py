@@ -17,7 +17,6 @@ from reflection_graph.models.base import TOP_TOKENS, Request, TryAgain
 from reflection_graph.models.chat import call, config_for, to_messages
 from reflection_graph.models.faults import status_of
 from reflection_graph.models.given import Given
-from reflection_graph.models.grammar import grammar
 
 # Others that only the Responses API serves are known by their refusal.
 _RESPONSES_ONLY = regex.compile(r"(?:openai:)?(?:gpt-[\d.]+|o\d)-(?:pro|codex)")
@@ -101,7 +100,7 @@ class CompatibleModel(AdaptingModel):
                 body["response_format"] = {"type": "json_schema", "json_schema": schema}
         if request.odds:
             body |= {"logprobs": True, "top_logprobs": TOP_TOKENS}
-        if request.small and "grammar" not in gaps and (rules := grammar(request)):
+        if "grammar" not in gaps and (rules := request.grammar):
             body["grammar"] = rules  # llama.cpp's name. Most servers pass over one that they lack
             if "vllm_grammar" not in gaps:
                 body["structured_outputs"] = {"grammar": rules}
@@ -154,7 +153,7 @@ class GivenModel(CompatibleModel):
 
     async def send(self, request: Request, gaps: Gaps, body: Body) -> Any:
         extra = {"extra_body": {**(self.given.own("extra_body") or {}), **body}}
-        client = self.given.but(self.fields | self.switches(gaps) | extra)
+        client = self.given.with_overrides(self.fields | self.switches(gaps) | extra)
         return await call(client, _messages(request, gaps), config_for(request))
 
 

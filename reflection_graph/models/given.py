@@ -56,7 +56,7 @@ class Given(NamedTuple):
         )
         return request.temperature if own is None or is_default else own
 
-    def but(self, changes: dict[str, Any]) -> Runnable[Any, Any]:
+    def with_overrides(self, changes: dict[str, Any]) -> Runnable[Any, Any]:
         """A copy in which these fields hold, whatever was bound under their names."""
         if not changes:
             return self.binding or self.chat

@@ -43,7 +43,7 @@ class NativeModel(AdaptingModel):
     async def send(self, request: Request, gaps: Gaps, body: Body) -> Any:
         fields = {name: value for name, value in body.items() if name != "schema"}
         options = {self.schema_option: body["schema"]} if "schema" in body else {}
-        client, messages = self.given.but(fields), to_messages(request.messages)
+        client, messages = self.given.with_overrides(fields), to_messages(request.messages)
         return await call(client, messages, config_for(request), **options)
 
     def fault(self, error: Exception) -> ModelError | TryAgain:

@@ -38,7 +38,7 @@ class OllamaModel(NativeModel):
         used = reply.input_tokens + reply.output_tokens
         if window and used > window:  # to write on, Ollama has dropped a part of the prompt
             self._grow(used)
-            return reply._replace(flaw=reply.flaw or CUT_OFF)
+            return reply if reply.flaw else reply._replace(flaw=CUT_OFF, cut_off=True)
         return reply
 
     def _grow(self, tokens: int) -> None:

@@ -86,7 +86,7 @@ def to_reply(message: BaseMessage, request: Request) -> Reply:
         written = len(whole.encode()) // 4 + 1
         read = len(prompt.encode(errors="replace")) // 4 + 1
         written = min(written, request.max_tokens or written)
-        return Reply(text, flaw, read, written, estimated=True, odds=odds)
+        return Reply(text, flaw, read, written, estimated=True, odds=odds, cut_off=flaw == CUT_OFF)
     read, cached = usage["input_tokens"], _cached(usage.get("input_token_details") or {})
     # Gemini's thinking is billed as output, but shows only in the total.
     written = max(usage["output_tokens"], usage["total_tokens"] - read)
@@ -98,7 +98,7 @@ def to_reply(message: BaseMessage, request: Request) -> Reply:
             "of it. Give the model a larger context (on Ollama, OLLAMA_CONTEXT_LENGTH).",
             "overflow",
         )
-    return Reply(text, flaw, read, written, cached=cached, odds=odds)
+    return Reply(text, flaw, read, written, cached=cached, odds=odds, cut_off=flaw == CUT_OFF)
 
 
 def _odds(message: BaseMessage) -> dict[str, float]:

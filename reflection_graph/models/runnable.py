@@ -16,7 +16,14 @@ from reflection_graph.models.base import Model, Reply, Request, TryAgain
 from reflection_graph.models.chat import call, config_for, to_messages
 from reflection_graph.models.faults import classify
 from reflection_graph.models.given import name_of
-from reflection_graph.models.replies import BROKEN_OFF, flaw_of, lacks_end, to_message, to_reply
+from reflection_graph.models.replies import (
+    BROKEN_OFF,
+    CUT_OFF,
+    flaw_of,
+    lacks_end,
+    to_message,
+    to_reply,
+)
 
 
 class _Listener(BaseCallbackHandler):
@@ -74,4 +81,4 @@ class RunnableModel(Model):
                 raise ModelError(f"{self.name} failed: {fault}", "unavailable") from None
             raise fault from None
         flaw = _flaw(message, end_expected=False) or listener.flaw_in(message.text)
-        return to_reply(message, request)._replace(flaw=flaw)
+        return to_reply(message, request)._replace(flaw=flaw, cut_off=flaw == CUT_OFF)

@@ -12,7 +12,7 @@ async def _confirmed(reading: Reading, run: Run) -> dict[str, str]:
     settings = run.settings
     if run.calls_left < 2 or run.is_small("critic"):  # which confirms wrong ones as readily
         return {}
-    run.settings = settings.but(max_calls=settings.max_calls and settings.max_calls - 1)
+    run.settings = settings.with_overrides(max_calls=settings.max_calls and settings.max_calls - 1)
     try:
         return await asking.confirmed(reading, settings.prompts.confirm, run.ask)
     except (ModelError, BudgetError):

@@ -38,7 +38,7 @@ class Node(Runnable[Any, Update]):
         for key in ("checks", "criteria"):  # these join the task's own, when it starts
             if (added := chosen.pop(key, None)) and self.fresh:
                 input = {**input, key: [*added, *texts(key, input.get(key))]}
-        settings = self.settings.but(**chosen)
+        settings = self.settings.with_overrides(**chosen)
         run = Run(settings, usage, settings.listener or runtime.stream_writer)
         if self.asks and not self.fresh:
             await run.load_models(escalated=input.get("escalated_after") is not None)

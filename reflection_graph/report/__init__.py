@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from reflection_graph import policy
-from reflection_graph.diff import word_diff
 from reflection_graph.evaluation.summary import notes, table
 from reflection_graph.io.files import write_text
 from reflection_graph.state import Judgement, Round
 from reflection_graph.text import counted
+from reflection_graph.text.diff import word_diff
 
 _WHY = {
     "max_iters": "Not approved: the last round was reached.",

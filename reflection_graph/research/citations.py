@@ -7,11 +7,11 @@ from itertools import pairwise
 import regex
 
 from reflection_graph import text
-from reflection_graph.checks import values
-from reflection_graph.checks.base import Check, CheckResult, Subject, verdict
+from reflection_graph.checks.base import Check, CheckInput, CheckResult, verdict
 from reflection_graph.kinds.markdown import in_code
 from reflection_graph.prompts import quoted
 from reflection_graph.state import Citable
+from reflection_graph.text import values
 
 OWN_COUNT = 10  # up to here, a number in words may be the writer's count: "two options"
 _CITATION = regex.compile(r"\[(\d{1,6}(?:\s*[,;–-]\s*\d{1,6})*)\]")
@@ -84,7 +84,7 @@ def _values_in(passage: str) -> set[object]:
     return {reading for number in found for reading in number.readings}
 
 
-def _faults(subject: Subject, sources: dict[int, str], unanswered: bool) -> Iterator[str]:
+def _faults(subject: CheckInput, sources: dict[int, str], unanswered: bool) -> Iterator[str]:
     used = cited_in(subject.draft)
     yield from (f"[{n}] is not one of the sources." for n in sorted(used - sources.keys()))
     if not used and not _only_declines(subject.draft):
@@ -114,7 +114,7 @@ def _faults(subject: Subject, sources: dict[int, str], unanswered: bool) -> Iter
 def citation_check(sources: list[Citable], unanswered: bool) -> Check:
     by_id = {source["id"]: f"{source['title']} {source['text']}" for source in sources}
 
-    def run(subject: Subject) -> CheckResult:
+    def run(subject: CheckInput) -> CheckResult:
         faults = list(_faults(subject, by_id, unanswered))
         return verdict(not faults, " ".join(faults[:8]), len(faults) / (len(faults) + 1))
 

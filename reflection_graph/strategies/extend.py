@@ -5,7 +5,7 @@ from rapidfuzz import fuzz, process
 
 from reflection_graph import policy
 from reflection_graph.concurrency import sized
-from reflection_graph.kinds import Draft, talk
+from reflection_graph.kinds import Draft, preamble
 from reflection_graph.models.base import Ask, Request
 from reflection_graph.models.replies import CUT_OFF
 from reflection_graph.situation import Situation
@@ -78,7 +78,7 @@ def extended(draft: str, addition: str, closing: str = "") -> str:
         return not is_copy and not _ABOUT_THE_TASK.search(sentence)
 
     lead, _, rest = addition.partition("\n\n")
-    if lead.rstrip("*").endswith(":") and talk.introduces(
+    if lead.rstrip("*").endswith(":") and preamble.introduces(
         lead, rest, "", revising=True, anything=True
     ):
         addition = rest

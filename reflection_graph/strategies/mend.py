@@ -8,7 +8,7 @@ from reflection_graph import policy, text
 from reflection_graph.concurrency import sized
 from reflection_graph.judging.claims import claims
 from reflection_graph.judging.evidence import stems
-from reflection_graph.judging.unsourced import Known
+from reflection_graph.judging.unsourced import SourceFacts
 from reflection_graph.kinds import Draft, places
 from reflection_graph.kinds.places import Span
 from reflection_graph.kinds.splicing import one_line, spliced, stands_alone
@@ -107,7 +107,7 @@ def _hopeless(now: Situation, parts: Parts) -> list[Span]:
 
 
 def _jobs(now: Situation, parts: Parts) -> dict[Span, rewording.Job]:
-    prompts, known, jobs = now.settings.prompts, Known(joined(*now.sources)), {}
+    prompts, known, jobs = now.settings.prompts, SourceFacts(joined(*now.sources)), {}
     barred = steering(now).unsaid
     for span, faults in parts.items():
         claim = next(filter(None, (fault.claim for fault in faults)), None)

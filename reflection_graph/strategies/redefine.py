@@ -29,7 +29,7 @@ class Redefine(Strategy):
         tests = {check.name for check in now.checks if check.runs_tests or check.any_language}
         if not (tests & now.problems.keys() and functions(now.best["draft"])):
             return False
-        is_broken = any("cannot be imported" in fault for fault in now.problems.values())
+        is_broken = any(check.get("import_failed") for check in policy.failed(now.best))
         return not is_broken and (now.small or len(policy.in_vain(now.rounds, "redefine")) < 2)
 
     def request(self, now: Situation) -> Request:

@@ -1,12 +1,12 @@
 """The best draft again, with its problems mended."""
 
 from reflection_graph import policy
-from reflection_graph.diff import change_ratio
 from reflection_graph.models.base import Request
 from reflection_graph.situation import Situation
 from reflection_graph.state import Round
 from reflection_graph.strategies.base import Strategy
 from reflection_graph.strategies.conversation import explains_first, revision
+from reflection_graph.text.diff import change_ratio
 
 
 class Repair(Strategy):

@@ -7,7 +7,7 @@ from reflection_graph.checks.running import failing
 from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import BudgetError
 from reflection_graph.judging.claims import Claim, claims
-from reflection_graph.judging.unsourced import Known
+from reflection_graph.judging.unsourced import SourceFacts
 from reflection_graph.kinds import Draft
 from reflection_graph.kinds.places import Span, scaffolding
 from reflection_graph.kinds.splicing import one_line, renumbered, spliced, stands_alone
@@ -15,7 +15,7 @@ from reflection_graph.models.base import Ask
 from reflection_graph.prompts import joined
 from reflection_graph.situation import Situation
 from reflection_graph.state import Plan, Round
-from reflection_graph.strategies import rewording, worth
+from reflection_graph.strategies import importance, rewording
 from reflection_graph.strategies.base import Strategy
 from reflection_graph.strategies.conversation import steering
 
@@ -84,7 +84,7 @@ def _sentences(draft: str) -> list[Claim]:
 
 
 def _is_tighter(old: str, new: str) -> bool:
-    known = Known(old)
+    known = SourceFacts(old)
     return (
         len(new) < len(old)
         and len(text.words(new)) < len(text.words(old))
@@ -103,7 +103,7 @@ class _Cut:
         self.limits = [check for check in now.checks if check.name in now.problems]
         self.others = [check for check in now.checks if check.plain and check not in self.limits]
         wanted = joined(now.order, *now.state["brief"]["criteria"])
-        ranked = worth.least_first(self.draft, _sentences(self.draft), wanted)
+        ranked = importance.least_first(self.draft, _sentences(self.draft), wanted)
         self.spans = [(claim.start, claim.end) for claim in ranked]
         self.spare = [span for span in self.spans[:-1] if stands_alone(self._old(span))]
 
@@ -161,7 +161,7 @@ class _Cut:
         self.drop_until(0.0)
         dropped = [span for span in reversed(self.spans) if self.changes.get(span) == ""]
         for span in dropped[:TAKEN_BACK]:
-            if not worth.leans_back(self._old(span)):
+            if not importance.leans_back(self._old(span)):
                 tried = self.changes | {span: kept.get(span, self._old(span))}
                 if not failing([*self.limits, *self.others], spliced(self.draft, tried)):
                     self.changes = tried

@@ -10,7 +10,7 @@ from benchmarks.stub import is_critic, prompt_of
 from reflection_graph import run_batch
 from reflection_graph.batch.templates import Templates
 from reflection_graph.checks import parse_check
-from reflection_graph.checks.base import Subject
+from reflection_graph.checks.base import CheckInput
 from reflection_graph.testing import ScriptedModel
 from tests.scripts import small_judge
 
@@ -86,8 +86,8 @@ def test_misspelt_column_is_warned_of(folder, shell):
 def test_value_in_a_pattern_matches_itself_alone(value, other):
     templates = Templates(columns={"code"})
     check = parse_check(templates.check(r"regex=\A{code}\d{2}\Z", lambda _: value))
-    assert check.run(Subject(f"{value}12")).passed
-    assert check.run(Subject(f"{other}12")).passed == (other == value)
+    assert check.run(CheckInput(f"{value}12")).passed
+    assert check.run(CheckInput(f"{other}12")).passed == (other == value)
 
 
 def test_value_never_reaches_a_command_and_is_never_split(folder, caplog):

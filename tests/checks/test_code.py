@@ -13,8 +13,8 @@ import pytest
 
 from reflection_graph import SetupError, build_graph
 from reflection_graph.checks import parse_check
-from reflection_graph.checks.base import Subject
-from reflection_graph.checks.sandbox import Sandbox
+from reflection_graph.checks.base import CheckInput
+from reflection_graph.sandbox.scratch import Sandbox
 from tests.scripts import loop
 
 GOOD = "def add(a, b):\n    return a + b"
@@ -30,7 +30,7 @@ def tests_file(folder, monkeypatch):
 
 
 def judge(draft, spec="pytest=test_add.py", **sandbox):
-    return parse_check(spec, Sandbox(**sandbox)).run(Subject(draft))
+    return parse_check(spec, Sandbox(**sandbox)).run(CheckInput(draft))
 
 
 def script(source, **sandbox):
@@ -178,7 +178,7 @@ def bwrap(tmp_path_factory, monkeypatch):
 def test_bubblewrap_without_size_works_and_the_scratch_folder_stays_bounded(bwrap, monkeypatch):
     bwrap('case " $* " in *" --size "*) echo "bwrap: Unknown option --size" >&2; exit 1;; esac')
     assert judge(GOOD).passed
-    monkeypatch.setattr("reflection_graph.checks.supervision.DISK", 2 << 20)
+    monkeypatch.setattr("reflection_graph.sandbox.supervision.DISK", 2 << 20)
     ran = script("import time\nfor n in 'abc': open(n, 'wb').write(bytes(1 << 20))\ntime.sleep(20)")
     assert ran.limit == "it wrote more than 2 MB"
 
@@ -205,7 +205,7 @@ def test_environment_made_through_a_link_to_python(folder):
     subprocess.run(["bin/python3", "-m", "venv", "--without-pip", "env"], check=True)
     source = f"""import sys
 sys.path += {[str(Path(__file__).parents[2]), *sys.path]}
-from reflection_graph.checks.sandbox import Sandbox
+from reflection_graph.sandbox.scratch import Sandbox
 Sandbox().require()
 print(Sandbox().run([sys.executable, "-c", "import sqlite3, sys; print(sys.prefix)"], {{}}).stdout)
 """

@@ -19,9 +19,9 @@ from hypothesis import strategies as st
 
 from benchmarks.stub import prompt_of
 from reflection_graph import Report, SetupError, build_graph
-from reflection_graph.checks.base import Subject
+from reflection_graph.checks.base import CheckInput
 from reflection_graph.checks.sql import query
-from reflection_graph.checks.sql.passwords import passwords, without_password
+from reflection_graph.io.sql.passwords import passwords, without_password
 from tests.scripts import loop
 
 PASSWORD = "hunter@2/xyzzy"
@@ -122,14 +122,14 @@ def test_writer_sees_dialect_and_values_and_the_result_has_the_rows(database):
 )
 def test_only_one_reading_query_that_ends_passes(database, draft):
     check = query("sql", database[1], seconds=0.5)
-    result = check.run(Subject(draft))
+    result = check.run(CheckInput(draft))
     assert (result.passed, "time limit" in result.feedback) == (False, draft == ENDLESS)
-    assert "returned 2 rows" in check.run(Subject("SELECT * FROM orders")).evidence
+    assert "returned 2 rows" in check.run(CheckInput("SELECT * FROM orders")).evidence
 
 
 def test_all_rows_are_counted_and_twenty_kept(database):
     numbers = "WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM n WHERE x < 99) SELECT x, x FROM n"
-    result = query("sql", database[1]).run(Subject(numbers))
+    result = query("sql", database[1]).run(CheckInput(numbers))
     assert "returned 99 rows" in result.evidence
     assert [list(row.values()) for row in result.query_rows] == [[n, n] for n in range(1, 21)]
 
@@ -147,7 +147,7 @@ def test_all_rows_are_counted_and_twenty_kept(database):
 )
 def test_duckdb_reaches_no_other_file(duck, folder, draft):
     (folder / "diary.csv").write_text("secret")
-    assert not query("sql", duck).run(Subject(draft)).passed
+    assert not query("sql", duck).run(CheckInput(draft)).passed
     assert sorted(path.name for path in folder.iterdir()) == ["diary.csv", "shop.db"]
 
 
@@ -165,14 +165,14 @@ def test_duckdb_reaches_no_other_file(duck, folder, draft):
     ],
 )
 def test_postgres_query_has_no_effect_even_for_a_superuser(postgres, draft):
-    assert not query("sql", postgres).run(Subject(draft)).passed
+    assert not query("sql", postgres).run(CheckInput(draft)).passed
 
 
 @pytest.mark.parametrize("name", ["postgres", "duck"])
 def test_every_type_of_value_is_plain_json(request, name):
     draft = "SELECT DATE '2026-01-02' d, now() t, random() r, [1] l, 'NaN'::float8 n, 1 AS system"
     result = query("sql", request.getfixturevalue(name)).run(
-        Subject(draft.replace("[1]", "ARRAY[1]"))
+        CheckInput(draft.replace("[1]", "ARRAY[1]"))
     )
     assert json.loads(json.dumps(result.query_rows, allow_nan=False))[0]["d"] == "2026-01-02"
 

@@ -10,9 +10,9 @@ import pytest
 
 from reflection_graph import SetupError
 from reflection_graph.checks import parse_check
-from reflection_graph.checks.base import Subject
-from reflection_graph.checks.project import Project
-from reflection_graph.checks.sandbox import Sandbox
+from reflection_graph.checks.base import CheckInput
+from reflection_graph.sandbox.project import Project
+from reflection_graph.sandbox.scratch import Sandbox
 from tests.projects import GOOD, NODE, SHOP, WRONG, write
 
 
@@ -28,7 +28,7 @@ def check(spec="pytest=tests", file="shop/pricing.py", in_place=True, **sandbox)
 
 
 def verdicts(built, drafts=(GOOD, WRONG)):
-    return [built.run(Subject(draft)).passed for draft in drafts]
+    return [built.run(CheckInput(draft)).passed for draft in drafts]
 
 
 def environment(*paths):
@@ -93,15 +93,15 @@ def test_settings_of_the_project_hold_from_any_folder_in_it(monkeypatch):
     write({"pyproject.toml": settings, "tests/test_slow.py": slow})
     monkeypatch.chdir("shop")
     built = check("pytest=../tests", "pricing.py")
-    assert built.run(Subject(GOOD)).passed
-    assert "1 of 2 tests failed" in built.run(Subject(WRONG)).feedback
+    assert built.run(CheckInput(GOOD)).passed
+    assert "1 of 2 tests failed" in built.run(CheckInput(WRONG)).feedback
 
 
 def test_writer_sees_the_failing_test_and_what_the_file_imports():
     built = check()
     assert "assert total([10, 20]) == 33" in built.hints
     assert "def with_tax(amount)" in built.hints
-    assert "gave: assert 30 == 33" in built.run(Subject(WRONG)).feedback
+    assert "gave: assert 30 == 33" in built.run(CheckInput(WRONG)).feedback
 
 
 def test_feedback_names_the_values_of_a_case_even_if_it_hangs():
@@ -111,7 +111,7 @@ def test_feedback_names_the_values_of_a_case_even_if_it_hangs():
     write({"tests/test_pricing.py": cases + "def test_it(x): assert total(x) == 1"})
     built = check(seconds=4)
     for draft in (WRONG, "def total(x):\n    while True: pass"):
-        assert "x=[7, 8]" in built.run(Subject(draft)).feedback
+        assert "x=[7, 8]" in built.run(CheckInput(draft)).feedback
 
 
 @pytest.mark.parametrize(
@@ -153,7 +153,7 @@ def test_copy_has_no_secret_and_nothing_that_git_ignores(in_git, tmp_path_factor
 
 
 def test_project_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr("reflection_graph.checks.project.MOST_BYTES", 1 << 20)
+    monkeypatch.setattr("reflection_graph.sandbox.project.MOST_BYTES", 1 << 20)
     write({"data.csv": "x" * (2 << 20)})
     with pytest.raises(SetupError, match=r"1 MB.*\.gitignore"):
         check()

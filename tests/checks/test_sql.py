@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reflection_graph import SetupError, build_graph
-from reflection_graph.checks.base import Subject
+from reflection_graph.checks.base import CheckInput
 from reflection_graph.checks.sql import query
 from tests.scripts import loop
 
@@ -43,12 +43,12 @@ def test_writer_sees_schema_and_errors_and_critic_sees_rows():
 )
 def test_only_one_reading_query_that_ends_passes(database, folder, draft):
     before = database.read_bytes()
-    assert not query("sql", "shop.db", seconds=0.3).run(Subject(draft)).passed
+    assert not query("sql", "shop.db", seconds=0.3).run(CheckInput(draft)).passed
     assert (database.read_bytes(), list(folder.iterdir())) == (before, [database])
 
 
 def test_table_valued_function_is_reading():
-    assert query("sql", "shop.db").run(Subject("SELECT * FROM json_each('[1]')")).passed
+    assert query("sql", "shop.db").run(CheckInput("SELECT * FROM json_each('[1]')")).passed
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_table_valued_function_is_reading():
     ],
 )
 def test_quoted_name_must_exist(draft, passes):
-    result = query("sql", "shop.db").run(Subject(draft))
+    result = query("sql", "shop.db").run(CheckInput(draft))
     assert (result.passed, "single quotes" in result.feedback) == (passes, not passes)
 
 
@@ -69,7 +69,7 @@ def test_quoted_name_must_exist(draft, passes):
 def test_any_name_and_any_text_survive_quoting(text):
     name, literal = text.replace('"', '""'), text.replace("'", "''")
     draft = f'SELECT "{name}" FROM (SELECT \'{literal}\' AS "{name}")'
-    assert query("sql", "shop.db").run(Subject(draft)).evidence.endswith(f"{text}\n{text}")
+    assert query("sql", "shop.db").run(CheckInput(draft)).evidence.endswith(f"{text}\n{text}")
 
 
 @pytest.mark.parametrize(
@@ -84,8 +84,8 @@ def test_virtual_table_can_be_read_and_not_changed(table, row, condition):
     with closing(sqlite3.connect("shop.db")) as db:
         db.executescript(f"CREATE VIRTUAL TABLE t USING {table}; INSERT INTO t VALUES ({row});")
     check = query("sql", "shop.db")
-    assert "returned 1 rows" in check.run(Subject(f"SELECT * FROM t WHERE {condition}")).evidence
-    assert not check.run(Subject("DELETE FROM t")).passed
+    assert "returned 1 rows" in check.run(CheckInput(f"SELECT * FROM t WHERE {condition}")).evidence
+    assert not check.run(CheckInput("DELETE FROM t")).passed
 
 
 def test_missing_database_is_a_setup_error_and_is_not_created(folder):

@@ -9,7 +9,7 @@ from pydantic import BaseModel, field_validator
 
 from reflection_graph import CheckResult, SetupError
 from reflection_graph.checks import TEXT, parse_check
-from reflection_graph.checks.base import Subject
+from reflection_graph.checks.base import CheckInput
 from reflection_graph.checks.fixes import mended_json
 from tests.scripts import loop
 
@@ -51,9 +51,9 @@ from tests.scripts import loop
 )
 def test_check_passes_and_fails_with_exact_feedback(spec, good, bad, feedback):
     check = parse_check(spec)
-    assert check.run(Subject(good)).passed
-    assert not check.run(Subject(bad)).passed
-    assert feedback in check.run(Subject(bad)).feedback
+    assert check.run(CheckInput(good)).passed
+    assert not check.run(CheckInput(bad)).passed
+    assert feedback in check.run(CheckInput(bad)).feedback
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_any_spec_is_refused_or_judges_any_text(name, value, draft):
         check = parse_check(f"{name}={value}")
     except SetupError:
         return
-    result = check.run(Subject(draft))
+    result = check.run(CheckInput(draft))
     assert result.passed or result.feedback
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from reflection_graph.judging.claims import claims
 from reflection_graph.judging.evidence import Evidence
 from reflection_graph.judging.odds import log_odds, probability
-from reflection_graph.judging.unsourced import Known, is_same_value
+from reflection_graph.judging.unsourced import SourceFacts, is_same_value
 
 
 @pytest.mark.parametrize(
@@ -110,12 +110,12 @@ def test_a_statement_does_not_hide_in_the_form_of_a_greeting_or_heading(draft):
     ],
 )
 def test_values_and_names_that_no_source_has(source, claim, lacking):
-    assert Known(source).lacks(claim) == lacking
+    assert SourceFacts(source).lacks(claim) == lacking
 
 
 @given(st.text("0123456789 .,:-/%$aMpm", max_size=20).map("It was {} in May.".format))
 def test_a_source_lacks_nothing_of_itself(source):
-    assert Known(source).lacks(source) == []
+    assert SourceFacts(source).lacks(source) == []
 
 
 @pytest.mark.parametrize(

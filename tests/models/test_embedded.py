@@ -14,6 +14,7 @@ from reflection_graph.models.base import Request, Steering
 from reflection_graph.models.local.download import cached_file, fetch
 from reflection_graph.models.local.embedded import embedded
 from reflection_graph.models.local.server import usable_cores
+from reflection_graph.small.grammar import grammar
 from reflection_graph.text import words
 from tests.scripts import wait_until
 
@@ -53,7 +54,8 @@ def test_download_survives_a_kill_and_a_race_and_then_works_offline(spawn, shell
 
     def reply(only_code=False, reasoned=False, **steering):
         held = {"steering": Steering(**steering), "only_code": only_code, "reasoned": reasoned}
-        request = Request([("user", RUN[1])], temperature=0, max_tokens=60, small=True, **held)
+        request = Request([("user", RUN[1])], temperature=0, max_tokens=60, **held)
+        request = request._replace(grammar=grammar(request))
         return asyncio.run(embedded(f"local:{target}").ask(request)).text
 
     assert "Paris" in reply()

@@ -106,7 +106,7 @@ def test_reply_cache_answers_every_call(monkeypatch, folder, model):
 
     monkeypatch.setenv("OPENAI_API_KEY", "never-sent")
     monkeypatch.setattr(CompatibleModel, "ask", unreachable)
-    monkeypatch.setattr(CompatibleModel, "small", model == "small")
+    monkeypatch.setattr(CompatibleModel, "embedded", model == "small")
     done = CliRunner().invoke(main, [*EVAL, "-m", model], catch_exceptions=False)
     released = json.loads((folder / f"eval-{model}.json").read_text())
 

@@ -12,8 +12,8 @@ from langgraph.checkpoint.memory import InMemorySaver
 import reflection_graph as package
 from reflection_graph import build_graph, studio
 from reflection_graph.checks import parse_check
-from reflection_graph.checks.sandbox import Sandbox
 from reflection_graph.cli import main
+from reflection_graph.sandbox.scratch import Sandbox
 from reflection_graph.state import Action, Kind, StopReason
 from reflection_graph.testing import ScriptedModel
 from tests.scripts import loop, verdict

@@ -10,7 +10,7 @@ from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.memory import InMemorySaver
 
 from reflection_graph import SetupError, build_graph, resume_command
-from reflection_graph.checks.base import Subject
+from reflection_graph.checks.base import CheckInput
 from reflection_graph.research.citations import citation_check
 from reflection_graph.research.index import FolderIndex
 from reflection_graph.research.passages import passages
@@ -100,7 +100,7 @@ def test_research_is_checkpointed_and_takes_a_retriever():
 def test_citation_check(draft, fault):
     texts = ["It cost 1,200 euros.", "It was a fine day. We won."]
     sources = [{"id": n, "title": "t", "text": text} for n, text in enumerate(texts, 1)]
-    result = citation_check(sources, False).run(Subject(draft))
+    result = citation_check(sources, False).run(CheckInput(draft))
     assert result.passed == (not fault)
     assert fault in result.feedback
 

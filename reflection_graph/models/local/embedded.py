@@ -13,7 +13,7 @@ MAX_OUTPUT_TOKENS = 2048  # a small model that starts to repeat itself may never
 
 
 class EmbeddedModel(CompatibleModel):
-    free = small = True
+    free = embedded = True
     patience = 3600.0
 
     def __init__(self, name: str, server: Server) -> None:

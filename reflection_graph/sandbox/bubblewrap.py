@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from reflection_graph.checks import supervision
+from reflection_graph.sandbox import supervision
 
 SCRATCH = "/scratch"
 # Started as ../venv/bin/python, its path leads through a folder that the sandbox does not show.

@@ -20,7 +20,7 @@ OUTPUT = 1 << 20
 PROCESSES = 64
 
 
-class Ran(NamedTuple):
+class ProcessResult(NamedTuple):
     code: int
     stdout: str
     stderr: str
@@ -60,7 +60,9 @@ def _overuse(family: list[psutil.Process], writable: Sequence[str]) -> str | Non
     return None
 
 
-def supervise(process: subprocess.Popen[bytes], seconds: float, writable: Sequence[str]) -> Ran:
+def supervise(
+    process: subprocess.Popen[bytes], seconds: float, writable: Sequence[str]
+) -> ProcessResult:
     """`writable` are the folders that it has under bubblewrap."""
     outputs = bytearray(), bytearray()
     readers = [
@@ -93,4 +95,4 @@ def supervise(process: subprocess.Popen[bytes], seconds: float, writable: Sequen
         for thread in (waiter, *readers):
             thread.join(5)
     stdout, stderr = (bytes(kept[:OUTPUT]).decode(errors="replace") for kept in outputs)
-    return Ran(process.wait(), stdout, stderr, limit)
+    return ProcessResult(process.wait(), stdout, stderr, limit)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import regex
 
-from reflection_graph.checks.sql.database import (
+from reflection_graph.errors import CheckError
+from reflection_graph.io.sql.database import (
     ONLY_READ,
     Database,
     Refused,
@@ -15,7 +16,6 @@ from reflection_graph.checks.sql.database import (
     identifier,
     interrupted_after,
 )
-from reflection_graph.errors import CheckError
 
 VALUE_BYTES = 10 << 20
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ}

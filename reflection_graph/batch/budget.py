@@ -15,7 +15,7 @@ def spent(usage: Mapping[str, Any]) -> Amounts:
     }
 
 
-class Purse:
+class BatchBudget:
     def __init__(self, limits: Mapping[str, float]) -> None:
         self.free, self.lent, self.empty = dict(limits), 0, False
         self._changed = asyncio.Condition()

@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from reflection_graph.checks import bubblewrap
-from reflection_graph.checks.bubblewrap import PYTHON, SCRATCH
-from reflection_graph.checks.supervision import Ran, supervise
 from reflection_graph.errors import SetupError
+from reflection_graph.sandbox import bubblewrap
+from reflection_graph.sandbox.bubblewrap import PYTHON, SCRATCH
+from reflection_graph.sandbox.supervision import ProcessResult, supervise
 from reflection_graph.text import clip
 
 CANNOT_START = (126, 127)  # the exit codes for that, of a shell and of prlimit
@@ -54,7 +54,7 @@ class Sandbox:
 
     def run(
         self, argv: list[str], files: dict[str, str], shown: Sequence[Path] = (), stdin: str = ""
-    ) -> Ran:
+    ) -> ProcessResult:
         """Run `argv` in a scratch folder that holds `files`, and `shown` read-only."""
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
@@ -78,7 +78,7 @@ class Sandbox:
         stdin: str,
         variables: dict[str, str],
         writable: Sequence[str] = (),
-    ) -> Ran:
+    ) -> ProcessResult:
         with tempfile.TemporaryFile(buffering=0) as feed:
             feed.write(stdin.encode(errors="replace"))
             feed.seek(0)
@@ -93,7 +93,7 @@ class Sandbox:
                     start_new_session=True,
                 )
             except OSError as error:
-                return Ran(CANNOT_START[0], "", str(error), None)
+                return ProcessResult(CANNOT_START[0], "", str(error), None)
             return supervise(process, self.seconds, writable)._replace(read_stdin=feed.tell() > 0)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import regex
 
-from reflection_graph.checks.sql.database import Database, Refused, Rows, Table, identifier
+from reflection_graph.io.sql.database import Database, Refused, Rows, Table, identifier
 from reflection_graph.text import clip
 
 SAMPLED_ROWS = 2000  # of each table

@@ -7,7 +7,8 @@ from typing import Any
 import psycopg
 import regex
 
-from reflection_graph.checks.sql.database import (
+from reflection_graph.errors import CheckError
+from reflection_graph.io.sql.database import (
     ONLY_READ,
     Database,
     Refused,
@@ -15,8 +16,7 @@ from reflection_graph.checks.sql.database import (
     Table,
     interrupted_after,
 )
-from reflection_graph.checks.sql.passwords import passwords, without_password
-from reflection_graph.errors import CheckError
+from reflection_graph.io.sql.passwords import passwords, without_password
 from reflection_graph.text import clip
 
 CONNECT_SECONDS = 10

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import regex
 
-from reflection_graph.checks.base import Check, CheckResult, Finding, Subject
-from reflection_graph.checks.sql import values
-from reflection_graph.checks.sql.database import Database, Refused, Rows, require_driver
-from reflection_graph.checks.sql.passwords import without_password
-from reflection_graph.checks.sql.sqlite import SQLite
+from reflection_graph.checks.base import Check, CheckInput, CheckResult, DetailedResult
 from reflection_graph.errors import CheckError, SetupError
+from reflection_graph.io.sql import values
+from reflection_graph.io.sql.database import Database, Refused, Rows, require_driver
+from reflection_graph.io.sql.passwords import without_password
+from reflection_graph.io.sql.sqlite import SQLite
 from reflection_graph.text import clip
 
 SECONDS = 10.0
@@ -22,7 +22,7 @@ SHOWN_ROWS = 5  # to the critic
 def _database(place: str) -> Database:
     if regex.match(r"postgres(?:ql)?(?:\+\w+)?://", place):
         require_driver("psycopg")
-        from reflection_graph.checks.sql.postgres import PostgreSQL
+        from reflection_graph.io.sql.postgres import PostgreSQL
 
         return PostgreSQL(place)
     if "://" in place:
@@ -35,7 +35,7 @@ def _database(place: str) -> Database:
     if header[8:] != b"DUCK":
         return SQLite(file)
     require_driver("duckdb")
-    from reflection_graph.checks.sql.duck import DuckDB
+    from reflection_graph.io.sql.duck import DuckDB
 
     return DuckDB(file)
 
@@ -53,7 +53,7 @@ def _judge(database: Database, draft: str, seconds: float) -> CheckResult:
     # A small critic takes the NULL of an empty sum for an answer.
     if rows.total == 1 and all(cell is None for cell in rows.first[0]):
         evidence += "\nIt found nothing: no row meets its conditions."
-    return Finding(True, evidence=evidence, query_rows=values.records(rows))
+    return DetailedResult(True, evidence=evidence, query_rows=values.records(rows))
 
 
 def _shown(rows: Rows) -> str:
@@ -73,7 +73,7 @@ def query(spec: str, place: str, seconds: float = SECONDS) -> Check:
         raise SetupError(f"The database {name} has no tables that can be read. Check the path.")
     schema = "\n".join(f"{table.definition};" for table in tables)
 
-    def run(subject: Subject) -> CheckResult:
+    def run(subject: CheckInput) -> CheckResult:
         return _judge(database, subject.draft, seconds)
 
     dialect = database.dialect

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import duckdb
 
-from reflection_graph.checks.sql.database import (
+from reflection_graph.errors import CheckError
+from reflection_graph.io.sql.database import (
     ONLY_READ,
     Database,
     Refused,
@@ -13,7 +14,6 @@ from reflection_graph.checks.sql.database import (
     identifier,
     interrupted_after,
 )
-from reflection_graph.errors import CheckError
 from reflection_graph.text import clip
 
 _CLOSED_IN: dict[str, str | bool | int | float | list[str]] = {

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import regex
 
-from reflection_graph.checks import bubblewrap
-from reflection_graph.checks.bubblewrap import PYTHON, SCRATCH, too_wide
-from reflection_graph.checks.sandbox import Sandbox, environment
-from reflection_graph.checks.supervision import Ran
 from reflection_graph.errors import SetupError
+from reflection_graph.sandbox import bubblewrap
+from reflection_graph.sandbox.bubblewrap import PYTHON, SCRATCH, too_wide
+from reflection_graph.sandbox.scratch import Sandbox, environment
+from reflection_graph.sandbox.supervision import ProcessResult
 from reflection_graph.text import clip
 
 MOST_FILES = 20_000
@@ -78,7 +78,7 @@ class Project:
                 raise _too_large(self.root)
         return files
 
-    def run(self, argv: list[str], draft: str | bytes, shown: Sequence[Path] = ()) -> Ran:
+    def run(self, argv: list[str], draft: str | bytes, shown: Sequence[Path] = ()) -> ProcessResult:
         """The draft is also on stdin. `shown` are files outside the project that `argv` needs."""
         data = draft if isinstance(draft, bytes) else _as_file(draft, self.file)
         with tempfile.TemporaryDirectory() as name:
@@ -102,14 +102,16 @@ class Project:
         paths += filter(None, [variables.get("PYTHONPATH")])
         return variables | {"PATH": self.programs, "PYTHONPATH": os.pathsep.join(paths), "CI": "1"}
 
-    def _unprotected(self, argv: list[str], copy: Path, stdin: str) -> Ran:
+    def _unprotected(self, argv: list[str], copy: Path, stdin: str) -> ProcessResult:
         for path in self._packages:
             if not (twin := copy / path.relative_to(self.root)).exists():
                 twin.symlink_to(path)
         folder = copy / self.folder.relative_to(self.root)
         return self.sandbox.launch(argv, folder, stdin, self._variables(copy, str(copy.parent)))
 
-    def _contained(self, argv: list[str], copy: Path, stdin: str, shown: Sequence[Path]) -> Ran:
+    def _contained(
+        self, argv: list[str], copy: Path, stdin: str, shown: Sequence[Path]
+    ) -> ProcessResult:
         """The copy takes the project's own path, so an editable install leads to the draft too."""
         tools = [*_installation(Path(argv[0])), *_installation(self.python), Path("/etc/hosts")]
         if not self.python.is_relative_to(self.root) and not too_wide(self.python.parents[1]):

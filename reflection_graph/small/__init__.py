@@ -1,0 +1,1 @@
+"""All that exists only because a model is small."""
