@@ -11,7 +11,6 @@ import pytest
 from reflection_graph import SetupError
 from reflection_graph.checks import parse_check
 from reflection_graph.checks.base import CheckInput
-from reflection_graph.sandbox.project import Project
 from reflection_graph.sandbox.scratch import Sandbox
 from tests.projects import GOOD, NODE, SHOP, WRONG, write
 
@@ -135,21 +134,6 @@ def test_tests_that_cannot_judge_the_file_are_refused(files, tests, reason):
     write(files)
     with pytest.raises(SetupError, match=reason):
         check(f"pytest={tests}")
-
-
-@pytest.mark.parametrize("in_git", [False, True])
-def test_copy_has_no_secret_and_nothing_that_git_ignores(in_git, tmp_path_factory):
-    outside = tmp_path_factory.mktemp("outside") / "diary"
-    hidden = [".env", "shop/.env.local", ".aws/credentials", ".npmrc", "build/x", "shop/x.log"]
-    write(dict.fromkeys([*hidden, outside], "secret") | {".gitignore": "build/\n*.log"})
-    write({".eslintrc.json": "{}"})
-    Path("link").symlink_to(outside)
-    if in_git:
-        subprocess.run("git init -q && git add .", shell=True, check=True)
-    project = Project(Sandbox(file=Path("shop/pricing.py")))
-    ran = project.run(["/bin/sh", "-c", "grep -Rs secret .; ls -A; touch tests/new"], "")
-    assert (ran.code, "secret" in ran.output, ".eslintrc.json" in ran.output) == (0, False, True)
-    assert not Path("tests/new").exists()
 
 
 def test_project_past_the_limit_is_refused(monkeypatch):

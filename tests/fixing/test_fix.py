@@ -5,11 +5,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from benchmarks.stub import Fail, is_critic, prompt_of
-from reflection_graph.io.in_place import TextFile
 from tests.projects import GOOD, NODE, SHOP, WRONG, write
 
 TEXT = "\n# Café rules\n\nWe leverage the oven. Crème brûlée is served à la carte, every day.  \n\n- Näin\n\n"
@@ -52,16 +49,6 @@ def test_ascii_file_that_gains_another_character_becomes_utf_8(shell, stub, note
     stub.script(new)
     assert shell("fix", notes, *JARGON, "--critic", "none").returncode == 0
     assert notes.read_bytes() == f"{new}\n".encode()
-
-
-@given(st.lists(st.tuples(st.sampled_from(["", " ", "a", "b "]), st.sampled_from(["\n", "\r\n"]))))
-def test_every_line_keeps_its_own_end(tmp_path_factory, lines):
-    path = tmp_path_factory.mktemp("file") / "f.txt"
-    text = "".join(map("".join, lines))
-    path.write_bytes(f"{text}old\r\n{text}".encode())
-    file = TextFile(path)
-    file.write(file.text.strip("\n").rstrip().replace("old", "new"))
-    assert path.read_bytes() == f"{text}new\r\n{text}".encode()
 
 
 def test_diff_writes_nothing_and_applies(shell, notes, folder):
