@@ -1,4 +1,8 @@
-"""`command=CMD`: exit 0 passes. No shell ever sees the draft."""
+"""The check `command=CMD`, which passes if the command exits with 0. No shell ever sees the draft.
+
+The command runs in one of two places: alone with the draft in a scratch folder, or in a copy of
+the project that the draft belongs to.
+"""
 
 import logging
 import os
@@ -7,129 +11,234 @@ import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import regex
 
-from reflection_graph.checks import surroundings
 from reflection_graph.checks.base import Check, CheckInput, CheckResult
-from reflection_graph.checks.probes import JUNK, MARK, alike, ends
+from reflection_graph.checks.probes import JUNK_PROBE, PROBE_MARKER, ended_alike
+from reflection_graph.checks.surroundings import describe_surroundings, find_mentioned_tests
 from reflection_graph.errors import SetupError
-from reflection_graph.sandbox.bubblewrap import PYTHON
 from reflection_graph.sandbox.project import Project
-from reflection_graph.sandbox.scratch import CANNOT_START, Sandbox
-from reflection_graph.sandbox.supervision import ProcessResult
+from reflection_graph.sandbox.result import ProcessResult, clip_middle
+from reflection_graph.sandbox.scratch import EXIT_CANNOT_EXECUTE, EXIT_NOT_FOUND, Sandbox
+from reflection_graph.sandbox.visibility import PYTHON
 
 logger = logging.getLogger("reflection_graph")
-_FILE = regex.compile(r"\{\}(\.\w+)?")
-_PASSED = regex.compile(
+
+# This matches "{}" or "{}.js", which stands for the draft's file in a command.
+_PLACEHOLDER = regex.compile(r"\{\}(?P<suffix>\.\w+)?")
+# This matches a line of test output that says nothing about a failure, such as "ok 3 - adds",
+# "✔ adds" or a frame of Node's own code.
+_NOISE_LINE = regex.compile(
     r"(?m)^\s*(?:ok \d|[✓✔]|# Subtest|duration_ms|at .*node:|node:internal).*\n"
 )
-Runner = Callable[[str], ProcessResult]
+# This matches a place where the draft can be read, as in "wc -l <solution" or "cat /dev/stdin".
+_DRAFT_SOURCE = regex.compile(r"""(?:^|[\s"'<])(?:solution|/dev/stdin)(?:$|[\s"'])""")
+_MAX_SCRIPT_BYTES = 100_000
+# The system raises an error when it is asked about a name that is much longer than this.
+_MAX_FILE_NAME_CHARS = 250
 
 
-def command(spec: str, line: str, sandbox: Sandbox) -> Check:
-    if not (argv := shlex.split(line)):
+class _Runner(NamedTuple):
+    """A function that runs the command on a draft, and what the writer is told of the project."""
+
+    run: Callable[[str], ProcessResult]
+    hints: str = ""
+
+
+def command(spec: str, command_line: str, sandbox: Sandbox) -> Check:
+    """Build the check `command=CMD`. The command is tried at once, to find faults in its setup."""
+    argv = shlex.split(command_line)
+    if not argv:
         raise ValueError("it needs a command")
     sandbox.require()
-    run_on, hints = _placed(spec, argv, sandbox)
+    runner = _choose_runner(spec, argv, sandbox)
 
-    def run(subject: CheckInput) -> CheckResult:
-        ran = run_on(subject.draft.rstrip("\n") + "\n")
-        if ran.limit:
-            return CheckResult(False, f"The code was stopped: {ran.limit}.")
-        output = ends(_PASSED.sub("", ran.output))
-        return CheckResult(ran.code == 0, f"`{line}` exited with {ran.code}:\n{output}".strip())
+    def run(check_input: CheckInput) -> CheckResult:
+        result = runner.run(check_input.draft.rstrip("\n") + "\n")
+        if result.limit:
+            return CheckResult(passed=False, feedback=f"The code was stopped: {result.limit}.")
+        output = clip_middle(_NOISE_LINE.sub("", result.output))
+        feedback = f"`{command_line}` exited with {result.code}:\n{output}".strip()
+        return CheckResult(passed=result.code == 0, feedback=feedback)
 
-    demand = f"Pass the command `{line}`."
-    return Check(spec, run, demand, kind="code", hints=hints, paths=(*argv,), any_language=True)
+    return Check(
+        spec,
+        run,
+        demand=f"Pass the command `{command_line}`.",
+        kind="code",
+        hints=runner.hints,
+        paths=tuple(argv),
+        any_language=True,
+    )
 
 
-def _placed(spec: str, argv: list[str], sandbox: Sandbox) -> tuple[Runner, str]:
-    """In the project if there is one, unless the command can do with the draft alone."""
-    names_draft, named = any(map(_FILE.search, argv)), _named_files(argv[1:]).values()
-    if names_draft and sandbox.in_place:
+def _choose_runner(spec: str, argv: list[str], sandbox: Sandbox) -> _Runner:
+    """Decide whether the command runs alone with the draft, or in a copy of the project."""
+    if any(_PLACEHOLDER.search(word) for word in argv):
+        return _choose_runner_for_placeholder(spec, argv, sandbox)
+    if sandbox.file:
+        return _choose_runner_for_file(spec, argv, sandbox, sandbox.file)
+
+    runner = _build_scratch_runner(spec, argv, sandbox)
+    if not _reads_draft(spec, argv, runner):
+        logger.warning(
+            "The check %s does not seem to read the draft. Put {} for its file, or name its "
+            "place in your project with -o.",
+            spec,
+        )
+    return runner
+
+
+def _choose_runner_for_placeholder(spec: str, argv: list[str], sandbox: Sandbox) -> _Runner:
+    """Run a command with `{}` in the project if a file is fixed in place and it can start there."""
+    if sandbox.in_place:
         with suppress(SetupError):
-            return _in_project(spec, argv, Project(sandbox), proof=False)
-    if sandbox.file and not names_draft and sandbox.file.resolve() in map(Path.resolve, named):
-        return _in_project(spec, argv, Project(sandbox), proof=True)  # else it reads the old one
-    try:
-        run_on = _alone(spec, argv, sandbox)
-        junk = _started(spec, run_on(JUNK))
-    except SetupError:
-        if names_draft or not sandbox.file:
-            raise
-    else:
-        if names_draft or junk.read_stdin or _finds_draft(argv, junk, run_on):
-            return run_on, ""
-        if not sandbox.file:
-            logger.warning(
-                "The check %s does not seem to read the draft. Put {} for its file, or name its "
-                "place in your project with -o.",
-                spec,
-            )
-            return run_on, ""
-    return _in_project(spec, argv, Project(sandbox), proof=True)
+            return _build_project_runner(spec, argv, Project(sandbox), verify_dependence=False)
+    runner = _build_scratch_runner(spec, argv, sandbox)
+    _require_started(spec, runner.run(JUNK_PROBE))
+    return runner
 
 
-def _finds_draft(argv: list[str], junk: ProcessResult, run_on: Runner) -> bool:
-    """Whether it reads the file `solution`, or /dev/stdin, of its own accord."""
-    scripts = (path.read_bytes()[:100_000] for path in _named_files(argv[1:]).values())
-    said = " ".join([*argv, *(script.decode(errors="replace") for script in scripts)])
-    if junk.code and regex.search(r"""(?:^|[\s"'<])(?:solution|/dev/stdin)(?:$|[\s"'])""", said):
+def _choose_runner_for_file(spec: str, argv: list[str], sandbox: Sandbox, file: Path) -> _Runner:
+    """Run a command without `{}` in the project of `file`, unless it reads the draft when alone."""
+    argument_files = [path.resolve() for path in _find_file_arguments(argv).values()]
+    # Outside the project, a command that names the file would read the original and not the draft.
+    if file.resolve() not in argument_files:
+        with suppress(SetupError):
+            runner = _build_scratch_runner(spec, argv, sandbox)
+            if _reads_draft(spec, argv, runner):
+                return runner
+    return _build_project_runner(spec, argv, Project(sandbox), verify_dependence=True)
+
+
+def _reads_draft(spec: str, argv: list[str], runner: _Runner) -> bool:
+    """Try whether a command without `{}` reads the draft, from stdin or from the file `solution`.
+
+    Raises SetupError if the command cannot start.
+    """
+    on_junk = runner.run(JUNK_PROBE)
+    _require_started(spec, on_junk)
+    if on_junk.read_stdin:
         return True
-    return junk.code != run_on("\n").code
+    if _mentions_draft_source(argv) and on_junk.code != 0:
+        return True
+    on_blank = runner.run("\n")
+    return on_junk.code != on_blank.code
 
 
-def _started(spec: str, ran: ProcessResult) -> ProcessResult:
-    # A program that runs its input, as a shell does, says the same of the probe.
-    if ran.code in CANNOT_START and MARK not in ran.output:
+def _mentions_draft_source(argv: list[str]) -> bool:
+    """Tell whether the command, or a script that it names, mentions `solution` or /dev/stdin."""
+    texts = list(argv)
+    for script in _find_file_arguments(argv).values():
+        texts.append(script.read_bytes()[:_MAX_SCRIPT_BYTES].decode(errors="replace"))
+    return bool(_DRAFT_SOURCE.search(" ".join(texts)))
+
+
+def _require_started(spec: str, result: ProcessResult) -> None:
+    """Raise SetupError if the result shows that the command could not start."""
+    has_start_failure_code = result.code in (EXIT_CANNOT_EXECUTE, EXIT_NOT_FOUND)
+    # A program that runs its input, such as a shell, gives the same codes for a probe.
+    is_about_probe = PROBE_MARKER in result.output
+    if has_start_failure_code and not is_about_probe:
         raise SetupError(
-            f"The check {spec} cannot start in the sandbox: {ends(ran.output, 400)}\n"
+            f"The check {spec} cannot start in the sandbox: {clip_middle(result.output, 400)}\n"
             "Install what it lacks, or try --sandbox none."
         )
-    return ran
 
 
-def _program(spec: str, name: str, path: str) -> Path:
-    if not (program := shutil.which(name, path=path)):
+def _find_program(spec: str, name: str, search_path: str) -> Path:
+    program = shutil.which(name, path=search_path)
+    if not program:
         raise SetupError(f"The check {spec} needs {name}. Install it, or give its path.")
     return Path(program).absolute()
 
 
-def _named_files(argv: list[str]) -> dict[str, Path]:
-    return {
-        word: Path(word).absolute() for word in argv if len(word) < 250 and Path(word).is_file()
-    }
+def _find_file_arguments(argv: list[str]) -> dict[str, Path]:
+    """Map each of the command's arguments that names an existing file to its absolute path."""
+    files = {}
+    for word in argv[1:]:
+        if len(word) < _MAX_FILE_NAME_CHARS and Path(word).is_file():
+            files[word] = Path(word).absolute()
+    return files
 
 
-def _alone(spec: str, argv: list[str], sandbox: Sandbox) -> Runner:
-    """Files that the command names, such as a script or a linter's settings, are beside the draft."""
-    path = os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(PYTHON).parent)])
-    name = "solution" + next((m[1] for word in argv if (m := _FILE.search(word)) and m[1]), "")
-    named = _named_files(argv[1:])
-    arguments = [named[word].name if word in named else _FILE.sub(name, word) for word in argv[1:]]
-    argv = [str(_program(spec, argv[0], path)), *arguments]
-    return lambda source: sandbox.run(argv, {name: source}, [*named.values()], stdin=source)
+def _find_draft_suffix(argv: list[str]) -> str:
+    """Return the first suffix that a placeholder asks for, such as ".js" for "{}.js", or ""."""
+    for word in argv:
+        placeholder = _PLACEHOLDER.search(word)
+        if placeholder and placeholder["suffix"]:
+            return placeholder["suffix"]
+    return ""
 
 
-def _in_project(spec: str, argv: list[str], project: Project, proof: bool) -> tuple[Runner, str]:
-    named = _named_files(argv[1:]) | {argv[0]: _program(spec, argv[0], project.programs)}
-    outside = [path for path in named.values() if not path.resolve().is_relative_to(project.root)]
+def _build_scratch_runner(spec: str, argv: list[str], sandbox: Sandbox) -> _Runner:
+    """Prepare to run the command in a scratch folder, with the draft in a file and on stdin.
 
-    def placed(word: str) -> str:
-        if (path := named.get(word)) is None:
-            return _FILE.sub(lambda _: project.name, word)
-        return str(path) if path in outside else f"./{os.path.relpath(path, project.folder)}"
+    Files that the command names, such as a script or a linter's settings, are put beside the draft.
+    """
+    draft_name = "solution" + _find_draft_suffix(argv)
+    file_arguments = _find_file_arguments(argv)
+    search_path = os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(PYTHON).parent)])
 
-    argv = [*map(placed, argv)]
-    today = _started(spec, project.run(argv, project.current() or b"", outside))
-    junk = project.run(argv, JUNK, outside) if proof else today
-    if proof and (today.code == junk.code == 0 or alike(today, junk)):
-        how = "passes" if junk.code == 0 else "fails in the same way"
+    scratch_argv = [str(_find_program(spec, argv[0], search_path))]
+    for word in argv[1:]:
+        if word in file_arguments:
+            scratch_argv.append(file_arguments[word].name)
+        else:
+            scratch_argv.append(_PLACEHOLDER.sub(draft_name, word))
+
+    def run(draft: str) -> ProcessResult:
+        user_paths = list(file_arguments.values())
+        return sandbox.run(scratch_argv, {draft_name: draft}, user_paths, stdin=draft)
+
+    return _Runner(run)
+
+
+def _build_project_runner(
+    spec: str, argv: list[str], project: Project, *, verify_dependence: bool
+) -> _Runner:
+    """Prepare to run the command in a copy of the project, and try it on the original file.
+
+    With `verify_dependence`, a command that the file makes no difference to is refused.
+    """
+    files = _find_file_arguments(argv)
+    files[argv[0]] = _find_program(spec, argv[0], project.search_path)
+    outside_files = [
+        path for path in files.values() if not path.resolve().is_relative_to(project.root)
+    ]
+
+    def rewrite_for_copy(word: str) -> str:
+        if word not in files:
+            # With a function as the replacement, a backslash in the path is not read as an escape.
+            return _PLACEHOLDER.sub(lambda _: project.draft_path, word)
+        if files[word] in outside_files:
+            return str(files[word])
+        return f"./{os.path.relpath(files[word], project.working_folder)}"
+
+    project_argv = [rewrite_for_copy(word) for word in argv]
+
+    def run(draft: str | bytes) -> ProcessResult:
+        return project.run(project_argv, draft, outside_files)
+
+    on_original = run(project.read_original() or b"")
+    _require_started(spec, on_original)
+    if verify_dependence:
+        _require_dependence(spec, project, on_original, on_junk=run(JUNK_PROBE))
+    test_files = find_mentioned_tests(on_original.output + " ".join(project_argv), project)
+    return _Runner(run, hints=describe_surroundings(project, test_files))
+
+
+def _require_dependence(
+    spec: str, project: Project, on_original: ProcessResult, on_junk: ProcessResult
+) -> None:
+    """Raise SetupError if the command does the same with junk in the file as with the original."""
+    passes_both = on_original.code == 0 and on_junk.code == 0
+    if passes_both or ended_alike(on_original, on_junk):
+        outcome = "passes" if on_junk.code == 0 else "fails in the same way"
         raise SetupError(
-            f"The check {spec} does not depend on {project.name}: it {how} with nonsense in that "
-            "file. Give a command that tests the file, or put {} for its path.\n"
-            + ends(junk.output, 400)
+            f"The check {spec} does not depend on {project.draft_path}: it {outcome} with nonsense "
+            "in that file. Give a command that tests the file, or put {} for its path.\n"
+            + clip_middle(on_junk.output, 400)
         )
-    hints = surroundings.of(project, surroundings.named_in(today.output + " ".join(argv), project))
-    return lambda source: project.run(argv, source, outside), hints

@@ -1,47 +1,56 @@
-"""Drafts that are plainly wrong. Tests that cannot tell them from the real file do not test it."""
+"""Probes are drafts that are plainly wrong, used to try a check before any real draft.
+
+Tests or commands that cannot tell a probe from the real file do not test that file.
+"""
 
 import regex
 
 from reflection_graph.errors import SetupError
-from reflection_graph.sandbox.supervision import ProcessResult
-from reflection_graph.text import clip
+from reflection_graph.sandbox.result import ProcessResult
 
-MARK = "not_the_draft"
-JUNK = f") {MARK} (\n"  # in no language
-# Python that has every name, and can do nothing.
-HOLLOW = f"""\
-print("{MARK}")
+# Every probe contains this word, so output that has it shows that the probe was read.
+PROBE_MARKER = "not_the_draft"
+
+# This is a syntax error in any language.
+JUNK_PROBE = f") {PROBE_MARKER} (\n"
+
+# Any name can be imported from this module, and is a function that raises when it is called.
+RAISING_PROBE = f"""\
+print("{PROBE_MARKER}")
 
 class _Called(Exception):
     pass
 
-def {MARK}(*args, **kwargs):
-    raise _Called("{MARK}")
+def {PROBE_MARKER}(*args, **kwargs):
+    raise _Called("{PROBE_MARKER}")
 
 def __getattr__(name):
     if name.startswith("__"):
         raise AttributeError(name)
-    return {MARK}
+    return {PROBE_MARKER}
 """
-NOTHING = HOLLOW.replace(f"return {MARK}", "return None")  # for tests that want only a true value
+
+# Here every name is None. A test that only asks for a true value passes the raising probe, since
+# a function is true, but it fails this one.
+NONE_PROBE = RAISING_PROBE.replace(f"return {PROBE_MARKER}", "return None")
+
+# This matches what differs from run to run, such as "0x7f3a", "tmpk2j_x" and the "0.12" of a time.
+_VARYING_TEXT = regex.compile(r"0x\w+|tmp[\w-]+|[\d_.:]+")
 
 
-class Unrelated(SetupError):
+class UnrelatedTestsError(SetupError):
     """The tests run, but the draft makes no difference to them."""
 
 
-def alike(one: ProcessResult, other: ProcessResult) -> bool:
-    """Whether two runs ended in the same way, but for times, addresses and temporary names."""
+def ended_alike(first: ProcessResult, second: ProcessResult) -> bool:
+    """Tell whether two runs had the same exit code and output, and neither mentions a probe.
 
-    def gist(ran: ProcessResult) -> tuple[int, list[str]]:
-        lines = regex.sub(r"0x\w+|tmp[\w-]+|[\d_.:]+", "", ran.output).splitlines()
-        return ran.code, sorted(lines)
+    Times, addresses, temporary names and the order of lines are ignored.
+    """
+    if PROBE_MARKER in first.output + second.output:
+        return False
+    return first.code == second.code and _normalise_output(first) == _normalise_output(second)
 
-    return MARK not in one.output + other.output and gist(one) == gist(other)
 
-
-def ends(output: str, limit: int = 1000) -> str:
-    """Programs say most at the start and at the end."""
-    if len(output) < limit:
-        return output
-    return f"{clip(output, limit * 2 // 5)}\n{output[-limit * 3 // 5 :]}"
+def _normalise_output(result: ProcessResult) -> list[str]:
+    return sorted(_VARYING_TEXT.sub("", result.output).splitlines())

@@ -1,90 +1,160 @@
-"""`pytest=` for a file in a project: its own tests, settings and Python."""
+"""The check `pytest=` for a file in a project, run with the project's own settings and Python."""
 
 import os
 from pathlib import Path
 
-from reflection_graph.checks import pytest_events, surroundings
 from reflection_graph.checks.base import Check
-from reflection_graph.checks.probes import HOLLOW, JUNK, NOTHING, Unrelated, alike, ends
-from reflection_graph.checks.pytest_events import events_of, found_tests, require_sound, verdict_of
+from reflection_graph.checks.probes import (
+    JUNK_PROBE,
+    NONE_PROBE,
+    RAISING_PROBE,
+    UnrelatedTestsError,
+    ended_alike,
+)
+from reflection_graph.checks.pytest_events import (
+    build_pytest_command,
+    events_of,
+    has_tests,
+    judge_test_run,
+    require_runnable_tests,
+)
+from reflection_graph.checks.surroundings import describe_surroundings, find_mentioned_tests
 from reflection_graph.errors import SetupError
 from reflection_graph.prompts import joined
 from reflection_graph.sandbox.project import Project
+from reflection_graph.sandbox.result import ProcessResult, clip_middle
 from reflection_graph.sandbox.scratch import Sandbox
-from reflection_graph.sandbox.supervision import ProcessResult
 from reflection_graph.text import clip
 
+_MAX_FAILING_TESTS_SHOWN = 3
+_MAX_CHARS_PER_TEST = 800
 
-def in_project(spec: str, value: str, sandbox: Sandbox) -> Check:
+
+def build_project_check(spec: str, tests: str, sandbox: Sandbox) -> Check:
+    """Build a check that runs `tests` in a copy of the project around `sandbox.file`.
+
+    The tests are first tried on a probe and on the original file. Raises SetupError if they
+    cannot run, and UnrelatedTestsError if the file makes no difference to them.
+    """
     sandbox.require()
-    project, (path, colons, node) = Project(sandbox), value.partition("::")
-    tests = Path(path).resolve()
-    if not tests.is_relative_to(project.root):
-        raise SetupError(f"{path} lies outside {project.root}. Run from a folder that holds both.")
-    if tests == project.file:
-        raise Unrelated(f"{path} cannot be its own test. Name the file that it tests.")
-    if not any(file.is_relative_to(tests) for file in project.others):
-        raise SetupError(
-            f"{path} is not in the copy of the project: it is hidden, or git ignores it."
-        )
-    target = f"./{os.path.relpath(tests, project.folder)}{colons}{node}"
-    argv = pytest_events.command(project.name, target, python=str(project.python))
+    project = Project(sandbox)
+    path, separator, test_name = tests.partition("::")
+    tests_path = _locate_tests(path, project)
+    target = f"./{os.path.relpath(tests_path, project.working_folder)}{separator}{test_name}"
+    argv = build_pytest_command(project.draft_path, target, python=str(project.python))
 
-    wrong = project.run(argv, HOLLOW if project.file.suffix == ".py" else JUNK)
-    today = project.run(argv, project.current() or JUNK)
-    _require_running(value, project, wrong, today)
-    passes = verdict_of(wrong).passed and verdict_of(project.run(argv, NOTHING)).passed
-    if passes or alike(wrong, today):
-        raise Unrelated(
-            f"The tests {value} do not depend on {project.name}: they "
-            f"{'pass' if passes else 'fail in the same way'} when it is emptied. "
-            "Name tests that use this file, and not another copy of it."
-        )
-    failing = _failing(today) if sandbox.in_place else ""
-    files = [] if failing else _files(tests, project, [today, wrong])
-    hints = joined(surroundings.of(project, files), failing)
+    probe = RAISING_PROBE if project.file.suffix == ".py" else JUNK_PROBE
+    on_probe = project.run(argv, probe)
+    on_original = project.run(argv, project.read_original() or JUNK_PROBE)
+    _require_tests_run(tests, project, on_probe, on_original)
+    _require_dependence(tests, project, argv, on_probe, on_original)
+
     return Check(
         spec,
-        lambda subject: verdict_of(project.run(argv, subject.draft)),
+        lambda check_input: judge_test_run(project.run(argv, check_input.draft)),
         kind="code",
-        hints=hints,
+        hints=_write_hints(tests_path, project, on_probe, on_original),
         runs_tests=True,
     )
 
 
-def _require_running(
-    tests: str, project: Project, wrong: ProcessResult, today: ProcessResult
+def _locate_tests(path: str, project: Project) -> Path:
+    """Resolve the path of the tests, and raise SetupError if the project's copy would lack them."""
+    tests_path = Path(path).resolve()
+    if not tests_path.is_relative_to(project.root):
+        raise SetupError(f"{path} lies outside {project.root}. Run from a folder that holds both.")
+    if tests_path == project.file:
+        raise UnrelatedTestsError(f"{path} cannot be its own test. Name the file that it tests.")
+    if not any(file.is_relative_to(tests_path) for file in project.other_files):
+        raise SetupError(
+            f"{path} is not in the copy of the project: it is hidden, or git ignores it."
+        )
+    return tests_path
+
+
+def _require_tests_run(
+    tests: str, project: Project, on_probe: ProcessResult, on_original: ProcessResult
 ) -> None:
-    """A fault is the tests' own if it shows whatever the file holds."""
-    if "No module named 'pytest'" in wrong.stderr:
+    """Raise SetupError if pytest is missing, finds no test, or breaks whatever the file holds."""
+    if "No module named 'pytest'" in on_probe.stderr:
         raise SetupError(
             f"The check needs pytest. Install it: {project.python} -m pip install pytest"
         )
     fix = f"Install it for {project.python}, or check that git does not ignore it."
     try:
-        require_sound(today, tests, fix)
+        require_runnable_tests(on_original, tests, fix)
     except SetupError:
-        require_sound(wrong, tests, fix)
-    events = events_of(wrong)
-    if events and not found_tests(events):
+        # The original file may be the cause. The tests are at fault only if the probe breaks too.
+        require_runnable_tests(on_probe, tests, fix)
+    events = events_of(on_probe)
+    if events and not has_tests(events):
         raise SetupError(f"{tests} holds no test. Check the path.")
-    if not events and alike(wrong, today):
-        raise SetupError(f"{tests} cannot run: {wrong.limit or ends(wrong.output, 400)}")
+    if not events and ended_alike(on_probe, on_original):
+        reason = on_probe.limit or clip_middle(on_probe.output, 400)
+        raise SetupError(f"{tests} cannot run: {reason}")
 
 
-def _failing(ran: ProcessResult) -> str:
-    """The first tests that fail, each with one of its cases."""
-    cases: dict[str, str] = {}
-    for event in events_of(ran):
-        if source := event.get("source"):
-            cases.setdefault(source.strip(), f"# with {event['case']}\n" if event["case"] else "")
-    shown = joined(*(case + clip(source, 800) for source, case in list(cases.items())[:3]))
-    return shown and f"These tests fail, and must pass:\n```python\n{shown}\n```"
+def _require_dependence(
+    tests: str,
+    project: Project,
+    argv: list[str],
+    on_probe: ProcessResult,
+    on_original: ProcessResult,
+) -> None:
+    """Raise UnrelatedTestsError if the tests pass the probes, or treat one like the original."""
+    if judge_test_run(on_probe).passed and judge_test_run(project.run(argv, NONE_PROBE)).passed:
+        outcome = "pass"
+    elif ended_alike(on_probe, on_original):
+        outcome = "fail in the same way"
+    else:
+        return
+    raise UnrelatedTestsError(
+        f"The tests {tests} do not depend on {project.draft_path}: they {outcome} when it is "
+        "emptied. Name tests that use this file, and not another copy of it."
+    )
 
 
-def _files(tests: Path, project: Project, runs: list[ProcessResult]) -> list[Path]:
-    """Of a folder, the test files that the draft makes a difference to."""
-    if tests.is_file():
-        return [tests]
-    events = [e for ran in runs for e in events_of(ran) if "broken" in e or "error" in e]
-    return surroundings.named_in(" ".join(e.get("file") or e["test"] for e in events), project)
+def _write_hints(
+    tests_path: Path, project: Project, on_probe: ProcessResult, on_original: ProcessResult
+) -> str:
+    """Show the writer the file's imports, and its failing tests or else whole test files."""
+    if project.sandbox.in_place:
+        failing_tests = _format_failing_tests(on_original)
+        if failing_tests:
+            return joined(describe_surroundings(project), failing_tests)
+    test_files = _find_relevant_test_files(tests_path, project, [on_original, on_probe])
+    return describe_surroundings(project, test_files)
+
+
+def _format_failing_tests(result: ProcessResult) -> str:
+    """Show the source of the first tests that failed, or return "" if none did.
+
+    A parametrised test is shown once, under a comment that gives the first case that it failed.
+    """
+    case_by_source: dict[str, str] = {}
+    for event in events_of(result):
+        if event.get("source"):
+            case_by_source.setdefault(event["source"].strip(), event["case"])
+
+    snippets = []
+    for source, case in list(case_by_source.items())[:_MAX_FAILING_TESTS_SHOWN]:
+        comment = f"# with {case}\n" if case else ""
+        snippets.append(comment + clip(source, _MAX_CHARS_PER_TEST))
+    code = joined(*snippets)
+    if not code:
+        return ""
+    return f"These tests fail, and must pass:\n```python\n{code}\n```"
+
+
+def _find_relevant_test_files(
+    tests_path: Path, project: Project, results: list[ProcessResult]
+) -> list[Path]:
+    """Return the named test file or, for a folder, those that had errors in `results`."""
+    if tests_path.is_file():
+        return [tests_path]
+    locations = []
+    for result in results:
+        for event in events_of(result):
+            if "broken" in event or "error" in event:
+                locations.append(event.get("file") or event["test"])
+    return find_mentioned_tests(" ".join(locations), project)

@@ -1,5 +1,9 @@
-"""How pytest is started, and what its reports say of a draft."""
+"""Our side of `pytest_runner.py`: the command that starts it, and what its events say of a draft.
 
+That script's docstring lists the events and their keys.
+"""
+
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -7,99 +11,173 @@ from typing import Any
 import regex
 
 from reflection_graph.checks.base import CheckResult, DetailedResult
-from reflection_graph.checks.probes import ends
 from reflection_graph.errors import SetupError
 from reflection_graph.kinds.replies import json_objects
-from reflection_graph.sandbox.bubblewrap import PYTHON
-from reflection_graph.sandbox.supervision import ProcessResult
+from reflection_graph.sandbox.result import ProcessResult, clip_middle
+from reflection_graph.sandbox.visibility import PYTHON
 from reflection_graph.text import clip
 
 Event = dict[str, Any]
-_OPTIONS = ["-q", "-s", "--tb=no", "--maxfail=0", "-p", "no:langsmith_plugin"]
+
+_PYTEST_OPTIONS = ["-q", "-s", "--tb=no", "--maxfail=0", "-p", "no:langsmith_plugin"]
+# This runs the script that is its first argument. It first takes the working folder off the import
+# path: if that folder is a package, a module in it such as types.py would hide Python's own.
+_BOOTSTRAP = "import sys; sys.path.remove(''); exec(sys.argv.pop(1))"
+_MAX_FAILURES_SHOWN = 3
+
+# A draft's distance from passing is the share of tests that it fails, so at most 1. A draft that
+# does not get through the tests ranks behind all of those.
+_DISTANCE_STOPPED = 1.5
+_DISTANCE_NOT_TESTED = 2
+
+# This matches a sign in stderr that pytest could not start, as in "ERROR: file not found".
+_STARTUP_ERROR = regex.compile(r"\b(ModuleNotFound|Syntax|Indentation)Error|ERROR: ")
+# This matches the address in "<Cart object at 0x7f3a>".
+_ADDRESS = regex.compile(r" at 0x\w+")
+# pytest explains a value in a line such as "+  where 3 = add(1, 2)". The explanations of that
+# line's own parts are indented further, so their "where" ends beyond this column.
+_WHERE_COLUMNS = 9
+
+
+def build_pytest_command(
+    draft_path: str, target: str, options: Sequence[str] = (), python: str = PYTHON
+) -> list[str]:
+    """Build the command that runs the tests at `target` and reports them as events."""
+    runner = [python, "-c", _BOOTSTRAP, _read_runner_source()]
+    return [*runner, draft_path, *_PYTEST_OPTIONS, *options, target]
 
 
 @cache
-def _runner() -> str:
+def _read_runner_source() -> str:
     return Path(__file__).with_name("pytest_runner.py").read_text(encoding="utf-8")
 
 
-def command(draft: str, *arguments: str, python: str = PYTHON) -> list[str]:
-    """`draft` is the name of its file. The last argument names the tests."""
-    # Within a package, a module such as types.py would hide Python's own.
-    start = "import sys; sys.path.remove(''); exec(sys.argv.pop(1))"
-    return [python, "-c", start, _runner(), draft, *_OPTIONS, *arguments]
+def events_of(result: ProcessResult) -> list[Event]:
+    """Parse the events that the runner printed, in their order."""
+    events: list[Event] = []
+    for line in result.stdout.splitlines():
+        events.extend(json_objects(line))
+    return events
 
 
-def events_of(ran: ProcessResult) -> list[Event]:
-    return [found for line in ran.stdout.splitlines() for found in json_objects(line)]
-
-
-def found_tests(events: list[Event]) -> bool:
-    """Also those that could not be imported."""
+def has_tests(events: list[Event]) -> bool:
+    """Tell whether pytest found any tests. A test file that could not be imported counts."""
     return any(event.get("collected") or "broken" in event for event in events)
 
 
-def _not_importable(reason: str) -> CheckResult:
-    return DetailedResult(False, f"The code cannot be imported. {reason}", 2, import_failed=True)
+def judge_test_run(result: ProcessResult) -> CheckResult:
+    """Turn a run of the tests into a verdict on the draft."""
+    events = events_of(result)
+    latest: Event = {}  # This holds the last value that was reported for each key.
+    for event in events:
+        latest.update(event)
+
+    if "broken" in latest:
+        return _build_import_failure(_describe_failure(latest["broken"]))
+    if result.limit:
+        feedback = f"The code was stopped {_describe_progress(latest)}: {result.limit}."
+        return CheckResult(passed=False, feedback=feedback, distance=_DISTANCE_STOPPED)
+    if not events and "while loading conftest" in result.stderr:
+        return _build_import_failure(clip_middle(result.output, 600))
+
+    reports = [event for event in events if "outcome" in event]
+    total = latest.get("collected", 0)
+    reported_tests = {report["test"] for report in reports}
+    if "finished" not in latest or len(reported_tests) < total:
+        feedback = f"The code ended the process {_describe_progress(latest)}. It must not exit."
+        return CheckResult(passed=False, feedback=feedback, distance=_DISTANCE_NOT_TESTED)
+    return _judge_finished_run(reports, total, exit_status=latest["finished"], stderr=result.stderr)
 
 
-def verdict_of(ran: ProcessResult) -> CheckResult:
-    events = events_of(ran)
-    last = {key: value for event in events for key, value in event.items()}
-    if "broken" in last:
-        return _not_importable(_account(last["broken"]))
-    during = " while it was imported"
-    if "started" in last:
-        during = f" during {last['started']}" + (f", with {last['case']}" if last["case"] else "")
-    if ran.limit:
-        return CheckResult(False, f"The code was stopped{during}: {ran.limit}.", 1.5)
-    results = [event for event in events if "outcome" in event]
-    total = last.get("collected", 0)
-    if not events and "while loading conftest" in ran.stderr:
-        return _not_importable(ends(ran.output, 600))
-    if "finished" not in last or len({event["test"] for event in results}) < total:
-        return CheckResult(False, f"The code ended the process{during}. It must not exit.", 2)
-    failures = {e["test"]: _account(e) for e in results if e["outcome"] == "failed"}
-    if not (failures or any(event["outcome"] == "passed" for event in results)):
-        return CheckResult(False, "No test ran: none was collected, or all were skipped.", 2)
-    if last["finished"] and not failures:  # as when coverage is too low
-        return CheckResult(False, f"No test failed, but pytest did: {ran.stderr.strip()[-500:]}", 0)
-    ways = {e["test"]: _way(e) for e in results if e["outcome"] == "failed"}
+def _judge_finished_run(
+    reports: list[Event], total: int, exit_status: int, stderr: str
+) -> CheckResult:
+    """Give the verdict on a run in which each of the `total` tests reported an outcome."""
+    failed = {report["test"]: report for report in reports if report["outcome"] == "failed"}
+    any_passed = any(report["outcome"] == "passed" for report in reports)
+    if not failed and not any_passed:
+        feedback = "No test ran: none was collected, or all were skipped."
+        return CheckResult(passed=False, feedback=feedback, distance=_DISTANCE_NOT_TESTED)
+    if not failed and exit_status != 0:
+        # A plugin can fail the run, as when coverage is too low.
+        feedback = f"No test failed, but pytest did: {stderr.strip()[-500:]}"
+        return CheckResult(passed=False, feedback=feedback, distance=0)
+    descriptions = {test: _describe_failure(report) for test, report in failed.items()}
     return DetailedResult(
-        not failures, summary(failures, total), len(failures) / total, "", ways, total
+        passed=not failed,
+        feedback=summary(descriptions, total),
+        distance=len(failed) / total,
+        failures={test: _describe_symptom(report) for test, report in failed.items()},
+        tests=total,
     )
 
 
-def require_sound(ran: ProcessResult, path: str, fix: str) -> None:
-    """Find the faults of the tests themselves, so that none is blamed on a draft."""
-    events = events_of(ran)
+def _build_import_failure(reason: str) -> CheckResult:
+    return DetailedResult(
+        passed=False,
+        feedback=f"The code cannot be imported. {reason}",
+        distance=_DISTANCE_NOT_TESTED,
+        import_failed=True,
+    )
+
+
+def require_runnable_tests(result: ProcessResult, path: str, fix: str) -> None:
+    """Raise SetupError if the run shows a fault in the tests, so that no draft is blamed for it.
+
+    `fix` is the advice to give if a module or a fixture is missing.
+    """
+    events = events_of(result)
     for event in events:
         details = event.get("broken", event)
-        if details.get("missing") or str(details.get("error")).startswith("FixtureLookupError"):
-            cause = details["error"] if details["missing"] else f"{event['test']} lacks a fixture"
-            raise SetupError(f"{path} cannot run: {cause}. {fix}")
-        if regex.match("(Syntax|Indentation)Error", details.get("error", "")):
-            raise SetupError(f"{path} cannot run: {details['error']}. Correct that first.")
-    crashed = regex.search(r"\b(ModuleNotFound|Syntax|Indentation)Error|ERROR: ", ran.stderr)
-    if crashed and not found_tests(events):
-        raise SetupError(f"{path} cannot run: {ends(ran.stderr.strip(), 400)}")
+        error = details.get("error", "")
+        if details.get("missing"):
+            raise SetupError(f"{path} cannot run: {error}. {fix}")
+        if error.startswith("FixtureLookupError"):
+            raise SetupError(f"{path} cannot run: {event['test']} lacks a fixture. {fix}")
+        if error.startswith(("SyntaxError", "IndentationError")):
+            raise SetupError(f"{path} cannot run: {error}. Correct that first.")
+    if _STARTUP_ERROR.search(result.stderr) and not has_tests(events):
+        raise SetupError(f"{path} cannot run: {clip_middle(result.stderr.strip(), 400)}")
 
 
 def summary(failures: dict[str, str], total: int) -> str:
-    shown = [f"{clip(test, 100)}: {account}" for test, account in list(failures.items())[:3]]
-    return "\n".join([f"{len(failures)} of {total} tests failed.", *shown])
+    """Say how many tests failed, and how the first few did. `failures` is keyed by test name."""
+    lines = [f"{len(failures)} of {total} tests failed."]
+    for test, description in list(failures.items())[:_MAX_FAILURES_SHOWN]:
+        lines.append(f"{clip(test, 100)}: {description}")
+    return "\n".join(lines)
 
 
-def _way(event: dict[str, Any]) -> str:
-    """How a test failed, without what differs between runs or between solutions."""
-    error = regex.sub(r" at 0x\w+", "", str(event.get("error", "It failed.")))
+def _describe_progress(latest: Event) -> str:
+    """Say where an unfinished run had got to, as in "during test_sum, with n=3"."""
+    if "started" not in latest:
+        return "while it was imported"
+    if latest["case"]:
+        return f"during {latest['started']}, with {latest['case']}"
+    return f"during {latest['started']}"
+
+
+def _describe_symptom(details: Event) -> str:
+    """Say how a test failed, leaving out what differs between runs or between drafts.
+
+    Two drafts that fail a test in the same way therefore get the same text.
+    """
+    error = _ADDRESS.sub("", str(details.get("error", "It failed.")))
     lines = [line.strip() for line in error.removeprefix("AssertionError: ").splitlines()]
-    error = " ".join(lines[:1] + [line[1:].strip() for line in lines if "where" in line[:9]])
-    statement = event.get("statement")
-    return clip(f"`{statement}` gave: {error}" if statement else error, 450)
+    where_lines = [line for line in lines if "where" in line[:_WHERE_COLUMNS]]
+    explanations = [line[1:].strip() for line in where_lines]  # Each starts with a "+".
+    symptom = " ".join(lines[:1] + explanations)
+    if details.get("statement"):
+        symptom = f"`{details['statement']}` gave: {symptom}"
+    return clip(symptom, 450)
 
 
-def _account(event: dict[str, Any]) -> str:
-    after = f", after {event['cause']}" if event.get("cause") else ""
-    raised = f" (raised at `{event['line']}`{after})" if event.get("line") else ""
-    return (f"with {event['case']}, " if event.get("case") else "") + _way(event) + raised
+def _describe_failure(details: Event) -> str:
+    """Tell the writer how a test failed: its case, the symptom and the line that raised."""
+    description = _describe_symptom(details)
+    if details.get("case"):
+        description = f"with {details['case']}, {description}"
+    if details.get("line"):
+        cause = f", after {details['cause']}" if details.get("cause") else ""
+        description += f" (raised at `{details['line']}`{cause})"
+    return description

@@ -1,7 +1,28 @@
-"""Runs inside the sandbox, as a script: run pytest and report each test as a line of JSON.
+"""A script that runs pytest inside the sandbox, and reports each event as a line of JSON.
 
-An exit code or printed text proves nothing, since the code under test can make either.
-The first argument is the draft's file. A project's own Python and pytest may be old.
+An exit code or printed text proves nothing, since the code under test can produce either. So
+the events have stdout to themselves, and everything else that is printed goes to stderr.
+
+The first argument is the draft's file. The rest are pytest's, and the last of them names the
+tests. The script runs under the project's own Python and pytest, which may be old, so it avoids
+recent syntax and imports nothing from this package.
+
+The events have these keys:
+
+    collected       The number of tests that pytest found.
+    broken, file    The details of an error in importing a test file, and that file.
+    started, case   The test that is about to run, and its parameters.
+    test, outcome   A test, and "passed", "failed" or "skipped". The details of any error are
+                    added, and for a failure so are `case` and the test's `source`.
+    finished        pytest's exit status.
+
+The details of an error have these keys, which are empty where they do not apply:
+
+    error           The exception's type and message.
+    cause           The earlier exception that it was raised from, if it arose in the draft.
+    statement       The line of the test that was running.
+    line            The line of the draft that was running.
+    missing         The name of the module that could not be found.
 """
 
 from __future__ import annotations
@@ -16,90 +37,150 @@ from typing import Any
 
 import pytest
 
-
-def describe(error: BaseException) -> dict[str, Any]:
-    while isinstance(error, pytest.Collector.CollectError) and error.__cause__:
-        error = error.__cause__
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [f for f in frames if f.filename.startswith(FOLDER) and "site-packages" not in f.filename]
-    in_draft = [frame for frame in frames if frame.filename == DRAFT]
-    before = frames[: frames.index(in_draft[0])] if in_draft else frames
-    in_test = [frame for frame in own if frame in before]
-    cause = error.__cause__ or error.__context__
-    return {
-        "cause": f"{type(cause).__name__}: {cause}"[:200] if cause and in_draft else "",
-        "error": f"{type(error).__name__}: {error}"[:600].replace(FOLDER + os.sep, ""),
-        "statement": (in_test[-1].line or "")[:300] if in_test else "",
-        "line": (in_draft[-1].line or "")[:200] if in_draft else "",
-        "missing": error.name if isinstance(error, ModuleNotFoundError) else None,
-    }
+STDOUT = 1
+STDERR = 2
+# Only the first failures carry their test's source, because the sandbox limits output.
+MAX_FAILURES_WITH_SOURCE = 8
 
 
-def name_of(nodeid: str) -> str:
-    return nodeid if ONE_OF_MANY else nodeid.partition("::")[2]
+def format_error(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"
 
 
-def case_of(item: pytest.Item) -> str:
-    """The values of a parametrised test, which its name may not show."""
-    values = getattr(getattr(item, "callspec", None), "params", {})
-    return ", ".join(f"{name}={value!r}"[:200] for name, value in values.items())
+def format_last_line(frames: list[traceback.FrameSummary]) -> str:
+    """Return the source line of the innermost frame, or "" if there is none."""
+    if not frames:
+        return ""
+    return frames[-1].line or ""
 
 
-def source_of(item: pytest.Item) -> str:
+def format_case(item: pytest.Item) -> str:
+    """Format the values of a parametrised test, which its name may not show."""
+    callspec = getattr(item, "callspec", None)
+    parameters = getattr(callspec, "params", {})
+    return ", ".join(f"{name}={value!r}"[:200] for name, value in parameters.items())
+
+
+def read_source(item: pytest.Item) -> str:
+    """Return the source of a test's function, or "" if it has none that can be read."""
+    function: Any = getattr(item, "function", None)
     try:
-        return inspect.getsource(getattr(item, "function", None))[:2000]  # type: ignore[arg-type]
+        return inspect.getsource(function)[:2000]
     except (OSError, TypeError):
         return ""
 
 
+def draft_dodged_test(report: pytest.TestReport, details: dict[str, Any]) -> bool:
+    """Tell whether the draft itself called `pytest.skip` or `pytest.xfail`, to avoid failing."""
+    raised_in_draft = bool(details.get("line"))
+    if not raised_in_draft:
+        return False
+    called_skip = report.skipped and "Skipped" in details["error"][: len("Skipped:")]
+    called_xfail = details["error"].startswith("XFailed")
+    return bool(called_skip or called_xfail)
+
+
 class Reporter:
-    def __init__(self, channel: int) -> None:
-        self.channel, self.failures = channel, 0
+    """A pytest plugin that writes events to the file descriptor `channel`."""
+
+    def __init__(self, channel: int, folder: str, draft_file: str, runs_folder: bool) -> None:
+        self.channel = channel
+        self.folder = folder
+        self.draft_file = draft_file
+        self.runs_folder = runs_folder
+        self.failure_count = 0
 
     def send(self, **event: Any) -> None:
         os.write(self.channel, json.dumps(event).encode() + b"\n")
 
+    def format_test_name(self, item: pytest.Item) -> str:
+        """Name a test. Its file is part of the name only when a whole folder is run."""
+        if self.runs_folder:
+            return item.nodeid
+        _file, _, name = item.nodeid.partition("::")
+        return name
+
+    def is_user_code(self, frame: traceback.FrameSummary) -> bool:
+        return frame.filename.startswith(self.folder) and "site-packages" not in frame.filename
+
+    def describe_error(self, error: BaseException) -> dict[str, Any]:
+        """Return the details of an error, with the keys that the module's docstring lists."""
+        # pytest wraps an error in importing a test file in one of its own.
+        while isinstance(error, pytest.Collector.CollectError) and error.__cause__:
+            error = error.__cause__
+        frames = traceback.extract_tb(error.__traceback__)
+        draft_frames = [frame for frame in frames if frame.filename == self.draft_file]
+        before_draft = frames[: frames.index(draft_frames[0])] if draft_frames else frames
+        test_frames = [
+            frame for frame in frames if self.is_user_code(frame) and frame in before_draft
+        ]
+        cause = error.__cause__ or error.__context__
+        return {
+            "cause": format_error(cause)[:200] if cause and draft_frames else "",
+            "error": format_error(error)[:600].replace(self.folder + os.sep, ""),
+            "statement": format_last_line(test_frames)[:300],
+            "line": format_last_line(draft_frames)[:200],
+            "missing": error.name if isinstance(error, ModuleNotFoundError) else None,
+        }
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> None:
-        config.option.numprocesses = 0  # the workers of xdist would not report here
+        # This turns off pytest-xdist, whose workers would not report to this plugin.
+        config.option.numprocesses = 0
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.send(collected=len(session.items))
 
     def pytest_exception_interact(self, node: Any, call: pytest.CallInfo[Any]) -> None:
         if call.when == "collect" and call.excinfo:
-            self.send(broken=describe(call.excinfo.value), file=node.nodeid)
+            self.send(broken=self.describe_error(call.excinfo.value), file=node.nodeid)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        self.send(started=name_of(item.nodeid)[:200], case=case_of(item))
+        self.send(started=self.format_test_name(item)[:200], case=format_case(item))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, Any, None]:
-        report = (yield).get_result()
-        details = describe(call.excinfo.value) if call.excinfo else {}
-        dodged = report.skipped and details.get("line") and "Skipped" in details["error"][:8]
-        dodged = dodged or (details.get("line") and details["error"].startswith("XFailed"))
-        if call.when == "call" or not report.passed:
-            outcome = "failed" if dodged else report.outcome
-            if outcome == "failed":
-                self.failures += 1
-                details.update(
-                    case=case_of(item), source=source_of(item) if self.failures < 9 else ""
-                )
-            self.send(test=name_of(item.nodeid), outcome=outcome, **details)
+        """Report the outcome of a test, and of a setup or teardown that did not pass."""
+        hook_result = yield
+        report = hook_result.get_result()
+        details = self.describe_error(call.excinfo.value) if call.excinfo else {}
+        if call.when != "call" and report.passed:
+            return
+        outcome = "failed" if draft_dodged_test(report, details) else report.outcome
+        if outcome == "failed":
+            self.failure_count += 1
+            includes_source = self.failure_count <= MAX_FAILURES_WITH_SOURCE
+            details["case"] = format_case(item)
+            details["source"] = read_source(item) if includes_source else ""
+        self.send(test=self.format_test_name(item), outcome=outcome, **details)
 
     def pytest_sessionfinish(self, exitstatus: int) -> None:
         self.send(finished=int(exitstatus))
 
 
+def main() -> int:
+    draft_path = sys.argv[1]
+    pytest_arguments = sys.argv[2:]
+    folder = os.path.realpath(os.curdir)
+
+    # A package must stay off the import path, or its modules could hide Python's own. But a draft
+    # that is tested alone can be imported from nowhere else.
+    if draft_path == "solution.py" or "__init__.py" not in os.listdir():  # noqa: PTH208
+        sys.path.insert(0, folder)
+
+    event_channel = os.dup(STDOUT)
+    os.dup2(STDERR, STDOUT)
+    reporter = Reporter(
+        event_channel,
+        folder,
+        draft_file=os.path.realpath(draft_path),
+        runs_folder=os.path.isdir(pytest_arguments[-1]),  # noqa: PTH112
+    )
+    return pytest.main(pytest_arguments, plugins=[reporter])
+
+
 if __name__ == "__main__":
-    FOLDER = os.path.realpath(os.curdir)
-    DRAFT, ONE_OF_MANY = os.path.realpath(sys.argv[1]), os.path.isdir(sys.argv[-1])  # noqa: PTH112
-    if sys.argv[1] == "solution.py" or "__init__.py" not in os.listdir():  # noqa: PTH208
-        sys.path.insert(0, FOLDER)
-    reporter = Reporter(os.dup(1))
-    os.dup2(2, 1)
-    sys.exit(pytest.main(sys.argv[2:], plugins=[reporter]))
+    sys.exit(main())

@@ -1,117 +1,172 @@
-"""`pytest=`: run tests against the draft, in its project or as the module `solution`."""
+"""The check `pytest=`, which runs tests against the draft.
+
+Here the draft is tested alone, as the module `solution`. A draft that belongs to a project is
+handed on to `project_suite`.
+"""
 
 import ast
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import regex
 
-from reflection_graph.checks import pytest_events
 from reflection_graph.checks.base import Check, CheckResult
-from reflection_graph.checks.code import SOLUTION, python_tool
-from reflection_graph.checks.probes import HOLLOW, JUNK, MARK, NOTHING, Unrelated, alike
-from reflection_graph.checks.project_suite import in_project
-from reflection_graph.checks.pytest_events import require_sound, verdict_of
+from reflection_graph.checks.code import SOLUTION_FILE, python_tool
+from reflection_graph.checks.probes import (
+    JUNK_PROBE,
+    NONE_PROBE,
+    PROBE_MARKER,
+    RAISING_PROBE,
+    UnrelatedTestsError,
+    ended_alike,
+)
+from reflection_graph.checks.project_suite import build_project_check
+from reflection_graph.checks.pytest_events import (
+    build_pytest_command,
+    judge_test_run,
+    require_runnable_tests,
+)
 from reflection_graph.errors import SetupError
 from reflection_graph.io.files import read_text
-from reflection_graph.sandbox.bubblewrap import too_wide
-from reflection_graph.sandbox.project import declaring_utf8
-from reflection_graph.sandbox.scratch import Sandbox
-from reflection_graph.sandbox.supervision import ProcessResult
+from reflection_graph.sandbox.result import ProcessResult
+from reflection_graph.sandbox.scratch import Sandbox, declare_utf8
+from reflection_graph.sandbox.visibility import contains_home
 from reflection_graph.text import clip
 
 logger = logging.getLogger("reflection_graph")
-SHOWN_CHARS = 2500  # of the test file, to the generator
-CROWDED = 200
-_OPTIONS = ["-o", "verbosity_assertions=1", "--rootdir=.", "-p", "no:cacheprovider"]
+
+_MAX_TEST_CHARS_SHOWN = 2500
+_MAX_TEST_FILES_READ = 200
+_MAX_NEIGHBOURS = 200
+_PYTEST_OPTIONS = ["-o", "verbosity_assertions=1", "--rootdir=.", "-p", "no:cacheprovider"]
+# Whoever imports a module with this source gets the module `solution` in its place.
+_ALIAS_MODULE = "import sys, solution\nsys.modules[__name__] = solution\n"
 
 
 class Suite(NamedTuple):
-    """The source of tests, with the neighbours that they may use."""
+    """Tests that run against a draft in a scratch folder, where it is the module `solution`.
+
+    Attributes:
+        source: The text of the tests.
+        sandbox: Where they run.
+        target: The file that `source` is written to, or a folder of tests among `user_paths`.
+        user_paths: The user's files and folders that appear beside the draft.
+        selector: What follows `target` to pick out some of the tests, such as "::test_sum".
+    """
 
     source: str
     sandbox: Sandbox
-    name: str = "test_it.py"  # of their file, or of a folder that is shown
-    shown: Sequence[Path] = ()
-    node: str = ""  # as in "::test_sum"
+    target: str = "test_it.py"
+    user_paths: Sequence[Path] = ()
+    selector: str = ""
 
     def run(self, draft: str) -> ProcessResult:
-        alias = "import sys, solution\nsys.modules[__name__] = solution\n"
-        files = {f"{self.sandbox.module}.py": alias, SOLUTION: draft}
-        if self.name.endswith(".py"):
-            files[self.name] = declaring_utf8(self.source)
-        argv = pytest_events.command(SOLUTION, *_OPTIONS, self.name + self.node)
-        return self.sandbox.run(argv, files, self.shown)
+        """Run the tests. The result's stdout holds their events: see `pytest_events`."""
+        files = {f"{self.sandbox.module_name}.py": _ALIAS_MODULE}
+        # If the module's name is `solution` itself, the draft replaces the alias.
+        files[SOLUTION_FILE] = draft
+        if self.target.endswith(".py"):
+            files[self.target] = declare_utf8(self.source)
+        argv = build_pytest_command(SOLUTION_FILE, self.target + self.selector, _PYTEST_OPTIONS)
+        return self.sandbox.run(argv, files, self.user_paths)
 
     def judge(self, draft: str) -> CheckResult:
-        return verdict_of(self.run(draft))
+        """Run the tests, and return their verdict on the draft."""
+        return judge_test_run(self.run(draft))
 
 
-def _neighbours(file: Path, source: str) -> list[Path]:
-    """What lies beside the test, without hidden files and links that lead away."""
-    folder = file.parent
-    entries = [
-        entry
-        for entry in folder.iterdir()
-        if not entry.name.startswith((".", "__"))
-        and entry.resolve().is_relative_to(folder)
-        and (entry.is_file() or entry.is_dir())
-    ]
-    if too_wide(folder) or len(entries) > CROWDED:
-        named = set(regex.findall(r"[\w.-]+", source)) | {"conftest.py"}
-        named |= {f"{word}.py" for word in regex.findall(r"\w+", source)}
-        return [entry for entry in entries if entry.name in named and not too_wide(entry)]
-    return entries
+def pytest(spec: str, tests: str, sandbox: Sandbox) -> Check:
+    """Build the check `pytest=`. `tests` is a file, a folder, or one test as "FILE::NAME".
 
-
-def pytest(spec: str, value: str, sandbox: Sandbox) -> Check:
-    """Tests that import the draft by a bare name can do without its project."""
-    path = value.partition("::")[0]
-    source = _source(path)
-
-    needs_no_project = _imports("solution", source) and Path(path).is_file()
-    if sandbox.file and (sandbox.in_place or not needs_no_project):
+    The tests run in the draft's project if it has one. If that cannot be set up, tests that import
+    the draft by a bare name run without it.
+    """
+    path, _, _ = tests.partition("::")
+    source = _read_tests(path)
+    is_standalone_file = _imports_module(source, "solution") and Path(path).is_file()
+    prefers_project = sandbox.in_place or not is_standalone_file
+    if sandbox.file and prefers_project:
         try:
-            return in_project(spec, value, sandbox)
+            return build_project_check(spec, tests, sandbox)
         except SetupError as error:
-            bare = _imports(sandbox.module, source) and not isinstance(error, Unrelated)
-            if not (bare or regex.search(r"\bsolution\b", source)):
+            if not _can_run_without_project(source, sandbox, error):
                 raise
-    return _alone(spec, value, source, sandbox)
+    return _build_standalone_check(spec, tests, source, sandbox)
 
 
-def _imports(module: str, source: str) -> bool:
-    return bool(regex.search(rf"(?m)^\s*(?:from|import(?: [\w, ]+,)?) {module}\b(?!\.)", source))
+def showing(suite: Suite) -> str:
+    """Write the part of the prompt that shows the tests to the writer.
+
+    The tests' imports from the draft are replaced by a sentence, because a small model would copy
+    them into the draft, which would then import itself.
+    """
+    # This matches "from solution import add, subtract", and captures the names.
+    draft_import = rf"(?m)^from (?:solution|{suite.sandbox.module_name}) import ([\w, ]+?) *\n"
+    names = ", ".join(regex.findall(draft_import, suite.source))
+    source = clip(regex.sub(draft_import, "", suite.source).strip(), _MAX_TEST_CHARS_SHOWN)
+    instruction = f"Define {names}" if names else "Write the module `solution`"
+    return f"{instruction} so that these tests pass:\n```python\n{source}\n```"
 
 
-def _source(path: str) -> str:
-    """Of a test file, or of the first ones in a folder."""
-    if Path(path).is_dir():
-        files = sorted({*Path(path).glob("*.py"), *Path(path).glob("[!.]*/test_*.py")})
-        return "\n".join(read_text(file) for file in files[:CROWDED] if file.stat().st_size)
-    return read_text(path)
+def _read_tests(path: str) -> str:
+    """Read a test file, or join the first Python files in a folder of tests."""
+    if not Path(path).is_dir():
+        return read_text(path)
+    folder = Path(path)
+    files = sorted({*folder.glob("*.py"), *folder.glob("[!.]*/test_*.py")})[:_MAX_TEST_FILES_READ]
+    return "\n".join(read_text(file) for file in files if file.stat().st_size > 0)
 
 
-def _alone(spec: str, value: str, source: str, sandbox: Sandbox) -> Check:
-    path, colons, node = value.partition("::")
-    if (file := Path(path).resolve()).is_dir():
-        if too_wide(file) or file == Path.cwd():
-            raise SetupError(f"Name the folder that holds the tests alone, not {path}.")
-        suite = Suite(source, sandbox, file.name, [file])
+def _imports_module(source: str, module: str) -> bool:
+    # For the module `cart`, this matches "from cart import add" and "import os, cart", but not
+    # "import cart.items".
+    pattern = rf"(?m)^\s*(?:from|import(?: [\w, ]+,)?) {module}\b(?!\.)"
+    return bool(regex.search(pattern, source))
+
+
+def _can_run_without_project(source: str, sandbox: Sandbox, project_error: SetupError) -> bool:
+    """Tell whether tests that were refused in their project could reach the draft without it."""
+    if regex.search(r"\bsolution\b", source):
+        return True
+    if isinstance(project_error, UnrelatedTestsError):
+        # The tests ignore the draft, so a module of its name that they import is another file.
+        return False
+    return _imports_module(source, sandbox.module_name)
+
+
+def _build_standalone_check(spec: str, tests: str, source: str, sandbox: Sandbox) -> Check:
+    """Build the check for tests that run without a project, and try them on probes."""
+    path, separator, test_name = tests.partition("::")
+    if Path(path).resolve().is_dir():
+        suite = _build_folder_suite(path, source, sandbox)
     else:
-        _require_test_file(file, path, source, sandbox)
-        suite = Suite(source, sandbox, f"{file.stem}.py", _neighbours(file, source), colons + node)
-    python_tool("pytest", sandbox)
-    _require_usable(suite, path)
-    check = Check(spec, lambda it: suite.judge(it.draft), kind="code", context=showing(suite))
-    return replace(check, paths=(path,), runs_tests=True)
+        suite = _build_file_suite(path, separator + test_name, source, sandbox)
+    python_tool("pytest", sandbox)  # This raises if pytest is missing or the sandbox cannot start.
+    _require_useful_tests(suite, path)
+    return Check(
+        spec,
+        lambda check_input: suite.judge(check_input.draft),
+        kind="code",
+        context=showing(suite),
+        paths=(path,),
+        runs_tests=True,
+    )
 
 
-def _require_test_file(file: Path, path: str, source: str, sandbox: Sandbox) -> None:
-    if file.suffix.lower() != ".py" or file.stem in ("solution", sandbox.module):
+def _build_folder_suite(path: str, source: str, sandbox: Sandbox) -> Suite:
+    folder = Path(path).resolve()
+    # The draft can read the whole folder, so it must not be one that holds much else.
+    if contains_home(folder) or folder == Path.cwd():
+        raise SetupError(f"Name the folder that holds the tests alone, not {path}.")
+    return Suite(source, sandbox, target=folder.name, user_paths=[folder])
+
+
+def _build_file_suite(path: str, selector: str, source: str, sandbox: Sandbox) -> Suite:
+    file = Path(path).resolve()
+    has_name_of_draft = file.stem in ("solution", sandbox.module_name)
+    if file.suffix.lower() != ".py" or has_name_of_draft:
         raise SetupError(f"The test file {path} needs another name, such as test_it.py.")
     try:
         ast.parse(source)
@@ -119,26 +174,49 @@ def _require_test_file(file: Path, path: str, source: str, sandbox: Sandbox) -> 
         raise SetupError(
             f"The test file {path} has a syntax error in line {error.lineno}: {error.msg}."
         ) from None
+    neighbours = _find_neighbours(file, source)
+    return Suite(source, sandbox, f"{file.stem}.py", user_paths=neighbours, selector=selector)
 
 
-def showing(suite: Suite) -> str:
-    """The tests, for the generator. A small model would copy their import of its own module."""
-    own_import = rf"(?m)^from (?:solution|{suite.sandbox.module}) import ([\w, ]+?) *\n"
-    names = ", ".join(regex.findall(own_import, suite.source))
-    shown = clip(regex.sub(own_import, "", suite.source).strip(), SHOWN_CHARS)
-    lead = f"Define {names} so that" if names else "Write the module `solution` so that"
-    return f"{lead} these tests pass:\n```python\n{shown}\n```"
+def _find_neighbours(test_file: Path, source: str) -> list[Path]:
+    """List the files and folders beside a test file that its tests may use.
+
+    Hidden files are left out, and so are links that lead elsewhere. In the home folder or a crowded
+    one, only conftest.py and what the tests mention by name are listed.
+    """
+    folder = test_file.parent
+    neighbours = []
+    for entry in folder.iterdir():
+        is_hidden = entry.name.startswith((".", "__"))
+        if is_hidden or not entry.resolve().is_relative_to(folder):
+            continue
+        if entry.is_file() or entry.is_dir():
+            neighbours.append(entry)
+    if not contains_home(folder) and len(neighbours) <= _MAX_NEIGHBOURS:
+        return neighbours
+
+    file_names = regex.findall(r"[\w.-]+", source)
+    module_files = [f"{word}.py" for word in regex.findall(r"\w+", source)]
+    mentioned = {"conftest.py", *file_names, *module_files}
+    return [entry for entry in neighbours if entry.name in mentioned and not contains_home(entry)]
 
 
-def _require_usable(suite: Suite, path: str) -> None:
-    hollow = suite.run(HOLLOW)
-    how = "Import it with `from solution import ...`, or name its file in your project with -o."
-    unused = MARK not in hollow.output and alike(hollow, suite.run(JUNK))
-    require_sound(hollow, path, how if unused else "Install it, or put it beside the test.")
-    if unused:
-        raise SetupError(f"{path} never uses the draft. {how}")
-    if verdict_of(hollow).passed and verdict_of(suite.run(NOTHING)).passed:
-        weak = f"{path} passes a module that does nothing, so it proves little."
+def _require_useful_tests(suite: Suite, path: str) -> None:
+    """Try the tests on probes, and raise SetupError if they cannot run or never use the draft.
+
+    Tests that pass a module that does nothing get a warning. They are refused if a file is fixed
+    in place.
+    """
+    on_raising = suite.run(RAISING_PROBE)
+    probe_was_imported = PROBE_MARKER in on_raising.output
+    if not probe_was_imported and ended_alike(on_raising, suite.run(JUNK_PROBE)):
+        fix = "Import it with `from solution import ...`, or name its file in your project with -o."
+        require_runnable_tests(on_raising, path, fix)
+        raise SetupError(f"{path} never uses the draft. {fix}")
+    require_runnable_tests(on_raising, path, "Install it, or put it beside the test.")
+
+    if judge_test_run(on_raising).passed and suite.judge(NONE_PROBE).passed:
+        warning = f"{path} passes a module that does nothing, so it proves little."
         if suite.sandbox.in_place:
-            raise SetupError(f"{weak} Name tests that use the file.")
-        logger.warning(weak)
+            raise SetupError(f"{warning} Name tests that use the file.")
+        logger.warning(warning)

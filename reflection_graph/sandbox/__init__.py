@@ -1,1 +1,1 @@
-"""Where model-written code runs: under bubblewrap, within bounds, and never in the user's folder."""
+"""Runs model-written code under bubblewrap, within limits, and never in the user's own folder."""

@@ -1,123 +1,123 @@
-"""What code sees of the machine under bubblewrap."""
+"""Builds the command line of bubblewrap (`bwrap`).
 
-import json
-import os
+The sandbox starts empty. Each `mount_*` function returns the arguments that add something to it.
+"""
+
 import shutil
-import site
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
 from reflection_graph.sandbox import supervision
+from reflection_graph.sandbox.visibility import (
+    PYTHON,
+    SYSTEM_PATHS,
+    find_python_paths,
+    follow_symlinks,
+)
 
+# Every sandbox has this writable folder. It is also HOME and TMPDIR there.
 SCRATCH = "/scratch"
-# Started as ../venv/bin/python, its path leads through a folder that the sandbox does not show.
-PYTHON = os.path.normpath(sys.executable)
-_SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"]
+# The kernel counts threads as processes, so its limit is set well above the supervisor's.
+_THREADS_PER_PROCESS = 8
 
 
-def remedy(complaint: str) -> str:
-    if "uid map: Permission denied" in complaint or "RTM_NEWADDR" in complaint:
+def wrap_command(argv: list[str], mounts: list[str], working_folder: str | Path) -> list[str]:
+    """Return a command that runs `argv` with no network, and with only `mounts` to see."""
+    bwrap = [_find_bwrap(), "--unshare-all", "--die-with-parent", "--new-session"]
+    bwrap += ["--cap-drop", "ALL"]
+    bwrap += ["--proc", "/proc", "--dev", "/dev"]
+    bwrap += mount_writable(SCRATCH)
+    bwrap += mounts
+    for path in ("/", "/dev", "/proc"):
+        bwrap += ["--remount-ro", path]
+    bwrap += ["--chdir", str(working_folder)]
+    prlimit = [
+        "prlimit",
+        f"--data={supervision.MEMORY}",
+        f"--fsize={supervision.DISK}",
+        "--core=0",
+        f"--nproc={_THREADS_PER_PROCESS * supervision.PROCESSES}",
+    ]
+    return [*bwrap, "--", *prlimit, "--", *argv]
+
+
+def mount_read_only(paths: Iterable[str | Path]) -> list[str]:
+    """Show each of the paths that exists, in the same place as outside the sandbox."""
+    arguments = []
+    for path in paths:
+        arguments += ["--ro-bind-try", str(path), str(path)]
+    return arguments
+
+
+def mount_writable(folder: str | Path) -> list[str]:
+    """Add an empty folder that is kept in memory."""
+    return [*_detect_size_option(_find_bwrap()), "--tmpfs", str(folder)]
+
+
+def mount_system(
+    program: str, extra_paths: Sequence[Path] = (), excluded_folder: Path | None = None
+) -> list[str]:
+    """Show the system, Python, `program` and `extra_paths`, all read-only.
+
+    The symbolic links that lead to Python and to `program` are made again inside the sandbox.
+    Nothing is mounted within `excluded_folder`, so the caller can put something else there.
+    """
+
+    def is_excluded(path: str | Path) -> bool:
+        return excluded_folder is not None and Path(path).is_relative_to(excluded_folder)
+
+    visible = SYSTEM_PATHS + [path for path in find_python_paths() if not is_excluded(path)]
+
+    def needs_mount(path: Path) -> bool:
+        is_visible = any(path.is_relative_to(visible_path) for visible_path in visible)
+        return not is_visible and not is_excluded(path)
+
+    visible += [str(path) for path in extra_paths if needs_mount(path)]
+
+    link_targets: dict[Path, Path] = {}
+    base_python = getattr(sys, "_base_executable", "")
+    for executable in (PYTHON, base_python, program):
+        if not Path(executable).is_absolute() or not shutil.which(executable):
+            continue
+        real_file = Path(executable).resolve()
+        if needs_mount(real_file):
+            visible.append(str(real_file))
+        for link in follow_symlinks(Path(executable)):
+            if needs_mount(link):
+                link_targets[link] = real_file
+
+    arguments = mount_read_only(visible)
+    for link, target in link_targets.items():
+        arguments += ["--symlink", str(target), str(link)]
+    return arguments
+
+
+def suggest_fix(stderr: str) -> str:
+    """Tell the user what to do, given what a sandbox printed when it failed to start."""
+    if "uid map: Permission denied" in stderr or "RTM_NEWADDR" in stderr:
         return (
             "AppArmor denies bwrap its user namespace, as on Ubuntu 24.04. As root, run `apt-get "
             "install apparmor-profiles && apparmor_parser -r /usr/share/apparmor/extra-profiles/"
             "bwrap-userns-restrict` or `sysctl kernel.apparmor_restrict_unprivileged_userns=0`"
         )
-    if complaint.startswith("bwrap:"):
+    if stderr.startswith("bwrap:"):
         return "Allow unprivileged user namespaces"
     return f"{PYTHON} does not run in it. Make the environment with another Python"
 
 
-def too_wide(folder: Path) -> bool:
-    """Whether showing this folder would show the home folder."""
-    return Path.home().resolve().is_relative_to(folder.resolve())
-
-
-def _editable_projects() -> Iterator[Path]:
-    from urllib.parse import unquote, urlparse
-
-    for entry in filter(None, sys.path):
-        for record in Path(entry).glob("*.dist-info/direct_url.json"):
-            origin = json.loads(record.read_text(encoding="utf-8"))
-            if origin.get("dir_info", {}).get("editable"):
-                project = Path(unquote(urlparse(origin["url"]).path))
-                yield from (project, project / "src")
-
-
-@cache
-def _python_paths() -> list[str]:
-    """Python and its packages. Of a project folder, only what can be imported."""
-    prefixes = {Path(p) for p in (sys.prefix, sys.base_prefix, site.getusersitepackages())}
-    prefixes.add(Path(sys.base_prefix).resolve())
-    paths = [path for path in prefixes if not too_wide(path)]
-    paths += [p / part for p in prefixes if too_wide(p) for part in ("bin", "lib", "pyvenv.cfg")]
-    added = [Path(p) for p in os.environ.get("PYTHONPATH", "").split(os.pathsep) if p]
-    for folder in [*added, *_editable_projects()]:
-        if folder.is_absolute() and not too_wide(folder):
-            paths += [*folder.glob("*.py"), *(p.parent for p in folder.glob("*/__init__.py"))]
-    return sorted(map(str, paths))
-
-
-def links(program: Path) -> Iterator[Path]:
-    """Each path on the way from a program's name to its file."""
-    yield program
-    for _ in range(40):  # the kernel's own limit
-        if not program.is_symlink():
-            return
-        yield (program := Path(os.path.normpath(program.parent / program.readlink())))
-
-
-def read_only(paths: Iterable[str | Path]) -> list[str]:
-    return [word for path in map(str, paths) for word in ("--ro-bind-try", path, path)]
-
-
-def system(program: str, more: Sequence[Path] = (), without: Path | None = None) -> list[str]:
-    """The system, Python, `program` and `more`, with the links that lead to them."""
-
-    def wanted(path: str | Path) -> bool:
-        return not (without and Path(path).is_relative_to(without))
-
-    def hidden(path: Path) -> bool:
-        return wanted(path) and not any(path.is_relative_to(shown) for shown in visible)
-
-    visible, ways = [*_SYSTEM, *filter(wanted, _python_paths())], dict[Path, Path]()
-    visible += [str(path) for path in more if hidden(path)]
-    for name in (PYTHON, getattr(sys, "_base_executable", ""), program):
-        if Path(name).is_absolute() and shutil.which(name):
-            if hidden(file := Path(name).resolve()):
-                visible.append(str(file))
-            ways |= {link: file for link in links(Path(name)) if hidden(link)}
-    argv = read_only(visible)
-    for link, file in ways.items():
-        argv += ["--symlink", str(file), str(link)]
-    return argv
-
-
-def _program() -> str:
+def _find_bwrap() -> str:
     return shutil.which("bwrap") or "bwrap"
 
 
 @cache
-def _size_option(bwrap: str) -> list[str]:
-    """bubblewrap 0.6 cannot bound a folder, which leaves that to the supervisor."""
+def _detect_size_option(bwrap: str) -> list[str]:
+    """Return the arguments that limit a writable folder's size, if this bubblewrap accepts them.
+
+    Version 0.6 does not. The supervisor alone then enforces the limit.
+    """
     option = ["--size", str(supervision.DISK)]
-    tried = subprocess.run([bwrap, *option, "--version"], capture_output=True)
-    return [] if tried.returncode else option
-
-
-def writable(folder: str | Path) -> list[str]:
-    """An empty folder in memory."""
-    return [*_size_option(_program()), "--tmpfs", str(folder)]
-
-
-def command(mounts: list[str], folder: str | Path) -> list[str]:
-    """What goes before a command, so that it runs in `folder` and sees only `mounts`."""
-    argv = [_program(), "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
-    argv += ["--proc", "/proc", "--dev", "/dev", *writable(SCRATCH), *mounts]
-    for path in ("/", "/dev", "/proc"):
-        argv += ["--remount-ro", path]
-    limits = [f"--data={supervision.MEMORY}", f"--fsize={supervision.DISK}", "--core=0"]
-    limits.append(f"--nproc={8 * supervision.PROCESSES}")
-    return [*argv, "--chdir", str(folder), "--", "prlimit", *limits, "--"]
+    trial = subprocess.run([bwrap, *option, "--version"], capture_output=True)
+    return option if trial.returncode == 0 else []

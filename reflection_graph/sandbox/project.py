@@ -1,213 +1,190 @@
-"""The project around a file, and commands in a copy of it that has the draft at the file's path."""
+"""Runs commands in a copy of the user's project, in which the draft replaces one file."""
 
 import os
 import shutil
-import subprocess
-import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-import regex
-
 from reflection_graph.errors import SetupError
-from reflection_graph.sandbox import bubblewrap
-from reflection_graph.sandbox.bubblewrap import PYTHON, SCRATCH, too_wide
-from reflection_graph.sandbox.scratch import Sandbox, environment
-from reflection_graph.sandbox.supervision import ProcessResult
-from reflection_graph.text import clip
+from reflection_graph.sandbox import bubblewrap, discovery
+from reflection_graph.sandbox.bubblewrap import SCRATCH
+from reflection_graph.sandbox.listing import ListingTimeout, list_files
+from reflection_graph.sandbox.result import ProcessResult
+from reflection_graph.sandbox.scratch import Sandbox, build_environment, declare_utf8
+from reflection_graph.sandbox.supervision import MEGABYTE
+from reflection_graph.sandbox.visibility import contains_home, find_installation_folders
 
+# A project with more than this is not copied.
 MOST_FILES = 20_000
-MOST_BYTES = 100 << 20
-LISTING_SECONDS = 20
-_MARKS = ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "package.json"]
-_MARKS += ["go.mod", "Cargo.toml", "pom.xml", "Gemfile"]
-# Any other hidden file may hold a secret.
-_SETTINGS = regex.compile(
-    r"\.(?:pytest|coveragerc|ruff|mypy|flake8|pylintrc|editorconfig|gitignore|gitkeep|babelrc|swcrc"
-    r"|eslint|prettier|mocharc|nycrc|c8rc|markdownlint|codespellrc|vale|rspec|rubocop)"
-)
+MOST_BYTES = 100 * MEGABYTE
+_MAX_PATH_CHARS = 1000
+
+# The copy is mounted here, read-only. A command must be able to write to the project, so the
+# script first copies it to a writable folder ($0), and then runs the command ($@).
 _INCOMING = "/incoming"
-_COPY_IN = ["/bin/sh", "-c", f'cp -RP --preserve=mode {_INCOMING}/. "$0" && exec "$@"']
+_COPY_THEN_RUN = f'cp -RP --preserve=mode {_INCOMING}/. "$0" && exec "$@"'
 
 
 class Project:
+    """The project around `sandbox.file`. Raises SetupError if there is none, or it is too large.
+
+    Attributes:
+        file: The file that the draft replaces. It need not exist yet.
+        root: The top folder of what is copied.
+        working_folder: Where commands run: the current folder if it is in the project, else `root`.
+        draft_path: The path of `file`, relative to `working_folder`.
+        python: The Python that the project uses.
+        other_files: Every file that is copied, except `file`.
+    """
+
     def __init__(self, sandbox: Sandbox) -> None:
         assert sandbox.file
-        self.sandbox, self.file, here = sandbox, sandbox.file.resolve(), Path.cwd()
-        self.root = _root(self.file, here)
-        self.folder = here if here.is_relative_to(self.root) else self.root  # where commands run
-        self.name = os.path.relpath(self.file, self.folder)
-        near = [*self.file.parents, self.folder, *self.folder.parents]
-        self.homes = [path for path in dict.fromkeys(near) if path.is_relative_to(self.root)]
-        pythons = (venv / "bin/python" for venv in _environments(self.homes))
-        self.python = next(filter(Path.exists, pythons), Path(PYTHON))
-        own = {Path(sys.prefix).resolve(), self.python.parents[1]}
-        self._packages = [path for path in own if path.is_relative_to(self.root)]
-        self._packages += [p for home in self.homes if (p := home / "node_modules").is_dir()]
-        self.others = set(self._files()) - {self.file}
+        current_folder = Path.cwd()
+        self.sandbox = sandbox
+        self.file = sandbox.file.resolve()
+        self.root = discovery.find_root(self.file, current_folder)
+        is_run_from_inside = current_folder.is_relative_to(self.root)
+        self.working_folder = current_folder if is_run_from_inside else self.root
+        self.draft_path = os.path.relpath(self.file, self.working_folder)
+        self._ancestors = discovery.list_ancestors(self.file, self.working_folder, self.root)
+        self.python = discovery.find_python(self._ancestors)
+        self._package_folders = discovery.find_package_folders(
+            self.root, self._ancestors, self.python
+        )
+        self.other_files = set(_list_files_to_copy(self.root)) - {self.file}
 
     @property
     def import_roots(self) -> list[Path]:
-        """They come before any installed copy of the project."""
-        homes = [
-            home for home in self.homes if home in (self.root, self.folder) or _is_marked(home)
-        ]
-        roots = [path for home in homes for path in (home / "src", home) if path.is_dir()]
-        return [path for path in roots if not (path / "__init__.py").exists()]
+        """The folders that the project's Python modules are imported from."""
+        return discovery.find_import_roots(self.root, self.working_folder, self._ancestors)
 
     @property
-    def programs(self) -> str:
-        """PATH, as it is in the project's own shell."""
-        own = [self.python.parent, *(home / "node_modules/.bin" for home in self.homes)]
-        return os.pathsep.join([*map(str, own), environment(SCRATCH)["PATH"]])
+    def search_path(self) -> str:
+        """The value of PATH for commands, with the project's own programs first."""
+        folders = [str(self.python.parent)]
+        folders += [str(ancestor / "node_modules/.bin") for ancestor in self._ancestors]
+        folders.append(build_environment(SCRATCH)["PATH"])
+        return os.pathsep.join(folders)
 
-    def holds(self, path: Path) -> bool:
-        """Whether it is one of the other files that are copied."""
-        return len(str(path)) < 1000 and Path(os.path.realpath(path)) in self.others
+    def has_other_file(self, path: Path) -> bool:
+        """Tell whether `path` leads to one of `other_files`. It may be any guess at a path."""
+        if len(str(path)) >= _MAX_PATH_CHARS:
+            return False
+        return Path(os.path.realpath(path)) in self.other_files
 
-    def current(self) -> bytes | None:
+    def read_original(self) -> bytes | None:
+        """Read what `file` holds on disk. Return None if it does not exist."""
         return self.file.read_bytes() if self.file.is_file() else None
 
-    def _files(self) -> list[Path]:
-        files, size = [], 0
-        for path in _listed(self.root):
-            files.append(path)
-            size += path.lstat().st_size
-            if len(files) > MOST_FILES or size > MOST_BYTES:
-                raise _too_large(self.root)
-        return files
-
-    def run(self, argv: list[str], draft: str | bytes, shown: Sequence[Path] = ()) -> ProcessResult:
-        """The draft is also on stdin. `shown` are files outside the project that `argv` needs."""
-        data = draft if isinstance(draft, bytes) else _as_file(draft, self.file)
-        with tempfile.TemporaryDirectory() as name:
-            copy = Path(name, self.root.name)
-            for path in (*self._files(), self.file, self.folder / "_"):
-                (twin := copy / path.relative_to(self.root)).parent.mkdir(
-                    parents=True, exist_ok=True
-                )
-                if os.path.lexists(path) and not os.path.lexists(twin):
-                    shutil.copy(path, twin, follow_symlinks=False)
-            with (copy / self.file.relative_to(self.root)).open("wb") as file:
-                file.write(data)
-            stdin = data.decode(errors="replace")
-            if self.sandbox.mode == "none":
-                return self._unprotected(argv, copy, stdin)
-            return self._contained(argv, copy, stdin, shown)
-
-    def _variables(self, root: Path, scratch: str) -> dict[str, str]:
-        variables = environment(scratch)
-        paths = [str(root / path.relative_to(self.root)) for path in self.import_roots]
-        paths += filter(None, [variables.get("PYTHONPATH")])
-        return variables | {"PATH": self.programs, "PYTHONPATH": os.pathsep.join(paths), "CI": "1"}
-
-    def _unprotected(self, argv: list[str], copy: Path, stdin: str) -> ProcessResult:
-        for path in self._packages:
-            if not (twin := copy / path.relative_to(self.root)).exists():
-                twin.symlink_to(path)
-        folder = copy / self.folder.relative_to(self.root)
-        return self.sandbox.launch(argv, folder, stdin, self._variables(copy, str(copy.parent)))
-
-    def _contained(
-        self, argv: list[str], copy: Path, stdin: str, shown: Sequence[Path]
+    def run(
+        self, argv: list[str], draft: str | bytes, outside_files: Sequence[Path] = ()
     ) -> ProcessResult:
-        """The copy takes the project's own path, so an editable install leads to the draft too."""
-        tools = [*_installation(Path(argv[0])), *_installation(self.python), Path("/etc/hosts")]
-        if not self.python.is_relative_to(self.root) and not too_wide(self.python.parents[1]):
-            tools.append(self.python.parents[1] / "pyvenv.cfg")
-        mounts = bubblewrap.writable("/tmp")
-        mounts += bubblewrap.system(argv[0], [*tools, *shown], without=self.root)
-        mounts += [*bubblewrap.writable(self.root), *bubblewrap.read_only(self._packages)]
-        mounts += ["--ro-bind", str(copy), _INCOMING, "--dir", str(self.folder)]
-        argv = [*bubblewrap.command(mounts, self.folder), *_COPY_IN, str(self.root), *argv]
-        writable = [SCRATCH, "/tmp", str(self.root)]
-        return self.sandbox.launch(argv, copy, stdin, self._variables(self.root, SCRATCH), writable)
+        """Run `argv` in a fresh copy of the project, with the draft in `file` and also on stdin.
+
+        A draft that is given as bytes is written unchanged. `outside_files` are files that `argv`
+        needs from outside the project.
+        """
+        content = draft if isinstance(draft, bytes) else _encode_draft(draft, self.file)
+        stdin = content.decode(errors="replace")
+        with tempfile.TemporaryDirectory() as temporary:
+            copy_root = Path(temporary, self.root.name)
+            self._copy_to(copy_root)
+            self._path_in_copy(self.file, copy_root).write_bytes(content)
+            if self.sandbox.mode == "none":
+                return self._run_unprotected(argv, copy_root, stdin)
+            return self._run_in_bubblewrap(argv, copy_root, stdin, outside_files)
+
+    def _path_in_copy(self, path: Path, copy_root: Path) -> Path:
+        return copy_root / path.relative_to(self.root)
+
+    def _copy_to(self, copy_root: Path) -> None:
+        """Copy the project, with `file` and the working folder even if git ignores them."""
+        for path in (*_list_files_to_copy(self.root), self.file):
+            destination = self._path_in_copy(path, copy_root)
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            if os.path.lexists(path) and not os.path.lexists(destination):
+                shutil.copy(path, destination, follow_symlinks=False)
+        self._path_in_copy(self.working_folder, copy_root).mkdir(parents=True, exist_ok=True)
+
+    def _build_environment(self, copy_root: Path, scratch_folder: str) -> dict[str, str]:
+        """Build the environment of a command that sees the copy at `copy_root`."""
+        environment = build_environment(scratch_folder)
+        # The copy comes first, so that it is imported in place of any installed version.
+        python_path = [str(self._path_in_copy(folder, copy_root)) for folder in self.import_roots]
+        if environment.get("PYTHONPATH"):
+            python_path.append(environment["PYTHONPATH"])
+        return environment | {
+            "PATH": self.search_path,
+            "PYTHONPATH": os.pathsep.join(python_path),
+            "CI": "1",
+        }
+
+    def _run_unprotected(self, argv: list[str], copy_root: Path, stdin: str) -> ProcessResult:
+        """Run `argv` directly in the copy, which gets links to the project's installed packages."""
+        for package_folder in self._package_folders:
+            link = self._path_in_copy(package_folder, copy_root)
+            if not link.exists():
+                link.symlink_to(package_folder)
+        working_folder = self._path_in_copy(self.working_folder, copy_root)
+        environment = self._build_environment(copy_root, scratch_folder=str(copy_root.parent))
+        return self.sandbox.launch(argv, working_folder, stdin, environment)
+
+    def _run_in_bubblewrap(
+        self, argv: list[str], copy_root: Path, stdin: str, outside_files: Sequence[Path]
+    ) -> ProcessResult:
+        """Run `argv` in a sandbox where the copy has the project's own path.
+
+        That way an editable install of the project also leads to the draft.
+        """
+        extra_paths = [*self._find_tool_paths(Path(argv[0])), *outside_files]
+        mounts = bubblewrap.mount_writable("/tmp")
+        mounts += bubblewrap.mount_system(argv[0], extra_paths, excluded_folder=self.root)
+        mounts += bubblewrap.mount_writable(self.root)
+        mounts += bubblewrap.mount_read_only(self._package_folders)
+        mounts += ["--ro-bind", str(copy_root), _INCOMING]
+        mounts += ["--dir", str(self.working_folder)]
+
+        copy_then_run = ["/bin/sh", "-c", _COPY_THEN_RUN, str(self.root), *argv]
+        command = bubblewrap.wrap_command(copy_then_run, mounts, self.working_folder)
+        environment = self._build_environment(self.root, scratch_folder=SCRATCH)
+        writable_folders = [SCRATCH, "/tmp", str(self.root)]
+        return self.sandbox.launch(command, copy_root, stdin, environment, writable_folders)
+
+    def _find_tool_paths(self, program: Path) -> list[Path]:
+        """List what `program` and the project's Python need, beyond what every sandbox shows."""
+        paths = [*find_installation_folders(program), *find_installation_folders(self.python)]
+        paths.append(Path("/etc/hosts"))  # Without it, the name "localhost" does not resolve.
+        virtual_environment = self.python.parents[1]
+        is_outside_project = not self.python.is_relative_to(self.root)
+        if is_outside_project and not contains_home(virtual_environment):
+            paths.append(virtual_environment / "pyvenv.cfg")
+        return paths
 
 
-def _as_file(draft: str, file: Path) -> bytes:
-    source = declaring_utf8(draft) if file.suffix == ".py" else draft
+def _encode_draft(draft: str, file: Path) -> bytes:
+    """Return the draft as the content of `file`: in UTF-8, and ending in one newline."""
+    source = declare_utf8(draft) if file.suffix == ".py" else draft
     return (source.rstrip("\n") + "\n").encode(errors="replace")
 
 
-def declaring_utf8(source: str) -> str:
-    """Python source for the sandbox, where every file is written so."""
-    return regex.sub(r"\A(?:.*\n)??[ \t]*#.*?coding[:=][ \t]*\K[-\w.]+", "utf-8", source)
+def _list_files_to_copy(root: Path) -> list[Path]:
+    """List the project's files, or raise SetupError if they are too many or too large."""
+    files = []
+    total_bytes = 0
+    try:
+        for path in list_files(root):
+            files.append(path)
+            total_bytes += path.lstat().st_size
+            if len(files) > MOST_FILES or total_bytes > MOST_BYTES:
+                raise _too_large_error(root)
+    except ListingTimeout as timeout:
+        raise _too_large_error(timeout.folder) from None
+    return files
 
 
-def _is_marked(folder: Path) -> bool:
-    return any((folder / mark).exists() for mark in _MARKS)
-
-
-def _root(file: Path, here: Path) -> Path:
-    """The repository; or else the wider of the nearest marked folder and the current one."""
-    folders = [folder for folder in file.parents if not too_wide(folder)]
-    if not folders:
-        raise SetupError(
-            f"{file} lies in no project. Move it and its tests to a folder of their own."
-        )
-    repository = next((folder for folder in folders if (folder / ".git").exists()), None)
-    marked = next(filter(_is_marked, folders), folders[0])
-    return repository or (here if here in folders and marked.is_relative_to(here) else marked)
-
-
-def _environments(homes: list[Path]) -> Iterator[Path]:
-    for home in homes:
-        yield from sorted(settings.parent for settings in home.glob("*/pyvenv.cfg"))
-    if active := os.environ.get("VIRTUAL_ENV"):
-        yield Path(active)
-
-
-def _installation(program: Path) -> Iterator[Path]:
-    """What a program needs beside itself, as when a version manager put it in the home folder."""
-    for link in (*bubblewrap.links(program), program.resolve()) if program.is_absolute() else ():
-        if link.parent.name == "bin":
-            yield from (link.parents[1] / part for part in ("bin", "lib", "lib64", "libexec"))
-
-
-def _too_large(root: Path) -> SetupError:
+def _too_large_error(root: Path) -> SetupError:
     return SetupError(
         f"The project {root} is too large to copy: the limit is {MOST_FILES:,} files and "
-        f"{MOST_BYTES >> 20} MB. List what the tests do not need in its .gitignore."
+        f"{MOST_BYTES // MEGABYTE} MB. List what the tests do not need in its .gitignore."
     )
-
-
-def _git(root: Path, *arguments: str) -> bytes:
-    # Within a hook, git's variables name the repository of that commit.
-    variables = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
-    try:
-        done = subprocess.run(
-            ["git", *arguments],
-            cwd=root,
-            env=variables,
-            capture_output=True,
-            timeout=LISTING_SECONDS,
-        )
-    except FileNotFoundError:
-        raise SetupError("A check in a project needs git, to list its files. Install it.") from None
-    except subprocess.TimeoutExpired:
-        raise _too_large(root) from None
-    if done.returncode:
-        raise SetupError(f"git cannot list {root}: {clip(os.fsdecode(done.stderr).strip(), 400)}")
-    return done.stdout
-
-
-def _listed(root: Path) -> Iterator[Path]:
-    """Its files, without installed packages, hidden files and what git ignores."""
-    left_out = ["node_modules/", "__pycache__/", ".*/"]
-    left_out += [f"/{p.parent.name}/" for p in root.glob("*/pyvenv.cfg")]
-    listing = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    listing += [f"--exclude={pattern}" for pattern in left_out]
-    with tempfile.TemporaryDirectory() as empty:
-        if not (root / ".git").exists():
-            _git(root, "init", "--quiet", "--bare", empty)
-            listing = [f"--git-dir={empty}", "--work-tree=.", *listing]
-        names = os.fsdecode(_git(root, *listing)).split("\0")
-    for name in map(Path, filter(None, names)):
-        hidden = any(part[0] == "." and not _SETTINGS.match(part) for part in name.parts)
-        if hidden or "node_modules" in name.parts:
-            continue
-        if (path := root / name).is_symlink() or path.is_file():
-            yield path
-        elif (path / ".git").exists():  # a submodule
-            yield from _listed(path)

@@ -1,4 +1,4 @@
-"""Run model-written code in a scratch folder, with a clean environment and under bubblewrap."""
+"""Runs model-written code in a scratch folder, with a clean environment and under bubblewrap."""
 
 import os
 import shutil
@@ -10,97 +10,163 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import regex
+
 from reflection_graph.errors import SetupError
 from reflection_graph.sandbox import bubblewrap
-from reflection_graph.sandbox.bubblewrap import PYTHON, SCRATCH
-from reflection_graph.sandbox.supervision import ProcessResult, supervise
+from reflection_graph.sandbox.bubblewrap import SCRATCH
+from reflection_graph.sandbox.result import ProcessResult
+from reflection_graph.sandbox.supervision import supervise
+from reflection_graph.sandbox.visibility import PYTHON
 from reflection_graph.text import clip
 
-CANNOT_START = (126, 127)  # the exit codes for that, of a shell and of prlimit
-_PASSED_ON = ["PATH", "LANG", "TZ", "PYTHONPATH", "PYTEST_DISABLE_PLUGIN_AUTOLOAD", "SYSTEMROOT"]
-_WAY_OUT = "or pass --sandbox none (sandbox='none') to run model-written code unprotected."
+# A shell and prlimit both exit with these codes when they cannot start a program.
+EXIT_CANNOT_EXECUTE = 126
+EXIT_NOT_FOUND = 127
+
+_INHERITED_VARIABLES = [
+    "PATH",
+    "LANG",
+    "TZ",
+    "PYTHONPATH",
+    "PYTEST_DISABLE_PLUGIN_AUTOLOAD",
+    "SYSTEMROOT",
+]
+_OPT_OUT_ADVICE = "or pass --sandbox none (sandbox='none') to run model-written code unprotected."
+# This matches "latin-1" in "# -*- coding: latin-1 -*-", in the first or second line of a file.
+_DECLARED_ENCODING = regex.compile(r"\A(?:.*\n)??[ \t]*#.*?coding[:=][ \t]*\K[-\w.]+")
 
 
 @dataclass(frozen=True)
 class Sandbox:
+    """The settings for running model-written code, and the means to run it.
+
+    Attributes:
+        mode: "bubblewrap" isolates the code. "none" runs it unprotected, in a temporary folder.
+        seconds: The time limit for each command.
+        file: The path that the draft will be written to, if that is known.
+        in_place: Whether the draft is a revision of what `file` holds.
+    """
+
     mode: str = "bubblewrap"
     seconds: float = 30.0
-    file: Path | None = None  # where the draft is to be written
-    in_place: bool = False  # and where it came from
+    file: Path | None = None
+    in_place: bool = False
 
     def __post_init__(self) -> None:
         if self.mode not in ("bubblewrap", "none"):
             raise SetupError(f"sandbox must be 'bubblewrap' or 'none', not {self.mode!r}.")
 
     @property
-    def module(self) -> str:
-        """A second name under which tests may import the draft."""
-        stem = self.file.stem if self.file and self.file.suffix == ".py" else ""
-        return stem if stem.isidentifier() and stem not in sys.stdlib_module_names else "solution"
+    def module_name(self) -> str:
+        """The name under which tests may import the draft, as well as under `solution`.
+
+        It is the name of `file` if a module can safely have that name, and otherwise `solution`.
+        """
+        if self.file is None or self.file.suffix != ".py":
+            return "solution"
+        name = self.file.stem
+        if name.isidentifier() and name not in sys.stdlib_module_names:
+            return name
+        return "solution"
 
     def require(self) -> None:
-        """Refuse, with the fix, where code cannot be contained."""
+        """Raise a SetupError that names the fix if the sandbox cannot start on this machine."""
         if self.mode == "none":
             return
-        if not (shutil.which("bwrap") and shutil.which("prlimit")):
+        if not shutil.which("bwrap") or not shutil.which("prlimit"):
             raise SetupError(
                 "Code checks need a sandbox. Install bubblewrap on Linux "
-                f"(apt-get install bubblewrap), {_WAY_OUT}"
+                f"(apt-get install bubblewrap), {_OPT_OUT_ADVICE}"
             )
-        if (probe := self.run([PYTHON, "-c", ""], {})).code:
-            cause = clip(probe.stderr.strip(), 300) or probe.limit
-            remedy = bubblewrap.remedy(probe.stderr)
-            raise SetupError(f"The sandbox cannot start here ({cause}). {remedy}, {_WAY_OUT}")
+        trial = self.run([PYTHON, "-c", ""], files={})
+        if trial.code != 0:
+            cause = clip(trial.stderr.strip(), 300) or trial.limit
+            fix = bubblewrap.suggest_fix(trial.stderr)
+            raise SetupError(f"The sandbox cannot start here ({cause}). {fix}, {_OPT_OUT_ADVICE}")
 
     def run(
-        self, argv: list[str], files: dict[str, str], shown: Sequence[Path] = (), stdin: str = ""
+        self,
+        argv: list[str],
+        files: dict[str, str],
+        user_paths: Sequence[Path] = (),
+        stdin: str = "",
     ) -> ProcessResult:
-        """Run `argv` in a scratch folder that holds `files`, and `shown` read-only."""
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            for file, content in files.items():
-                (folder / file).write_text(content, encoding="utf-8", errors="replace")
-            shown = [path for path in shown if path.name not in files]
+        """Run `argv` in a new scratch folder.
+
+        `files` maps the name of each file to put there to its text. `user_paths` are existing
+        files and folders that appear there too, unless `files` has one of the same name. The
+        command cannot change the originals.
+        """
+        user_paths = [path for path in user_paths if path.name not in files]
+        with tempfile.TemporaryDirectory() as temporary:
+            folder = Path(temporary)
+            for name, text in files.items():
+                (folder / name).write_text(text, encoding="utf-8", errors="replace")
+
             if self.mode == "none":
-                for path in shown:
-                    (shutil.copytree if path.is_dir() else shutil.copy)(path, folder / path.name)
-                return self.launch(argv, folder, stdin, environment(name))
-            mounts = bubblewrap.system(argv[0])
-            for entry in (*folder.iterdir(), *shown):
-                mounts += ["--ro-bind-try", str(entry), f"{SCRATCH}/{entry.name}"]
-            argv = [*bubblewrap.command(mounts, SCRATCH), *argv]
-            return self.launch(argv, folder, stdin, environment(SCRATCH), [SCRATCH])
+                _copy_into(folder, user_paths)
+                return self.launch(argv, folder, stdin, build_environment(temporary))
+
+            mounts = bubblewrap.mount_system(argv[0])
+            for path in (*folder.iterdir(), *user_paths):
+                mounts += ["--ro-bind-try", str(path), f"{SCRATCH}/{path.name}"]
+            command = bubblewrap.wrap_command(argv, mounts, working_folder=SCRATCH)
+            environment = build_environment(SCRATCH)
+            return self.launch(command, folder, stdin, environment, writable_folders=[SCRATCH])
 
     def launch(
         self,
         argv: list[str],
-        folder: Path,
+        working_folder: Path,
         stdin: str,
-        variables: dict[str, str],
-        writable: Sequence[str] = (),
+        environment: dict[str, str],
+        writable_folders: Sequence[str] = (),
     ) -> ProcessResult:
-        with tempfile.TemporaryFile(buffering=0) as feed:
-            feed.write(stdin.encode(errors="replace"))
-            feed.seek(0)
+        """Start `argv` and supervise it. It is isolated only if the caller wrapped it in bwrap."""
+        # With a file as stdin, the file's position shows afterwards whether the process read it.
+        with tempfile.TemporaryFile(buffering=0) as stdin_file:
+            stdin_file.write(stdin.encode(errors="replace"))
+            stdin_file.seek(0)
             try:
                 process = subprocess.Popen(
                     argv,
-                    stdin=feed,
+                    stdin=stdin_file,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.PIPE,
-                    cwd=folder,
-                    env=variables,
+                    cwd=working_folder,
+                    env=environment,
                     start_new_session=True,
                 )
             except OSError as error:
-                return ProcessResult(CANNOT_START[0], "", str(error), None)
-            return supervise(process, self.seconds, writable)._replace(read_stdin=feed.tell() > 0)
+                return ProcessResult(EXIT_CANNOT_EXECUTE, stdout="", stderr=str(error), limit=None)
+            result = supervise(process, self.seconds, writable_folders)
+            return result._replace(read_stdin=stdin_file.tell() > 0)
 
 
-def environment(scratch: str) -> dict[str, str]:
-    """No variable of the user's but the few that programs need."""
-    variables = {key: os.environ[key] for key in _PASSED_ON if key in os.environ}
-    programs = [str(Path(PYTHON).parent), variables.get("PATH", os.defpath)]
-    variables |= {"PATH": os.pathsep.join(programs), "HOME": scratch, "TMPDIR": scratch}
-    variables |= {"PYTHONUTF8": "1", "PYTHONHASHSEED": "0", "PYTHONUSERBASE": site.getuserbase()}
-    return variables | {"NO_COLOR": "1"}
+def build_environment(scratch_folder: str) -> dict[str, str]:
+    """Build a command's environment. It inherits only the few variables that programs need."""
+    inherited = {name: os.environ[name] for name in _INHERITED_VARIABLES if name in os.environ}
+    search_path = [str(Path(PYTHON).parent), inherited.get("PATH", os.defpath)]
+    return inherited | {
+        "PATH": os.pathsep.join(search_path),
+        "HOME": scratch_folder,
+        "TMPDIR": scratch_folder,
+        "PYTHONUTF8": "1",
+        "PYTHONHASHSEED": "0",
+        "PYTHONUSERBASE": site.getuserbase(),
+        "NO_COLOR": "1",
+    }
+
+
+def declare_utf8(source: str) -> str:
+    """Change the encoding that Python source declares, if any, to the UTF-8 of sandbox files."""
+    return _DECLARED_ENCODING.sub("utf-8", source)
+
+
+def _copy_into(folder: Path, paths: Sequence[Path]) -> None:
+    for path in paths:
+        if path.is_dir():
+            shutil.copytree(path, folder / path.name)
+        else:
+            shutil.copy(path, folder / path.name)

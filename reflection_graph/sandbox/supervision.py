@@ -1,98 +1,131 @@
-"""Hold a process, and all that it starts, to bounds on time, memory, processes and output."""
+"""Holds a process and its descendants to limits on time, memory, disk, processes and output."""
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import IO, NamedTuple
+from typing import IO
 
 import psutil
 
 from reflection_graph.concurrency import abandoned
+from reflection_graph.sandbox.result import ProcessResult
 
-MEMORY = 2 << 30
-DISK = 256 << 20
-OUTPUT = 1 << 20
+MEGABYTE = 1 << 20
+GIGABYTE = 1 << 30
+
+MEMORY = 2 * GIGABYTE  # for all the processes together
+DISK = 256 * MEGABYTE  # for each writable folder
+OUTPUT = 1 * MEGABYTE  # for each of stdout and stderr
 PROCESSES = 64
 
-
-class ProcessResult(NamedTuple):
-    code: int
-    stdout: str
-    stderr: str
-    limit: str | None  # which bound ended it
-    read_stdin: bool = False
-
-    @property
-    def output(self) -> str:
-        return (self.stdout + self.stderr).strip()
-
-
-def _drain(pipe: IO[bytes], kept: bytearray) -> None:
-    with pipe:
-        while chunk := os.read(pipe.fileno(), 1 << 16):
-            if len(kept) <= OUTPUT:
-                kept += chunk
-
-
-def _family(process: subprocess.Popen[bytes]) -> list[psutil.Process]:
-    with suppress(psutil.Error):
-        parent = psutil.Process(process.pid)
-        return [parent, *parent.children(recursive=True)]
-    return []
-
-
-def _overuse(family: list[psutil.Process], writable: Sequence[str]) -> str | None:
-    # The kernel's limits are per process, and its process count does not bind root.
-    if len(family) > PROCESSES:
-        return f"it started more than {PROCESSES} processes"
-    with suppress(psutil.Error):
-        if sum(member.memory_info().rss for member in family) > MEMORY:
-            return f"it used more than {MEMORY >> 30} GB of memory"
-    for folder in writable if len(family) > 2 else ():  # the first two are bubblewrap's own
-        with suppress(OSError):
-            if shutil.disk_usage(f"/proc/{family[2].pid}/root{folder}").used > DISK:
-                return f"it wrote more than {DISK >> 20} MB"
-    return None
+_POLL_SECONDS = 0.1
+_CLEAN_UP_SECONDS = 5
+_CHUNK_BYTES = 65_536
+# bubblewrap runs two processes of its own, and the command is the next in the tree.
+_BUBBLEWRAP_PROCESSES = 2
 
 
 def supervise(
-    process: subprocess.Popen[bytes], seconds: float, writable: Sequence[str]
+    process: subprocess.Popen[bytes], seconds: float, writable_folders: Sequence[str]
 ) -> ProcessResult:
-    """`writable` are the folders that it has under bubblewrap."""
-    outputs = bytearray(), bytearray()
-    readers = [
-        threading.Thread(target=_drain, args=pair, daemon=True)
-        for pair in zip((process.stdout, process.stderr), outputs, strict=True)
-    ]
-    waiter = threading.Thread(target=process.wait, daemon=True)
-    for thread in (*readers, waiter):
-        thread.start()
-    deadline, limit = time.monotonic() + seconds, None
-    family: list[psutil.Process] = []
+    """Wait until the process ends or exceeds a limit, then kill whatever is left of it.
+
+    `writable_folders` are paths as the process sees them under bubblewrap. Each may hold
+    `DISK` bytes.
+    """
+    stdout = bytearray()
+    stderr = bytearray()
+    stdout_reader = _start_thread(_read_pipe, process.stdout, stdout)
+    stderr_reader = _start_thread(_read_pipe, process.stderr, stderr)
+    waiter = _start_thread(process.wait)
+
+    deadline = time.monotonic() + seconds
+    limit = None
+    tree: list[psutil.Process] = []
     try:
         while limit is None and waiter.is_alive():
-            waiter.join(0.1)
+            waiter.join(_POLL_SECONDS)
             if waiter.is_alive():
-                family = _family(process)
-                limit = _overuse(family, writable)
+                tree = _list_process_tree(process)
+                limit = _find_exceeded_limit(tree, writable_folders)
                 if time.monotonic() > deadline or abandoned():
                     limit = f"it ran past the time limit of {seconds:g} s"
-            if max(map(len, outputs)) > OUTPUT:
-                limit = f"it printed more than {OUTPUT >> 20} MB"
+            if len(stdout) > OUTPUT or len(stderr) > OUTPUT:
+                limit = f"it printed more than {OUTPUT // MEGABYTE} MB"
     finally:
-        process.kill()
-        for member in family:
-            with suppress(psutil.Error):
-                member.kill()
-        if sys.platform != "win32":
-            with suppress(OSError):
-                os.killpg(process.pid, 9)
-        for thread in (waiter, *readers):
-            thread.join(5)
-    stdout, stderr = (bytes(kept[:OUTPUT]).decode(errors="replace") for kept in outputs)
-    return ProcessResult(process.wait(), stdout, stderr, limit)
+        _kill_all(process, tree)
+        for thread in (waiter, stdout_reader, stderr_reader):
+            thread.join(_CLEAN_UP_SECONDS)
+    return ProcessResult(process.wait(), _decode_output(stdout), _decode_output(stderr), limit)
+
+
+def _start_thread(function: Callable[..., object], *arguments: object) -> threading.Thread:
+    thread = threading.Thread(target=function, args=arguments, daemon=True)
+    thread.start()
+    return thread
+
+
+def _read_pipe(pipe: IO[bytes], buffer: bytearray) -> None:
+    """Read the pipe to its end, but stop adding to `buffer` once that is over the output limit."""
+    with pipe:
+        while chunk := os.read(pipe.fileno(), _CHUNK_BYTES):
+            if len(buffer) <= OUTPUT:
+                buffer += chunk
+
+
+def _decode_output(buffer: bytearray) -> str:
+    return bytes(buffer[:OUTPUT]).decode(errors="replace")
+
+
+def _list_process_tree(process: subprocess.Popen[bytes]) -> list[psutil.Process]:
+    """List the process and then its descendants. The list is empty if the process is gone."""
+    try:
+        parent = psutil.Process(process.pid)
+        return [parent, *parent.children(recursive=True)]
+    except psutil.Error:
+        return []
+
+
+def _find_exceeded_limit(tree: list[psutil.Process], writable_folders: Sequence[str]) -> str | None:
+    """Say which limit on processes, memory or disk the tree exceeds, if any.
+
+    The kernel's limits are not enough: they apply to each process separately, and its limit on
+    the number of processes does not apply to root.
+    """
+    if len(tree) > PROCESSES:
+        return f"it started more than {PROCESSES} processes"
+    with suppress(psutil.Error):
+        if sum(process.memory_info().rss for process in tree) > MEMORY:
+            return f"it used more than {MEMORY // GIGABYTE} GB of memory"
+    if _exceeds_disk_limit(tree, writable_folders):
+        return f"it wrote more than {DISK // MEGABYTE} MB"
+    return None
+
+
+def _exceeds_disk_limit(tree: list[psutil.Process], writable_folders: Sequence[str]) -> bool:
+    if len(tree) <= _BUBBLEWRAP_PROCESSES:
+        return False
+    # The folders exist only inside the sandbox, so they are reached through a process in it.
+    sandbox_root = f"/proc/{tree[_BUBBLEWRAP_PROCESSES].pid}/root"
+    for folder in writable_folders:
+        with suppress(OSError):
+            if shutil.disk_usage(sandbox_root + folder).used > DISK:
+                return True
+    return False
+
+
+def _kill_all(process: subprocess.Popen[bytes], tree: list[psutil.Process]) -> None:
+    """Kill the process, the descendants that were last seen, and the rest of its process group."""
+    process.kill()
+    for member in tree:
+        with suppress(psutil.Error):
+            member.kill()
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)

@@ -1,0 +1,86 @@
+"""Lists the files of a project that may be copied into the sandbox."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import regex
+
+from reflection_graph.errors import SetupError
+from reflection_graph.text import clip
+
+_GIT_SECONDS = 20
+# This matches the start of a tool's settings file, such as ".eslintrc.json". Any other hidden
+# file may hold a secret.
+_TOOL_SETTINGS = regex.compile(
+    r"\.(?:pytest|coveragerc|ruff|mypy|flake8|pylintrc|editorconfig|gitignore|gitkeep|babelrc|swcrc"
+    r"|eslint|prettier|mocharc|nycrc|c8rc|markdownlint|codespellrc|vale|rspec|rubocop)"
+)
+
+
+class ListingTimeout(Exception):
+    """git took too long to list `folder`, which is the project or one of its submodules."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.folder = folder
+
+
+def list_files(root: Path) -> Iterator[Path]:
+    """Yield the files under `root`, except installed packages, hidden files and what git ignores.
+
+    The hidden settings files of well-known tools are included, and so are submodules' files.
+    """
+    for relative_path in _list_with_git(root):
+        if _may_hold_secret(relative_path) or "node_modules" in relative_path.parts:
+            continue
+        path = root / relative_path
+        if path.is_symlink() or path.is_file():
+            yield path
+        elif (path / ".git").exists():
+            # git lists a submodule as one folder.
+            yield from list_files(path)
+
+
+def _may_hold_secret(relative_path: Path) -> bool:
+    hidden_parts = [part for part in relative_path.parts if part.startswith(".")]
+    return any(not _TOOL_SETTINGS.match(part) for part in hidden_parts)
+
+
+def _list_with_git(root: Path) -> list[Path]:
+    """List what git tracks or would track under `root`, as relative paths."""
+    excluded = ["node_modules/", "__pycache__/", ".*/"]
+    excluded += [f"/{config.parent.name}/" for config in root.glob("*/pyvenv.cfg")]
+    arguments = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    arguments += [f"--exclude={pattern}" for pattern in excluded]
+    with tempfile.TemporaryDirectory() as empty_repository:
+        if not (root / ".git").exists():
+            # git needs a repository in order to apply .gitignore, so it is lent an empty one.
+            _run_git(root, "init", "--quiet", "--bare", empty_repository)
+            arguments = [f"--git-dir={empty_repository}", "--work-tree=.", *arguments]
+        output = _run_git(root, *arguments)
+    return [Path(name) for name in os.fsdecode(output).split("\0") if name]
+
+
+def _run_git(root: Path, *arguments: str) -> bytes:
+    """Run git in `root`, and return its stdout."""
+    # In a git hook, the GIT_ variables would point git at the repository of that commit.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    try:
+        result = subprocess.run(
+            ["git", *arguments],
+            cwd=root,
+            env=environment,
+            capture_output=True,
+            timeout=_GIT_SECONDS,
+        )
+    except FileNotFoundError:
+        raise SetupError("A check in a project needs git, to list its files. Install it.") from None
+    except subprocess.TimeoutExpired:
+        raise ListingTimeout(root) from None
+    if result.returncode != 0:
+        reason = clip(os.fsdecode(result.stderr).strip(), 400)
+        raise SetupError(f"git cannot list {root}: {reason}")
+    return result.stdout
