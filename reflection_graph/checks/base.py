@@ -1,4 +1,4 @@
-"""What a check is, and what it answers."""
+"""The records that every check shares: its definition, its input and its result."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
@@ -25,58 +25,113 @@ class CheckResult:
 
 @dataclass(frozen=True)
 class DetailedResult(CheckResult):
-    """A verdict with more to say, to the critic or about single tests."""
+    """A verdict with the details that only built-in checks give.
+
+    Attributes:
+        evidence: What the check observed, for the critic to read.
+        failures: The message of each failing test, keyed by the test's name.
+        tests: How many tests ran.
+        judgements: The judge's verdict on each claim of the draft.
+        notes: The feedback for each of `spans`, in the same order.
+        query_rows: The first rows that a SQL query returned.
+        import_failed: Whether the tests could not import the draft.
+    """
 
     evidence: str = ""
     failures: dict[str, str] | None = None
     tests: int = 0
     judgements: Sequence[Judgement] = ()
-    notes: Sequence[str] = ()  # one for each span
+    notes: Sequence[str] = ()
     query_rows: list[dict[str, Any]] | None = None
-    import_failed: bool = False  # the tests could not import the draft
+    import_failed: bool = False
 
 
-PASS = CheckResult(True)
+PASS = CheckResult(passed=True)
 
 
 class CheckInput(NamedTuple):
+    """The draft to check and what it was written from. `ask` calls the run's model, within its budget."""
+
     draft: str
     task: str = ""
     documents: tuple[str, ...] = ()
-    ask: Callable[[Request], Awaitable[Reply]] | None = None  # the run's model, within its budget
+    ask: Callable[[Request], Awaitable[Reply]] | None = None
 
 
 @dataclass(frozen=True)
 class Check:
+    """A test that a draft must pass, with what the loop needs to know about it.
+
+    Attributes:
+        name: The name in results and messages. It is unique within a run.
+        run: Tests a draft. It may be async.
+        demand: What the check wants, as an instruction to the writer.
+        spec: The text that the check was parsed from, without any password. It stays the same
+            when the check is renamed, and is empty for a function or a class.
+        source: Where the check came from, as its record reports it.
+        stated: The task already states the demand, so the first prompt need not repeat it.
+        quick: `run` takes linear time and does no I/O, so a short draft needs no thread.
+        plain: `run` needs only the draft, so a strategy may try it on any number of candidates.
+        kind: The kind of draft that the check implies, if any.
+        dialect: The dialect of SQL that the draft must be written in.
+        context: What the writer must see in order to pass, such as a schema or the tests.
+        hints: More for the writer to see. Unlike `context`, it may change between two runs
+            without making this a different check.
+        steering: What is known of a passing draft before it is written.
+        trusted: The check reads paths or runs code.
+        paths: The files that it reads. If one of them changes, this is a different check.
+        runs_tests: The check runs a test suite.
+        needs_judge: `run` is a placeholder, which the `judging` package replaces.
+        any_language: The code in the draft need not be Python.
+        parse: Turns a passing draft into the result's `parsed` value.
+        fix: Tries to correct a failing draft without a model.
+    """
+
     name: str
     run: Callable[[CheckInput], CheckResult | Awaitable[CheckResult]]
-    demand: str = ""  # what it wants, in words for the generator
-    spec: str = ""  # that it was parsed from; a function or a class has none
+    demand: str = ""
+    spec: str = ""
     source: Source = "checks"
-    stated: bool = False  # the task already says it, so the first prompt need not
-    quick: bool = False  # linear in the draft, and free of I/O
-    plain: bool = False  # it reads the draft alone, so a strategy may try it at will
+    stated: bool = False
+    quick: bool = False
+    plain: bool = False
     kind: Kind | None = None
-    dialect: str = ""  # of SQL
-    context: str = ""  # what the generator must see to pass: a schema, the tests
-    hints: str = ""  # the same, but free to change without making it another check
+    dialect: str = ""
+    context: str = ""
+    hints: str = ""
     steering: Steering = FREE
-    trusted: bool = False  # it reads paths or runs code
-    paths: tuple[str, ...] = ()  # files whose change makes it another check
+    trusted: bool = False
+    paths: tuple[str, ...] = ()
     runs_tests: bool = False
-    needs_judge: bool = False  # `judging` gives it its `run`
-    any_language: bool = False  # the code need not be Python
-    parse: Callable[[str], Any] | None = field(default=None, repr=False)  # a passing draft
+    needs_judge: bool = False
+    any_language: bool = False
+    parse: Callable[[str], Any] | None = field(default=None, repr=False)
     fix: Callable[[str], Draft] | None = field(default=None, repr=False)
 
     @property
     def shown(self) -> str:
+        """The context and the hints together, as the writer's prompt shows them."""
         return joined(self.context, self.hints)
 
 
 def verdict(passed: bool, feedback: str, distance: float = 1.0) -> CheckResult:
-    return PASS if passed else CheckResult(False, feedback, distance)
+    """Return `PASS`, or else a failure with this feedback and distance."""
+    if passed:
+        return PASS
+    return CheckResult(passed=False, feedback=feedback, distance=distance)
 
 
-def text_check(name: str, demand: str, judge: Callable[[str], CheckResult], **traits: Any) -> Check:
-    return Check(name, lambda it: judge(it.draft), demand, quick=True, plain=True, **traits)
+def fault_distance(fault_count: int) -> float:
+    """Return a distance that is 0 for no faults, and rises towards 1 with each fault."""
+    return fault_count / (fault_count + 1)
+
+
+def text_check(
+    name: str, demand: str, check_draft: Callable[[str], CheckResult], **fields: Any
+) -> Check:
+    """Build a check from a fast function of the draft alone. `fields` are passed on to `Check`."""
+
+    def run(subject: CheckInput) -> CheckResult:
+        return check_draft(subject.draft)
+
+    return Check(name, run, demand, quick=True, plain=True, **fields)

@@ -1,1 +1,1 @@
-"""Answering from the user's own documents."""
+"""Search the user's own documents, and check the citations of an answer against them."""

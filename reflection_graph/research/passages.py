@@ -2,47 +2,77 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 import regex
 from markdown_it import MarkdownIt
 
 from reflection_graph import text
 
-PASSAGE_WORDS = 150
-TITLE_CHARS = 200
-# Underlined headings are off, as in plain text a rule of dashes may follow any paragraph.
+# A sentence is cut into chunks if it is longer than this. A piece is a word or a punctuation mark.
+MAX_CHUNK_PIECES = 150
+MAX_CHUNK_CHARS = 3000
+MAX_PASSAGE_PIECES = 180
+MAX_TITLE_CHARS = 200
+# Underlined headings are off, because in plain text a rule of dashes may follow any paragraph.
 _MARKDOWN = MarkdownIt().disable(["lheading", "html_block", "inline"])
 
 
-def _sections(content: str, title: str) -> Iterator[tuple[str, str]]:
-    lines, start = regex.split(r"\r\n?|\n", content), 0
-    for opening, heading in pairwise(_MARKDOWN.parse(content)):
-        is_heading = opening.type == "heading_open" and opening.level == 0
-        if is_heading and opening.map and 0 < len(heading.content) <= TITLE_CHARS:
-            yield title, "\n".join(lines[start : opening.map[0]])
-            title, start = heading.content, opening.map[1]
-    yield title, "\n".join(lines[start:])
+class TitledText(NamedTuple):
+    """A section or a passage, with the heading that it stands under."""
+
+    title: str
+    text: str
 
 
-def _cut(section: str) -> Iterator[str]:
-    parts, size = list[str](), 0
+def passages(content: str, name: str) -> list[TitledText]:
+    """Cut a document into passages of bounded length, between sentences where possible.
+
+    A passage's title is the heading above it, or the document's `name` if there is none.
+    """
+    document_passages = []
+    for section in _split_at_headings(text.composed(content), name):
+        for passage in _cut_section(section.text):
+            one_line = " ".join(passage.split())
+            document_passages.append(TitledText(section.title, one_line))
+    return document_passages
+
+
+def _split_at_headings(content: str, first_title: str) -> Iterator[TitledText]:
+    """Yield the sections between Markdown headings. One inside a list or a quotation does not count."""
+    lines = regex.split(r"\r\n?|\n", content)
+    title = first_title
+    section_start = 0
+    # The parser gives a heading as an opening token, followed by a token with its text.
+    for token, next_token in pairwise(_MARKDOWN.parse(content)):
+        is_heading = token.type == "heading_open" and token.level == 0
+        can_be_title = 0 < len(next_token.content) <= MAX_TITLE_CHARS
+        if is_heading and can_be_title and token.map:
+            heading_start, heading_end = token.map
+            yield TitledText(title, "\n".join(lines[section_start:heading_start]))
+            title = next_token.content
+            section_start = heading_end
+    yield TitledText(title, "\n".join(lines[section_start:]))
+
+
+def _cut_section(section: str) -> Iterator[str]:
+    """Yield passages, each with as many of the section's next sentences as fit."""
+    passage: list[str] = []
+    piece_count = 0
+    for chunk in _split_into_chunks(section):
+        if piece_count + len(chunk) > MAX_PASSAGE_PIECES:
+            yield " ".join(passage)
+            passage = []
+            piece_count = 0
+        passage.append(text.clip("".join(chunk), MAX_CHUNK_CHARS))
+        piece_count += len(chunk)
+    if passage:
+        yield " ".join(passage)
+
+
+def _split_into_chunks(section: str) -> Iterator[list[str]]:
+    """Yield the pieces of each sentence, in several chunks if the sentence is very long."""
     for sentence in text.sentences(section):
         pieces = text.pieces(sentence)
-        for start in range(0, len(pieces), PASSAGE_WORDS):
-            chunk = pieces[start : start + PASSAGE_WORDS]
-            if size + len(chunk) > PASSAGE_WORDS * 1.2:
-                yield " ".join(parts)
-                parts, size = [], 0
-            parts.append(text.clip("".join(chunk), 20 * PASSAGE_WORDS))
-            size += len(chunk)
-    if parts:
-        yield " ".join(parts)
-
-
-def passages(content: str, name: str) -> list[tuple[str, str]]:
-    """Pairs of title and text: whole sentences under their heading, of bounded length."""
-    return [
-        (title, " ".join(passage.split()))
-        for title, section in _sections(text.composed(content), name)
-        for passage in _cut(section)
-    ]
+        for start in range(0, len(pieces), MAX_CHUNK_PIECES):
+            yield pieces[start : start + MAX_CHUNK_PIECES]

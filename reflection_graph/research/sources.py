@@ -1,4 +1,4 @@
-"""A folder, a LangChain retriever or a function, behind one way to search."""
+"""Search the user's sources in one way, whether they are a folder, a retriever or a function."""
 
 import inspect
 import os
@@ -15,51 +15,67 @@ from reflection_graph.research.index import FolderIndex
 from reflection_graph.state import Passage
 from reflection_graph.text import clip
 
-Sources = str | os.PathLike[str] | Runnable[str, Any] | Callable[[str], Any]
-HITS = 12
-PASSAGE_CHARS = 4000
+Retriever = Runnable[str, Any] | Callable[[str], Any]
+Sources = str | os.PathLike[str] | Retriever
+MAX_HITS = 12
+MAX_PASSAGE_CHARS = 4000
 
 
 class Retrieve:
+    """Searches a folder, a LangChain retriever, or a function that takes the query."""
+
     def __init__(self, sources: Sources) -> None:
-        if not (isinstance(sources, str | os.PathLike | Runnable) or callable(sources)):
+        self.sources: FolderIndex | Retriever
+        if isinstance(sources, str | os.PathLike):
+            self.sources = FolderIndex(sources)
+        elif isinstance(sources, Runnable) or callable(sources):
+            self.sources = sources
+        else:
             raise SetupError("sources must be a folder, a retriever, or a function of the query.")
-        self.sources = FolderIndex(sources) if isinstance(sources, str | os.PathLike) else sources
 
     async def refresh(self) -> None:
+        """Bring a folder's index up to date. Other sources need nothing."""
         if isinstance(self.sources, FolderIndex):
             await in_thread(self.sources.refresh)
 
     async def search(self, query: str) -> list[Passage]:
-        """Passages, the best first."""
+        """Return the passages that match the query, the best first."""
         if isinstance(self.sources, FolderIndex):
-            return await in_thread(self.sources.search, query, HITS)
+            return await in_thread(self.sources.search, query, MAX_HITS)
         try:
-            with unstreamed():
-                if isinstance(self.sources, Runnable):
-                    hits = await call(self.sources, query, None)
-                else:
-                    hits = await in_thread(self.sources, query)
-                    hits = await hits if inspect.isawaitable(hits) else hits
-            return [
-                _passage(hit) for hit in ([hits] if isinstance(hits, str) else list(hits))[:HITS]
-            ]
+            hits = await _call_retriever(self.sources, query)
+            if isinstance(hits, str):
+                hits = [hits]
+            return [_to_passage(hit) for hit in list(hits)[:MAX_HITS]]
         except ReflectionError:
             raise
         except Exception as error:
             raise ReflectionError(f"The search of the sources failed: {scrubbed(error)}") from error
 
 
-def _passage(hit: Any) -> Passage:
+async def _call_retriever(retriever: Retriever, query: str) -> Any:
+    """Return whatever the user's retriever or function, sync or async, gives for the query."""
+    # A retriever may call a model of its own, whose tokens must not be streamed as the draft's.
+    with unstreamed():
+        if isinstance(retriever, Runnable):
+            return await call(retriever, query, None)
+        hits = await in_thread(retriever, query)
+        return await hits if inspect.isawaitable(hits) else hits
+
+
+def _to_passage(hit: Any) -> Passage:
+    """Convert a string, a dict with the key "text" or a LangChain `Document` to a passage."""
     if isinstance(hit, str):
-        hit = {"text": hit}
-    elif not isinstance(hit, dict):
-        hit = {**hit.metadata, "text": hit.page_content}
-    file = str(hit.get("file") or hit.get("source") or hit.get("url") or "search result")
-    number = hit.get("passage")
+        fields: dict[str, Any] = {"text": hit}
+    elif isinstance(hit, dict):
+        fields = hit
+    else:
+        fields = {**hit.metadata, "text": hit.page_content}
+    file = str(fields.get("file") or fields.get("source") or fields.get("url") or "search result")
+    number = fields.get("passage")
     return Passage(
         file=file,
         passage=number if isinstance(number, int) else 1,
-        title=str(hit.get("title") or file),
-        text=clip(" ".join(hit["text"].split()), PASSAGE_CHARS),
+        title=str(fields.get("title") or file),
+        text=clip(" ".join(fields["text"].split()), MAX_PASSAGE_CHARS),
     )
