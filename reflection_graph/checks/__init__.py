@@ -1,10 +1,13 @@
-"""Turn specs, classes and functions into checks. A new check is one entry in a table here."""
+"""Turn specs, classes and functions into checks. A new check is one entry in a table here.
+
+A spec is a check written as text, as on the command line: `max-words=120` or `json`.
+"""
 
 from collections.abc import Callable, Iterable
 from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from reflection_graph.checks import code, command, counts, custom, sql, structured, suite, wording
 from reflection_graph.checks.base import Check, CheckInput, CheckResult
@@ -18,17 +21,33 @@ MAX_SPEC_CHARS = 10_000
 
 
 class AnchoredSpec(str):
-    """A spec whose paths start at another folder than the current one."""
+    """A spec whose paths are relative to `folder`, such as that of its configuration file."""
 
     folder: Path
 
     def __new__(cls, spec: str, folder: Path) -> Self:
-        placed = super().__new__(cls, spec)
-        placed.folder = folder
-        return placed
+        anchored = super().__new__(cls, spec)
+        anchored.folder = folder
+        return anchored
 
 
-def _grounded(spec: str, _: str) -> Check:
+class TextEntry(NamedTuple):
+    """How a check that only reads text is written, and how it is built."""
+
+    usage: str  # What follows the name in a spec. It is empty if the check takes no value.
+    build: Callable[[str, str], Check]  # It is given the spec and the value after "=".
+
+
+class TrustedEntry(NamedTuple):
+    """Like `TextEntry`, for a check that reads paths or runs code. `build` also gets the sandbox."""
+
+    usage: str
+    build: Callable[[str, str, Sandbox], Check]
+
+
+def _grounded_check(spec: str, _: str) -> Check:
+    """Build a placeholder for `grounded`. The `judging` package replaces its `run`."""
+
     def run(subject: CheckInput) -> CheckResult:
         raise CheckError("The check grounded needs a model to judge it.")
 
@@ -36,41 +55,38 @@ def _grounded(spec: str, _: str) -> Check:
     return Check("grounded", run, demand, needs_judge=True)
 
 
-TEXT: dict[str, tuple[str, Callable[[str, str], Check]]] = {
-    "include": ("=TEXT", wording.include),
-    "exclude": ("=TEXT", wording.exclude),
-    "one-of": ("=A|B", wording.one_of),
-    "start": ("=TEXT", wording.start),
-    "end": ("=TEXT", wording.end),
-    "case": ("=lower|upper", wording.case),
-    "quoted": ("", wording.quoted),
-    "parts": ("=N:DIVIDER", wording.parts),
-    "paragraph-start": ("=N:TEXT", wording.paragraph_start),
-    "regex": ("=PATTERN", wording.matches),
-    "json": ("", structured.well_formed),
-    "grounded": ("", _grounded),
+TEXT = {
+    "include": TextEntry("=TEXT", wording.include_check),
+    "exclude": TextEntry("=TEXT", wording.exclude_check),
+    "one-of": TextEntry("=A|B", wording.one_of_check),
+    "start": TextEntry("=TEXT", wording.start_check),
+    "end": TextEntry("=TEXT", wording.end_check),
+    "case": TextEntry("=lower|upper", wording.case_check),
+    "quoted": TextEntry("", wording.quoted_check),
+    "parts": TextEntry("=N:DIVIDER", wording.parts_check),
+    "paragraph-start": TextEntry("=N:TEXT", wording.paragraph_start_check),
+    "regex": TextEntry("=PATTERN", wording.regex_check),
+    "json": TextEntry("", structured.json_check),
+    "grounded": TextEntry("", _grounded_check),
 }
 # These read paths or run code, so they never come from graph input, a batch row or a model.
-TRUSTED: dict[str, tuple[str, Callable[[str, str, Sandbox], Check]]] = {
-    "json-schema": ("=FILE", lambda spec, path, _: structured.json_schema(spec, path)),
-    "pytest": ("=FILE", suite.pytest),
-    "ruff": ("", code.ruff),
-    "mypy": ("", code.mypy),
-    "command": ("=CMD", command.command),
-    "sql": ("=DB", lambda spec, place, _: sql.query(spec, place)),
+TRUSTED = {
+    "json-schema": TrustedEntry("=FILE", lambda spec, path, _: structured.schema_check(spec, path)),
+    "pytest": TrustedEntry("=FILE", suite.pytest),
+    "ruff": TrustedEntry("", code.ruff),
+    "mypy": TrustedEntry("", code.mypy),
+    "command": TrustedEntry("=CMD", command.command),
+    "sql": TrustedEntry("=DB", lambda spec, address, _: sql.query(spec, address)),
 }
 
 
 def is_trusted(spec: str) -> bool:
+    """Return whether the spec names a check that reads paths or runs code."""
     return spec.partition("=")[0].strip() in TRUSTED
 
 
 def parse_check(spec: str, sandbox: Sandbox | None = None) -> Check:
-    """One spec as a check. Without a `sandbox`, only text checks are allowed."""
-    return replace(_parse(spec, sandbox), spec=spec)
-
-
-def _parse(spec: str, sandbox: Sandbox | None) -> Check:
+    """Build the check that a spec describes. Without a `sandbox`, only text checks are allowed."""
     name, _, value = spec.partition("=")
     name = name.strip()
     if name in TRUSTED and sandbox is None:
@@ -79,60 +95,92 @@ def _parse(spec: str, sandbox: Sandbox | None) -> Check:
             "Give it to build_graph(checks=...) or to --check."
         )
     try:
-        if len(spec) > MAX_SPEC_CHARS:
-            raise ValueError(f"it is longer than {MAX_SPEC_CHARS:,} characters")
-        if counted := counts.split_name(name):
-            return counts.counting(spec, *counted, value)
-        if name not in TEXT and name not in TRUSTED:
-            raise ValueError("there is no such check")
-        usage = (TEXT.get(name) or TRUSTED[name])[0]
-        if bool(usage) != bool(value):
-            raise ValueError(f"write it as {name}{usage}")
-        if sandbox and name in TRUSTED:
-            return replace(TRUSTED[name][1](spec, value, sandbox), trusted=True)
-        return TEXT[name][1](spec, value)
+        check = _build_named_check(spec, name, value, sandbox)
     except SetupError:
-        raise
+        raise  # It is a ValueError too, but its message is already complete.
     except ValueError as error:
         raise SetupError(
             f"Bad check {clip(without_password(spec), 80)!r}: {error}.\n{valid_specs()}"
         ) from None
+    # A check whose spec may hold a password has already recorded the spec without it.
+    return replace(check, spec=check.spec or spec)
+
+
+def _build_named_check(spec: str, name: str, value: str, sandbox: Sandbox | None) -> Check:
+    """Look up `name` and build its check. Raise ValueError with the reason if the spec is bad."""
+    if len(spec) > MAX_SPEC_CHARS:
+        raise ValueError(f"it is longer than {MAX_SPEC_CHARS:,} characters")
+    if count_name := counts.split_name(name):
+        return counts.count_check(spec, count_name.bound, count_name.unit, value)
+    if name in TEXT:
+        _require_usage(name, value, TEXT[name].usage)
+        return TEXT[name].build(spec, value)
+    if sandbox and name in TRUSTED:
+        _require_usage(name, value, TRUSTED[name].usage)
+        check = TRUSTED[name].build(spec, value, sandbox)
+        return replace(check, trusted=True)
+    raise ValueError("there is no such check")
+
+
+def _require_usage(name: str, value: str, usage: str) -> None:
+    """Raise ValueError if the spec lacks a value that it needs, or has one that it does not take."""
+    takes_value = bool(usage)
+    has_value = bool(value)
+    if takes_value != has_value:
+        raise ValueError(f"write it as {name}{usage}")
 
 
 def valid_specs() -> str:
-    named = [name + usage for table in (TEXT, TRUSTED) for name, (usage, _) in table.items()]
-    others = ", ".join(unit for unit in counts.UNITS if unit != "words")
+    """Return a sentence that lists every form of spec, for error messages."""
+    forms = [name + entry.usage for name, entry in TEXT.items()]
+    forms += [name + entry.usage for name, entry in TRUSTED.items()]
+    other_units = ", ".join(unit for unit in counts.UNITS if unit != "words")
     return (
-        f"Valid checks: max-words=N, min-words=N, words=N, and likewise for {others}; "
-        f"min-count=N:TEXT, max-count=N:TEXT, and likewise for letter; {', '.join(named)}."
+        f"Valid checks: max-words=N, min-words=N, words=N, and likewise for {other_units}; "
+        f"min-count=N:TEXT, max-count=N:TEXT, and likewise for letter; {', '.join(forms)}."
     )
 
 
 def build_checks(specs: Iterable[CheckSpec], sandbox: Sandbox | None = None) -> list[Check]:
-    """Checks with distinct names, from specs, Pydantic classes and functions."""
+    """Build checks from specs, data types and functions, and give each a distinct name.
+
+    A spec that is given twice makes one check. Two functions or types of one name make two.
+    """
     if isinstance(specs, str) or callable(specs):
         raise SetupError('checks must be a list, such as ["max-words=120"].')
-    specs, built = list(specs), dict[str, Check]()
+    specs = list(specs)
+    checks: dict[str, Check] = {}
     for spec in specs:
         if isinstance(spec, AnchoredSpec) and spec.folder != Path.cwd():
-            with chdir(spec.folder):
-                check = parse_check(str(spec), sandbox)
-            is_also_typed = any(other is not spec and other == spec for other in specs)
-            name = f"{check.name} (of the file)" if is_also_typed else check.name
-            paths = tuple(str(spec.folder / path) for path in check.paths)
-            built[name] = replace(check, name=name, paths=paths)
-            continue
-        if isinstance(spec, str):
-            built[spec] = parse_check(str(spec), sandbox)
-            continue
-        if isinstance(spec, Check):
-            check = spec
-        elif structured.is_type(spec):
-            check = structured.typed(spec)
-        elif callable(spec):
-            check = custom.function_check(spec)
+            check = _parse_in_folder(spec, sandbox)
+            # The same words name other files when they are also given for the current folder.
+            is_given_twice = any(other is not spec and other == spec for other in specs)
+            if is_given_twice:
+                check = replace(check, name=f"{check.name} (of the file)")
+            checks[check.name] = check
+        elif isinstance(spec, str):
+            checks[spec] = parse_check(str(spec), sandbox)
         else:
-            raise SetupError(f"{spec!r} is not a spec, a class or a function.\n{valid_specs()}")
-        name = f"{check.name} #{len(built) + 1}" if check.name in built else check.name
-        built[name] = replace(check, name=name)
-    return list(built.values())
+            check = _build_from_object(spec)
+            if check.name in checks:
+                check = replace(check, name=f"{check.name} #{len(checks) + 1}")
+            checks[check.name] = check
+    return list(checks.values())
+
+
+def _parse_in_folder(spec: AnchoredSpec, sandbox: Sandbox | None) -> Check:
+    """Parse the spec in its own folder, and make the check's paths valid from any other."""
+    with chdir(spec.folder):
+        check = parse_check(str(spec), sandbox)
+    paths = tuple(str(spec.folder / path) for path in check.paths)
+    return replace(check, paths=paths)
+
+
+def _build_from_object(spec: Check | Callable[..., Any]) -> Check:
+    if isinstance(spec, Check):
+        return spec
+    if structured.is_data_type(spec):
+        return structured.type_check(spec)
+    if callable(spec):
+        return custom.function_check(spec)
+    raise SetupError(f"{spec!r} is not a spec, a class or a function.\n{valid_specs()}")

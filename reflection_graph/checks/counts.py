@@ -1,6 +1,7 @@
 """Checks that count: `max-words=120`, `min-bullets=3`, `sentences=2`, `min-count=2:tea`."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import regex
 
@@ -10,103 +11,185 @@ from reflection_graph.checks.base import PASS, Check, CheckResult, DetailedResul
 from reflection_graph.kinds.markdown import outside_fences, visible, without_code
 from reflection_graph.models.base import Steering
 
+BOUND_WORDS = {"max": "at most", "min": "at least", "": "exactly"}
+# These count a text that the spec gives, so their value is written N:TEXT.
+UNITS_WITH_TARGET = ("count", "letter")
+# Models cannot count and so miss a limit. They are told to aim at this multiple of it.
+AIM_FACTORS = {"max": 0.75, "min": 1.2}
+
 _HEADING = regex.compile(r"(?m)^ {0,3}#{1,6} .*|^.+\n={3,}$")
-# A greeting, or a sign-off with the name under it.
+# This matches a greeting ("Dear Ada,"), or a sign-off with the name under it.
 _SALUTATION = regex.compile(r"(?<=\A|\n\n)(?:\S+ ){0,3}\S+,(?:\n[^\n.!?]{1,40}){0,2}(?=\n\n|\Z)")
 
 
-def _matches(pattern: str, part: Callable[[str], str] = str) -> Callable[[str], int]:
+class Unit(NamedTuple):
+    """Something that can be counted in a draft."""
+
+    noun: str  # This is its plural name in prompts and feedback.
+    count_in: Callable[[str], int]
+
+
+class CountName(NamedTuple):
+    """The two parts of a name such as `max-words`."""
+
+    bound: str  # It is "max", "min", or empty for an exact count.
+    unit: str
+
+
+def _match_counter(pattern: str, prepare: Callable[[str], str] = str) -> Callable[[str], int]:
+    """Return a function that passes a draft through `prepare` and counts the pattern's matches."""
     compiled = regex.compile(pattern, regex.M)
-    return lambda draft: len(compiled.findall(part(draft)))
+    return lambda draft: len(compiled.findall(prepare(draft)))
 
 
-def _sentences(draft: str) -> int:
-    return len(text.sentences(_SALUTATION.sub("", visible(draft, body_only=True))))
+def _count_words(draft: str) -> int:
+    return len(text.words(visible(draft)))
 
 
-def paragraphs(draft: str) -> list[str]:
+def _count_sentences(draft: str) -> int:
+    body = _SALUTATION.sub("", visible(draft, body_only=True))
+    return len(text.sentences(body))
+
+
+def prose_paragraphs(draft: str) -> list[str]:
+    """Return the draft's paragraphs, without headings and code blocks."""
     return text.paragraphs(_HEADING.sub("", outside_fences(draft)))
 
 
-def _capital_words(draft: str) -> int:
+def _count_capital_words(draft: str) -> int:
     return sum(word.isupper() and len(word) > 1 for word in text.words(visible(draft)))
 
 
-UNITS: dict[str, tuple[str, Callable[[str], int]]] = {
-    "words": ("words", lambda draft: len(text.words(visible(draft)))),
-    "chars": ("characters", _matches(r"\X")),
-    "sentences": ("sentences", _sentences),
-    "paragraphs": ("paragraphs", lambda draft: len(paragraphs(draft))),
-    "lines": ("lines", _matches(r"^[ \t]*+\S")),
-    "bullets": (
+UNITS = {
+    "words": Unit("words", _count_words),
+    "chars": Unit("characters", _match_counter(r"\X")),
+    "sentences": Unit("sentences", _count_sentences),
+    "paragraphs": Unit("paragraphs", lambda draft: len(prose_paragraphs(draft))),
+    "lines": Unit("lines", _match_counter(r"^[ \t]*+\S")),
+    "bullets": Unit(
         'bullet points (lines that start with "* ")',
-        _matches(r"^[ \t>]*+(?![-* ]++$)(?:[-*+–][ \t]|[•◦▪‣・])[ \t]*+\S", outside_fences),
+        _match_counter(r"^[ \t>]*+(?![-* ]++$)(?:[-*+–][ \t]|[•◦▪‣・])[ \t]*+\S", outside_fences),
     ),
-    "highlights": (
+    "highlights": Unit(
         "highlights in asterisks (*like this*)",
-        _matches(r"(?<![\d\\])\*[^\s*][^\n*]*+(?<!\s)\*", without_code),
+        _match_counter(r"(?<![\d\\])\*[^\s*][^\n*]*+(?<!\s)\*", without_code),
     ),
-    "placeholders": (
+    "placeholders": Unit(
         "placeholders in square brackets (like [name])",
-        # Not a link, a footnote, a citation, a tick box or an index.
-        _matches(
+        # A link, a footnote, a citation, a tick box or an index is not a placeholder.
+        _match_counter(
             r"(?<![a-z\]])\[(?![\d, –-]++\]|[xX]\]|\^)[^\[\]\n]++\](?![(\[]|: http)", without_code
         ),
     ),
-    "capital-words": ("words in ALL CAPITALS", _capital_words),
+    "capital-words": Unit("words in ALL CAPITALS", _count_capital_words),
 }
-TARGETED = ("count", "letter")  # these take N:TEXT
-BOUNDS = {"max": "at most", "min": "at least", "": "exactly"}
 
 
-def number(value: str) -> int:
+def _parse_number(value: str) -> int:
     if not regex.fullmatch(r"[0-9]{1,9}", value.strip()):
         raise ValueError("it needs a whole number, 0 or more")
     return int(value)
 
 
-def numbered(value: str) -> tuple[int, str]:
-    count, _, target = value.partition(":")
+def parse_number_and_text(value: str) -> tuple[int, str]:
+    """Split a spec's value of the form N:TEXT. Raise ValueError if it has another form."""
+    number, _, target = value.partition(":")
     if not target:
         raise ValueError("it needs a number and a text, as N:TEXT")
-    return number(count), target
+    return _parse_number(number), target
 
 
-def split_name(name: str) -> tuple[str, str] | None:
-    """The bound and the unit, if this is the name of a counting check."""
-    bound, unit = (name[:3], name[4:]) if name.startswith(("max-", "min-")) else ("", name)
-    return (bound, unit) if unit in UNITS or unit in TARGETED else None
+def split_name(name: str) -> CountName | None:
+    """Split a check's name into its bound and unit. Return None if the check does not count."""
+    if name.startswith(("max-", "min-")):
+        bound, _, unit = name.partition("-")
+    else:
+        bound = ""
+        unit = name
+    if unit in UNITS or unit in UNITS_WITH_TARGET:
+        return CountName(bound, unit)
+    return None
 
 
-def _occurrences(unit: str, target: str) -> tuple[str, Callable[[str], int]]:
-    if unit == "letter":
-        letter = text.folded(target)
-        return f'uses of the letter "{target}"', lambda draft: text.folded(draft).count(letter)
-    return f'uses of "{target}"', lambda draft: phrases.occurrences(target, draft)
+class _CountRule(NamedTuple):
+    """A parsed spec. `min-count=2:tea` has the bound "min", unit "count", limit 2 and target "tea"."""
+
+    bound: str
+    unit: str
+    limit: int
+    target: str = ""
+
+    def allows(self, count: int) -> bool:
+        if self.bound == "max":
+            return count <= self.limit
+        if self.bound == "min":
+            return count >= self.limit
+        return count == self.limit
 
 
-def counting(spec: str, bound: str, unit: str, value: str) -> Check:
-    limit, target = numbered(value) if unit in TARGETED else (number(value), "")
-    noun, count = _occurrences(unit, target) if target else UNITS[unit]
+def count_check(spec: str, bound: str, unit: str, value: str) -> Check:
+    """Build the check for a spec whose name `split_name` has split into `bound` and `unit`."""
+    if unit in UNITS_WITH_TARGET:
+        limit, target = parse_number_and_text(value)
+        rule = _CountRule(bound, unit, limit, target)
+    else:
+        rule = _CountRule(bound, unit, _parse_number(value))
+    noun, count_in = _find_unit(rule)
 
-    def judge(draft: str) -> CheckResult:
-        found = count(draft.strip())
-        gap = found - limit
-        if gap == 0 or (gap < 0 and bound == "max") or (gap > 0 and bound == "min"):
+    def check_draft(draft: str) -> CheckResult:
+        count = count_in(draft.strip())
+        if rule.allows(count):
             return PASS
-        change = f"{'cut' if gap > 0 else 'add'} {'at least ' if bound else ''}{abs(gap)}"
-        feedback = f"{found} {noun}; {change} ({BOUNDS[bound]} {limit} wanted)."
-        if bound and unit in ("words", "sentences"):  # models cannot count, and miss a bound
-            feedback += f" Aim for about {round(limit * (0.75 if bound == 'max' else 1.2))}."
-        surplus = phrases.spans(target, draft, limit) if unit == "count" and gap > 0 else []
-        notes = [f'Do not use "{target}" here.'] * len(surplus)
+        surplus_spans = []
+        if rule.unit == "count" and count > rule.limit:
+            surplus_spans = phrases.spans(rule.target, draft, skip=rule.limit)
         return DetailedResult(
-            False, feedback, abs(gap) / max(found, limit), spans=surplus, notes=notes
+            passed=False,
+            feedback=_format_feedback(rule, count, noun),
+            distance=abs(count - rule.limit) / max(count, rule.limit),
+            spans=surplus_spans,
+            notes=[f'Do not use "{rule.target}" here.'] * len(surplus_spans),
         )
 
-    forbids = unit == "letter" and len(target) == 1 and limit == 0 and bound != "min"
-    banned = target.lower() + target.upper() if forbids else ""
-    needs = ((target, limit),) if unit == "count" and bound != "max" else ()
-    fewer = unit if bound == "max" and unit in ("words", "chars", "sentences") else ""
-    steering = Steering(banned, needs=needs, wants_more=bound == "min", wants_fewer=fewer)
-    return text_check(spec, f"Have {BOUNDS[bound]} {limit} {noun}.", judge, steering=steering)
+    demand = f"Have {BOUND_WORDS[bound]} {rule.limit} {noun}."
+    return text_check(spec, demand, check_draft, steering=_build_steering(rule))
+
+
+def _find_unit(rule: _CountRule) -> Unit:
+    """Return what the rule counts: its own letter or phrase, or else one of `UNITS`."""
+    target = rule.target
+    if rule.unit == "letter":
+        letter = text.folded(target)
+        return Unit(
+            f'uses of the letter "{target}"', lambda draft: text.folded(draft).count(letter)
+        )
+    if rule.unit == "count":
+        return Unit(f'uses of "{target}"', lambda draft: phrases.occurrences(target, draft))
+    return UNITS[rule.unit]
+
+
+def _format_feedback(rule: _CountRule, count: int, noun: str) -> str:
+    """Tell the writer what the count is, and how many to cut or add."""
+    verb = "cut" if count > rule.limit else "add"
+    gap = abs(count - rule.limit)
+    amount = f"at least {gap}" if rule.bound else str(gap)
+    feedback = f"{count} {noun}; {verb} {amount} ({BOUND_WORDS[rule.bound]} {rule.limit} wanted)."
+    if rule.bound and rule.unit in ("words", "sentences"):
+        aim = round(rule.limit * AIM_FACTORS[rule.bound])
+        feedback += f" Aim for about {aim}."
+    return feedback
+
+
+def _build_steering(rule: _CountRule) -> Steering:
+    """Work out what the rule tells the strategies about a passing draft."""
+    counts_one_letter = rule.unit == "letter" and len(rule.target) == 1
+    allows_none = rule.limit == 0 and rule.bound != "min"
+    forbids_letter = counts_one_letter and allows_none
+    requires_phrase = rule.unit == "count" and rule.bound != "max"
+    limits_length = rule.bound == "max" and rule.unit in ("words", "chars", "sentences")
+    return Steering(
+        banned=rule.target.lower() + rule.target.upper() if forbids_letter else "",
+        needs=((rule.target, rule.limit),) if requires_phrase else (),
+        wants_more=rule.bound == "min",
+        wants_fewer=rule.unit if limits_length else "",
+    )

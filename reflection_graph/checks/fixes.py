@@ -1,4 +1,4 @@
-"""Fixes that need no model. Each is made only where the draft has a single reading."""
+"""Fixes that need no model. Each returns the draft unchanged unless its meaning is certain."""
 
 import json
 from collections.abc import Callable
@@ -8,42 +8,60 @@ import regex
 from reflection_graph.kinds import markdown, preamble
 from reflection_graph.kinds.replies import Draft
 
-_UNIT = r"[kMGTPmnpcd]?(?:g|m|s|[lL]|Wh?|V|Ah?|Hz|i?B|b|bps|J|N|Pa|K|Ω|mol|cal|Sv)|IU"
-_CASE_MATTERS = regex.compile(
-    r"```.*?(?:```|\Z)|`[^`\n]++`|\b\p{Ll}++\p{Lu}\w*+|\b\w++\(\)"  # code
-    r"|\{[^{}\n]++\}|\[[^\[\]\n]++\]|(?<!<)<[^<>\n]++>|[$%]\(?\w++|&\w++;|\\\w|\|\w++\|"  # placeholders
+MAX_JSON_CHARS = 100_000  # The syntax of a longer draft is not repaired.
+
+# This matches the symbol of a unit of measurement, such as "mg", "kWh" or "MiB".
+_UNIT_SYMBOL = r"[kMGTPmnpcd]?(?:g|m|s|[lL]|Wh?|V|Ah?|Hz|i?B|b|bps|J|N|Pa|K|Ω|mol|cal|Sv)|IU"
+_CASE_SENSITIVE_PART = regex.compile(
+    # Code: a fenced block, `inline code`, camelCase or a call().
+    r"```.*?(?:```|\Z)|`[^`\n]++`|\b\p{Ll}++\p{Lu}\w*+|\b\w++\(\)"
+    # Placeholders and escapes: {name}, [name], <name>, $name, %s, &amp;, \n or |name|.
+    r"|\{[^{}\n]++\}|\[[^\[\]\n]++\]|(?<!<)<[^<>\n]++>|[$%]\(?\w++|&\w++;|\\\w|\|\w++\|"
+    # A URL, an email address, a file name, snake_case, key=value, a path or a --flag.
     r"|(?<!\S)(?=\S*?(?:://|\w@\w|\w\w\.\p{L}{2}|\w_\w|\w=|/\w++/|(?<!\S)(?:--?|~?/)\p{L}))\S++"
-    r"|\b(?!\d++(?:st|nd|rd|th|[ap]m|s)\b)(?=\w*?\d)(?=\w*?\p{L})\w++"  # codes, such as SAVE20
-    rf"|\d\s?(?!pm\b)(?:{_UNIT})(?:/\w+)?\b|°[CF]|µ|μ[a-zA-Z]|\bpH\b",
+    # A mix of letters and digits such as SAVE20, but not 1st, 9am or 1990s.
+    r"|\b(?!\d++(?:st|nd|rd|th|[ap]m|s)\b)(?=\w*?\d)(?=\w*?\p{L})\w++"
+    # A measurement: 5 mW, °C, µg or pH.
+    rf"|\d\s?(?!pm\b)(?:{_UNIT_SYMBOL})(?:/\w+)?\b|°[CF]|µ|μ[a-zA-Z]|\bpH\b",
     regex.S,
 )
+# This matches a text that is one quotation in curly marks: “Tea is ready.”
+_WHOLE_CURLY_QUOTATION = regex.compile(r"(?s)\A“([^“”]*)”\Z")
+# This matches one token of JSON as models miswrite it, with the white space before the token.
 _JSON_TOKEN = regex.compile(
-    r"""\s*+(?:(?P<string>"(?:[^"\\]|\\.)*+")|'(?P<single>(?:[^'\\]|\\.)*+)'|“(?P<single>[^“”]*+)”"""
-    r"|(?P<key>[\p{L}_][\w-]*+)(?=\s*:)|(?P<other>[\w.+-]++|\S))",
+    r'\s*+(?:(?P<string>"(?:[^"\\]|\\.)*+")'
+    r"|'(?P<misquoted>(?:[^'\\]|\\.)*+)'|“(?P<misquoted>[^“”]*+)”"
+    r"|(?P<bare_key>[\p{L}_][\w-]*+)(?=\s*:)"
+    r"|(?P<other>[\w.+-]++|\S))",
     regex.S,
 )
-_CONSTANTS = {"True": "true", "False": "false", "None": "null"}
-_REQUOTED = {"\\'": "'", '"': '\\"'}
-MOST_JSON_CHARS = 100_000
+_ESCAPE_OR_DOUBLE_QUOTE = regex.compile(r'\\.|"')
+# Between double quotes, an apostrophe must not be escaped and a double quote must be.
+_JSON_ESCAPES = {"\\'": "'", '"': '\\"'}
+_PYTHON_CONSTANTS = {"True": "true", "False": "false", "None": "null"}
 
 
-def recased(draft: str, change: Callable[[str], str]) -> Draft:
-    """In another case, unless that would alter a link, code, a placeholder or a unit."""
-    harmless = all(change(part) == part for part in _CASE_MATTERS.findall(draft))
-    return Draft(change(draft) if harmless else draft)
+def change_case(draft: str, convert: Callable[[str], str]) -> Draft:
+    """Convert the draft's case, unless that would alter a link, code, a placeholder or a unit."""
+    is_harmless = all(convert(part) == part for part in _CASE_SENSITIVE_PART.findall(draft))
+    return Draft(convert(draft) if is_harmless else draft)
 
 
-def in_quotes(draft: str) -> Draft:
+def wrap_in_quotes(draft: str) -> Draft:
+    """Put the draft in straight double quotation marks, unless it holds a code block."""
     if markdown.blocks(draft):
         return Draft(draft)
-    return Draft('"' + regex.sub(r"(?s)\A“([^“”]*)”\Z", r"\1", draft.strip()) + '"')
+    unquoted = _WHOLE_CURLY_QUOTATION.sub(r"\1", draft.strip())
+    return Draft(f'"{unquoted}"')
 
 
 def refuse_constant(constant: str) -> None:
+    """As the `parse_constant` of `json.loads`, reject the NaN and Infinity that Python accepts."""
     raise ValueError(f"{constant} is not a JSON value")
 
 
-def json_error(draft: str) -> str:
+def find_json_error(draft: str) -> str:
+    """Return feedback on why the draft is not valid JSON, or an empty string if it is valid."""
     try:
         json.loads(draft, parse_constant=refuse_constant)
     except (ValueError, RecursionError) as error:
@@ -51,37 +69,77 @@ def json_error(draft: str) -> str:
     return ""
 
 
-def _json_tokens(source: str) -> list[str]:
-    """The tokens as JSON spells them. A bare value stays bare, since its end is a guess."""
+def mended_json(draft: str) -> Draft:
+    """Take the JSON out of its code fence, and correct its quotes, commas and constants.
+
+    The draft is returned unchanged if that does not give valid JSON.
+    """
+    blocks = markdown.blocks(draft)
+    if len(blocks) == 1:
+        body = blocks[0].body.strip()
+        prose = markdown.outside_fences(draft).strip()
+    else:
+        body = draft.strip()
+        prose = ""
+    # Prose that does more than introduce the JSON may say that it is only an example, or that
+    # a value is a guess, so it cannot be dropped.
+    if prose and not preamble.introduces(prose, body, "", revising=False, anything=True):
+        return Draft(draft)
+    is_repairable = body.startswith(("{", "[")) and len(body) <= MAX_JSON_CHARS
+    if is_repairable and find_json_error(body):
+        body = _repair_syntax(body)
+    if find_json_error(body):
+        return Draft(draft)
+    return Draft(body, removed=(prose,) if prose else ())
+
+
+def _repair_syntax(source: str) -> str:
+    """Rewrite an object or array in JSON's own syntax. The result may still be invalid."""
+    tokens = _tokenise_as_json(source)
+    repaired = " ".join(tokens)
+    if find_json_error(repaired):
+        return repaired
+    indented = json.dumps(json.loads(repaired), ensure_ascii=False, indent=2)
+    # Indenting must not respell a value, as it would by turning 1.10 into 1.1.
+    return indented if _tokenise_as_json(indented) == tokens else repaired
+
+
+def _tokenise_as_json(source: str) -> list[str]:
+    """Split the source into JSON's tokens, dropping trailing commas and adding forgotten ones."""
     tokens: list[str] = []
-    for found in _JSON_TOKEN.finditer(source):
-        token = found["string"] or _CONSTANTS.get(found["other"], found["other"])
-        if found["key"]:
-            token = f'"{found["key"]}"'
-        elif found["single"] is not None:
-            inner = regex.sub(r'\\.|"', lambda x: _REQUOTED.get(x[0], x[0]), found["single"])
-            token = f'"{inner}"'
-        if token in ("}", "]") and tokens[-1:] == [","] and tokens[-2:-1] not in (["["], ["{"]):
+    for match in _JSON_TOKEN.finditer(source):
+        token = _spell_as_json(match)
+        if token in ("}", "]") and _ends_in_trailing_comma(tokens):
             tokens.pop()
-        starts_line = "\n" in found[0][: -len(found[0].lstrip())]
-        if starts_line and source.startswith(":", found.end()) and tokens[-1] not in ("{", ","):
+        if _is_key_on_new_line(match) and tokens[-1] not in ("{", ","):
             tokens.append(",")
         tokens.append(token.replace("\n", "\\n").replace("\t", "\\t"))
     return tokens
 
 
-def mended_json(draft: str) -> Draft:
-    """Without its fence, and with JSON's own quotes, commas and constants."""
-    body, lead = draft.strip(), ""
-    if len(found := markdown.blocks(draft)) == 1:
-        body, lead = found[0].body.strip(), markdown.outside_fences(draft).strip()
-    # Other words around it may say that it is only an example, or that a value is a guess.
-    if lead and not preamble.introduces(lead, body, "", revising=False, anything=True):
-        return Draft(draft)
-    if json_error(body) and body.startswith(("{", "[")) and len(body) <= MOST_JSON_CHARS:
-        tokens = _json_tokens(body)
-        body = " ".join(tokens)
-        if not json_error(body):
-            tidy = json.dumps(json.loads(body), ensure_ascii=False, indent=2)
-            body = tidy if _json_tokens(tidy) == tokens else body  # 1.10 is not to become 1.1
-    return Draft(draft) if json_error(body) else Draft(body, removed=(lead,) if lead else ())
+def _spell_as_json(match: regex.Match[str]) -> str:
+    """Return a match of `_JSON_TOKEN` with JSON's own quotation marks and constants."""
+    if match["string"]:
+        return match["string"]
+    if match["bare_key"]:
+        return f'"{match["bare_key"]}"'
+    if match["misquoted"] is not None:
+        content = _ESCAPE_OR_DOUBLE_QUOTE.sub(
+            lambda escape: _JSON_ESCAPES.get(escape[0], escape[0]), match["misquoted"]
+        )
+        return f'"{content}"'
+    # A value without quotes is left without them, because where it ends would be a guess.
+    return _PYTHON_CONSTANTS.get(match["other"], match["other"])
+
+
+def _ends_in_trailing_comma(tokens: list[str]) -> bool:
+    """Return whether the last token is a comma that follows an item, as in `[1,` but not `[,`."""
+    ends_in_comma = tokens[-1:] == [","]
+    has_no_item = tokens[-2:] in (["[", ","], ["{", ","])
+    return ends_in_comma and not has_no_item
+
+
+def _is_key_on_new_line(match: regex.Match[str]) -> bool:
+    leading_space = match[0].removesuffix(match[0].lstrip())
+    is_before_colon = match.string.startswith(":", match.end())
+    return "\n" in leading_space and is_before_colon

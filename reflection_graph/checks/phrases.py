@@ -9,13 +9,14 @@ import regex
 from reflection_graph.state import MOST_PLACES
 from reflection_graph.text import UNSPACED, composed
 
-_ALIKE = """'’‘ʼ "“”„«»「」＂ -‐‑ !！¡ ?？؟¿ ,，、، ;；؛ :： .。． (（ )）""".split()  # noqa: SIM905
+# Each group holds the ways of writing one punctuation mark, with the ASCII form first.
+_MARK_VARIANTS = """'’‘ʼ "“”„«»「」＂ -‐‑ !！¡ ?？؟¿ ,，、، ;；؛ :： .。． (（ )）""".split()  # noqa: SIM905
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}\p{{Hangul}}]]"
 _IN_MARKDOWN = {"!": r"{}(?!\[)", "&": "{}(?:amp;)?", "_": r"\\?{}", "*": r"\\?{}"}
 _LINK_TARGET = regex.compile(r"(?<=\])\([^()\s]*+\)")
 _INVISIBLE = regex.compile(r"[\u00ad\u200b\u2060\ufeff]")
 _MARKUP = r"(?:[*_~`\[]|\](?:\([^()\s]*+\))?){0,6}"
-# A number goes on past a decimal mark or a separator of groups, but not past a comma in a list.
+# A number goes on past a decimal mark or a thousands separator, but not past a comma in a list.
 _NOT_INSIDE_NUMBER = (
     r"(?<!(?<!\w)[-−]|\d[.:]|\d[,'’\u00a0\u202f](?=\d{3})|(?<![\d,])\d+,(?=\d\d?(?![\d,])))"
 )
@@ -23,57 +24,110 @@ _NUMBER_ENDS = r"(?:(?=[.,:]00?(?!\d))|(?![.:]\d|[,'’\u00a0\u202f]\d{3}|(?<!,\
 
 
 def plain(text: str) -> str:
-    """The text in which a `phrase_pattern` is sought."""
+    """Normalise a text for `phrase_pattern`: fold its case and drop invisible characters."""
     return _INVISIBLE.sub("", composed(text.casefold()))
-
-
-def _alike(character: str) -> str:
-    """The ways in which scripts and typesetters write this mark."""
-    return next((group for group in _ALIKE if character == group[0]), character)
 
 
 @lru_cache(maxsize=1024)
 def phrase_pattern(phrase: str) -> regex.Pattern[str]:
+    """Compile a pattern that finds the phrase as whole words in a text normalised by `plain`.
+
+    It allows Markdown between the words, any white space, and any variant of a punctuation mark.
+    """
     phrase = plain(phrase).strip() or phrase
-    if len(phrase) > 1:  # alone, a curly quotation mark means just that
-        phrase = "".join(next((x[0] for x in _ALIKE if c in x), c) for c in phrase)
-    markup = "" if regex.search(r"[*_~`\[\]]", phrase) else _MARKUP
+    # A phrase of one mark, such as a curly quotation mark, means that very mark.
+    if len(phrase) > 1:
+        phrase = "".join(_to_ascii_mark(character) for character in phrase)
+    has_own_markup = regex.search(r"[*_~`\[\]]", phrase)
+    between_tokens = "" if has_own_markup else _MARKUP
+    tokens = regex.findall(rf"{_LETTER}+|\s+|.", phrase, regex.V1)
+    body = between_tokens.join(_token_pattern(token, phrase) for token in tokens)
+    return regex.compile(_start_boundary(phrase[0]) + body + _end_boundary(phrase[-1]), regex.V1)
 
-    def spelled(token: str) -> str:
-        if token.isspace() and token != phrase:
-            return r"\s+"
-        if regex.match(_LETTER, token, regex.V1):
-            return token
-        mark = f"(?:{'|'.join(map(regex.escape, _alike(token)))})"
-        return _IN_MARKDOWN.get(token, "{}").format(mark)
 
-    body = markup.join(map(spelled, regex.findall(rf"{_LETTER}+|\s+|.", phrase, regex.V1)))
-    before, after = "", ""
-    if regex.match(_LETTER, phrase[0], regex.V1):
-        before = rf"(?<!{_LETTER}_?)" + (_NOT_INSIDE_NUMBER if phrase[0].isdigit() else "")
-    if regex.match(_LETTER, phrase[-1], regex.V1):
-        after = rf"(?!_?{_LETTER}|['’]t\b|\+\+|#(?!\w))" + (
-            _NUMBER_ENDS if phrase[-1].isdigit() else ""
-        )
-    return regex.compile(before + body + after, regex.V1)
+def _to_ascii_mark(character: str) -> str:
+    for variants in _MARK_VARIANTS:
+        if character in variants:
+            return variants[0]
+    return character
+
+
+def _find_variants(mark: str) -> str:
+    """Return every way of writing an ASCII punctuation mark. Any other mark has only itself."""
+    for variants in _MARK_VARIANTS:
+        if mark == variants[0]:
+            return variants
+    return mark
+
+
+def _starts_with_letter(text: str) -> bool:
+    """Return whether the text starts with a letter or digit of a script with word boundaries."""
+    return bool(regex.match(_LETTER, text, regex.V1))
+
+
+def _token_pattern(token: str, phrase: str) -> str:
+    """Return the pattern for one word, run of white space or punctuation mark of the phrase."""
+    if token.isspace() and token != phrase:
+        return r"\s+"
+    if _starts_with_letter(token):
+        return token
+    alternatives = "|".join(regex.escape(variant) for variant in _find_variants(token))
+    template = _IN_MARKDOWN.get(token, "{}")
+    return template.format(f"(?:{alternatives})")
+
+
+def _start_boundary(first_character: str) -> str:
+    """Return the pattern that stops a phrase from starting inside a word or a number."""
+    if not _starts_with_letter(first_character):
+        return ""
+    boundary = rf"(?<!{_LETTER}_?)"
+    if first_character.isdigit():
+        boundary += _NOT_INSIDE_NUMBER
+    return boundary
+
+
+def _end_boundary(last_character: str) -> str:
+    """Return the pattern that stops a phrase from ending inside a word or a number."""
+    if not _starts_with_letter(last_character):
+        return ""
+    # "can" is not found in "can't", nor "C" in "C++" or "C#".
+    boundary = rf"(?!_?{_LETTER}|['’]t\b|\+\+|#(?!\w))"
+    if last_character.isdigit():
+        boundary += _NUMBER_ENDS
+    return boundary
 
 
 def occurrences(phrase: str, text: str) -> int:
-    if not regex.search(r"[./:(]", phrase):  # a word in a link's target is not on the page
+    """Count how often a reader sees the phrase in the text."""
+    # A link's target is not visible, so it counts only if the phrase itself looks like an address.
+    may_be_address = regex.search(r"[./:(]", phrase)
+    if not may_be_address:
         text = _LINK_TARGET.sub("", text)
     return len(phrase_pattern(phrase).findall(plain(text)))
 
 
-def spans(phrase: str, text: str, skipped: int = 0) -> list[tuple[int, int]]:
-    """Where the phrase stands in the text as it is, whose letters `plain` may join or split."""
-    matches = islice(phrase_pattern(phrase).finditer(plain(text)), skipped, skipped + MOST_PLACES)
-    found = [match.span() for match in matches]
+def spans(phrase: str, text: str, skip: int = 0) -> list[tuple[int, int]]:
+    """Return the start and end of the phrase's uses in the text, leaving out the first `skip`."""
+    matches = phrase_pattern(phrase).finditer(plain(text))
+    plain_spans = [match.span() for match in islice(matches, skip, skip + MOST_PLACES)]
     if text.isascii():
-        return found
-    letters = regex.findall(r"\X", text)
-    size = {letter: len(plain(letter)) for letter in set(letters)}
-    real, seen = (
-        [0, *accumulate(map(len, letters))],
-        [0, *accumulate(map(size.__getitem__, letters))],
-    )
-    return [(real[bisect_right(seen, a) - 1], real[bisect_left(seen, b)]) for a, b in found]
+        return plain_spans
+    return _to_original_spans(plain_spans, text)
+
+
+def _to_original_spans(plain_spans: list[tuple[int, int]], text: str) -> list[tuple[int, int]]:
+    """Convert spans of `plain(text)` to spans of `text`.
+
+    The offsets differ because normalising changes the length of some letters: "ß" becomes "ss".
+    """
+    graphemes = regex.findall(r"\X", text)
+    plain_lengths = {grapheme: len(plain(grapheme)) for grapheme in set(graphemes)}
+    # The two lists give the offset of each grapheme in the original and in the normalised text.
+    original_offsets = [0, *accumulate(len(grapheme) for grapheme in graphemes)]
+    plain_offsets = [0, *accumulate(plain_lengths[grapheme] for grapheme in graphemes)]
+    original_spans = []
+    for start, end in plain_spans:
+        first_grapheme = bisect_right(plain_offsets, start) - 1
+        next_grapheme = bisect_left(plain_offsets, end)
+        original_spans.append((original_offsets[first_grapheme], original_offsets[next_grapheme]))
+    return original_spans

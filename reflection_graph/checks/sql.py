@@ -1,83 +1,115 @@
-"""`sql=DB`: really run the query, on a database that it cannot change."""
+"""The check `sql=DB`, which runs the draft as a query on a database that it cannot change."""
 
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import regex
 
 from reflection_graph.checks.base import Check, CheckInput, CheckResult, DetailedResult
 from reflection_graph.errors import CheckError, SetupError
-from reflection_graph.io.sql import values
-from reflection_graph.io.sql.database import Database, Refused, Rows, require_driver
+from reflection_graph.io.sql.database import Database, QueryRefused, QueryResult, require_driver
+from reflection_graph.io.sql.examples import format_example_values
 from reflection_graph.io.sql.passwords import without_password
+from reflection_graph.io.sql.records import to_json_records
 from reflection_graph.io.sql.sqlite import SQLite
 from reflection_graph.text import clip
 
-SECONDS = 10.0
-FIRST_ROWS = 20
-SHOWN_ROWS = 5  # to the critic
+QUERY_SECONDS = 10.0
+ROWS_IN_RESULT = 20
+ROWS_FOR_CRITIC = 5
+MAX_CELL_CHARS = 60
+MAX_ROW_CHARS = 400
+# This matches "postgres://", "postgresql://" and SQLAlchemy's "postgresql+psycopg://".
+_POSTGRES_SCHEME = regex.compile(r"postgres(?:ql)?(?:\+\w+)?://")
 
 
-def _database(place: str) -> Database:
-    if regex.match(r"postgres(?:ql)?(?:\+\w+)?://", place):
-        require_driver("psycopg")
-        from reflection_graph.io.sql.postgres import PostgreSQL
+def query(spec: str, address: str, seconds: float = QUERY_SECONDS) -> Check:
+    """Build a check that the draft runs as a query within `seconds`.
 
-        return PostgreSQL(place)
-    if "://" in place:
-        raise CheckError(
-            "that kind is unknown. Give a postgresql:// URL, or a SQLite or DuckDB file."
-        )
-    file, header = Path(place).resolve(), b""
-    with suppress(OSError), file.open("rb") as opened:
-        header = opened.read(12)
-    if header[8:] != b"DUCK":
-        return SQLite(file)
-    require_driver("duckdb")
-    from reflection_graph.io.sql.duck import DuckDB
-
-    return DuckDB(file)
-
-
-def _judge(database: Database, draft: str, seconds: float) -> CheckResult:
-    deadline = time.monotonic() + seconds
+    `address` is a PostgreSQL URL, or the path of a SQLite or DuckDB file. Its tables are read
+    here, for the writer's prompt, and SetupError is raised if that fails.
+    """
+    safe_address = without_password(address)
     try:
-        rows = database.read(draft, FIRST_ROWS, seconds)
-    except Refused as fault:
-        late = f"The query ran past the time limit of {seconds:g} s."
-        return CheckResult(False, late if time.monotonic() > deadline else str(fault))
-    except CheckError as error:
-        raise CheckError(f"The query could not be run: {error}") from None
-    evidence = f"The query returned {rows.total} rows. The first:\n{_shown(rows)}"
-    # A small critic takes the NULL of an empty sum for an answer.
-    if rows.total == 1 and all(cell is None for cell in rows.first[0]):
-        evidence += "\nIt found nothing: no row meets its conditions."
-    return DetailedResult(True, evidence=evidence, query_rows=values.records(rows))
-
-
-def _shown(rows: Rows) -> str:
-    table = [rows.columns, *rows.first[:SHOWN_ROWS]]
-    return "\n".join(clip(" | ".join(clip(str(cell), 60) for cell in row), 400) for row in table)
-
-
-def query(spec: str, place: str, seconds: float = SECONDS) -> Check:
-    name = without_password(place)
-    try:
-        database = _database(place)
+        database = _choose_database(address)
         tables = database.tables()
-        hints = values.examples(database, tables, seconds)
-    except (CheckError, Refused) as error:
-        raise SetupError(f"Cannot read the database {name}: {error}") from None
+        hints = format_example_values(database, tables, seconds)
+    except (CheckError, QueryRefused) as error:
+        raise SetupError(f"Cannot read the database {safe_address}: {error}") from None
     if not tables:
-        raise SetupError(f"The database {name} has no tables that can be read. Check the path.")
+        raise SetupError(
+            f"The database {safe_address} has no tables that can be read. Check the path."
+        )
     schema = "\n".join(f"{table.definition};" for table in tables)
 
     def run(subject: CheckInput) -> CheckResult:
-        return _judge(database, subject.draft, seconds)
+        return _check_query(database, subject.draft, seconds)
 
-    dialect = database.dialect
-    context = f"The {dialect} database:\n{schema}"
+    safe_spec = without_password(spec)
     return Check(
-        without_password(spec), run, kind="sql", dialect=dialect, context=context, hints=hints
+        name=safe_spec,
+        run=run,
+        kind="sql",
+        dialect=database.dialect,
+        context=f"The {database.dialect} database:\n{schema}",
+        hints=hints,
     )
+
+
+def _choose_database(address: str) -> Database:
+    """Pick the engine for a URL or a file. An optional driver is imported only if it is needed."""
+    if _POSTGRES_SCHEME.match(address):
+        require_driver("psycopg")
+        from reflection_graph.io.sql.postgres import PostgreSQL
+
+        return PostgreSQL(address)
+    if "://" in address:
+        raise CheckError(
+            "that kind is unknown. Give a postgresql:// URL, or a SQLite or DuckDB file."
+        )
+    file = Path(address).resolve()
+    if _is_duckdb_file(file):
+        require_driver("duckdb")
+        from reflection_graph.io.sql.duck import DuckDB
+
+        return DuckDB(file)
+    return SQLite(file)
+
+
+def _is_duckdb_file(file: Path) -> bool:
+    """Return whether the file starts as DuckDB's do: an 8-byte checksum and then "DUCK"."""
+    try:
+        with file.open("rb") as stream:
+            header = stream.read(12)
+    except OSError:
+        return False
+    return header[8:] == b"DUCK"
+
+
+def _check_query(database: Database, draft: str, seconds: float) -> CheckResult:
+    """Run the draft. It passes if the database accepts it, and the critic then judges its rows."""
+    deadline = time.monotonic() + seconds
+    try:
+        result = database.read(draft, ROWS_IN_RESULT, seconds)
+    except QueryRefused as refusal:
+        if time.monotonic() > deadline:
+            feedback = f"The query ran past the time limit of {seconds:g} s."
+            return CheckResult(passed=False, feedback=feedback)
+        return CheckResult(passed=False, feedback=str(refusal))
+    except CheckError as error:
+        raise CheckError(f"The query could not be run: {error}") from None
+    return DetailedResult(
+        passed=True, evidence=_format_evidence(result), query_rows=to_json_records(result)
+    )
+
+
+def _format_evidence(result: QueryResult) -> str:
+    """Describe the query's result for the critic: the number of rows, and the first few."""
+    lines = [f"The query returned {result.row_count} rows. The first:"]
+    for row in [result.columns, *result.first_rows[:ROWS_FOR_CRITIC]]:
+        cells = [clip(str(cell), MAX_CELL_CHARS) for cell in row]
+        lines.append(clip(" | ".join(cells), MAX_ROW_CHARS))
+    # A sum over no rows gives one row of NULL, which a small critic takes for an answer.
+    if result.row_count == 1 and all(cell is None for cell in result.first_rows[0]):
+        lines.append("It found nothing: no row meets its conditions.")
+    return "\n".join(lines)

@@ -1,4 +1,10 @@
-"""Checks on what a text holds and how it is laid out."""
+"""Checks on what a text holds and how it is laid out.
+
+Each `*_check` function is given a spec and the value after its "=". It raises ValueError, with
+the reason, if the value is bad.
+"""
+
+import math
 
 import regex
 
@@ -10,164 +16,223 @@ from reflection_graph.checks.base import (
     CheckInput,
     CheckResult,
     DetailedResult,
+    fault_distance,
     text_check,
     verdict,
 )
-from reflection_graph.checks.counts import numbered, paragraphs
+from reflection_graph.checks.counts import parse_number_and_text, prose_paragraphs
 from reflection_graph.errors import CheckError
 from reflection_graph.models.base import Steering
 
 REGEX_SECONDS = 1.0
-_NAMES = {",": "commas", "!": "exclamation marks", ";": "semicolons", "?": "question marks"}
-_DECORATION = regex.compile(r"""[\s*_#>"'“”„«»「」]*+""")  # a reader looks past it
+MAX_REGEX_REPEATS = 1_000_000
+# These say how much of the draft the feedback quotes.
+CONTEXT_CHARS = 20
+EXCERPT_CHARS = 40
+PARAGRAPH_EXCERPT_CHARS = 30
+EXAMPLE_WORDS = 5
+
+_MARK_NAMES = {",": "commas", "!": "exclamation marks", ";": "semicolons", "?": "question marks"}
+# A reader looks past white space, Markdown and quotation marks at either end of a text.
+_DECORATION = regex.compile(r"""[\s*_#>"'“”„«»「」]*+""")
+# This matches any counted repeat in a pattern, such as the 5 of "a{5}".
+_REPEAT_COUNT = regex.compile(r"\{(\d+)")
+# This matches only the counted repeat of a group, such as the 5 of "(ab){5,9}".
+_GROUP_REPEAT_COUNT = regex.compile(r"\)\{(\d+)")
 
 
-def include(spec: str, phrase: str) -> Check:
-    def judge(draft: str) -> CheckResult:
-        return verdict(bool(phrases.occurrences(phrase, draft)), f'"{phrase}" is missing; add it.')
+def include_check(spec: str, phrase: str) -> Check:
+    def check_draft(draft: str) -> CheckResult:
+        is_present = phrases.occurrences(phrase, draft) > 0
+        return verdict(is_present, f'"{phrase}" is missing; add it.')
 
     steering = Steering(needs=((phrase, 1),), wants_more=True)
-    return text_check(spec, f'Include "{phrase}".', judge, steering=steering)
+    return text_check(spec, f'Include "{phrase}".', check_draft, steering=steering)
 
 
-def exclude(spec: str, phrase: str) -> Check:
-    pattern, name = phrases.phrase_pattern(phrase), _NAMES.get(phrase, f'"{phrase}"')
+def exclude_check(spec: str, phrase: str) -> Check:
+    pattern = phrases.phrase_pattern(phrase)
+    name = _MARK_NAMES.get(phrase, f'"{phrase}"')
     demand = f"Do not use {name}."
 
-    def judge(draft: str) -> CheckResult:
-        plain = phrases.plain(draft)
-        if not (first := pattern.search(plain)):
+    def check_draft(draft: str) -> CheckResult:
+        normalised = phrases.plain(draft)
+        first_match = pattern.search(normalised)
+        if not first_match:
             return PASS
-        count = len(pattern.findall(plain))
-        near = " ".join(plain[max(0, first.start() - 20) : first.end() + 20].split())
-        feedback = f'Do not use {name}: found {count}, first in "…{near}…". Remove every one.'
+        count = len(pattern.findall(normalised))
+        excerpt = _quote_with_context(first_match)
         spans = phrases.spans(phrase, draft)
         return DetailedResult(
-            False, feedback, count / (count + 1), spans=spans, notes=[demand] * len(spans)
+            passed=False,
+            feedback=f'Do not use {name}: found {count}, first in "…{excerpt}…". Remove every one.',
+            distance=fault_distance(count),
+            spans=spans,
+            notes=[demand] * len(spans),
         )
 
-    banned = phrase if len(phrase) == 1 and not phrase.isalnum() else ""
-    unsaid = (phrase,) if phrase.isalpha() else ()
-    return text_check(spec, demand, judge, steering=Steering(banned, unsaid))
+    is_one_mark = len(phrase) == 1 and not phrase.isalnum()
+    is_one_word = phrase.isalpha()
+    steering = Steering(
+        banned=phrase if is_one_mark else "",
+        unsaid=(phrase,) if is_one_word else (),
+    )
+    return text_check(spec, demand, check_draft, steering=steering)
 
 
-def one_of(spec: str, value: str) -> Check:
-    if not (options := [option for option in value.split("|") if option.strip()]):
+def _quote_with_context(match: regex.Match[str]) -> str:
+    """Return the match with a little of the text on each side, on one line."""
+    start = max(0, match.start() - CONTEXT_CHARS)
+    end = match.end() + CONTEXT_CHARS
+    return " ".join(match.string[start:end].split())
+
+
+def one_of_check(spec: str, value: str) -> Check:
+    """Build `one-of=A|B`, which passes if the draft includes any of the options."""
+    options = [option for option in value.split("|") if option.strip()]
+    if not options:
         raise ValueError("it needs texts, as A|B|C")
     demand = "Include one of these exactly: " + ", ".join(f'"{option}"' for option in options)
 
-    def judge(draft: str) -> CheckResult:
+    def check_draft(draft: str) -> CheckResult:
         return verdict(any(phrases.occurrences(option, draft) for option in options), demand)
 
-    return text_check(spec, demand, judge)
+    return text_check(spec, demand, check_draft)
 
 
-def _opens(draft: str, phrase: str) -> bool:
-    plain = phrases.plain(draft)
-    found = phrases.phrase_pattern(phrase).search(plain)
-    return bool(found and _DECORATION.fullmatch(plain, 0, found.start()))
+def _starts_with(draft: str, phrase: str) -> bool:
+    """Return whether nothing but decoration comes before the first use of the phrase."""
+    normalised = phrases.plain(draft)
+    first_match = phrases.phrase_pattern(phrase).search(normalised)
+    if not first_match:
+        return False
+    return bool(_DECORATION.fullmatch(normalised[: first_match.start()]))
 
 
-def start(spec: str, phrase: str) -> Check:
+def _ends_with(draft: str, phrase: str) -> bool:
+    """Return whether nothing but decoration comes after the last use of the phrase."""
+    normalised = phrases.plain(draft)
+    matches = phrases.phrase_pattern(phrase).finditer(normalised, overlapped=True)
+    ends = [match.end() for match in matches]
+    if not ends:
+        return False
+    return bool(_DECORATION.fullmatch(normalised[ends[-1] :]))
+
+
+def start_check(spec: str, phrase: str) -> Check:
     demand = f'Start with exactly "{phrase}" and put nothing before it.'
 
-    def judge(draft: str) -> CheckResult:
-        return verdict(_opens(draft, phrase), f'It starts with "{draft.strip()[:40]}…". {demand}')
+    def check_draft(draft: str) -> CheckResult:
+        opening = draft.strip()[:EXCERPT_CHARS]
+        return verdict(_starts_with(draft, phrase), f'It starts with "{opening}…". {demand}')
 
-    return text_check(spec, demand, judge, steering=Steering(opening=phrase))
+    return text_check(spec, demand, check_draft, steering=Steering(opening=phrase))
 
 
-def end(spec: str, phrase: str) -> Check:
+def end_check(spec: str, phrase: str) -> Check:
     demand = f'End with exactly "{phrase}" and put nothing after it.'
 
-    def judge(draft: str) -> CheckResult:
-        plain = phrases.plain(draft)
-        ends = [
-            found.end() for found in phrases.phrase_pattern(phrase).finditer(plain, overlapped=True)
-        ]
-        passed = bool(ends and _DECORATION.fullmatch(plain, ends[-1]))
-        return verdict(passed, f'It ends with "…{draft.strip()[-40:]}". {demand}')
+    def check_draft(draft: str) -> CheckResult:
+        closing = draft.strip()[-EXCERPT_CHARS:]
+        return verdict(_ends_with(draft, phrase), f'It ends with "…{closing}". {demand}')
 
-    return text_check(spec, demand, judge, steering=Steering(closing=phrase))
+    return text_check(spec, demand, check_draft, steering=Steering(closing=phrase))
 
 
-def case(spec: str, which: str) -> Check:
-    if which not in ("lower", "upper"):
+def case_check(spec: str, case: str) -> Check:
+    """Build `case=lower` or `case=upper`, which every word of the draft must be in."""
+    if case not in ("lower", "upper"):
         raise ValueError("it needs lower or upper")
-    change = str.lower if which == "lower" else str.upper
-    demand = f"Use only {which}case letters."
+    convert = str.lower if case == "lower" else str.upper
+    demand = f"Use only {case}case letters."
 
-    def judge(draft: str) -> CheckResult:
-        wrong = [word for word in text.words(draft) if word != change(word)]
-        feedback = f"{demand} {len(wrong)} words are not, such as: {' '.join(wrong[:5])}"
-        return verdict(not wrong, feedback, len(wrong) / (len(wrong) + 1))
+    def check_draft(draft: str) -> CheckResult:
+        wrong_words = [word for word in text.words(draft) if word != convert(word)]
+        examples = " ".join(wrong_words[:EXAMPLE_WORDS])
+        feedback = f"{demand} {len(wrong_words)} words are not, such as: {examples}"
+        return verdict(not wrong_words, feedback, fault_distance(len(wrong_words)))
 
-    return text_check(spec, demand, judge, fix=lambda draft: fixes.recased(draft, change))
+    return text_check(
+        spec, demand, check_draft, fix=lambda draft: fixes.change_case(draft, convert)
+    )
 
 
-def quoted(spec: str, _: str) -> Check:
+def quoted_check(spec: str, _: str) -> Check:
     demand = "Wrap the whole answer in double quotation marks."
 
-    def judge(draft: str) -> CheckResult:
-        return verdict(bool(regex.fullmatch(r'(?s)".+"', draft.strip())), demand)
+    def check_draft(draft: str) -> CheckResult:
+        is_quoted = bool(regex.fullmatch(r'(?s)".+"', draft.strip()))
+        return verdict(is_quoted, demand)
 
-    return text_check(spec, demand, judge, fix=fixes.in_quotes)
+    return text_check(spec, demand, check_draft, fix=fixes.wrap_in_quotes)
 
 
-def parts(spec: str, value: str) -> Check:
-    wanted, divider = numbered(value)
+def parts_check(spec: str, value: str) -> Check:
+    """Build `parts=N:DIVIDER`: the divider must split the draft into N parts, none of them empty.
+
+    One divider at the very start or end of the draft is ignored.
+    """
+    wanted, divider = parse_number_and_text(value)
     demand = (
         f"Have exactly {wanted} parts, with a line of {divider} between them "
         f"({wanted - 1} in all) and nowhere else."
     )
 
-    def judge(draft: str) -> CheckResult:
-        found = draft.strip().removeprefix(divider).removesuffix(divider).split(divider)
-        count = sum(bool(part.strip()) for part in found)
+    def check_draft(draft: str) -> CheckResult:
+        parts = draft.strip().removeprefix(divider).removesuffix(divider).split(divider)
+        count = len([part for part in parts if part.strip()])
+        has_empty_part = count < len(parts)
         feedback = f"{count} parts, with {draft.count(divider)} dividers. {demand}"
-        return verdict(
-            count == len(found) == wanted, feedback, abs(count - wanted) / (count + wanted + 1)
-        )
+        distance = abs(count - wanted) / (count + wanted + 1)
+        return verdict(count == wanted and not has_empty_part, feedback, distance)
 
-    return text_check(spec, demand, judge)
+    return text_check(spec, demand, check_draft)
 
 
-def paragraph_start(spec: str, value: str) -> Check:
-    place, word = numbered(value)
-    if place < 1:
+def paragraph_start_check(spec: str, value: str) -> Check:
+    """Build `paragraph-start=N:TEXT`: paragraph N, counted from 1, must start with the text."""
+    number, phrase = parse_number_and_text(value)
+    if number < 1:
         raise ValueError("paragraphs are numbered from 1")
-    demand = f'Start paragraph {place} with "{word}".'
+    demand = f'Start paragraph {number} with "{phrase}".'
 
-    def judge(draft: str) -> CheckResult:
-        found = "".join(paragraphs(draft)[place - 1 : place])
-        feedback = f'Paragraph {place} starts with "{text.clip(found, 30)}". {demand}'
-        return verdict(_opens(found, word), feedback)
+    def check_draft(draft: str) -> CheckResult:
+        paragraphs = prose_paragraphs(draft)
+        paragraph = paragraphs[number - 1] if number <= len(paragraphs) else ""
+        opening = text.clip(paragraph, PARAGRAPH_EXCERPT_CHARS)
+        feedback = f'Paragraph {number} starts with "{opening}". {demand}'
+        return verdict(_starts_with(paragraph, phrase), feedback)
 
-    return text_check(spec, demand, judge)
+    return text_check(spec, demand, check_draft)
 
 
-def matches(spec: str, source: str) -> Check:
-    # The engine unrolls counted repeats as it compiles, where no time limit applies.
-    repeats = 1
-    for count in regex.findall(r"\)\{(\d+)", source):
-        repeats *= max(1, int(count))
-    longest = max(map(int, regex.findall(r"\{(\d+)", source)), default=1)
-    if repeats * longest > 1_000_000:
-        raise ValueError("its counted repeats are too large")
-    try:
-        pattern = regex.compile(text.composed(source))
-    except (regex.error, RecursionError) as error:
-        raise ValueError(str(error)) from None
+def regex_check(spec: str, pattern: str) -> Check:
+    """Build `regex=PATTERN`, which must match somewhere in the draft within a time limit."""
+    compiled = _compile_user_pattern(pattern)
 
     def run(subject: CheckInput) -> CheckResult:
+        draft = text.composed(subject.draft)
         try:
-            draft = text.composed(subject.draft)
-            found = pattern.search(draft, timeout=REGEX_SECONDS, concurrent=True)
+            match = compiled.search(draft, timeout=REGEX_SECONDS, concurrent=True)
         except TimeoutError:
             raise CheckError(
                 f"The check {spec} ran past its time limit of {REGEX_SECONDS:g} s. "
                 "Simplify the pattern: nested repeats are the usual cause."
             ) from None
-        return verdict(bool(found), f"Nothing matches the regular expression {source}")
+        return verdict(bool(match), f"Nothing matches the regular expression {pattern}")
 
-    return Check(spec, run, f"Match the regular expression {source}", plain=True)
+    return Check(spec, run, f"Match the regular expression {pattern}", plain=True)
+
+
+def _compile_user_pattern(pattern: str) -> regex.Pattern[str]:
+    """Compile the pattern. Raise ValueError if it is invalid, or would take too long to compile."""
+    # The engine unrolls counted repeats as it compiles, where no time limit applies. At worst the
+    # repeated groups are all nested, with the largest repeat inside them.
+    group_repeats = [max(1, int(count)) for count in _GROUP_REPEAT_COUNT.findall(pattern)]
+    largest_repeat = max((int(count) for count in _REPEAT_COUNT.findall(pattern)), default=1)
+    if math.prod(group_repeats) * largest_repeat > MAX_REGEX_REPEATS:
+        raise ValueError("its counted repeats are too large")
+    try:
+        return regex.compile(text.composed(pattern))
+    except (regex.error, RecursionError) as error:
+        raise ValueError(str(error)) from None

@@ -1,4 +1,4 @@
-"""A DuckDB file, opened read-only and with no way to any other file."""
+"""A DuckDB file, opened read-only and with no access to any other file."""
 
 from pathlib import Path
 
@@ -6,17 +6,21 @@ import duckdb
 
 from reflection_graph.errors import CheckError
 from reflection_graph.io.sql.database import (
-    ONLY_READ,
+    MAX_CONNECTION_ERROR_CHARS,
+    READ_ONLY_ADVICE,
     Database,
-    Refused,
-    Rows,
-    Table,
-    identifier,
-    interrupted_after,
+    QueryRefused,
+    QueryResult,
+    TableSchema,
+    interrupt_after,
+    quote_identifier,
 )
 from reflection_graph.text import clip
 
-_CLOSED_IN: dict[str, str | bool | int | float | list[str]] = {
+MAX_QUERY_ERROR_CHARS = 600
+ROWS_PER_FETCH = 2048
+# With these settings a query cannot reach other files, the network or extensions, nor undo that.
+_RESTRICTED_CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "enable_external_access": False,
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -25,7 +29,7 @@ _CLOSED_IN: dict[str, str | bool | int | float | list[str]] = {
     "memory_limit": "2GB",
     "lock_configuration": True,
 }
-_TABLES = """
+_LIST_TABLES = """
 SELECT t.sql, t.schema_name, t.table_name,
        list(c.column_name ORDER BY c.column_index) FILTER (c.data_type = 'VARCHAR')
 FROM duckdb_tables() t JOIN duckdb_columns() c USING (table_oid) GROUP BY ALL
@@ -41,31 +45,36 @@ class DuckDB(Database):
 
     def _connect(self) -> duckdb.DuckDBPyConnection:
         try:
-            return duckdb.connect(self.file, read_only=True, config=_CLOSED_IN)
+            return duckdb.connect(self.file, read_only=True, config=_RESTRICTED_CONFIG)
         except duckdb.Error as error:
-            reason = clip(str(error), 300).rstrip(".")
+            reason = clip(str(error), MAX_CONNECTION_ERROR_CHARS).rstrip(".")
             raise CheckError(f"{reason}. Close any other connection to it.") from None
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TableSchema]:
         with self._connect() as connection:
-            return [
-                Table(
-                    sql.strip().rstrip(";"), f"{identifier(schema)}.{identifier(name)}", texts or []
-                )
-                for sql, schema, name, texts in connection.execute(_TABLES).fetchall()
-            ]
+            rows = connection.execute(_LIST_TABLES).fetchall()
+        return [
+            TableSchema(
+                definition=definition.strip().rstrip(";"),
+                name=f"{quote_identifier(schema)}.{quote_identifier(name)}",
+                text_columns=text_columns or [],
+            )
+            for definition, schema, name, text_columns in rows
+        ]
 
-    def read(self, query: str, rows: int, seconds: float) -> Rows:
-        with self._connect() as connection, interrupted_after(seconds, connection.interrupt):
+    def read(self, query: str, max_rows: int, seconds: float) -> QueryResult:
+        with self._connect() as connection, interrupt_after(seconds, connection.interrupt):
             try:
                 statements = connection.extract_statements(query)
-                if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
-                    raise Refused(ONLY_READ)
+                if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
+                    raise QueryRefused(READ_ONLY_ADVICE)
                 connection.execute(statements[0])
                 columns = [column[0] for column in connection.description]
-                total = len(first := connection.fetchmany(rows))
-                while more := connection.fetchmany(2048):
-                    total += len(more)
+                first_rows = connection.fetchmany(max_rows)
+                row_count = len(first_rows)
+                while more_rows := connection.fetchmany(ROWS_PER_FETCH):
+                    row_count += len(more_rows)
             except (duckdb.Error, ValueError) as error:
-                raise Refused(f"DuckDB error: {clip(str(error), 600)}") from None
-        return Rows(columns, first, total)
+                reason = clip(str(error), MAX_QUERY_ERROR_CHARS)
+                raise QueryRefused(f"DuckDB error: {reason}") from None
+        return QueryResult(columns, first_rows, row_count)

@@ -1,25 +1,38 @@
-"""Keep a database's password apart from its address, which is shown and stored."""
+"""Separate a database's password from its address, because the address is shown and stored."""
 
 from urllib.parse import unquote
 
 import regex
 
-# People paste passwords with "@", "/" or "#" in them unescaped, so only a whole host ends one.
-_IN_URL = regex.compile(
-    r"(?s)(?<=:/+[^:/?]*):(?!\d+/[^@]*\?[a-z_]+=)(.*?)(?=@[^@?]*(?:\?(?:[a-z_]+=.*|[^@]*))?\Z)"
+# This matches the ":secret" of "postgresql://ada:secret@host/shop". People paste passwords with
+# "@", "/" or "#" in them unescaped, so only an "@" that is followed by a whole host ends one.
+_PASSWORD_IN_URL = regex.compile(
+    r"(?s)(?<=:/+[^:/?]*):"
+    # The colon of a port starts no password, as in "//host:5432/shop?user=a@b".
+    r"(?!\d+/[^@]*\?[a-z_]+=)"
+    r"(?P<secret>.*?)"
+    r"(?=@[^@?]*(?:\?(?:[a-z_]+=.*|[^@]*))?\Z)"
 )
-_AS_OPTION = regex.compile(r"(?i)(?<=[?&\s=;])(?:ssl)?password\s*=\s*('[^']*'|[^&\s]*)&?")
+# This matches "password=secret" or "sslpassword='a secret'" among the options of an address.
+_PASSWORD_OPTION = regex.compile(
+    r"(?i)(?<=[?&\s=;])(?P<name>(?:ssl)?password)\s*=\s*(?P<secret>'[^']*'|[^&\s]*)&?"
+)
 
 
 def without_password(address: str) -> str:
+    """Return the address, or a spec that holds one, with every password removed."""
     if not passwords(address):
         return address
-    return _IN_URL.sub("", _AS_OPTION.sub("", address)).rstrip("?&")
+    without_options = _PASSWORD_OPTION.sub("", address)
+    return _PASSWORD_IN_URL.sub("", without_options).rstrip("?&")
 
 
 def passwords(address: str) -> dict[str, str]:
-    """By the names of libpq's options."""
-    found = {x[0].partition("=")[0].strip().lower(): x[1] for x in _AS_OPTION.finditer(address)}
-    if in_url := _IN_URL.search(_AS_OPTION.sub("", address)):
-        found.setdefault("password", in_url[1])
-    return {name: unquote(secret) for name, secret in found.items()}
+    """Return the address's decoded passwords, keyed by libpq's names: `password`, `sslpassword`."""
+    secrets = {
+        option["name"].lower(): option["secret"] for option in _PASSWORD_OPTION.finditer(address)
+    }
+    without_options = _PASSWORD_OPTION.sub("", address)
+    if in_url := _PASSWORD_IN_URL.search(without_options):
+        secrets.setdefault("password", in_url["secret"])
+    return {name: unquote(secret) for name, secret in secrets.items()}

@@ -9,18 +9,23 @@ import regex
 
 from reflection_graph.errors import CheckError
 from reflection_graph.io.sql.database import (
-    ONLY_READ,
+    MAX_CONNECTION_ERROR_CHARS,
+    READ_ONLY_ADVICE,
     Database,
-    Refused,
-    Rows,
-    Table,
-    interrupted_after,
+    QueryRefused,
+    QueryResult,
+    TableSchema,
+    interrupt_after,
 )
 from reflection_graph.io.sql.passwords import passwords, without_password
 from reflection_graph.text import clip
 
 CONNECT_SECONDS = 10
-_TABLES = """
+# The server's own time limit is this much longer than ours, so that ours is met first.
+SERVER_TIMEOUT_MARGIN_MS = 100
+# For each table or view that the user may read, this gives its name, whether its rows are stored,
+# the definitions of its columns, the names of its text columns, and its primary and foreign keys.
+_LIST_TABLES = """
 SELECT c.oid::regclass::text, c.relkind IN ('r', 'p', 'm'),
        array_agg(quote_ident(a.attname) || ' ' || format_type(a.atttypid, a.atttypmod) ORDER BY a.attnum),
        array_agg(a.attname::text ORDER BY a.attnum) FILTER (WHERE t.typcategory IN ('S', 'E')),
@@ -32,70 +37,108 @@ WHERE c.relkind IN ('r', 'p', 'm', 'v', 'f') AND NOT c.relispartition AND a.attn
   AND n.nspname !~ '^(pg_|information_schema$)' AND has_schema_privilege(n.oid, 'USAGE')
   AND has_column_privilege(c.oid, a.attnum, 'SELECT')
 GROUP BY c.oid, c.relkind ORDER BY 1"""
-# A read-only transaction still lets these write files, end sessions, or open a connection that writes.
-_WITH_EFFECTS = """
+# Among the given names, this finds the functions with side effects. A read-only transaction still
+# lets those write files, end sessions, or open another connection that writes.
+_FIND_UNSAFE_FUNCTIONS = """
 SELECT p.proname FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang
 WHERE p.proname = ANY(%s) AND p.provolatile = 'v' AND 'internal'::regtype <> ALL(p.proargtypes)
   AND (l.lanname IN ('internal', 'c') OR p.pronamespace = 'pg_catalog'::regnamespace)
   AND p.proname !~ '^(random.*|gen_random_uuid|clock_timestamp|timeofday|pg_sleep|pg_.*_size)$'"""
-_SECRETS = {"pg_authid", "pg_shadow", "pg_user_mapping", "pg_user_mappings", "user_mapping_options"}
-_SECRETS |= {"pg_subscription", "_pg_user_mappings"}
+_CATALOGUES_WITH_SECRETS = {
+    "pg_authid",
+    "pg_shadow",
+    "pg_subscription",
+    "pg_user_mapping",
+    "pg_user_mappings",
+    "_pg_user_mappings",
+    "user_mapping_options",
+}
+# This matches the start of a name written with escapes, such as U&"d\0061ta".
+_ESCAPED_NAME = regex.compile(r'(?i)U&"')
+# This matches a URL's scheme, which libpq does not accept in the form "postgresql+psycopg".
+_SCHEME = regex.compile(r"\A[\w+]+")
 
 
 class PostgreSQL(Database):
     dialect = "PostgreSQL"
 
     def __init__(self, url: str) -> None:
-        self._url = regex.sub(r"\A[\w+]+", "postgresql", without_password(url))
+        # The passwords are kept out of the URL, which the driver's errors may quote.
+        self._url = _SCHEME.sub("postgresql", without_password(url))
         self._passwords: dict[str, Any] = passwords(url)
 
-    @contextmanager
-    def _transaction(self, seconds: float) -> Iterator[psycopg.Connection[Any]]:
+    def tables(self) -> list[TableSchema]:
+        with self._transaction(CONNECT_SECONDS) as connection:
+            rows = connection.execute(_LIST_TABLES).fetchall()
+        return [
+            TableSchema(
+                definition=f"CREATE TABLE {name} ({', '.join(columns + keys)})",
+                name=name,
+                text_columns=text_columns if is_stored and text_columns else [],
+            )
+            for name, is_stored, columns, text_columns, keys in rows
+        ]
+
+    def read(self, query: str, max_rows: int, seconds: float) -> QueryResult:
+        # Escapes would hide a name from `_refuse_unsafe_names`.
+        if _ESCAPED_NAME.search(query):
+            raise QueryRefused("Write names as they are, with no escapes.")
+        with self._transaction(seconds) as connection:
+            _refuse_unsafe_names(connection, query)
+            # A cursor accepts only a query, and preparing it rules out a second statement.
+            connection.execute(f"DECLARE answer CURSOR FOR\n{query}".encode(), prepare=True)
+            cursor = connection.execute(f"FETCH {max_rows} FROM answer")
+            first_rows = cursor.fetchall()
+            columns = [column.name for column in cursor.description or ()]
+            remaining_count = connection.execute("MOVE FORWARD ALL FROM answer").rowcount
+        return QueryResult(columns, first_rows, len(first_rows) + remaining_count)
+
+    def _connect(self) -> psycopg.Connection[Any]:
         try:
-            opened = psycopg.connect(self._url, connect_timeout=CONNECT_SECONDS, **self._passwords)
+            return psycopg.connect(self._url, connect_timeout=CONNECT_SECONDS, **self._passwords)
         except (psycopg.Error, UnicodeError) as error:
-            reason = clip(" ".join(str(error).split()), 300).rstrip(".")
+            one_line = " ".join(str(error).split())
+            reason = clip(one_line, MAX_CONNECTION_ERROR_CHARS).rstrip(".")
             raise CheckError(
                 f"{reason}. Check the URL. The password may also be in PGPASSWORD or ~/.pgpass."
             ) from None
 
+    @contextmanager
+    def _transaction(self, seconds: float) -> Iterator[psycopg.Connection[Any]]:
+        """Open a read-only transaction whose statements are cancelled after `seconds`.
+
+        An error in it is raised as QueryRefused, or as CheckError if the connection was lost.
+        """
+        connection = self._connect()
+
         def cancel() -> None:
             with suppress(psycopg.Error):
-                opened.cancel_safe(timeout=CONNECT_SECONDS)
+                connection.cancel_safe(timeout=CONNECT_SECONDS)
 
-        with closing(opened), interrupted_after(seconds, cancel):
-            opened.read_only = True
+        with closing(connection), interrupt_after(seconds, cancel):
+            connection.read_only = True
             try:
                 # The server's own limit holds even if this process is killed.
-                opened.execute(f"SET LOCAL statement_timeout = {int(seconds * 1000) + 100}")
-                yield opened
+                timeout_ms = int(seconds * 1000) + SERVER_TIMEOUT_MARGIN_MS
+                connection.execute(f"SET LOCAL statement_timeout = {timeout_ms}")
+                yield connection
             except psycopg.Error as error:
-                if opened.broken:
+                if connection.broken:
                     raise CheckError("The connection was lost. Check the server.") from None
-                said = [error.diag.message_primary or str(error), error.diag.message_hint]
-                raise Refused("PostgreSQL error: " + ". ".join(filter(None, said))) from None
+                raise QueryRefused(_format_error(error)) from None
 
-    def tables(self) -> list[Table]:
-        with self._transaction(CONNECT_SECONDS) as connection:
-            found = connection.execute(_TABLES).fetchall()
-        return [
-            Table(
-                f"CREATE TABLE {name} ({', '.join(columns + keys)})", name, (stored and texts) or []
-            )
-            for name, stored, columns, texts, keys in found
-        ]
 
-    def read(self, query: str, rows: int, seconds: float) -> Rows:
-        words = set(regex.findall(r"\w+", query.lower()))
-        if regex.search(r'(?i)U&"', query):
-            raise Refused("Write names as they are, with no escapes.")
-        with self._transaction(seconds) as connection:
-            barred = {name for (name,) in connection.execute(_WITH_EFFECTS, [list(words)])}
-            if barred := barred | (words & _SECRETS):
-                raise Refused(f"{min(barred)} is not allowed here. {ONLY_READ}")
-            # A cursor takes only a query, and a prepared statement is only ever one.
-            connection.execute(f"DECLARE answer CURSOR FOR\n{query}".encode(), prepare=True)
-            fetched = connection.execute(f"FETCH {rows} FROM answer")
-            first, columns = fetched.fetchall(), [x.name for x in fetched.description or ()]
-            rest = connection.execute("MOVE FORWARD ALL FROM answer").rowcount
-        return Rows(columns, first, len(first) + rest)
+def _refuse_unsafe_names(connection: psycopg.Connection[Any], query: str) -> None:
+    """Raise QueryRefused if any word of the query names a function with side effects, or secrets."""
+    words = set(regex.findall(r"\w+", query.lower()))
+    functions = {name for (name,) in connection.execute(_FIND_UNSAFE_FUNCTIONS, [list(words)])}
+    unsafe_names = functions | (words & _CATALOGUES_WITH_SECRETS)
+    if unsafe_names:
+        raise QueryRefused(f"{min(unsafe_names)} is not allowed here. {READ_ONLY_ADVICE}")
+
+
+def _format_error(error: psycopg.Error) -> str:
+    """Return the server's message, followed by its hint if it gave one."""
+    message = error.diag.message_primary or str(error)
+    parts = [part for part in (message, error.diag.message_hint) if part]
+    return "PostgreSQL error: " + ". ".join(parts)

@@ -8,63 +8,39 @@ import regex
 
 from reflection_graph.errors import CheckError
 from reflection_graph.io.sql.database import (
-    ONLY_READ,
+    READ_ONLY_ADVICE,
     Database,
-    Refused,
-    Rows,
-    Table,
-    identifier,
-    interrupted_after,
+    QueryRefused,
+    QueryResult,
+    TableSchema,
+    interrupt_after,
+    quote_identifier,
 )
 
-VALUE_BYTES = 10 << 20
-_READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ}
-_READING |= {sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
-# A name in double quotes, or else a string, another kind of name or a comment, which may hold them.
-_QUOTED = regex.compile(
-    r"""(?s)"((?:[^"]++|"")*+)"|'[^']*+'|`[^`]*+`|\[[^\]]*+\]|--[^\n]*+|/\*.*?(?:\*/|$)"""
+MAX_VALUE_BYTES = 10 * 1024 * 1024
+_READ_ACTIONS = {
+    sqlite3.SQLITE_SELECT,
+    sqlite3.SQLITE_READ,
+    sqlite3.SQLITE_FUNCTION,
+    sqlite3.SQLITE_RECURSIVE,
+}
+# SQLite takes these actions, on these targets, by itself while it reads.
+_INTERNAL_ACTIONS = {
+    # Table-valued functions such as json_each declare their columns as an update of the schema.
+    (sqlite3.SQLITE_UPDATE, "sqlite_master"),
+    # FTS5 asks whether the data has changed.
+    (sqlite3.SQLITE_PRAGMA, "data_version"),
+}
+# This captures a "name" in double quotes. It also matches a 'string', a `name`, a [name] or a
+# comment, so that double quotes inside those are skipped.
+_QUOTED_OR_COMMENT = regex.compile(
+    r"""(?s)"(?P<name>(?:[^"]++|"")*+)"|'[^']*+'|`[^`]*+`|\[[^\]]*+\]|--[^\n]*+|/\*.*?(?:\*/|$)"""
 )
-
-
-def _open(file: Path) -> sqlite3.Connection:
-    connection = sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True, isolation_level=None)
-    connection.text_factory = lambda data: data.decode(errors="replace")
-    connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, VALUE_BYTES)
-    return connection
-
-
-def _connect_virtual_tables(connection: sqlite3.Connection) -> None:
-    """On first use they prepare statements of their own, which the authoriser would refuse."""
-    virtual = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage = 0"
-    for (name,) in connection.execute(virtual).fetchall():
-        with suppress(sqlite3.OperationalError):  # a missing module matters only if it is queried
-            connection.execute("SELECT * FROM pragma_table_info(?)", [name]).fetchall()
-
-
-def _authorise(action: int, name: str | None, *_: str | None) -> int:
-    # Table-valued functions such as json_each declare their columns as an update of the schema,
-    # and FTS5 asks whether the data has changed.
-    own = [(sqlite3.SQLITE_UPDATE, "sqlite_master"), (sqlite3.SQLITE_PRAGMA, "data_version")]
-    return sqlite3.SQLITE_OK if action in _READING or (action, name) in own else sqlite3.SQLITE_DENY
-
-
-def _strict(statement: str) -> str:
-    """With names in backticks. In double quotes, SQLite takes an unknown name for a string."""
-
-    def requoted(found: regex.Match[str]) -> str:
-        if found[1] is None:
-            return found[0]
-        return "`" + found[1].replace('""', '"').replace("`", "``") + "`"
-
-    return _QUOTED.sub(requoted, statement)
-
-
-def _advice(error: str, draft: str) -> str:
-    if "authoriz" in error or "one statement" in error:
-        return f" {ONLY_READ}"
-    if f'"{error.removeprefix("no such column: ")}"' in draft:
-        return " Double quotes are for names; text goes in single quotes."
-    return ""
+# Views and virtual tables store no rows of their own, and so have no root page.
+_LIST_TABLES = """
+SELECT sql, name, rootpage FROM sqlite_master
+WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite!_%' ESCAPE '!'"""
+_LIST_VIRTUAL_TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage = 0"
 
 
 class SQLite(Database):
@@ -73,39 +49,87 @@ class SQLite(Database):
     def __init__(self, file: Path) -> None:
         self.file = file
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[TableSchema]:
+        tables = []
         try:
-            with closing(_open(self.file)) as connection:
-                found = connection.execute(
-                    "SELECT sql, name, rootpage FROM sqlite_master"
-                    " WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite!_%' ESCAPE '!'"
-                ).fetchall()
-                return [
-                    Table(sql, identifier(name), _columns(connection, name) if is_stored else [])
-                    for sql, name, is_stored in found
-                ]
+            with closing(self._connect()) as connection:
+                for definition, name, root_page in connection.execute(_LIST_TABLES).fetchall():
+                    # In SQLite a column of any type may hold text.
+                    text_columns = _list_columns(connection, name) if root_page else []
+                    tables.append(TableSchema(definition, quote_identifier(name), text_columns))
         except sqlite3.Error as error:
             raise CheckError(f"{error}. Check the path.") from None
+        return tables
 
-    def read(self, query: str, rows: int, seconds: float) -> Rows:
-        with closing(_open(self.file)) as connection:
-            _connect_virtual_tables(connection)
-            connection.set_authorizer(_authorise)
+    def read(self, query: str, max_rows: int, seconds: float) -> QueryResult:
+        with closing(self._connect()) as connection:
+            _load_virtual_tables(connection)
+            connection.set_authorizer(_allow_only_reading)
             try:
-                with interrupted_after(seconds, connection.interrupt):
-                    cursor = connection.execute(_strict(query))
+                with interrupt_after(seconds, connection.interrupt):
+                    cursor = connection.execute(_put_names_in_backticks(query))
                     if cursor.description is None:
-                        raise Refused(f"This is no query. {ONLY_READ}")
-                    first = cursor.fetchmany(rows)
-                    total = len(first) + sum(1 for _ in cursor)
+                        raise QueryRefused(f"This is no query. {READ_ONLY_ADVICE}")
+                    first_rows = cursor.fetchmany(max_rows)
+                    row_count = len(first_rows) + sum(1 for _ in cursor)
             except (sqlite3.Error, ValueError) as error:
-                advice = _advice(str(error), query)
-                raise Refused(f"SQLite error: {str(error).rstrip('.')}.{advice}") from None
-        return Rows([column[0] for column in cursor.description], first, total)
+                raise QueryRefused(_format_error(str(error), query)) from None
+        columns = [column[0] for column in cursor.description]
+        return QueryResult(columns, first_rows, row_count)
+
+    def _connect(self) -> sqlite3.Connection:
+        uri = f"{self.file.as_uri()}?mode=ro"
+        connection = sqlite3.connect(uri, uri=True, isolation_level=None)
+        connection.text_factory = lambda data: data.decode(errors="replace")
+        connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
+        return connection
 
 
-def _columns(connection: sqlite3.Connection, table: str) -> list[str]:
-    """In SQLite a column of any type may hold text."""
-    return [
-        name for (name,) in connection.execute("SELECT name FROM pragma_table_info(?)", [table])
-    ]
+def _list_columns(connection: sqlite3.Connection, table: str) -> list[str]:
+    rows = connection.execute("SELECT name FROM pragma_table_info(?)", [table])
+    return [name for (name,) in rows]
+
+
+def _load_virtual_tables(connection: sqlite3.Connection) -> None:
+    """Use each virtual table once, before the authoriser is set.
+
+    On first use such a table prepares statements of its own, which the authoriser would refuse.
+    """
+    for (name,) in connection.execute(_LIST_VIRTUAL_TABLES).fetchall():
+        # A table whose module is missing matters only if the query reads it.
+        with suppress(sqlite3.OperationalError):
+            _list_columns(connection, name)
+
+
+def _allow_only_reading(action: int, target: str | None, *_: str | None) -> int:
+    """Act as SQLite's authoriser, which is asked about each action that a statement would take."""
+    if action in _READ_ACTIONS or (action, target) in _INTERNAL_ACTIONS:
+        return sqlite3.SQLITE_OK
+    return sqlite3.SQLITE_DENY
+
+
+def _put_names_in_backticks(query: str) -> str:
+    """Rewrite each "name" as `name`, so that a misspelt column is an error.
+
+    SQLite silently takes an unknown name in double quotes for a string.
+    """
+
+    def requote(match: regex.Match[str]) -> str:
+        if match["name"] is None:
+            return match[0]
+        name = match["name"].replace('""', '"')
+        return "`" + name.replace("`", "``") + "`"
+
+    return _QUOTED_OR_COMMENT.sub(requote, query)
+
+
+def _format_error(message: str, query: str) -> str:
+    """Turn SQLite's error message into feedback, with advice for the two usual mistakes."""
+    feedback = f"SQLite error: {message.rstrip('.')}."
+    is_not_one_select = "authoriz" in message or "one statement" in message
+    if is_not_one_select:
+        return f"{feedback} {READ_ONLY_ADVICE}"
+    unknown_column = message.removeprefix("no such column: ")
+    if f'"{unknown_column}"' in query:
+        return f"{feedback} Double quotes are for names; text goes in single quotes."
+    return feedback
