@@ -49,6 +49,7 @@ def query(spec: str, address: str, seconds: float = QUERY_SECONDS) -> Check:
     return Check(
         name=safe_spec,
         run=run,
+        spec=safe_spec,
         kind="sql",
         dialect=database.dialect,
         context=f"The {database.dialect} database:\n{schema}",
