@@ -1,49 +1,92 @@
-"""Turn what a task asks of its whole answer into text checks. None can be a trusted check.
+"""Turn what a task demands of its whole answer into text checks.
 
-`material` sets pasted text aside, `demands` finds wordings that could be checks, and `scope` says
-what each is about. Those that it cannot place bind only if the model confirms them, in `asking`.
+A derived check is never a trusted check. The work has four steps:
+
+1. `material` separates the user's instruction from the text that is pasted into the task.
+2. `demands` and `layout` find wordings that could be checks, such as "under 50 words".
+3. `scope` decides whether each applies to the whole answer or to something else. Where it cannot
+   tell, the check applies only if the model confirms it, in `asking`.
+4. `conflicts` drops the checks that contradict one another.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from reflection_graph.checks.derive import layout, material, scope
-from reflection_graph.checks.derive.answer import Answer
+from reflection_graph.checks.derive.answer import find_expected_answer
 from reflection_graph.checks.derive.conflicts import consistent
-from reflection_graph.checks.derive.demands import demands
-from reflection_graph.checks.derive.place import Place
+from reflection_graph.checks.derive.context import DemandContext
+from reflection_graph.checks.derive.demands import find_demands
+from reflection_graph.checks.derive.layout import find_layout_demands
+from reflection_graph.checks.derive.material import Sentence, find_instruction
+from reflection_graph.checks.derive.scope import decide_scope
 
-MOST_CHECKS = 100
-MOST_SENTENCES = 200
+MAX_CHECKS = 100
+MAX_SENTENCES = 200
 
 
 class Reading(NamedTuple):
-    """`certain` and `doubtful` lead from a spec to the task's words that it came from."""
+    """What the rules found in a task.
 
-    instruction: str
+    `certain` and `doubtful` map the spec of a check to the task's words that it came from, such as
+    `{"max-words=49": "under 50 words"}`. A doubtful check needs the model's confirmation.
+    """
+
+    instruction: str  # the task without its pasted material, one sentence on each line
     certain: dict[str, str]
     doubtful: dict[str, str]
 
 
-def read(task: str, explicit: Sequence[str] = ()) -> Reading:
-    sentences = material.own_sentences(task)[:MOST_SENTENCES]
-    instruction = "\n".join(sentence.text for sentence in sentences)
-    answer = Answer.of(instruction)
-    certain: dict[str, str] = {}
-    doubtful: dict[str, str] = {}
-    previous = ""
-    for sentence, may_be_pasted in sentences:
-        found = [*demands(sentence), *layout.demands(sentence, instruction, task)]
-        for demand in sorted(found, key=lambda demand: demand.start):
-            about = scope.about(Place.of(demand, found, sentence, previous, answer))
-            if about != "other" and len(certain) + len(doubtful) < MOST_CHECKS:
-                kept = certain if about == "whole" and not may_be_pasted else doubtful
-                kept.setdefault(demand.spec, sentence[demand.start : demand.end])
-        previous = sentence
-    certain = consistent(certain, explicit)
-    return Reading(instruction, certain, consistent(doubtful, [*explicit, *certain]))
+class _Candidate(NamedTuple):
+    """A check that the task asks for, or may ask for."""
+
+    spec: str
+    wording: str  # the task's words that it came from
+    is_certain: bool
 
 
 def derive(task: str, explicit: Sequence[str] = ()) -> list[str]:
-    """The checks that an English task certainly asks for, by rule and with no model call."""
+    """Return the checks that an English task certainly asks for, with no model call."""
     return list(read(task, explicit).certain)
+
+
+def read(task: str, explicit: Sequence[str] = ()) -> Reading:
+    """Find the certain and the doubtful checks of an English task, with no model call.
+
+    `explicit` holds the specs that the user gave. No derived check repeats or contradicts them.
+    """
+    sentences = find_instruction(task)[:MAX_SENTENCES]
+    instruction = "\n".join(sentence.text for sentence in sentences)
+
+    certain: dict[str, str] = {}
+    doubtful: dict[str, str] = {}
+    for candidate in _find_candidates(sentences, instruction, task):
+        if len(certain) + len(doubtful) >= MAX_CHECKS:
+            break
+        checks = certain if candidate.is_certain else doubtful
+        checks.setdefault(candidate.spec, candidate.wording)
+
+    certain = consistent(certain, explicit)
+    doubtful = consistent(doubtful, [*explicit, *certain])
+    return Reading(instruction, certain, doubtful)
+
+
+def _find_candidates(
+    sentences: list[Sentence], instruction: str, task: str
+) -> Iterator[_Candidate]:
+    """Yield each demand that may apply to the whole answer, in the order of the task."""
+    answer = find_expected_answer(instruction)
+    previous_sentence = ""
+    for sentence in sentences:
+        demands = find_demands(sentence.text)
+        demands += find_layout_demands(sentence.text, instruction, task)
+        for demand in sorted(demands, key=lambda demand: demand.start):
+            context = DemandContext.build(demand, demands, sentence.text, previous_sentence, answer)
+            scope = decide_scope(context)
+            if scope == "other":
+                continue
+            yield _Candidate(
+                demand.spec,
+                wording=sentence.text[demand.start : demand.end],
+                is_certain=scope == "whole" and not sentence.may_be_pasted,
+            )
+        previous_sentence = sentence.text
