@@ -11,11 +11,13 @@ from reflection_graph.state import Kind
 
 
 class KindRules(NamedTuple):
-    criteria: str  # unless the user gives some
-    language: str = ""
-    prompt: str = "writer"  # its name in `Prompts`
+    """All that depends on the kind of a task."""
+
+    criteria: str  # the default criteria, separated by "; "
+    language: str = ""  # the tag of a draft's code fence, if drafts are code
+    prompt: str = "writer"  # the field of `Prompts` that holds the writer's system prompt
     to_draft: Callable[[str, ReplyContext], Draft] = prose.to_draft
-    terse: bool = False
+    terse: bool = False  # an answer is a short value, and not running text
 
     @property
     def is_code(self) -> bool:
@@ -24,10 +26,11 @@ class KindRules(NamedTuple):
     @property
     def is_running_text(self) -> bool:
         """Whether sentences can be changed or added one by one."""
-        return not (self.is_code or self.terse)
+        return not self.is_code and not self.terse
 
-    def read(self, reply: str, known: ReplyContext) -> Draft:
-        draft = self.to_draft(reply, known)
+    def read(self, reply: str, context: ReplyContext) -> Draft:
+        """Extract the draft from a model's reply. It has a flaw if the reply holds no answer."""
+        draft = self.to_draft(reply, context)
         if not reply.strip():
             return draft._replace(flaw="The answer is empty.")
         if not draft.text.strip() or preamble.is_no_answer(draft.text):
@@ -35,17 +38,30 @@ class KindRules(NamedTuple):
         return draft
 
     def shown(self, draft: str, any_language: bool) -> str:
-        """The draft as the model would have written it."""
+        """Format a draft as the model would have written it, which for code is in a fence.
+
+        With `any_language`, the fence names no language.
+        """
+        if not self.is_code:
+            return draft
         tag = "" if any_language else self.language
-        return f"```{tag}\n{draft}\n```" if self.is_code else draft
+        return f"```{tag}\n{draft}\n```"
 
 
 KINDS: dict[Kind, KindRules] = {
     "text": KindRules("Complete; Accurate; Concise; Well formatted; Actionable"),
     "code": KindRules(
-        "Does what the task asks, including edge cases", "python", "coder", code.to_draft
+        "Does what the task asks, including edge cases",
+        language="python",
+        prompt="coder",
+        to_draft=code.to_draft,
     ),
-    "sql": KindRules("The rows answer the question that was asked", "sql", "sql", sql.to_draft),
+    "sql": KindRules(
+        "The rows answer the question that was asked",
+        language="sql",
+        prompt="sql",
+        to_draft=sql.to_draft,
+    ),
     "email": KindRules("States its purpose first; Suits the reader in tone; Has a clear next step"),
     "report": KindRules("Leads with the findings; Supports each claim; Covers all that was asked"),
     "analysis": KindRules(
@@ -54,23 +70,36 @@ KINDS: dict[Kind, KindRules] = {
     "factual": KindRules("Answers the question; Accurate", terse=True),
     "tool-args": KindRules("Has the arguments that the task asks for", terse=True),
 }
+# These are the default criteria of any kind when a run retrieves sources.
 SOURCED = ["Answers the question, or says that the sources do not", "Agrees with the sources"]
 
 
 def require_kind(kind: object) -> None:
+    """Raise a `SetupError` unless `kind` is None or the name of a kind."""
+    # The user's value may be unhashable, so it is looked up in a list.
     if kind is not None and kind not in list(KINDS):
         raise SetupError(f"Unknown kind {kind!r}. Choose from: {', '.join(KINDS)}.")
 
 
 def chosen(named: Kind | None, implied: list[Kind], self_tests: bool) -> Kind:
-    """The kind of a task, from what the user named and what the checks imply."""
-    if named and (KINDS[named].is_code or not implied):
+    """Choose the kind of a task from the one that the user named and those that its checks imply.
+
+    The checks overrule the user, unless the user named a kind of code.
+    """
+    if named and KINDS[named].is_code:
         return named
-    return next(iter(implied), "code" if self_tests else "text")
+    if implied:
+        return implied[0]
+    if named:
+        return named
+    return "code" if self_tests else "text"
 
 
 def reason_to_skip(kind: Kind, *, checks: bool, criteria: bool, sources: bool) -> str | None:
-    """Why a task gets one pass, or None when reflection is worth its cost."""
+    """Return why a task gets only one pass, or None if reflection is worth its cost.
+
+    The flags say whether the task has any checks, criteria and sources.
+    """
     if kind == "tool-args" and not checks:
         return "Tool arguments get one pass: the tool itself is the test. Add a check to reflect."
     if kind == "factual" and not (checks or criteria or sources):

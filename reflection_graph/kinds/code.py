@@ -1,34 +1,71 @@
-"""Find the solution in a reply that mixes prose and code fences."""
+"""Find the solution in a reply that mixes prose and code blocks."""
 
 import ast
 import warnings
+from typing import NamedTuple
 
 import regex
 
 from reflection_graph.kinds.markdown import Block, blocks
-from reflection_graph.kinds.replies import SPREAD, Draft, ReplyContext, taken_from
+from reflection_graph.kinds.replies import SEVERAL_BLOCKS_FLAW, Draft, ReplyContext, build_draft
 
-_ASIDES = {"bash", "sh", "shell", "console", "zsh", "text", "txt", "plaintext", "output", "pycon"}
-_ASIDES |= {"json", "csv", "diff"}
-_SPELLINGS = {"py": "python", "python3": "python", "js": "javascript", "ts": "typescript"}
+# A block with one of these tags usually holds a command, its output or data, and not the program.
+_AUXILIARY_LANGUAGES = {
+    "bash",
+    "sh",
+    "shell",
+    "console",
+    "zsh",
+    "text",
+    "txt",
+    "plaintext",
+    "output",
+    "pycon",
+    "json",
+    "csv",
+    "diff",
+}
+_LANGUAGE_ALIASES = {"py": "python", "python3": "python", "js": "javascript", "ts": "typescript"}
+# The search for the end of unfenced code stops after so many paragraphs.
+_MAX_TRAILING_PARAGRAPHS = 5
+
+# Captures the name of a top-level function or class, as in "def add(a, b):" or "pub fn add(".
+# It does not match a test, or a stub whose body is only `...` or `pass`.
 DEFINITION = regex.compile(
     r"(?m)^(?:export |pub |async )*(?:def|class|function|func|fn) +(?!test_|Test)(\w+)"
-    r"(?![^\n]*:\s*(?:\.\.\.|pass)[ \t]*(?:#.*)?$(?!\s*\n[ \t]))"  # but not a stub
+    r"(?![^\n]*:\s*(?:\.\.\.|pass)[ \t]*(?:#.*)?$(?!\s*\n[ \t]))"
 )
-_BINDING = regex.compile(
+# Captures the names of a top-level assignment or import: "LIMIT = 3", "import numpy as np".
+_ASSIGNMENT_OR_IMPORT = regex.compile(
     r"(?m)^(?:(?:export )?(?:const|let|var) )?(?P<names>\w+)(?:: [^=\n]+)? *=(?!=)"
     r"|^(?:from \S+ )?import (?P<names>.+)"
 )
-_TRIAL = regex.compile(r"(?m)^(?:from|import) solution\b|^>>> |^def test_|^class Test")
+_NAME = regex.compile(r"\w+")
+_NAME_NOT_AFTER_A_DOT = regex.compile(r"(?<![\w.])\w+")
+_TOP_LEVEL_DEF_OR_CLASS = regex.compile(r"(?m)^(?:def|class) ")
+# Matches a method that stands outside any class: "def area(self)".
+_UNINDENTED_METHOD = regex.compile(r"(?m)^def \w+\(self\b")
+# Matches a line of code that tries the program out: "import solution", ">>> ", "def test_".
+_TEST_CODE = regex.compile(r"(?m)^(?:from|import) solution\b|^>>> |^def test_|^class Test")
+# Matches the start of a line that only prints, asserts or comments, and an empty line.
+_DEMONSTRATION_LINE = regex.compile(r"print\(|assert |console\.|#|$")
+# Matches a word that introduces an example, as in "You can call it like this:".
 _HOW_TO_USE = regex.compile(
     r"(?i)\b(?:us(?:e|ing)|call\w*|run\w*|try|outputs?|prints?|install\w*)\b"
 )
+# Matches a line that could be the first of a Python program: "import os", "def ", "@cache".
 _PYTHON_START = regex.compile(
     r"^(?:import \w|from [\w.]+ import |(?:async )?def |class |@\w)", regex.M
 )
+# Matches the first two words of a sentence: "This function ".
+_PROSE_START = regex.compile(r"\p{Lu}\p{Ll}* \p{L}+ ")
+# Captures all that lies between the first fence of a reply and the last.
+_OUTERMOST_FENCES = regex.compile(r"(?ms)^```\w*\n(.*)\n```$")
+_LINE_BREAK = regex.compile(r"\r\n?|\n")
 
 
 def parse_python(source: str) -> ast.Module | None:
+    """Return the syntax tree of the source, or None if it is not valid Python."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(source)
@@ -36,104 +73,189 @@ def parse_python(source: str) -> ast.Module | None:
         return None
 
 
-def to_draft(reply: str, known: ReplyContext) -> Draft:
-    reply, flaw = reply.strip("\n"), None
-    found = blocks(reply)
-    # A string in the code may hold a fence of its own, which ends the block too early.
-    outermost = regex.search(r"(?ms)^```\w*\n(.*)\n```$", reply)
+def to_draft(reply: str, context: ReplyContext) -> Draft:
+    """Extract the program from a reply, without its prose, examples and copies of the tests."""
+    reply = reply.strip("\n")
+    program = _extract_program(reply, context.user_text)
+    code = without_tests(program.text.rstrip(), context.check_text)
+    return build_draft(reply, code, program.flaw)
+
+
+def _extract_program(reply: str, user_text: str) -> Draft:
     if parse_python(reply):
-        code = reply
-    elif not found:
-        code = _without_prose(reply)
-    elif outermost and "```" in outermost[1] and parse_python(outermost[1]):
+        return Draft(reply)
+    code_blocks = blocks(reply)
+    if not code_blocks:
+        return Draft(_strip_prose(reply))
+
+    # A string in the code may hold a fence of its own, which ends the block too early.
+    if outermost := _OUTERMOST_FENCES.search(reply):
         code = outermost[1]
-    else:
-        parts = _solution(found, known.asked)
-        code = "\n\n\n".join(part.body for part in parts)
-        languages = {_SPELLINGS.get(part.language, part.language) for part in parts} - {""}
-        loose_method = any(regex.search(r"(?m)^def \w+\(self\b", part.body) for part in parts[1:])
-        flaw = SPREAD if len(languages) > 1 or loose_method else None
-    return taken_from(reply, without_tests(code.rstrip(), known.shown), flaw)
+        if "```" in code and parse_python(code):
+            return Draft(code)
+
+    program_blocks = _select_program_blocks(code_blocks, user_text)
+    code = "\n\n\n".join(block.body for block in program_blocks)
+    flaw = None if _can_be_joined(program_blocks) else SEVERAL_BLOCKS_FLAW
+    return Draft(code, flaw)
 
 
-def _defined(block: Block) -> set[str]:
+def _can_be_joined(program_blocks: list[Block]) -> bool:
+    """Return whether the blocks make one program when they are put end to end."""
+    tags = {block.language for block in program_blocks if block.language}
+    languages = {_LANGUAGE_ALIASES.get(tag, tag) for tag in tags}
+    has_loose_method = any(_UNINDENTED_METHOD.search(block.body) for block in program_blocks[1:])
+    return len(languages) <= 1 and not has_loose_method
+
+
+def _select_program_blocks(code_blocks: list[Block], user_text: str) -> list[Block]:
+    """Return the blocks that make up the program, without examples, tests or earlier versions."""
+    main = max(code_blocks, key=lambda block: _rank_block(block, user_text))
+    ignored_languages = _AUXILIARY_LANGUAGES - {main.language}
+    candidates = [block for block in code_blocks if block.language not in ignored_languages]
+
+    selected: list[Block] = []
+    for block in candidates:
+        if block is not main:
+            is_excerpt = block.body in main.body
+            if is_excerpt or _is_example(block, main, user_text):
+                continue
+        selected = [earlier for earlier in selected if not _supersedes(block, earlier, main)]
+        selected.append(block)
+    return _restore_needed_blocks(selected, candidates)
+
+
+class _BlockRank(NamedTuple):
+    """How likely a block is to be the main part of the program. Earlier fields count for more."""
+
+    has_definitions: bool
+    is_not_a_test: bool
+    is_not_auxiliary: bool
+    length: int
+
+
+def _rank_block(block: Block, user_text: str) -> _BlockRank:
+    is_script = block.body.startswith("#!")
+    return _BlockRank(
+        has_definitions=bool(_find_defined_names(block)),
+        is_not_a_test=not _is_test_or_demo(block, user_text),
+        is_not_auxiliary=is_script or block.language not in _AUXILIARY_LANGUAGES,
+        length=len(block.body),
+    )
+
+
+def _supersedes(block: Block, earlier: Block, main: Block) -> bool:
+    """Return whether a block is a new version of an earlier one, as in "before and after"."""
+    if names := _find_defined_names(block):
+        earlier_names = _find_defined_names(earlier)
+        return bool(earlier_names) and earlier_names <= names
+    # In a program without definitions, only the words before a block can tell.
+    return not _find_defined_names(main) and block.replaces
+
+
+def _restore_needed_blocks(selected: list[Block], candidates: list[Block]) -> list[Block]:
+    """Add each candidate that supplies a name which the selected blocks use but lack.
+
+    Such a block is needed whatever it looks like. The result is in the order of the reply.
+    """
+    missing_names = set()
+    for block in selected:
+        missing_names.update(_NAME_NOT_AFTER_A_DOT.findall(block.body))
+    for block in selected:
+        missing_names -= _find_bound_names(block)
+
+    before_the_last = candidates[: candidates.index(selected[-1])]
+    needed = []
+    for block in candidates:
+        supplied_names = _find_defined_names(block)
+        # Variables and imports count only here, since those after the program are an example's.
+        if block in before_the_last:
+            supplied_names |= _find_bound_names(block)
+        if block in selected or supplied_names & missing_names:
+            needed.append(block)
+    return needed
+
+
+def _find_defined_names(block: Block) -> set[str]:
+    """Return the names of the block's top-level functions and classes, apart from tests and stubs."""
     return set(DEFINITION.findall(block.body))
 
 
-def _bound(block: Block) -> set[str]:
-    names = " ".join(found["names"] for found in _BINDING.finditer(block.body))
-    return _defined(block) | set(regex.findall(r"\w+", names)) - {"as"}
+def _find_bound_names(block: Block) -> set[str]:
+    """Return the names that the block defines, assigns or imports at its top level."""
+    names = set()
+    for statement in _ASSIGNMENT_OR_IMPORT.finditer(block.body):
+        names.update(_NAME.findall(statement["names"]))
+    names.discard("as")
+    return names | _find_defined_names(block)
 
 
-def _solution(found: list[Block], asked: str) -> list[Block]:
-    """The blocks that make up the program: not its examples, tests or earlier versions."""
-
-    def merit(block: Block) -> tuple[bool, bool, bool, int]:
-        aside = block.language in _ASIDES and not block.body.startswith("#!")
-        defines, is_trial = bool(_defined(block)), _is_trial(block, asked)
-        return defines, not is_trial, not aside, len(block.body)
-
-    main = max(found, key=merit)
-    found = [block for block in found if block.language not in _ASIDES - {main.language}]
-    parts: list[Block] = []
-    for block in found:
-        names, inside = _defined(block), block is not main and block.body in main.body
-        if inside or (block is not main and _is_example(block, main, asked)):
-            continue
-        # In "before and after", the last one counts.
-        if names:
-            parts = [part for part in parts if not (_defined(part) and _defined(part) <= names)]
-        elif not _defined(main) and block.replaces:
-            parts = []
-        parts.append(block)
-    # Whatever a block looks like, it stays if the program needs a name from it.
-    used = set(regex.findall(r"(?<![\w.])\w+", "\n".join(part.body for part in parts)))
-    lacking = used.difference(*map(_bound, parts))
-    before = found[: found.index(parts[-1])]
-    return [x for x in found if x in parts or (_bound(x) if x in before else _defined(x)) & lacking]
+def _is_test_or_demo(block: Block, user_text: str) -> bool:
+    """Return whether the block tries the program out, and defines nothing that the user named."""
+    requested_names = _find_defined_names(block) & set(_NAME.findall(user_text))
+    if requested_names:
+        return False
+    return bool(_TEST_CODE.search(block.body)) or block.is_example
 
 
-def _is_trial(block: Block, asked: str) -> bool:
-    """Whether it tries the program out, and defines nothing that the task names."""
-    wanted = _defined(block) & set(regex.findall(r"\w+", asked))
-    return not wanted and bool(_TRIAL.search(block.body) or block.is_example)
+def _is_example(block: Block, main: Block, user_text: str) -> bool:
+    """Return whether a block only illustrates the main block, and is no part of the program."""
+    names = _find_defined_names(block)
+    main_names = _find_defined_names(main)
+    if names:
+        is_variant = block.is_example and names <= main_names
+        uses_main = not main_names.isdisjoint(_NAME.findall(block.body))
+        return is_variant or (uses_main and _is_test_or_demo(block, user_text))
+
+    if _is_test_or_demo(block, user_text) or _HOW_TO_USE.search(block.lead):
+        return True
+    # The block defines no name that counts, so a `def` or `class` in it is a stub or a test.
+    if _TOP_LEVEL_DEF_OR_CLASS.search(block.body):
+        return True
+    only_demonstrates = all(_DEMONSTRATION_LINE.match(line) for line in block.body.split("\n"))
+    return only_demonstrates and bool(main_names)
 
 
-def _is_example(block: Block, main: Block, asked: str) -> bool:
-    if _defined(block):
-        tries_it = _defined(main) & set(regex.findall(r"\w+", block.body))
-        is_variant = block.is_example and _defined(block) <= _defined(main)
-        return is_variant or bool(tries_it and _is_trial(block, asked))
-    only_shows = all(
-        regex.match(r"print\(|assert |console\.|#|$", x) for x in block.body.split("\n")
-    )
-    is_stub = regex.search(r"(?m)^(?:def|class) ", block.body)
-    labelled = _is_trial(block, asked) or _HOW_TO_USE.search(block.lead)
-    return bool(labelled or is_stub or (only_shows and _defined(main)))
+def _strip_prose(reply: str) -> str:
+    """Remove the sentences around Python code that has no fence.
 
-
-def _without_prose(reply: str) -> str:
-    if not (start := _PYTHON_START.search(reply)):
+    The reply is returned whole if that does not leave valid Python.
+    """
+    code_start = _PYTHON_START.search(reply)
+    if not code_start:
         return reply
-    lead, code = reply[: start.start()], reply[start.start() :]
-    if parse_python(lead) or not lead.rstrip().endswith((":", ".", "!")):
-        code = reply
-    for _ in range(5):
+    before = reply[: code_start.start()]
+    has_preamble = before.rstrip().endswith((":", ".", "!")) and not parse_python(before)
+    code = reply[code_start.start() :] if has_preamble else reply
+
+    for _ in range(_MAX_TRAILING_PARAGRAPHS):
         if parse_python(code):
             return code
-        code, _, tail = code.rpartition("\n\n")
-        if not regex.match(r"\p{Lu}\p{Ll}* \p{L}+ ", tail):  # broken code is not prose
+        code, _, last_paragraph = code.rpartition("\n\n")
+        if not _PROSE_START.match(last_paragraph):  # It is broken code, which must stay.
             break
     return reply
 
 
-def without_tests(code: str, shown: str) -> str:
-    """The code without its copies of the tests in `shown`."""
-    lines, tree = regex.split(r"\r\n?|\n", code), parse_python(code)
-    for node in reversed(tree.body if tree else []):
-        name = getattr(node, "name", "")
-        if name.startswith("test") and f"def {name}(" in shown:
-            first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
-            del lines[first - 1 : node.end_lineno]
-            code = "\n".join(lines).rstrip()
-    return code
+def without_tests(code: str, check_text: str) -> str:
+    """Remove from Python code its copies of the test functions that `check_text` defines."""
+    tree = parse_python(code)
+    if tree is None:
+        return code
+    copied_tests = [node for node in tree.body if _is_copied_test(node, check_text)]
+    if not copied_tests:
+        return code
+
+    lines = _LINE_BREAK.split(code)
+    # Deleting from the end keeps the line numbers of the earlier tests valid.
+    for test in reversed(copied_tests):
+        decorators = getattr(test, "decorator_list", ())
+        first_line = min(node.lineno for node in (test, *decorators))
+        del lines[first_line - 1 : test.end_lineno]
+    return "\n".join(lines).rstrip()
+
+
+def _is_copied_test(node: ast.stmt, check_text: str) -> bool:
+    if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        return False
+    return node.name.startswith("test") and f"def {node.name}(" in check_text

@@ -3,62 +3,97 @@
 import regex
 
 from reflection_graph.kinds.code import DEFINITION
-from reflection_graph.kinds.preamble import TEXT
+from reflection_graph.kinds.remarks import TEXT_NOUN
 from reflection_graph.text import terms, words
 
-# A doubtful remark is an elision if so much of the earlier draft is gone.
-LOST_TERMS, LOST_SHARE = 4, 0.3
-LOST_WORDS = 20  # fewer may go from a short file by an honest correction
-_SAME = (
+# A doubtful marker counts only if the revision has lost this many of the previous draft's terms,
+# and this share of them.
+MIN_LOST_TERMS = 4
+MIN_LOST_SHARE = 0.3
+LOST_WORDS = 20  # An honest correction may take fewer words than this from a short file.
+
+# Each marker holds one of these. Most drafts hold none, which spares them the slow patterns.
+_HINTS = ("(", "[", "...", "…", "change", "same", "omitted", "as before", "as above", "as in the")
+
+# Matches "unchanged", "as before" and "stays the same".
+_UNCHANGED = (
     r"(?:unchanged|as (?:before|above)|(?:remains?|stays?|is|are) the same|omitted|no changes?"
     r"|same as (?:before|above|the original)|as in the (?:original|previous \w+))"
 )
-# Each remark holds one of these. Most drafts hold none, which spares them the slow patterns.
-_HINTS = ("(", "[", "...", "…", "change", "same", "omitted", "as before", "as above", "as in the")
-_DOTS = r"(?:\.\.\.|…)"
+_ELLIPSIS = r"(?:\.\.\.|…)"
 _REST = r"(?:rest|remainder|remaining|previous|existing|other|everything else)"
-_PART = (
-    rf"(?:(?:{TEXT}|section|chapter|step|part|line|verse|stanza|introduction|conclusion|body)s?)"
+_PART_NOUN = rf"(?:(?:{TEXT_NOUN}|section|chapter|step|part|line|verse|stanza|introduction|conclusion|body)s?)"
+_REFERENCE_WORD = (
+    rf"(?:the|of|all|and|to|is|are|remains?|stays?|continues?|{_REST}|{_PART_NOUN}|[\d,:–-]++)"
 )
-_FILLER = rf"(?:the|of|all|and|to|is|are|remains?|stays?|continues?|{_REST}|{_PART}|[\d,:–-]++)"
-# Words that name a part of the text, and nothing in the world.
-_OF_THE_TEXT = rf"(?=(?:\w+ ){{0,2}}(?:rest|remainder|{_PART})\b)(?:{_FILLER} ?){{1,12}}"
-_COMMENT = r"(?:#|//|--|/\*|<!--) *+"
-_CERTAIN = regex.compile(
-    rf"[(\[] *+{_DOTS}? *+{_OF_THE_TEXT}{_SAME}[ .…]*+[)\]]"
-    rf"|[(\[] *+{_DOTS}? *+(?:the )?rest of (?:the )?{TEXT}(?: (?:goes )?here| follows)?[ .…]*+[)\]]"
-    rf"|^(?:[-*] |\d+[.)] )?[(\[]{_SAME}\.?[)\]]$"
-    rf"|(?:^ *+|[(\[]){_DOTS}[^\n]{{0,60}}{_SAME}"
-    rf"|{_COMMENT}{_DOTS}[^\n]{{0,60}}(?:{_SAME}|\b{_REST} (?:of|code)\b)"
-    rf"|{_COMMENT}{_OF_THE_TEXT}{_SAME}",
+# Matches words that name a part of the text and nothing else: "the rest of the email", "steps 2-5".
+_PART_OF_THE_TEXT = (
+    rf"(?=(?:\w+ ){{0,2}}(?:rest|remainder|{_PART_NOUN})\b)(?:{_REFERENCE_WORD} ?){{1,12}}"
+)
+_COMMENT_START = r"(?:#|//|--|/\*|<!--) *+"
+# Matches a marker that can only stand in for content.
+_CERTAIN_MARKER = regex.compile(
+    # "(rest of the email unchanged)"
+    rf"[(\[] *+{_ELLIPSIS}? *+{_PART_OF_THE_TEXT}{_UNCHANGED}[ .…]*+[)\]]"
+    # "[rest of the letter goes here]"
+    rf"|[(\[] *+{_ELLIPSIS}? *+(?:the )?rest of (?:the )?{TEXT_NOUN}(?: (?:goes )?here| follows)?[ .…]*+[)\]]"
+    # "2. (unchanged)"
+    rf"|^(?:[-*] |\d+[.)] )?[(\[]{_UNCHANGED}\.?[)\]]$"
+    # "... and so on as before"
+    rf"|(?:^ *+|[(\[]){_ELLIPSIS}[^\n]{{0,60}}{_UNCHANGED}"
+    # "# ... existing code"
+    rf"|{_COMMENT_START}{_ELLIPSIS}[^\n]{{0,60}}(?:{_UNCHANGED}|\b{_REST} (?:of|code)\b)"
+    # "// rest of the function unchanged"
+    rf"|{_COMMENT_START}{_PART_OF_THE_TEXT}{_UNCHANGED}",
     regex.I | regex.M,
 )
-_KEPT = rf"(?:{_SAME}|\b{_REST} of\b|\bas (?:they are|it is|is)\b|\bcontinues?\b|\boriginal\b)"
-_DOUBTFUL = regex.compile(
-    rf"^[ *_]*+(?:[(\[](?:[^\n]{{0,80}}{_KEPT}[^\n]{{0,40}}|{_DOTS})[)\]]|{_DOTS})[ *_]*+$(?<!^ +\.\.\.)"
-    rf"|\[[^\[\]\n]{{0,80}}{_SAME}\]|\((?:everything|all) else (?:is )?{_SAME}\)"
-    rf"|^[*_]*+{_OF_THE_TEXT}\(?{_SAME}[).*_]*+$"
-    rf"|{_COMMENT}(?:the )?{_REST}\b[^\n]{{0,40}}{_SAME}",
+# Matches looser ways to say that something was kept: "as they are", "continues", "original".
+_KEPT = rf"(?:{_UNCHANGED}|\b{_REST} of\b|\bas (?:they are|it is|is)\b|\bcontinues?\b|\boriginal\b)"
+# Matches a marker that could also be real content.
+_DOUBTFUL_MARKER = regex.compile(
+    # "(The list continues)" or "..." on a line of its own. Indented dots are Python's ellipsis.
+    rf"^[ *_]*+(?:[(\[](?:[^\n]{{0,80}}{_KEPT}[^\n]{{0,40}}|{_ELLIPSIS})[)\]]|{_ELLIPSIS})[ *_]*+$(?<!^ +\.\.\.)"
+    # "[prices unchanged]", "(everything else is unchanged)"
+    rf"|\[[^\[\]\n]{{0,80}}{_UNCHANGED}\]|\((?:everything|all) else (?:is )?{_UNCHANGED}\)"
+    # "The rest is unchanged." on a line of its own
+    rf"|^[*_]*+{_PART_OF_THE_TEXT}\(?{_UNCHANGED}[).*_]*+$"
+    # "# other settings unchanged"
+    rf"|{_COMMENT_START}(?:the )?{_REST}\b[^\n]{{0,40}}{_UNCHANGED}",
     regex.I | regex.M,
 )
 
 
-def elision(draft: str, earlier: str, task: str) -> str | None:
-    """The words that stand in for content, unless the task or the earlier draft has them."""
-    lower = draft.lower()
-    if not any(hint in lower for hint in _HINTS):
+def elision(draft: str, previous_draft: str, task: str) -> str | None:
+    """Return the marker that stands in for content, such as "(rest unchanged)", if there is one.
+
+    Words that the task or the previous draft already has are content, and not a marker.
+    """
+    lower_case_draft = draft.lower()
+    if not any(hint in lower_case_draft for hint in _HINTS):
         return None
-    for pattern in (_CERTAIN, _DOUBTFUL):
-        remarks = (found[0].strip() for found in pattern.finditer(draft))
-        remark = next((x for x in remarks if x not in earlier and x not in task), None)
-        if remark and (pattern is _CERTAIN or _shrank(earlier, draft.replace(remark, ""))):
-            return remark
+    if marker := _find_new_marker(_CERTAIN_MARKER, draft, previous_draft, task):
+        return marker
+    marker = _find_new_marker(_DOUBTFUL_MARKER, draft, previous_draft, task)
+    if marker and _has_lost_many_terms(draft.replace(marker, ""), previous_draft):
+        return marker
     return None
 
 
-def _shrank(earlier: str, draft: str) -> bool:
-    before = set(terms(earlier))
-    return len(before - set(terms(draft))) >= max(LOST_TERMS, LOST_SHARE * len(before))
+def _find_new_marker(
+    pattern: regex.Pattern[str], draft: str, previous_draft: str, task: str
+) -> str | None:
+    for match in pattern.finditer(draft):
+        marker = match[0].strip()
+        if marker not in previous_draft and marker not in task:
+            return marker
+    return None
+
+
+def _has_lost_many_terms(draft: str, previous_draft: str) -> bool:
+    previous_terms = set(terms(previous_draft))
+    lost_terms = previous_terms - set(terms(draft))
+    threshold = max(MIN_LOST_TERMS, MIN_LOST_SHARE * len(previous_terms))
+    return len(lost_terms) >= threshold
 
 
 def loss(draft: str, original: str, is_code: bool) -> str | None:

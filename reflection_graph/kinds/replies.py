@@ -1,4 +1,4 @@
-"""What every kind makes of a reply, and the JSON objects in one."""
+"""What the readers of a model's reply share: the `Draft` that they return, and JSON helpers."""
 
 import json
 from typing import Any, NamedTuple
@@ -6,54 +6,80 @@ from typing import Any, NamedTuple
 import regex
 from rapidfuzz.distance import Indel
 
-SPREAD = "The answer is spread over several blocks. Reply with all of it in one."
-STRING = {"type": "string"}
-_FENCE = regex.compile(r"\s*(?:`{3,}|~{3,})[a-z]*\s*")
+SEVERAL_BLOCKS_FLAW = "The answer is spread over several blocks. Reply with all of it in one."
+STRING = {"type": "string"}  # the JSON schema of a string
+# This bounds the time that is spent on a reply full of opening braces.
+_MAX_JSON_ATTEMPTS = 200
+# Matches a line that opens or closes a code block: "```python", "~~~".
+_FENCE_LINE = regex.compile(r"\s*(?:`{3,}|~{3,})[a-z]*\s*")
 
 
 class ReplyContext(NamedTuple):
-    """What a reply is read against."""
+    """The texts that help to tell the draft in a reply from what surrounds it."""
 
-    asked: str = ""  # all that the user wrote
-    earlier: str = ""  # the draft that it revises
-    shown: str = ""  # what the checks showed the writer
+    user_text: str = ""  # all that the user wrote
+    previous_draft: str = ""  # the draft that the reply revises, if any
+    check_text: str = ""  # what the checks showed the writer, such as the source of tests
 
 
 class Draft(NamedTuple):
+    """The answer that a reply holds."""
+
     text: str
-    flaw: str | None = None  # why it is not whole
-    removed: tuple[str, ...] = ()  # what the reply held beside it
+    flaw: str | None = None  # why it is not a complete answer, in words for the model
+    removed: tuple[str, ...] = ()  # the other passages of the reply, such as a preamble
 
 
-def taken_from(reply: str, text: str, flaw: str | None = None) -> Draft:
-    """A draft that is made of lines of the reply, with the others on record."""
-    before, whole, after = reply.rpartition(text or "\0")
-    lines = reply.splitlines()
-    if whole:
-        runs = [before.splitlines(), after.splitlines()]
-    else:
-        steps = Indel.opcodes(*([x.strip() for x in part] for part in (lines, text.splitlines())))
-        runs = [lines[step.src_start : step.src_end] for step in steps if step.tag == "delete"]
-    lost = ("\n".join(x for x in run if not _FENCE.fullmatch(x)).strip() for run in runs)
-    return Draft(text, flaw, tuple(filter(None, lost)))
+def build_draft(reply: str, text: str, flaw: str | None = None) -> Draft:
+    """Return a draft of `text`, which was taken from the reply, with the rest as `removed`.
+
+    The lines of code fences are not recorded.
+    """
+    removed = []
+    for lines in _find_leftover_lines(reply, text):
+        without_fences = [line for line in lines if not _FENCE_LINE.fullmatch(line)]
+        if passage := "\n".join(without_fences).strip():
+            removed.append(passage)
+    return Draft(text, flaw, tuple(removed))
+
+
+def _find_leftover_lines(reply: str, text: str) -> list[list[str]]:
+    """Return each run of consecutive lines that the reply has and `text` does not."""
+    if text and text in reply:
+        before, _, after = reply.rpartition(text)
+        return [before.splitlines(), after.splitlines()]
+
+    # The text was joined from several blocks or lost its indentation, so a diff is needed.
+    reply_lines = reply.splitlines()
+    edits = Indel.opcodes(
+        [line.strip() for line in reply_lines], [line.strip() for line in text.splitlines()]
+    )
+    return [reply_lines[edit.src_start : edit.src_end] for edit in edits if edit.tag == "delete"]
 
 
 def json_objects(reply: str) -> list[dict[str, Any]]:
-    """The whole JSON objects in a reply. None is repaired: a cut-off verdict must stay unread."""
-    decoder, found, position = json.JSONDecoder(strict=False), [], 0
-    for _ in range(200):
-        if (start := reply.find("{", position)) < 0:
+    """Return the complete JSON objects in a reply, in order.
+
+    Broken JSON is not repaired, because a verdict that was cut off must not be read as a whole one.
+    """
+    decoder = json.JSONDecoder(strict=False)
+    objects = []
+    position = 0
+    for _ in range(_MAX_JSON_ATTEMPTS):
+        start = reply.find("{", position)
+        if start < 0:
             break
         try:
-            value, position = decoder.raw_decode(reply, start)
-            found.append(value)
+            json_object, position = decoder.raw_decode(reply, start)
         except (ValueError, RecursionError):
             position = start + 1
-    return found
+        else:
+            objects.append(json_object)
+    return objects
 
 
 def strict_object(**properties: Any) -> dict[str, Any]:
-    """A JSON schema in the form that OpenAI's strict mode demands."""
+    """Build the JSON schema of an object, in the form that OpenAI's strict mode demands."""
     return {
         "type": "object",
         "properties": properties,

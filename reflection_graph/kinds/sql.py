@@ -1,43 +1,77 @@
-"""Find the query in a reply."""
+"""Find the SQL query in a reply."""
 
 import regex
 
-from reflection_graph.kinds.markdown import blocks
-from reflection_graph.kinds.replies import SPREAD, Draft, ReplyContext, taken_from
+from reflection_graph.kinds.markdown import Block, blocks
+from reflection_graph.kinds.replies import SEVERAL_BLOCKS_FLAW, Draft, ReplyContext, build_draft
 
+# Matches a line that starts a query: "SELECT", "WITH totals AS".
 _QUERY_START = regex.compile(r"(?im)^[ \t]*+(?:SELECT\b|WITH (?:RECURSIVE )?\S+ ?(?:AS\b|\())")
-_CLAUSE = regex.compile(
+# Matches the start of a clause that continues a query: "WHERE", "LEFT JOIN".
+_LATER_CLAUSE = regex.compile(
     r"(?i)\s*(?:FROM|WHERE|(?:\w+ ){0,2}JOIN|GROUP BY|HAVING|ORDER BY|LIMIT|UNION|EXCEPT|INTERSECT)\b"
 )
+_CREATE_TEMPORARY_OR_VIEW = regex.compile(r"(?i)\s*CREATE (?:TEMP\w* |VIEW )")
+_WITH = regex.compile(r"(?i)\s*WITH\b")
+_SELECT = regex.compile(r"(?i)\bSELECT\b")
+# Matches a pair of brackets with all that is nested in them: "(SELECT max(a) FROM t)".
 _BRACKETED = regex.compile(r"\((?:[^()]++|(?R))*+\)")
+# Matches the line break between a semicolon and a sentence, as in ";\nThis gives one row".
+_BREAK_BEFORE_PROSE = regex.compile(r"(?<=;)\s*\n\s*(?=\p{Lu}\p{Ll}+ \p{Ll})")
 
 
-def _leads_on(query: str) -> bool:
-    """Whether it only defines what a later query reads."""
-    if regex.match(r"(?i)\s*CREATE (?:TEMP\w* |VIEW )", query):
-        return True
-    is_with = regex.match(r"(?i)\s*WITH\b", query)
-    return bool(is_with) and not regex.search(r"(?i)\bSELECT\b", _BRACKETED.sub("", query))
+def to_draft(reply: str, context: ReplyContext) -> Draft:
+    """Extract the query from a reply, whether it is in one code block, in several or in none."""
+    code_blocks = blocks(reply)
+    if not code_blocks:
+        return build_draft(reply, _strip_prose(reply))
+    query = _assemble_query(code_blocks)
+    return build_draft(reply, query.text, query.flaw)
 
 
-def to_draft(reply: str, known: ReplyContext) -> Draft:
-    """The query, from all the fences that it is spread over."""
-    query, latest, flaw = "", "", None
-    for block in (found := blocks(reply)):
-        if block.body in query:  # an explanation quotes its clauses again
+def _assemble_query(code_blocks: list[Block]) -> Draft:
+    """Join the blocks that make up the last query, or take the last block if none starts a query.
+
+    The draft has a flaw if that query follows another and is not offered in its place.
+    """
+    query = ""
+    flaw = None
+    previous_body = ""
+    for block in code_blocks:
+        if block.body in query:  # An explanation quotes the query's clauses again.
             continue
-        goes_on = _CLAUSE.match(block.body) and not latest.endswith(";")
-        if query and (goes_on or _leads_on(latest)):
+        if query and _continues_query(block.body, previous_body):
             query += f"\n{block.body}"
-        elif _leads_on(block.body) or _QUERY_START.search(block.body):
+        elif _is_setup(block.body) or _QUERY_START.search(block.body):
             if query and block.is_example:
                 continue
-            query, flaw = block.body, SPREAD if query and not block.replaces else None
-        latest = block.body
-    if found:
-        return taken_from(reply, query or found[-1].body, flaw)
-    start = _QUERY_START.search(reply)
-    lead = reply[: start.start()].rstrip() if start else ""
-    query = reply[start.start() :] if start and lead.endswith((":", ".")) else reply
-    query = regex.split(r"(?<=;)\s*\n\s*(?=\p{Lu}\p{Ll}+ \p{Ll})", query)[0]
-    return taken_from(reply, query.strip())
+            is_second_query = bool(query) and not block.replaces
+            flaw = SEVERAL_BLOCKS_FLAW if is_second_query else None
+            query = block.body
+        previous_body = block.body
+    return Draft(query or code_blocks[-1].body, flaw)
+
+
+def _continues_query(body: str, previous_body: str) -> bool:
+    adds_a_clause = _LATER_CLAUSE.match(body) and not previous_body.endswith(";")
+    return bool(adds_a_clause) or _is_setup(previous_body)
+
+
+def _is_setup(statement: str) -> bool:
+    """Return whether the SQL only defines something for a later query to read."""
+    if _CREATE_TEMPORARY_OR_VIEW.match(statement):
+        return True
+    if not _WITH.match(statement):
+        return False
+    outside_brackets = _BRACKETED.sub("", statement)
+    return not _SELECT.search(outside_brackets)
+
+
+def _strip_prose(reply: str) -> str:
+    """Remove the sentences before and after a query that has no code fence."""
+    query = reply
+    if query_start := _QUERY_START.search(reply):
+        preamble = reply[: query_start.start()].rstrip()
+        if preamble.endswith((":", ".")):
+            query = reply[query_start.start() :]
+    return _BREAK_BEFORE_PROSE.split(query)[0].strip()
