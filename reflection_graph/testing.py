@@ -1,4 +1,4 @@
-"""A scripted chat model, for testing logic. It says nothing about quality."""
+"""A scripted chat model, to test the logic around a model but not the quality of answers."""
 
 import json
 import threading
@@ -11,7 +11,9 @@ from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from pydantic import PrivateAttr
 
-Line = str | dict[str, Any] | AIMessage | Exception | Callable[[list[BaseMessage]], Any]
+ScriptedReply = str | dict[str, Any] | AIMessage | Exception | Callable[[list[BaseMessage]], Any]
+# A reply is streamed a word at a time: "Green tea." comes as "Green " and "tea.".
+_STREAM_CHUNK = regex.compile(r"\S+\s*|\s+")
 
 
 class ScriptedModel(BaseChatModel):
@@ -21,11 +23,11 @@ class ScriptedModel(BaseChatModel):
     from the messages to one of those.
     """
 
-    _replies: list[Line] = PrivateAttr()
+    _replies: list[ScriptedReply] = PrivateAttr()
     _prompts: list[list[BaseMessage]] = PrivateAttr(default_factory=list)
     _lock: threading.Lock = PrivateAttr(default_factory=threading.Lock)
 
-    def __init__(self, replies: Sequence[Line], **fields: Any) -> None:
+    def __init__(self, replies: Sequence[ScriptedReply], **fields: Any) -> None:
         super().__init__(**fields)
         if not replies or isinstance(replies, str):
             raise ValueError("replies must be a list with at least one reply")
@@ -33,15 +35,19 @@ class ScriptedModel(BaseChatModel):
 
     @property
     def prompts(self) -> list[str]:
-        return ["\n\n".join(message.text for message in asked) for asked in self._prompts]
+        """The prompt of each call so far, with its messages joined by blank lines."""
+        return ["\n\n".join(message.text for message in prompt) for prompt in self._prompts]
 
     @property
     def _llm_type(self) -> str:
         return "scripted"
 
     def _next(self, messages: list[BaseMessage]) -> AIMessage:
+        """Record the prompt, and return the next reply as a message. An exception is raised."""
         with self._lock:
-            reply = self._replies[min(len(self._prompts), len(self._replies) - 1)]
+            calls_so_far = len(self._prompts)
+            last_index = len(self._replies) - 1
+            reply = self._replies[min(calls_so_far, last_index)]
             self._prompts.append(messages)
         if callable(reply):
             reply = reply(messages)
@@ -49,18 +55,22 @@ class ScriptedModel(BaseChatModel):
             raise reply
         if isinstance(reply, AIMessage):
             return reply.model_copy()
-        return AIMessage(reply if isinstance(reply, str) else json.dumps(reply))
+        if isinstance(reply, str):
+            return AIMessage(reply)
+        return AIMessage(json.dumps(reply))
 
     def _generate(self, messages: list[BaseMessage], *args: Any, **kwargs: Any) -> ChatResult:
-        return ChatResult(generations=[ChatGeneration(message=self._next(messages))])
+        reply = self._next(messages)
+        return ChatResult(generations=[ChatGeneration(message=reply)])
 
     def _stream(
         self, messages: list[BaseMessage], *args: Any, **kwargs: Any
     ) -> Iterator[ChatGenerationChunk]:
         reply = self._next(messages)
-        for piece in regex.findall(r"\S+\s*|\s+", reply.text):
-            yield ChatGenerationChunk(message=AIMessageChunk(content=piece))
-        rest = reply.model_dump(
+        for chunk in _STREAM_CHUNK.findall(reply.text):
+            yield ChatGenerationChunk(message=AIMessageChunk(content=chunk))
+        # As with a real provider, the finish reason and the usage come in the last chunk.
+        metadata = reply.model_dump(
             include={"response_metadata", "additional_kwargs", "usage_metadata"}
         )
-        yield ChatGenerationChunk(message=AIMessageChunk(content="", **rest))
+        yield ChatGenerationChunk(message=AIMessageChunk(content="", **metadata))
