@@ -1,4 +1,4 @@
-"""Fetch and convert a model once. Only a whole file ever has the final name."""
+"""Downloading and converting a model once. Only a complete file ever has the final name."""
 
 import errno
 import hashlib
@@ -6,7 +6,9 @@ import json
 import shutil
 import sys
 from fnmatch import fnmatch
+from http import HTTPStatus
 from pathlib import Path
+from typing import NamedTuple
 
 import regex
 from filelock import FileLock, Timeout
@@ -16,42 +18,60 @@ from reflection_graph.io.files import home, replacing
 from reflection_graph.models.local.pins import PINS
 
 DEFAULT_REPO = "HuggingFaceTB/SmolLM3-3B"
-_FILES = ["config.json", "tokenizer*.json", "chat_template.jinja", "model*.safetensors"]
-_LOCK_SECONDS = 6 * 3600
+# This matches OWNER/NAME, such as "HuggingFaceTB/SmolLM3-3B".
+_REPO_NAME = regex.compile(r"\w[\w.-]*/\w[\w.-]*")
+_NEEDED_FILES = ["config.json", "tokenizer*.json", "chat_template.jinja", "model*.safetensors"]
+_SHORT_REVISION_CHARS = 12
+_LOCK_TIMEOUT_SECONDS = 6 * 3600
+# The converted file is expected to take at most this share of the size of the original files.
+_CONVERTED_SIZE_RATIO = 0.55
+_BYTES_PER_GB = 1e9
+
+
+class _Snapshot(NamedTuple):
+    """A revision of a repository on the hub, and the files to download from it."""
+
+    repo: str
+    revision: str
+    file_names: list[str]
 
 
 def cached_file(repo: str) -> Path:
-    if not regex.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repo):
+    """Return the path of the repository's converted model in the cache. It may not exist yet."""
+    if not _REPO_NAME.fullmatch(repo):
         raise SetupError(f"local:{repo} is neither local:OWNER/NAME nor local:FILE.gguf.")
-    version = PINS[repo].revisions[0][:12] if repo in PINS else "main"
+    version = "main"
+    if pin := PINS.get(repo):
+        version = pin.revisions[0][:_SHORT_REVISION_CHARS]
     name = f"{repo.replace('/', '--')}-{version}.gguf"
     return home("cache") / "models" / name
 
 
 def fetch(repo: str) -> Path:
-    """The converted model, from the cache if it is there. Then no network is needed."""
+    """Return the converted model's path. The network is used only if it is not in the cache."""
     target = cached_file(repo)
     if target.exists():
         return target
-    work, locks = target.with_suffix(".download"), home("data") / "locks"
+    download_folder = target.with_suffix(".download")
+    lock_file = home("data") / "locks" / f"{target.stem}.lock"
     try:
-        work.parent.mkdir(parents=True, exist_ok=True)
-        locks.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(locks / f"{target.stem}.lock")
-        try:
-            lock.acquire(timeout=0).lock.release()
-        except Timeout:
-            _say(f"Waiting for another process that is fetching {repo}.")
-        with lock.acquire(timeout=_LOCK_SECONDS):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        lock_file.parent.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(lock_file)
+        if _is_held_elsewhere(lock):
+            _print_progress(f"Waiting for another process that is fetching {repo}.")
+        with lock.acquire(timeout=_LOCK_TIMEOUT_SECONDS):
+            # Another process may have finished the model while this one waited.
             if not target.exists():
-                _build(repo, work, target)
-            shutil.rmtree(work, ignore_errors=True)
+                _download_and_convert(repo, download_folder, target)
+            shutil.rmtree(download_folder, ignore_errors=True)
     except SetupError:
         raise
     except Exception as error:
-        if getattr(error, "errno", None) == errno.ENOSPC:
-            shutil.rmtree(work, ignore_errors=True)
-            raise SetupError(_no_room(repo, target)) from None
+        is_disk_full = getattr(error, "errno", None) == errno.ENOSPC
+        if is_disk_full:
+            shutil.rmtree(download_folder, ignore_errors=True)
+            raise SetupError(_format_disk_full(repo, target)) from None
         reason = str(error).strip().partition("\n")[0]
         raise SetupError(
             f"Cannot fetch {repo}: {reason} Check the name, the network and the disk, and run again."
@@ -59,45 +79,120 @@ def fetch(repo: str) -> Path:
     return target
 
 
-def _say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+def _is_held_elsewhere(lock: FileLock) -> bool:
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        return True
+    lock.release()
+    return False
 
 
-def _no_room(repo: str, target: Path) -> str:
-    return (
-        f"There is not enough disk space for {repo} in {target.parent}. "
-        "Free some, or set REFLECTION_GRAPH_HOME to a larger disk."
+def _download_and_convert(repo: str, download_folder: Path, target: Path) -> None:
+    from reflection_graph.models.local.convert import convert
+
+    _remove_interrupted_files(download_folder, target)
+    snapshot = _find_snapshot(repo)
+    _require_convertible(snapshot, download_folder)
+    download_bytes = _require_disk_space(snapshot, download_folder, target)
+    _print_progress(
+        f"First use of {repo}: downloading {_format_gigabytes(download_bytes)}, once, "
+        f"to {target.parent}"
     )
+    for name in snapshot.file_names:
+        _download_file(snapshot, name, download_folder)
+    _print_progress("Converting it. Only the smaller, converted file is kept.")
+    with replacing(target) as partial_file:
+        convert(download_folder, partial_file)
 
 
-def _locate(repo: str) -> tuple[str, list[str]]:
-    """A revision that the hub has, and the files to take from it."""
+def _remove_interrupted_files(download_folder: Path, target: Path) -> None:
+    """Remove the half-written files of a process that was killed. Complete downloads stay."""
+    conversions = list(target.parent.glob(f".{target.name}.*.partial"))
+    downloads = list(download_folder.rglob("*.incomplete"))
+    for file in conversions + downloads:
+        file.unlink()
+
+
+def _find_snapshot(repo: str) -> _Snapshot:
+    """Choose a revision that the hub has: a pinned one if possible, and otherwise the latest."""
     from huggingface_hub import model_info
-    from huggingface_hub.errors import HfHubHTTPError
 
     if pin := PINS.get(repo):
         for revision in pin.revisions:
-            try:
-                model_info(repo, revision=revision)
-            except HfHubHTTPError as error:
-                if error.response.status_code != 404:
-                    raise
-            else:
-                return revision, list(pin.files)
-        return "main", list(pin.files)
+            if _hub_has_revision(repo, revision):
+                return _Snapshot(repo, revision, list(pin.files))
+        return _Snapshot(repo, "main", list(pin.files))
+
     info = model_info(repo)
-    names = [file.rfilename for file in info.siblings or []]
-    return info.sha or "main", [n for n in names if any(fnmatch(n, form) for form in _FILES)]
+    all_names = [file.rfilename for file in info.siblings or []]
+    needed_names = [name for name in all_names if _is_needed_file(name)]
+    return _Snapshot(repo, info.sha or "main", needed_names)
 
 
-def _download(repo: str, revision: str, name: str, work: Path) -> Path:
+def _hub_has_revision(repo: str, revision: str) -> bool:
+    from huggingface_hub import model_info
+    from huggingface_hub.errors import HfHubHTTPError
+
+    try:
+        model_info(repo, revision=revision)
+    except HfHubHTTPError as error:
+        if error.response.status_code == HTTPStatus.NOT_FOUND:
+            return False
+        raise
+    return True
+
+
+def _is_needed_file(name: str) -> bool:
+    return any(fnmatch(name, pattern) for pattern in _NEEDED_FILES)
+
+
+def _require_convertible(snapshot: _Snapshot, download_folder: Path) -> None:
+    """Download only the model's configuration, to refuse an unsupported model early."""
+    from reflection_graph.models.local.convert import require_supported
+
+    config_file = _download_file(snapshot, "config.json", download_folder)
+    config = json.loads(config_file.read_text(encoding="utf-8"))
+    try:
+        require_supported(config)
+    except SetupError:
+        shutil.rmtree(download_folder)
+        raise
+
+
+def _require_disk_space(snapshot: _Snapshot, download_folder: Path, target: Path) -> int:
+    """Return the bytes left to download, if the disk has room for them and the converted file."""
     from huggingface_hub import hf_hub_download
 
-    file = Path(hf_hub_download(repo, name, revision=revision, local_dir=work))
+    total_bytes = 0
+    download_bytes = 0
+    for name in snapshot.file_names:
+        file = hf_hub_download(
+            snapshot.repo, name, revision=snapshot.revision, local_dir=download_folder, dry_run=True
+        )
+        file_bytes = file.file_size or 0
+        total_bytes += file_bytes
+        if file.will_download:
+            download_bytes += file_bytes
+
+    needed_bytes = download_bytes + total_bytes * _CONVERTED_SIZE_RATIO
+    if shutil.disk_usage(download_folder).free < needed_bytes:
+        shutil.rmtree(download_folder)
+        problem = _format_disk_full(snapshot.repo, target)
+        raise SetupError(f"{problem} It needs {_format_gigabytes(needed_bytes)} for a while.")
+    return download_bytes
+
+
+def _download_file(snapshot: _Snapshot, name: str, download_folder: Path) -> Path:
+    """Download one file and return its path. If the model is pinned, check the file's hash."""
+    from huggingface_hub import hf_hub_download
+
+    repo = snapshot.repo
+    file = Path(hf_hub_download(repo, name, revision=snapshot.revision, local_dir=download_folder))
     if pin := PINS.get(repo):
         with file.open("rb") as content:
-            found = hashlib.file_digest(content, "sha256").hexdigest()
-        if found not in (pin.files[name], *pin.variants):
+            sha256 = hashlib.file_digest(content, "sha256").hexdigest()
+        if sha256 not in (pin.files[name], *pin.other_hashes):
             file.unlink()
             raise SetupError(
                 f"{name} of {repo} has the wrong SHA-256. Run again. If that fails too, the hub's "
@@ -106,32 +201,16 @@ def _download(repo: str, revision: str, name: str, work: Path) -> Path:
     return file
 
 
-def _build(repo: str, work: Path, target: Path) -> None:
-    from huggingface_hub import hf_hub_download
+def _print_progress(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
 
-    from reflection_graph.models.local.convert import convert, require_supported
 
-    for stale in [*target.parent.glob(f".{target.name}.*.partial"), *work.rglob("*.incomplete")]:
-        stale.unlink()
-    revision, names = _locate(repo)
-    config = _download(repo, revision, "config.json", work)
-    try:
-        require_supported(json.loads(config.read_text(encoding="utf-8")))
-    except SetupError:
-        shutil.rmtree(work)
-        raise
-    plan = [
-        hf_hub_download(repo, name, revision=revision, local_dir=work, dry_run=True)
-        for name in names
-    ]
-    total = sum(file.file_size or 0 for file in plan)
-    size = sum(file.file_size or 0 for file in plan if file.will_download)
-    if shutil.disk_usage(work).free < (needed := size + total * 0.55):
-        shutil.rmtree(work)
-        raise SetupError(f"{_no_room(repo, target)} It needs {needed / 1e9:.1f} GB for a while.")
-    _say(f"First use of {repo}: downloading {size / 1e9:.1f} GB, once, to {target.parent}")
-    for name in names:
-        _download(repo, revision, name, work)
-    _say("Converting it. Only the smaller, converted file is kept.")
-    with replacing(target) as partial:
-        convert(work, partial)
+def _format_gigabytes(size_in_bytes: float) -> str:
+    return f"{size_in_bytes / _BYTES_PER_GB:.1f} GB"
+
+
+def _format_disk_full(repo: str, target: Path) -> str:
+    return (
+        f"There is not enough disk space for {repo} in {target.parent}. "
+        "Free some, or set REFLECTION_GRAPH_HOME to a larger disk."
+    )
