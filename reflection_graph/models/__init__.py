@@ -1,1 +1,1 @@
-"""Models behind one interface. `base` has it, and `clients` loads one by its name."""
+"""Models behind one interface. `base` defines the interface, and `clients` loads a model."""

@@ -1,23 +1,29 @@
 """Claude, whose thinking rules out a temperature and must fit within the output limit."""
 
-from reflection_graph.models.adapting import Body, Gaps
+from reflection_graph.models.adapting import Body, Feature, Features
 from reflection_graph.models.base import Request
 from reflection_graph.models.native import NativeModel
 
-LEAST_THINKING = 1024  # tokens; the API takes no smaller budget
+MIN_THINKING_TOKENS = 1024  # The API refuses a lower budget for thinking.
 
 
 class AnthropicModel(NativeModel):
-    gives_end = True
-    schema_option = "response_format"
+    reports_finish_reason = True
+    schema_argument = "response_format"
 
-    def body(self, request: Request, gaps: Gaps) -> Body:
-        thinking = self.given.own("thinking") or {}
-        if thinking.get("type", "disabled") != "disabled":
-            gaps |= {"temperature"}
-        body = super().body(request, gaps)
+    def build_body(self, request: Request, unsupported: Features) -> Body:
+        thinking = self.chat.get_option("thinking") or {}
+        is_thinking = thinking.get("type", "disabled") != "disabled"
+        if is_thinking:
+            unsupported |= {Feature.TEMPERATURE}
+        body = super().build_body(request, unsupported)
+
         limit = body.get("max_tokens")
         if limit and thinking.get("budget_tokens", 0) >= limit:
-            fewer = thinking | {"budget_tokens": limit // 2}
-            body["thinking"] = fewer if limit // 2 >= LEAST_THINKING else None
+            # Thinking would leave no room for the answer, so it gets half the limit, or is off.
+            thinking_tokens = limit // 2
+            if thinking_tokens >= MIN_THINKING_TOKENS:
+                body["thinking"] = thinking | {"budget_tokens": thinking_tokens}
+            else:
+                body["thinking"] = None
         return body

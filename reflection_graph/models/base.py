@@ -5,78 +5,152 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 import regex
 
-Message = tuple[str, str]  # role, text
-# Of the input tokens: read from the provider's cache, written to it, and written for an hour.
-Cached = tuple[int, int, int]
-UNCACHED = (0, 0, 0)
+Message = tuple[str, str]  # This is LangChain's (role, text) pair.
 Role = Literal["model", "critic"]
-_TOKENS_AT_MOST = regex.compile(r"[A-Za-z]{1,3}| {2,4}|[^ ]")
-TEMPLATE_TOKENS = 100  # what a chat template may add
-TOP_TOKENS = 20  # the most for which OpenAI, vLLM and Ollama give probabilities
-USUAL_OUTPUT = 4096  # tokens; more than most replies need, and a limit that few servers refuse
+
+# Each match counts as a token: up to three letters, a few spaces, or any other character.
+# "Kettle 42" counts as "Ket", "tle", "4" and "2".
+_SHORT_TOKEN = regex.compile(r"[A-Za-z]{1,3}| {2,4}|[^ ]")
+# A chat template may add this many tokens to a prompt.
+TEMPLATE_TOKENS = 100
+# OpenAI, vLLM and Ollama all give the probabilities of this many tokens, but not all give more.
+TOP_LOGPROBS = 20
+# Most replies need fewer tokens than this, and few servers refuse it as an output limit.
+USUAL_OUTPUT = 4096
 
 
 class Steering(NamedTuple):
-    """What is known of a passing text before it is written."""
+    """What a check knows about any text that passes it, before that text is written.
 
-    banned: str = ""  # characters that it cannot hold
-    unsaid: tuple[str, ...] = ()  # words that it cannot hold
-    opening: str = ""  # what it starts with
-    closing: str = ""  # and ends with
-    needs: tuple[tuple[str, int], ...] = ()  # phrases, and how often it holds each
-    wants_more: bool = False  # a failing text can pass by growing
-    wants_fewer: str = ""  # or by losing some of these: words, chars or sentences
+    Reply caches hash some of these fields by name, so the names must stay.
+
+    Attributes:
+        banned: The characters that the text must not contain.
+        unsaid: The words that the text must not contain.
+        opening: What the text must start with.
+        closing: What the text must end with.
+        needs: The phrases that the text must contain, each with how many times.
+        wants_more: Whether a failing text can pass by growing.
+        wants_fewer: "words", "chars" or "sentences", if a failing text can pass by losing some.
+    """
+
+    banned: str = ""
+    unsaid: tuple[str, ...] = ()
+    opening: str = ""
+    closing: str = ""
+    needs: tuple[tuple[str, int], ...] = ()
+    wants_more: bool = False
+    wants_fewer: str = ""
 
     @property
     def uses(self) -> list[str]:
-        return [phrase for phrase, times in self.needs for _ in range(times)]
+        """The required phrases, each listed as many times as it must appear."""
+        phrases = []
+        for phrase, times in self.needs:
+            phrases += [phrase] * times
+        return phrases
 
 
-FREE = Steering()
+FREE = Steering()  # Any text satisfies this steering.
 
 
 class Request(NamedTuple):
+    """A prompt, and how the model is to answer it.
+
+    Reply caches hash some of these fields by name, so the names must stay.
+
+    Attributes:
+        messages: The prompt.
+        schema: The JSON schema of the reply, if the reply is to be JSON.
+        temperature: The sampling temperature. None leaves it to the model.
+        max_tokens: The output limit. None leaves it to the model.
+        is_draft: Whether the reply is a draft. Only drafts are streamed to the caller.
+        grammar: A grammar in GBNF, for a server that can hold the reply to one.
+        steering: What the checks require of the reply.
+        only_code: Whether the reply is to be one fenced block of code and nothing else.
+        reasoned: Whether a few sentences of reasoning may come before that block.
+        budgeted: Whether `max_tokens` is only what the budget leaves, and not a limit that
+            anybody asked for. Such a limit may be changed to suit the server.
+        odds: Whether to return the likeliest first tokens with their probabilities.
+        name: The call's name in traces. If it is empty, the call is named "writer" or "critic".
+    """
+
     messages: list[Message]
-    schema: dict[str, Any] | None = None  # of the JSON that is wanted
+    schema: dict[str, Any] | None = None
     temperature: float | None = None
     max_tokens: int | None = None
-    is_draft: bool = False  # only drafts stream
-    grammar: str | None = None  # in GBNF, for a server that can hold the reply to one
+    is_draft: bool = False
+    grammar: str | None = None
     steering: Steering = FREE
-    only_code: bool = False  # one fenced block and nothing else
-    reasoned: bool = False  # but for a few sentences before it
-    budgeted: bool = False  # nobody asked for `max_tokens`: it is what the budget leaves
-    odds: bool = False  # the likeliest first tokens are wanted, with their probabilities
-    name: str = ""  # in traces, unless it is the writer's or the critic's
+    only_code: bool = False
+    reasoned: bool = False
+    budgeted: bool = False
+    odds: bool = False
+    name: str = ""
 
     @property
     def text(self) -> str:
+        """The text of all the messages, without their roles."""
         return "\n".join(text for _, text in self.messages)
 
     def tokens_at_most(self) -> int:
-        """A cautious count of the input, for a model whose tokenizer is unknown."""
-        text = self.text + (str(self.schema) if self.schema else "")
+        """Estimate the input tokens on the high side, for a model whose tokenizer is unknown."""
+        text = self.text
+        if self.schema:
+            text += str(self.schema)
+        # A tokenizer may spend a token on each byte of a character outside ASCII.
         extra_bytes = len(text.encode(errors="replace")) - len(text)
-        return len(_TOKENS_AT_MOST.findall(text)) + extra_bytes + TEMPLATE_TOKENS
+        return len(_SHORT_TOKEN.findall(text)) + extra_bytes + TEMPLATE_TOKENS
+
+
+class CachedTokens(NamedTuple):
+    """How many of the input tokens went through the provider's prompt cache."""
+
+    read: int
+    written: int
+    written_for_an_hour: int  # These are counted in `written` too.
+
+
+UNCACHED = CachedTokens(read=0, written=0, written_for_an_hour=0)
 
 
 class Reply(NamedTuple):
+    """A model's answer to a request, with the tokens that it took.
+
+    Reply caches store these fields by name, so the names must stay.
+
+    Attributes:
+        text: The answer, without any reasoning block.
+        flaw: A sentence that says why the answer is incomplete, or None if it is complete.
+        input_tokens: The tokens of the prompt, including the cached ones.
+        output_tokens: The tokens of the answer, including any reasoning.
+        estimated: Whether the counts are estimates, because the provider reported none.
+        cached: The input tokens that went through the provider's prompt cache.
+        odds: The probability of each likely first token, if the request asked for them.
+        cut_off: Whether the answer is incomplete because it reached the output limit.
+    """
+
     text: str
-    flaw: str | None = None  # why it is not whole
+    flaw: str | None = None
     input_tokens: int = 0
     output_tokens: int = 0
     estimated: bool = False
-    cached: Cached = UNCACHED
+    cached: CachedTokens = UNCACHED
     odds: dict[str, float] | None = None
-    cut_off: bool = False  # the flaw is that it reached the output limit
+    cut_off: bool = False
 
 
 class Ask(Protocol):
+    """A function that sends a request to the writer ("model") or to the critic."""
+
     async def __call__(self, request: Request, role: Role = "model") -> Reply: ...
 
 
 class TryAgain(Exception):
-    """The attempt failed, and another may not. `wait` is the server's own wish, in seconds."""
+    """The attempt failed, but a retry may succeed.
+
+    `wait` is the seconds to wait before the retry. None leaves that to the caller's backoff.
+    """
 
     def __init__(self, message: str, wait: float | None = None) -> None:
         super().__init__(message)
@@ -84,21 +158,32 @@ class TryAgain(Exception):
 
 
 class Model(ABC):
+    """The interface of every provider. A model never retries: that is left to its caller.
+
+    Attributes:
+        name: The model's name in messages and in the price list.
+        free: Whether its tokens cost nothing.
+        embedded: Whether it runs in this process.
+        gives_odds: Whether its protocol can return token probabilities (`logprobs`).
+        patience: The timeout of one attempt, in seconds.
+    """
+
     name: str
     free = False
-    embedded = False  # it runs in this process
-    gives_odds = False  # its protocol has `logprobs`
-    patience = 600.0  # seconds for one attempt
+    embedded = False
+    gives_odds = False
+    patience = 600.0
 
     @property
     def unwrapped(self) -> "Model":
-        """The model that answers in the end, if this one only wraps another."""
+        """The model that really answers: this one, unless it only wraps another."""
         return self
 
     @abstractmethod
     async def ask(self, request: Request) -> Reply:
-        """Raise TryAgain for a passing fault, and ModelError for a lasting one."""
+        """Make one attempt. Raise TryAgain if a retry may succeed, and ModelError if not."""
 
 
 def least(*limits: int | None) -> int | None:
-    return min(filter(None, limits), default=None)
+    """Return the tightest of the limits, or None if none is set. None and 0 mean no limit."""
+    return min((limit for limit in limits if limit), default=None)

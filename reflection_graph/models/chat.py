@@ -13,32 +13,36 @@ from langgraph.constants import TAG_NOSTREAM
 from reflection_graph.concurrency import caller_is_sync, in_thread
 from reflection_graph.models.base import Message, Request
 
-_ROLES = {"system": SystemMessage, "user": HumanMessage, "assistant": AIMessage}
+_MESSAGE_CLASSES = {"system": SystemMessage, "user": HumanMessage, "assistant": AIMessage}
 
 
-def to_messages(messages: list[Message]) -> list[BaseMessage]:
-    return [_ROLES[role](text) for role, text in messages]
+def to_langchain_messages(messages: list[Message]) -> list[BaseMessage]:
+    return [_MESSAGE_CLASSES[role](text) for role, text in messages]
 
 
-def config_for(request: Request) -> RunnableConfig:
-    named = RunnableConfig(run_name=request.name)
-    return named if request.is_draft else {**named, "tags": [TAG_NOSTREAM]}
+def build_call_config(request: Request) -> RunnableConfig:
+    """Name the call in traces, and keep it out of the caller's stream unless it is a draft."""
+    config = RunnableConfig(run_name=request.name)
+    if not request.is_draft:
+        config["tags"] = [TAG_NOSTREAM]
+    return config
 
 
 @contextmanager
 def unstreamed(*, at_all: bool = False) -> Iterator[None]:
-    """Keep a model that the user's own code calls out of the stream of drafts.
+    """Keep any model that the user's own code calls in this block out of the stream of drafts.
 
-    The tag does not hold for `astream_events`, or for what a graph within puts out. So `at_all`
-    takes away the handlers that stream, and leaves those that trace.
+    This is done with LangGraph's no-stream tag. The tag has no effect on `astream_events`, or
+    on the output of a nested graph. To silence those too, `at_all` removes the callback
+    handlers that stream, and leaves those that trace.
     """
     config = var_child_runnable_config.get() or {}
-    if isinstance(callbacks := config.get("callbacks"), BaseCallbackManager):
+    callbacks = config.get("callbacks")
+    if isinstance(callbacks, BaseCallbackManager):
         callbacks = callbacks.copy()
         callbacks.add_tags([TAG_NOSTREAM], inherit=True)
-        for handler in [*callbacks.inheritable_handlers] if at_all else ():
-            if hasattr(handler, "tap_output_aiter"):
-                callbacks.remove_handler(handler)
+        if at_all:
+            _remove_streaming_handlers(callbacks)
     token = var_child_runnable_config.set({**config, "callbacks": callbacks})
     try:
         yield
@@ -46,8 +50,18 @@ def unstreamed(*, at_all: bool = False) -> Iterator[None]:
         var_child_runnable_config.reset(token)
 
 
+def _remove_streaming_handlers(callbacks: BaseCallbackManager) -> None:
+    for handler in list(callbacks.inheritable_handlers):
+        # Of LangChain's handlers, only those that stream have this method.
+        if hasattr(handler, "tap_output_aiter"):
+            callbacks.remove_handler(handler)
+
+
 async def call(runnable: Runnable[Any, Any], value: Any, config: Any, **options: Any) -> Any:
-    """Call a user's object in the way that its owner called us: it may support no other."""
+    """Invoke a user's Runnable synchronously if the graph was, and asynchronously otherwise.
+
+    The Runnable may support only the way in which its owner runs the graph.
+    """
     if caller_is_sync.get():
         return await in_thread(runnable.invoke, value, config, **options)
     return await runnable.ainvoke(value, config, **options)

@@ -1,8 +1,11 @@
-"""One spelling for models: `local`, `local:REPO`, `local:FILE.gguf`, `NAME`, `PROVIDER:NAME`."""
+"""Loading a model from a LangChain object, or from its name.
+
+A name is `local`, `local:REPO`, `local:FILE.gguf`, `NAME` or `PROVIDER:NAME`.
+"""
 
 import os
 import threading
-from typing import Any
+from typing import Any, NamedTuple
 
 from langchain_core.runnables import Runnable
 
@@ -10,65 +13,110 @@ from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import SetupError
 from reflection_graph.models.anthropic import AnthropicModel
 from reflection_graph.models.base import Model
-from reflection_graph.models.given import Given
+from reflection_graph.models.configured import ConfiguredChat
 from reflection_graph.models.native import NativeModel
 from reflection_graph.models.ollama import OllamaModel
-from reflection_graph.models.prices import Tariff, named_cost
+from reflection_graph.models.prices import Price, Tariff, named_cost
 from reflection_graph.models.runnable import RunnableModel
 
 ModelSpec = str | Runnable[Any, Any] | Model
-HOSTED_DEFAULT = "gpt-5.4-mini"
-MOST_MODELS = 64
-_VARIABLES = ("REFLECTION_GRAPH_MODEL", "OPENAI_BASE_URL", "OPENAI_API_KEY")
-# By the name of the LangChain class, whose package may not be installed.
-_NATIVE = {"ChatAnthropic": AnthropicModel, "ChatOllama": OllamaModel}
-Price = tuple[float, float] | None
+DEFAULT_HOSTED_MODEL = "gpt-5.4-mini"
+# An agent may bring a new model object with each call, so the cache needs a bound.
+MAX_CACHED_MODELS = 64
+_ENVIRONMENT_VARIABLES = ("REFLECTION_GRAPH_MODEL", "OPENAI_BASE_URL", "OPENAI_API_KEY")
+# The keys are the names of LangChain's classes, because their packages may not be installed.
+_NATIVE_MODELS = {"ChatAnthropic": AnthropicModel, "ChatOllama": OllamaModel}
+# These begin a name that has a colon but is OpenAI's. "ft:" begins that of a fine-tuned model.
+_OPENAI_PREFIXES = ("openai:", "ft:")
+
+
+class LoadedModel(NamedTuple):
+    """A model, with the function that prices its tokens, or None if the price is unknown."""
+
+    model: Model
+    cost: Tariff | None
 
 
 class Clients:
-    """The models of one graph, with their prices. One is loaded anew if a variable changes."""
+    """A cache of the models of one graph.
+
+    A model is loaded again if an environment variable that chooses it has changed.
+    """
 
     def __init__(self) -> None:
-        self._loaded: dict[object, tuple[Model, Tariff | None]] = {}
-        self._loading = threading.Lock()
+        self._cache: dict[object, LoadedModel] = {}
+        self._lock = threading.Lock()
 
-    async def load(self, spec: ModelSpec | None, price: Price) -> tuple[Model, Tariff | None]:
-        key = (spec if isinstance(spec, str) else id(spec), price, *map(os.environ.get, _VARIABLES))
-        return self._loaded.get(key) or await in_thread(self._load, key, spec, price)
+    async def load(self, spec: ModelSpec | None, price: Price | None) -> LoadedModel:
+        """Return the model of `spec`, or the default for None. `price` overrides the list price."""
+        identity = spec if isinstance(spec, str) else id(spec)
+        environment = tuple(os.environ.get(name) for name in _ENVIRONMENT_VARIABLES)
+        cache_key = (identity, price, environment)
+        if loaded := self._cache.get(cache_key):
+            return loaded
+        return await in_thread(self._load_once, cache_key, spec, price)
 
-    def _load(
-        self, key: object, spec: ModelSpec | None, price: Price
-    ) -> tuple[Model, Tariff | None]:
-        with self._loading:
-            if key not in self._loaded:
-                if len(self._loaded) >= MOST_MODELS:  # an agent may bring a new object each time
-                    del self._loaded[next(iter(self._loaded))]
-                model = load_default() if spec is None else load_model(spec)
-                self._loaded[key] = model, named_cost(model.name, model.free, price)
-            return self._loaded[key]
+    def _load_once(
+        self, cache_key: object, spec: ModelSpec | None, price: Price | None
+    ) -> LoadedModel:
+        """Load the model into the cache, unless another thread has done so in the meantime."""
+        with self._lock:
+            if cache_key not in self._cache:
+                if len(self._cache) >= MAX_CACHED_MODELS:
+                    oldest_key = next(iter(self._cache))
+                    del self._cache[oldest_key]
+                model = _load_default_model() if spec is None else load_model(spec)
+                cost = named_cost(model.name, free=model.free, price=price)
+                self._cache[cache_key] = LoadedModel(model, cost)
+            return self._cache[cache_key]
 
 
 def require_model(spec: object) -> None:
+    """Raise SetupError unless `spec` can stand for a model. None stands for the default."""
     if spec == "" or not isinstance(spec, str | Runnable | Model | None):
         raise SetupError(f"{spec!r} is not a model's name, a chat model or a Runnable.")
 
 
 def default_spec() -> str:
-    hosted = HOSTED_DEFAULT if os.environ.get("OPENAI_API_KEY") else "local"
-    return os.environ.get("REFLECTION_GRAPH_MODEL") or hosted
+    """Return the name of the model to use when the caller names none."""
+    if spec := os.environ.get("REFLECTION_GRAPH_MODEL"):
+        return spec
+    if os.environ.get("OPENAI_API_KEY"):
+        return DEFAULT_HOSTED_MODEL
+    return "local"
 
 
 def is_local(spec: str) -> bool:
-    return spec.partition(":")[0] == "local"
+    """Return whether `spec` names a model for the embedded server."""
+    return spec == "local" or spec.startswith("local:")
 
 
-def load_default() -> Model:
-    """The default model, unless that would start a download that nobody asked for."""
+def load_model(spec: ModelSpec) -> Model:
+    """Turn a name or a LangChain object into a Model.
+
+    This may take minutes, because an embedded model is downloaded and started here.
+    """
+    if isinstance(spec, Model):
+        return spec
+    if isinstance(spec, Runnable):
+        return _wrap_runnable(spec)
+    if is_local(spec):
+        from reflection_graph.models.local.embedded import embedded
+
+        return embedded(spec)
+    names_other_provider = ":" in spec and not spec.startswith(_OPENAI_PREFIXES)
+    if names_other_provider:
+        return _load_from_other_provider(spec)
+    return _load_openai_compatible(spec)
+
+
+def _load_default_model() -> Model:
+    """Load the default model, unless that would start a download that nobody asked for."""
     from reflection_graph.models.local.download import DEFAULT_REPO, cached_file
 
     spec = default_spec()
-    asked = os.environ.get("REFLECTION_GRAPH_MODEL")
-    if spec == "local" and not asked and not cached_file(DEFAULT_REPO).exists():
+    fell_back_to_local = spec == "local" and not os.environ.get("REFLECTION_GRAPH_MODEL")
+    if fell_back_to_local and not cached_file(DEFAULT_REPO).exists():
         raise SetupError(
             "No model is set up. Set OPENAI_API_KEY, or name the embedded model with "
             "model='local' or REFLECTION_GRAPH_MODEL=local, which downloads 6.2 GB once."
@@ -76,44 +124,24 @@ def load_default() -> Model:
     return load_model(spec)
 
 
-def load_model(spec: ModelSpec) -> Model:
-    """This may take minutes: the embedded model is fetched and started here."""
-    if isinstance(spec, Model):
-        return spec
-    if isinstance(spec, Runnable):
-        return _from_object(spec)
-    from reflection_graph.models import compatible
-    from reflection_graph.models.local import embedded
+def _load_openai_compatible(spec: str) -> Model:
+    """Load a model of OpenAI, or of the server that the environment names in its place."""
+    from reflection_graph.models.compatible import CompatibleModel
 
-    if is_local(spec):
-        return embedded.embedded(spec)
     base_url = os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE") or None
-    if ":" in spec and not spec.startswith(("openai:", "ft:")):
-        return _other_provider(spec)
-    key = os.environ.get("OPENAI_API_KEY", "").strip()
-    if not key and not base_url:
+    api_key = os.environ.get("OPENAI_API_KEY", "").strip()
+    if not api_key and not base_url:
         raise SetupError(
             f"The model {spec} needs OPENAI_API_KEY, or OPENAI_BASE_URL for another server. "
             "The model `local` needs neither."
         )
-    if not key.isascii() or not key.isprintable():
+    if not api_key.isascii() or not api_key.isprintable():
         raise SetupError("OPENAI_API_KEY holds characters that no key has. Copy it again.")
-    return compatible.CompatibleModel(spec, base_url, key or "no-key-needed")
+    return CompatibleModel(spec, base_url, api_key or "no-key-needed")
 
 
-def _from_object(runnable: Runnable[Any, Any], name: str | None = None) -> Model:
-    given = Given.of(runnable)
-    if given is None:
-        return RunnableModel(runnable)
-    if "BaseChatOpenAI" in given.classes:
-        from reflection_graph.models.compatible import GivenModel
-
-        return GivenModel(given, name)
-    kind = next((_NATIVE[kind] for kind in given.classes if kind in _NATIVE), NativeModel)
-    return kind(given, name)
-
-
-def _other_provider(spec: str) -> Model:
+def _load_from_other_provider(spec: str) -> Model:
+    """Load `PROVIDER:NAME` through LangChain's package for that provider."""
     hint = f"If {spec} is a name on an OpenAI-compatible server, write openai:{spec}."
     try:
         from langchain.chat_models import init_chat_model
@@ -123,7 +151,23 @@ def _other_provider(spec: str) -> Model:
         ) from None
     provider, _, name = spec.partition(":")
     try:
-        return _from_object(init_chat_model(name, model_provider=provider, max_retries=0), spec)
+        chat_model = init_chat_model(name, model_provider=provider, max_retries=0)
+        return _wrap_runnable(chat_model, name=spec)
     except (ImportError, ValueError) as error:
         reason = str(error).strip().partition("\n")[0]
         raise SetupError(f"Cannot set up the model {spec}: {reason} {hint}") from None
+
+
+def _wrap_runnable(runnable: Runnable[Any, Any], name: str | None = None) -> Model:
+    """Wrap a LangChain object in the Model class that knows the most about it."""
+    chat = ConfiguredChat.from_runnable(runnable)
+    if chat is None:
+        return RunnableModel(runnable)
+    if "BaseChatOpenAI" in chat.class_names:
+        from reflection_graph.models.compatible import ConfiguredOpenAIModel
+
+        return ConfiguredOpenAIModel(chat, name)
+    for class_name in chat.class_names:
+        if class_name in _NATIVE_MODELS:
+            return _NATIVE_MODELS[class_name](chat, name)
+    return NativeModel(chat, name)

@@ -1,4 +1,4 @@
-"""OpenAI and servers that speak its protocol, each with its own gaps."""
+"""OpenAI, and the servers that speak more or less of its protocol."""
 
 import asyncio
 import threading
@@ -7,158 +7,224 @@ from typing import Any
 
 import openai
 import regex
+from langchain_core.messages import BaseMessage
 from langchain_openai import ChatOpenAI
 from langchain_openai.chat_models.base import BaseChatOpenAI
 
 from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import ModelError
-from reflection_graph.models.adapting import AdaptingModel, Body, Gaps
-from reflection_graph.models.base import TOP_TOKENS, Request, TryAgain
-from reflection_graph.models.chat import call, config_for, to_messages
-from reflection_graph.models.faults import status_of
-from reflection_graph.models.given import Given
+from reflection_graph.models.adapting import AdaptingModel, Body, Feature, Features
+from reflection_graph.models.base import TOP_LOGPROBS, Request, TryAgain
+from reflection_graph.models.chat import build_call_config, call, to_langchain_messages
+from reflection_graph.models.configured import ConfiguredChat
+from reflection_graph.models.faults import find_http_status
 
-# Others that only the Responses API serves are known by their refusal.
-_RESPONSES_ONLY = regex.compile(r"(?:openai:)?(?:gpt-[\d.]+|o\d)-(?:pro|codex)")
-_LIMIT_NAMES = ("max_tokens", "max_completion_tokens", "max_output_tokens")
-_GAP_OF = {
-    "temperature": "temperature",
-    "max_tokens": "limit_name",
-    "max_completion_tokens": "limit_name",
-    "response_format": "schema",
-    "text": "schema",
-    "grammar": "grammar",
-    "structured_outputs": "vllm_grammar",
+CONNECT_TIMEOUT_SECONDS = 10
+# This matches models that only the Responses API serves, such as "gpt-5-pro" and "o3-pro".
+# Any others are recognised when Chat Completions refuses them.
+_RESPONSES_ONLY_MODEL = regex.compile(r"(?:openai:)?(?:gpt-[\d.]+|o\d)-(?:pro|codex)")
+# This matches OpenAI's own servers, such as "api.openai.com" and "shop.openai.azure.com".
+_OPENAI_HOST = regex.compile(r"openai\.(azure\.)?com")
+_LIMIT_PARAMETERS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+_FEATURE_BY_PARAMETER = {
+    "temperature": Feature.TEMPERATURE,
+    "max_tokens": Feature.LIMIT_NAME,
+    "max_completion_tokens": Feature.LIMIT_NAME,
+    "response_format": Feature.SCHEMA,
+    "text": Feature.SCHEMA,
+    "grammar": Feature.GRAMMAR,
+    "structured_outputs": Feature.VLLM_GRAMMAR,
 }
 
 
 class CompatibleModel(AdaptingModel):
-    """Talks through `ChatOpenAI`, to Chat Completions or to the Responses API."""
+    """Calls Chat Completions or the Responses API, through a `ChatOpenAI` that it builds."""
 
     gives_odds = True
 
-    def __init__(self, name: str, base_url: str | None, key: str) -> None:
+    def __init__(self, name: str, base_url: str | None, api_key: str) -> None:
         super().__init__(name)
-        self.base_url, self.key = base_url, key
-        self.official = bool(regex.search(r"openai\.(azure\.)?com", base_url or "openai.com"))
-        self.prefers_responses = bool(_RESPONSES_ONLY.match(name))
+        self.base_url = base_url
+        self.api_key = api_key
+        self.is_openai_server = not base_url or bool(_OPENAI_HOST.search(base_url))
+        self.prefers_responses_api = bool(_RESPONSES_ONLY_MODEL.match(name))
         self._clients: dict[asyncio.AbstractEventLoop, BaseChatOpenAI] = {}
-        self._building = threading.Lock()
+        self._clients_lock = threading.Lock()
 
-    def _build(self, loop: asyncio.AbstractEventLoop) -> BaseChatOpenAI:
-        # Connections belong to one event loop, so each loop has one pool for all its tasks.
-        with self._building:
-            if loop not in self._clients:
-                self._clients = {k: v for k, v in self._clients.items() if not k.is_closed()}
-                self._clients[loop] = ChatOpenAI(
-                    model=self.name.removeprefix("openai:"),
-                    base_url=self.base_url,
-                    api_key=self.key,  # type: ignore[arg-type]
-                    max_retries=0,
-                    use_responses_api=False,
-                    stream_usage=True,
-                    stream_chunk_timeout=None,
-                    timeout=openai.Timeout(self.patience, connect=10),
-                    http_async_client=openai.DefaultAsyncHttpxClient(
-                        trust_env="//127.0.0.1:" not in (self.base_url or "")
-                    ),
-                )
-            return self._clients[loop]
-
-    def uses_responses(self, gaps: Gaps) -> bool:
-        return "responses_api" not in gaps and (self.prefers_responses or "chat_api" in gaps)
-
-    def switches(self, gaps: Gaps) -> dict[str, Any]:
-        """The client's fields that change for this server."""
-        fields = {"stream_usage": False} if "stream_usage" in gaps else {}
-        return fields | ({"use_responses_api": True} if self.uses_responses(gaps) else {})
-
-    async def send(self, request: Request, gaps: Gaps, body: Body) -> Any:
-        loop = asyncio.get_running_loop()
-        client = self._clients.get(loop) or await in_thread(self._build, loop)
-        if switches := self.switches(gaps):
-            client = client.model_copy(update=switches)
-        return await client.ainvoke(_messages(request, gaps), config_for(request), extra_body=body)
-
-    def body(self, request: Request, gaps: Gaps) -> Body:
-        # Sent raw: given `response_format`, the SDK raises on a cut-off reply and loses its usage.
+    def build_body(self, request: Request, unsupported: Features) -> Body:
         body: Body = {}
-        responses = self.uses_responses(gaps)
-        if request.temperature is not None and "temperature" not in gaps:
+        if request.temperature is not None and Feature.TEMPERATURE not in unsupported:
             body["temperature"] = request.temperature
-        if request.max_tokens and responses:
-            body["max_output_tokens"] = request.max_tokens
-        elif request.max_tokens:
-            # Other servers know the older name, and some ignore the newer one in silence.
-            newer = self.official != ("limit_name" in gaps)
-            body["max_completion_tokens" if newer else "max_tokens"] = request.max_tokens
-        if request.schema and "schema" not in gaps:
+        if request.max_tokens:
+            body[self._choose_limit_parameter(unsupported)] = request.max_tokens
+        if request.schema and Feature.SCHEMA not in unsupported:
             schema = {"name": "reply", "strict": True, "schema": request.schema}
-            if responses:
+            if self._uses_responses_api(unsupported):
                 body["text"] = {"format": {"type": "json_schema", **schema}}
             else:
                 body["response_format"] = {"type": "json_schema", "json_schema": schema}
         if request.odds:
-            body |= {"logprobs": True, "top_logprobs": TOP_TOKENS}
-        if "grammar" not in gaps and (rules := request.grammar):
-            body["grammar"] = rules  # llama.cpp's name. Most servers pass over one that they lack
-            if "vllm_grammar" not in gaps:
-                body["structured_outputs"] = {"grammar": rules}
+            body["logprobs"] = True
+            body["top_logprobs"] = TOP_LOGPROBS
+        if request.grammar and Feature.GRAMMAR not in unsupported:
+            # The grammar goes under llama.cpp's name and under vLLM's, because most servers
+            # ignore a parameter that they do not know.
+            body["grammar"] = request.grammar
+            if Feature.VLLM_GRAMMAR not in unsupported:
+                body["structured_outputs"] = {"grammar": request.grammar}
         return body
 
-    def optional(self, body: Body, gaps: Gaps) -> set[str]:
-        api = "responses_api" if self.uses_responses(gaps) else "chat_api"
-        sent = {gap for name, gap in _GAP_OF.items() if name in body}
-        return {api, "stream_usage", "system", *sent} - gaps
+    async def send(self, request: Request, unsupported: Features, body: Body) -> Any:
+        loop = asyncio.get_running_loop()
+        client = self._clients.get(loop)
+        if client is None:
+            client = await in_thread(self._get_or_build_client, loop)
+        if overrides := self._client_overrides(unsupported):
+            client = client.model_copy(update=overrides)
+        messages = _build_messages(request, unsupported)
+        # The body is sent raw. If the SDK sees `response_format`, it raises on a reply that was
+        # cut off, and the reply's usage is lost.
+        return await client.ainvoke(messages, build_call_config(request), extra_body=body)
 
-    def fault(self, error: Exception) -> ModelError | TryAgain:
-        fault = super().fault(error)
-        if isinstance(fault, ModelError) and fault.cause == "rejected" and not status_of(error):
-            return TryAgain(str(fault))  # a 200 whose body is no completion
+    def droppable_features(self, body: Body, unsupported: Features) -> set[Feature]:
+        api = Feature.RESPONSES_API if self._uses_responses_api(unsupported) else Feature.CHAT_API
+        in_body = {feature for name, feature in _FEATURE_BY_PARAMETER.items() if name in body}
+        return {api, Feature.STREAM_USAGE, Feature.SYSTEM_ROLE, *in_body} - unsupported
+
+    def classify_error(self, error: Exception) -> ModelError | TryAgain:
+        fault = super().classify_error(error)
+        is_rejection = isinstance(fault, ModelError) and fault.cause == "rejected"
+        if is_rejection and find_http_status(error) is None:
+            # The server answered 200 with a body that is not a completion.
+            return TryAgain(str(fault))
         return fault
 
+    def _uses_responses_api(self, unsupported: Features) -> bool:
+        if Feature.RESPONSES_API in unsupported:
+            return False
+        return self.prefers_responses_api or Feature.CHAT_API in unsupported
 
-class GivenModel(CompatibleModel):
-    """The user's own `ChatOpenAI`, as configured, except that retries happen in one place."""
+    def _choose_limit_parameter(self, unsupported: Features) -> str:
+        """Return the name under which this server takes the output limit."""
+        if self._uses_responses_api(unsupported):
+            return "max_output_tokens"
+        # OpenAI wants the newer name. Other servers know the older one, and some of them
+        # silently ignore the newer one.
+        use_newer_name = self.is_openai_server
+        if Feature.LIMIT_NAME in unsupported:
+            use_newer_name = not use_newer_name
+        return "max_completion_tokens" if use_newer_name else "max_tokens"
 
-    def __init__(self, given: Given, name: str | None = None) -> None:
-        chat = given.chat
-        assert isinstance(chat, BaseChatOpenAI)
-        secret: Callable[[], str] = getattr(chat.openai_api_key, "get_secret_value", str)
-        super().__init__(name or given.name, str(chat.root_async_client.base_url), secret())
-        if name or given.binding:
-            self.base_url = ""  # as the keys of stored reply caches have it
-        self.prefers_responses = chat._use_responses_api(chat.model_kwargs | given.options)
-        self.limit.own = given.limit(_LIMIT_NAMES)
-        self.given = given
-        self.fields: dict[str, Any] = dict.fromkeys([*_LIMIT_NAMES, "temperature"])  # in the body
-        for root, part in (("root_client", "client"), ("root_async_client", "async_client")):
-            if client := getattr(chat, root):
-                self.fields[root] = client.with_options(max_retries=0)
-                self.fields[part] = self.fields[root].chat.completions
+    def _client_overrides(self, unsupported: Features) -> dict[str, Any]:
+        """Return the fields of `ChatOpenAI` that must be changed to suit this server."""
+        overrides = {}
+        if Feature.STREAM_USAGE in unsupported:
+            overrides["stream_usage"] = False
+        if self._uses_responses_api(unsupported):
+            overrides["use_responses_api"] = True
+        return overrides
 
-    def body(self, request: Request, gaps: Gaps) -> Body:
-        own = self.given.own
-        schema = None if own("response_format") else request.schema
-        asked = request._replace(temperature=self.given.temperature(request), schema=schema)
-        body = super().body(asked, gaps)
+    def _get_or_build_client(self, loop: asyncio.AbstractEventLoop) -> BaseChatOpenAI:
+        """Return the one client that all the tasks of an event loop share.
+
+        A connection belongs to the event loop that opened it, so loops cannot share a client.
+        """
+        with self._clients_lock:
+            if loop not in self._clients:
+                self._forget_closed_loops()
+                self._clients[loop] = self._build_client()
+            return self._clients[loop]
+
+    def _forget_closed_loops(self) -> None:
+        self._clients = {
+            loop: client for loop, client in self._clients.items() if not loop.is_closed()
+        }
+
+    def _build_client(self) -> BaseChatOpenAI:
+        # A proxy that is set in the environment cannot reach a server on this machine.
+        is_loopback = "//127.0.0.1:" in (self.base_url or "")
+        return ChatOpenAI(
+            model=self.name.removeprefix("openai:"),
+            base_url=self.base_url,
+            api_key=self.api_key,  # type: ignore[arg-type]
+            max_retries=0,
+            use_responses_api=False,
+            stream_usage=True,
+            stream_chunk_timeout=None,
+            timeout=openai.Timeout(self.patience, connect=CONNECT_TIMEOUT_SECONDS),
+            http_async_client=openai.DefaultAsyncHttpxClient(trust_env=not is_loopback),
+        )
+
+
+class ConfiguredOpenAIModel(CompatibleModel):
+    """Calls the user's own `ChatOpenAI` as they configured it, except that it does not retry."""
+
+    def __init__(self, chat: ConfiguredChat, name: str | None = None) -> None:
+        client = chat.model
+        assert isinstance(client, BaseChatOpenAI)
+        # The key may be missing, or be a function. `str()` then gives an empty string.
+        read_api_key: Callable[[], str] = getattr(client.openai_api_key, "get_secret_value", str)
+        super().__init__(name or chat.name, str(client.root_async_client.base_url), read_api_key())
+        if name or chat.binding:
+            # Stored reply caches have an empty URL in their keys for such a model.
+            self.base_url = ""
+        self.chat = chat
+        self.prefers_responses_api = client._use_responses_api(
+            client.model_kwargs | chat.bound_options
+        )
+        self.output_limit.user_limit = chat.find_output_limit(_LIMIT_PARAMETERS)
+        # The limit and the temperature are sent in the body, so the client must not send its own.
+        cleared_fields = dict.fromkeys([*_LIMIT_PARAMETERS, "temperature"])
+        self._constant_overrides = cleared_fields | _overrides_without_retries(client)
+
+    def build_body(self, request: Request, unsupported: Features) -> Body:
+        """Build the body so that the user's temperature, format and text options take priority."""
+        request = request._replace(temperature=self.chat.choose_temperature(request))
+        if self.chat.get_option("response_format"):
+            request = request._replace(schema=None)
+        body = super().build_body(request, unsupported)
         if "text" in body:
-            body["text"] |= {"verbosity": own("verbosity")} if own("verbosity") else {}
-            body["text"] |= own("text") or {}
+            # The body's `text` replaces the client's, so it must carry the user's options too.
+            if verbosity := self.chat.get_option("verbosity"):
+                body["text"]["verbosity"] = verbosity
+            body["text"] |= self.chat.get_option("text") or {}
         return body
 
-    def optional(self, body: Body, gaps: Gaps) -> set[str]:
-        chosen = self.prefers_responses or self.given.own("use_responses_api") is not None
-        return super().optional(body, gaps) - ({"chat_api", "responses_api"} if chosen else set())
+    async def send(self, request: Request, unsupported: Features, body: Body) -> Any:
+        user_body = self.chat.get_option("extra_body") or {}
+        overrides = self._constant_overrides | self._client_overrides(unsupported)
+        overrides["extra_body"] = {**user_body, **body}
+        client = self.chat.with_overrides(overrides)
+        return await call(client, _build_messages(request, unsupported), build_call_config(request))
 
-    async def send(self, request: Request, gaps: Gaps, body: Body) -> Any:
-        extra = {"extra_body": {**(self.given.own("extra_body") or {}), **body}}
-        client = self.given.with_overrides(self.fields | self.switches(gaps) | extra)
-        return await call(client, _messages(request, gaps), config_for(request))
+    def droppable_features(self, body: Body, unsupported: Features) -> set[Feature]:
+        droppable = super().droppable_features(body, unsupported)
+        user_chose_api = self.chat.get_option("use_responses_api") is not None
+        if user_chose_api or self.prefers_responses_api:
+            droppable -= {Feature.CHAT_API, Feature.RESPONSES_API}
+        return droppable
 
 
-def _messages(request: Request, gaps: Gaps) -> Any:
+def _overrides_without_retries(client: BaseChatOpenAI) -> dict[str, Any]:
+    """Return copies of the SDK's clients that do not retry, keyed by their field in `client`."""
+    overrides: dict[str, Any] = {}
+    if client.root_client:
+        sync_client = client.root_client.with_options(max_retries=0)
+        overrides["root_client"] = sync_client
+        overrides["client"] = sync_client.chat.completions
+    if client.root_async_client:
+        async_client = client.root_async_client.with_options(max_retries=0)
+        overrides["root_async_client"] = async_client
+        overrides["async_client"] = async_client.chat.completions
+    return overrides
+
+
+def _build_messages(request: Request, unsupported: Features) -> list[BaseMessage]:
+    """Convert the messages, merging the system prompt into the user's if the server needs that."""
     messages = request.messages
-    if "system" in gaps and messages[0][0] == "system":
-        messages = [("user", f"{messages[0][1]}\n\n{messages[1][1]}"), *messages[2:]]
-    return to_messages(messages)
+    if Feature.SYSTEM_ROLE in unsupported:
+        first_role, first_text = messages[0]
+        if first_role == "system":
+            _, user_text = messages[1]
+            messages = [("user", f"{first_text}\n\n{user_text}"), *messages[2:]]
+    return to_langchain_messages(messages)

@@ -2,54 +2,90 @@
 
 from typing import Any
 
+from langchain_core.language_models import BaseChatModel
+
 from reflection_graph.errors import ModelError
-from reflection_graph.models.adapting import AdaptingModel, Body, Gaps
+from reflection_graph.models.adapting import AdaptingModel, Body, Feature, Features
 from reflection_graph.models.base import Request, TryAgain
-from reflection_graph.models.chat import call, config_for, to_messages
-from reflection_graph.models.given import Given
+from reflection_graph.models.chat import build_call_config, call, to_langchain_messages
+from reflection_graph.models.configured import ConfiguredChat
 
 _LIMIT_FIELDS = ("max_tokens", "max_output_tokens", "num_predict", "max_new_tokens")
 
 
 class NativeModel(AdaptingModel):
-    gives_end = False
-    schema_option = ""  # the call's argument for a JSON schema, if the client has one
+    """Sets a request's parameters as fields on a copy of the chat model, and calls the copy.
 
-    def __init__(self, given: Given, name: str | None = None) -> None:
-        super().__init__(name or given.name, given.limit(_LIMIT_FIELDS))
-        self.given, fields = given, vars(given.chat)
-        self.limit_fields = [field for field in _LIMIT_FIELDS if field in fields]
-        # A temperature is set on a copy, and a user's own class may keep state that a copy loses.
-        packages = {kind.__module__.partition(".")[0] for kind in type(given.chat).__mro__}
-        published = any(name.startswith("langchain_") for name in packages - {"langchain_core"})
-        takes_heat = (given.chat.profile or {}).get("temperature", True)
-        if not (published and takes_heat and "temperature" in fields):
-            self.gaps |= {"temperature"}
+    Attributes:
+        schema_argument: The argument of `invoke` that takes a JSON schema, if there is one.
+    """
 
-    def body(self, request: Request, gaps: Gaps) -> Body:
+    reports_finish_reason = False
+    schema_argument = ""
+
+    def __init__(self, chat: ConfiguredChat, name: str | None = None) -> None:
+        super().__init__(name or chat.name, chat.find_output_limit(_LIMIT_FIELDS))
+        self.chat = chat
+        self._limit_fields = [field for field in _LIMIT_FIELDS if field in vars(chat.model)]
+        if not _can_set_temperature(chat.model):
+            self.unsupported |= {Feature.TEMPERATURE}
+
+    def build_body(self, request: Request, unsupported: Features) -> Body:
         body: Body = {}
-        if request.max_tokens != self.limit.own:
-            body |= dict.fromkeys(self.limit_fields, request.max_tokens)
-        if "temperature" not in gaps and (heat := self.given.temperature(request)) is not None:
-            body["temperature"] = heat
-        option = self.schema_option
-        if request.schema and option and "schema" not in gaps and not self.given.own(option):
+        if request.max_tokens != self.output_limit.user_limit:
+            for field in self._limit_fields:
+                body[field] = request.max_tokens
+        if Feature.TEMPERATURE not in unsupported:
+            temperature = self.chat.choose_temperature(request)
+            if temperature is not None:
+                body["temperature"] = temperature
+        if request.schema and self._can_send_schema(unsupported):
             body["schema"] = request.schema
         return body
 
-    def optional(self, body: Body, gaps: Gaps) -> set[str]:
-        return body.keys() & {"temperature", "schema"}
+    async def send(self, request: Request, unsupported: Features, body: Body) -> Any:
+        # The schema is an argument of the call. The rest of the body are fields of the model.
+        fields = dict(body)
+        arguments = {}
+        if "schema" in fields:
+            arguments[self.schema_argument] = fields.pop("schema")
+        client = self.chat.with_overrides(fields)
+        messages = to_langchain_messages(request.messages)
+        return await call(client, messages, build_call_config(request), **arguments)
 
-    async def send(self, request: Request, gaps: Gaps, body: Body) -> Any:
-        fields = {name: value for name, value in body.items() if name != "schema"}
-        options = {self.schema_option: body["schema"]} if "schema" in body else {}
-        client, messages = self.given.with_overrides(fields), to_messages(request.messages)
-        return await call(client, messages, config_for(request), **options)
+    def droppable_features(self, body: Body, unsupported: Features) -> set[Feature]:
+        droppable = set()
+        if "temperature" in body:
+            droppable.add(Feature.TEMPERATURE)
+        if "schema" in body:
+            droppable.add(Feature.SCHEMA)
+        return droppable
 
-    def fault(self, error: Exception) -> ModelError | TryAgain:
-        fault = super().fault(error)
-        # A client that retries has done so already, but not for a stream that had begun.
-        broke_off = type(error).__name__ == "IncompleteStreamError"
-        if isinstance(fault, TryAgain) and self.given.own("max_retries") and not broke_off:
+    def classify_error(self, error: Exception) -> ModelError | TryAgain:
+        fault = super().classify_error(error)
+        # A client that retries has done so already, unless its stream had begun.
+        stream_broke_off = type(error).__name__ == "IncompleteStreamError"
+        client_has_retried = bool(self.chat.get_option("max_retries")) and not stream_broke_off
+        if isinstance(fault, TryAgain) and client_has_retried:
             return ModelError(f"{self.name} failed: {fault}", "unavailable")
         return fault
+
+    def _can_send_schema(self, unsupported: Features) -> bool:
+        """Return whether the client takes a schema, and the user has set no format of their own."""
+        if not self.schema_argument or Feature.SCHEMA in unsupported:
+            return False
+        return not self.chat.get_option(self.schema_argument)
+
+
+def _can_set_temperature(model: BaseChatModel) -> bool:
+    """Return whether the model takes a temperature, and can safely be copied to set one.
+
+    Only the classes of LangChain's provider packages are copied for this. A user's own class
+    may keep state that a copy would lose.
+    """
+    packages = {base.__module__.partition(".")[0] for base in type(model).__mro__}
+    packages.discard("langchain_core")
+    is_provider_class = any(package.startswith("langchain_") for package in packages)
+    capabilities = model.profile or {}
+    accepts_temperature = bool(capabilities.get("temperature", True))
+    return is_provider_class and accepts_temperature and "temperature" in vars(model)

@@ -1,20 +1,49 @@
-"""Reasoning that a server left in the text of a reply."""
+"""Removing the reasoning that a server left in the text of a reply."""
 
 import regex
 
-_BLOCK = regex.compile(r"\A\s*+<think>(?! \p{Ll}).*?(?:</think>|\Z)", regex.S)
-# Where the chat template opens the block, only its end is in the reply: not inside a sentence.
-_LONE_END = regex.compile(r"</think>(?=[ \t]*+(?:\r?\n|\Z))|^</think>", regex.M)
+_OPENING_TAG = "<think>"
+_CLOSING_TAG = "</think>"
+# This matches "<think>Let me see.</think>" at the start of a reply, even if it is never closed.
+# It does not match a sentence about the tag, such as "<think> is a tag".
+_LEADING_BLOCK = regex.compile(r"\A\s*+<think>(?! \p{Ll}).*?(?:</think>|\Z)", regex.S)
+# This matches a closing tag that ends or begins a line, as in "Let me see.</think>\nParis".
+_CLOSING_TAG_AT_LINE_EDGE = regex.compile(r"</think>(?=[ \t]*+(?:\r?\n|\Z))|^</think>", regex.M)
+# One of these comes before a tag that a sentence only mentions.
+_SPACES_AND_QUOTES = " \t`'\""
 
 
 def without_reasoning(reply: str, prompt: str) -> str:
-    """Drop a leading `<think>` block. Anywhere else, the tags are part of the answer."""
-    while block := _BLOCK.match(reply):
+    """Return the reply without a leading `<think>` block. Elsewhere, the tags are left in it."""
+    while block := _LEADING_BLOCK.match(reply):
         reply = reply[block.end() :]
-    before, tag, after = reply.partition("</think>")
-    if not tag or "<think>" in before or tag in prompt:
+    return _strip_unopened_block(reply, prompt)
+
+
+def _strip_unopened_block(reply: str, prompt: str) -> str:
+    """Remove reasoning that has only a closing tag, because the chat template opened the block.
+
+    A tag that may be part of the answer removes nothing: one that the prompt contains too, one
+    in code, or one in the middle of a sentence.
+    """
+    before, tag, after = reply.partition(_CLOSING_TAG)
+    if not tag or _OPENING_TAG in before:
         return reply
-    in_code = before.count("```") % 2 or before.rpartition("\n")[2].count("`") % 2
-    glued = before[-1:] not in " \t`'\"" and after[:1].isalnum()
-    ends_line = _LONE_END.match(reply, len(before))
-    return after if not in_code and (ends_line or glued) else reply
+    if _CLOSING_TAG in prompt or _ends_inside_code(before):
+        return reply
+
+    is_at_line_edge = bool(_CLOSING_TAG_AT_LINE_EDGE.match(reply, len(before)))
+    # Some servers put no space around the tag, as in "Let me see.</think>Paris".
+    touches_reasoning = before != "" and before[-1] not in _SPACES_AND_QUOTES
+    touches_answer = after[:1].isalnum()
+    if is_at_line_edge or (touches_reasoning and touches_answer):
+        return after
+    return reply
+
+
+def _ends_inside_code(text: str) -> bool:
+    """Return whether the text leaves a fenced block or a span of inline code open."""
+    last_line = text.rpartition("\n")[2]
+    in_fenced_block = text.count("```") % 2 == 1
+    in_inline_code = last_line.count("`") % 2 == 1
+    return in_fenced_block or in_inline_code

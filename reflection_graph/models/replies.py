@@ -1,32 +1,42 @@
-"""What a LangChain message says, whether it is whole, and what it cost."""
+"""Turning a LangChain message into a Reply: what it says, and whether it is complete."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import regex
 from langchain_core.messages import AIMessage, BaseMessage
 
 from reflection_graph.errors import ModelError
-from reflection_graph.models.base import Cached, Reply, Request
+from reflection_graph.models.base import Reply, Request
 from reflection_graph.models.reasoning import without_reasoning
+from reflection_graph.models.usage import count_tokens, require_whole_prompt_read
 
 CUT_OFF = "The answer was cut off at the output limit. Write a shorter one that is complete."
 BROKEN_OFF = "The answer broke off before its end ({}). Write it again, in full."
-_END_KEYS = ("finish_reason", "stop_reason", "done_reason", "stopReason", "finishReason")
-# A stream that gives its reason twice reaches us as "stopstop".
-_WHOLE = regex.compile(r"(?:stop(?:_sequence)?|end(?:_turn)?|eos(?:_token)?|completed?|normal)+")
-_TOOL = regex.compile(r"(?:tool_calls?|tool_use|function_call)+")
-_FLAWS = {
-    regex.compile("length|max_tokens|context_window"): CUT_OFF,
-    regex.compile(
-        "content_filter|safety|guardrail|recitation|prohibited|blocklist"
-    ): "The answer was stopped by a content filter.",
-    regex.compile("refusal"): "The model refused the task.",
-}
-SMALLEST_WINDOW = 2048  # tokens
+
+# Each provider has its own name for the reason why a reply ended.
+_FINISH_REASON_KEYS = ("finish_reason", "stop_reason", "done_reason", "stopReason", "finishReason")
+# The next two match a whole finish reason, such as "end_turn" or "tool_calls". They allow
+# repeats, because a stream that gives its reason twice reaches us as "stopstop".
+_NORMAL_FINISH = regex.compile(
+    r"(?:stop(?:_sequence)?|end(?:_turn)?|eos(?:_token)?|completed?|normal)+"
+)
+_TOOL_CALL_FINISH = regex.compile(r"(?:tool_calls?|tool_use|function_call)+")
+# The next two match a part of a finish reason, as in "model_context_window_exceeded" or
+# "guardrail_intervened".
+_LIMIT_FINISH = regex.compile("length|max_tokens|context_window")
+_FILTER_FINISH = regex.compile("content_filter|safety|guardrail|recitation|prohibited|blocklist")
+
+
+class Flaw(NamedTuple):
+    """Why a reply is incomplete: a sentence that says so, and whether it hit the output limit."""
+
+    sentence: str
+    cut_off: bool = False
 
 
 def to_message(answer: Any) -> BaseMessage:
+    """Return the last message of a Runnable's output: text, messages, or an agent's state."""
     if isinstance(answer, dict) and "messages" in answer:
         answer = answer["messages"]
     if isinstance(answer, list) and answer:
@@ -38,83 +48,98 @@ def to_message(answer: Any) -> BaseMessage:
     return answer
 
 
-def _end(message: BaseMessage) -> str:
-    reasons = filter(None, map(message.response_metadata.get, _END_KEYS))
-    return str(next(reasons, "")).lower()
+def to_reply(message: BaseMessage, request: Request) -> Reply:
+    """Build the Reply to a request. Raise ModelError if the server truncated the prompt."""
+    prompt = request.text
+    # A lone surrogate is replaced, because it could not be written as UTF-8 later.
+    text = str(message.text).encode(errors="replace").decode()
+    counts = count_tokens(message, request)
+    if not counts.estimated:
+        require_whole_prompt_read(message, prompt, counts.input_tokens)
+    reply = Reply(
+        text=without_reasoning(text, prompt),
+        input_tokens=counts.input_tokens,
+        output_tokens=counts.output_tokens,
+        estimated=counts.estimated,
+        cached=counts.cached,
+        odds=_read_first_token_probabilities(message) if request.odds else None,
+    )
+    return with_flaw(reply, find_flaw(message))
 
 
-def lacks_end(message: BaseMessage, expected: bool) -> bool:
-    """A provider says how each reply ended. A script or a plain function need not."""
-    return (expected or "model_provider" in message.response_metadata) and not _end(message)
+def with_flaw(reply: Reply, flaw: Flaw | None) -> Reply:
+    """Return the reply marked with the flaw, or as it is if there is no flaw."""
+    if flaw is None:
+        return reply
+    return reply._replace(flaw=flaw.sentence, cut_off=flaw.cut_off)
+
+
+def find_flaw(message: BaseMessage) -> Flaw | None:
+    """Tell from how the message ended why it is incomplete, or return None if it is complete.
+
+    A finish reason that is not known to be good counts as a flaw.
+    """
+    if refusal := message.additional_kwargs.get("refusal"):
+        return Flaw(f"The model refused the task: {refusal}")
+
+    reason = _read_finish_reason(message)
+    normalised_reason = message.response_metadata.get("normalized_finish_reason")
+    both_reasons = f"{reason} {normalised_reason}"
+    if _LIMIT_FINISH.search(both_reasons):
+        return Flaw(CUT_OFF, cut_off=True)
+    if _FILTER_FINISH.search(both_reasons):
+        return Flaw("The answer was stopped by a content filter.")
+    if "refusal" in both_reasons:
+        return Flaw("The model refused the task.")
+
+    if not reason or _NORMAL_FINISH.fullmatch(reason):
+        return None
+    waits_for_tool = bool(getattr(message, "tool_calls", None))
+    if _TOOL_CALL_FINISH.fullmatch(reason) and not waits_for_tool:
+        return None
+    return Flaw(BROKEN_OFF.format(reason))
 
 
 def flaw_of(message: BaseMessage) -> str | None:
-    """Only an end that is known to be good makes a reply whole."""
-    if refusal := message.additional_kwargs.get("refusal"):
-        return f"The model refused the task: {refusal}"
-    end = _end(message)
-    detail = f"{end} {message.response_metadata.get('normalized_finish_reason')}"
-    for words, flaw in _FLAWS.items():
-        if words.search(detail):
-            return flaw
-    if not end or _WHOLE.fullmatch(end):
-        return None
-    if _TOOL.fullmatch(end) and not getattr(message, "tool_calls", None):
-        return None
-    return BROKEN_OFF.format(end)
+    """Return the sentence that says why the message is incomplete, or None if it is complete."""
+    flaw = find_flaw(message)
+    return None if flaw is None else flaw.sentence
 
 
-def _prompt_was_cut(message: BaseMessage, prompt: str, read: int) -> bool:
-    """Ollama cuts a long prompt in silence. Any one of these signs could be chance."""
-    if len(prompt) < SMALLEST_WINDOW or read < 1:
-        return False
-    is_ollama = message.response_metadata.get("system_fingerprint") == "fp_ollama"
-    window = 2 ** round(math.log2(read))
-    fills_a_window = window >= SMALLEST_WINDOW and abs(read - window) <= 5
-    if not is_ollama and not fills_a_window:
-        return False
-    too_few = read < sum(map(str.isalnum, prompt)) / 6
-    return too_few or (is_ollama and fills_a_window)
+def lacks_finish_reason(message: BaseMessage, *, required: bool) -> bool:
+    """Return whether the message ought to say how it ended, and does not.
+
+    It ought to if `required` is set, or if it comes from a provider. A message from a script or
+    a plain function need not.
+    """
+    is_from_provider = "model_provider" in message.response_metadata
+    ought_to_say = required or is_from_provider
+    return ought_to_say and not _read_finish_reason(message)
 
 
-def to_reply(message: BaseMessage, request: Request) -> Reply:
-    whole, prompt = str(message.text).encode(errors="replace").decode(), request.text
-    text, flaw = without_reasoning(whole, prompt), flaw_of(message)
-    odds = _odds(message) if request.odds else None
-    usage = getattr(message, "usage_metadata", None)
-    if not usage or not usage["total_tokens"]:
-        written = len(whole.encode()) // 4 + 1
-        read = len(prompt.encode(errors="replace")) // 4 + 1
-        written = min(written, request.max_tokens or written)
-        return Reply(text, flaw, read, written, estimated=True, odds=odds, cut_off=flaw == CUT_OFF)
-    read, cached = usage["input_tokens"], _cached(usage.get("input_token_details") or {})
-    # Gemini's thinking is billed as output, but shows only in the total.
-    written = max(usage["output_tokens"], usage["total_tokens"] - read)
-    if (apart := cached[0] + cached[1]) > read:  # some gateways leave these out of the input
-        read, written = read + apart, max(usage["output_tokens"], written - apart)
-    if _prompt_was_cut(message, prompt, read):
-        raise ModelError(
-            f"The prompt does not fit the context window: the server read only {read:,} tokens "
-            "of it. Give the model a larger context (on Ollama, OLLAMA_CONTEXT_LENGTH).",
-            "overflow",
-        )
-    return Reply(text, flaw, read, written, cached=cached, odds=odds, cut_off=flaw == CUT_OFF)
+def _read_finish_reason(message: BaseMessage) -> str:
+    """Return the finish reason in lower case, or an empty string if the message has none."""
+    for key in _FINISH_REASON_KEYS:
+        if reason := message.response_metadata.get(key):
+            return str(reason).lower()
+    return ""
 
 
-def _odds(message: BaseMessage) -> dict[str, float]:
-    """Of the reply's first token. OpenAI puts the tokens under `content`, and Ollama does not."""
+def _read_first_token_probabilities(message: BaseMessage) -> dict[str, float]:
+    """Return the probability of each candidate for the message's first token."""
     tokens = message.response_metadata.get("logprobs")
-    tokens = tokens.get("content") if isinstance(tokens, dict) else tokens
-    rivals = map(dict, dict(tokens[0]).get("top_logprobs") or tokens[:1]) if tokens else ()
-    known = (rival for rival in rivals if isinstance(rival.get("logprob"), int | float))
-    return {rival["token"]: math.exp(min(rival["logprob"], 0)) for rival in known}
+    if isinstance(tokens, dict):
+        # OpenAI puts the tokens under `content`, and Ollama does not.
+        tokens = tokens.get("content")
+    if not tokens:
+        return {}
 
-
-def _cached(details: dict[str, int]) -> Cached:
-    def count(*names: str) -> int:
-        # OpenAI's service tiers put their name in front: "flex_cache_read".
-        return sum(tokens or 0 for name, tokens in details.items() if name.endswith(names))
-
-    for_an_hour = count("1h_input_tokens")
-    written = max(count("cache_creation"), count("5m_input_tokens") + for_an_hour)
-    return count("cache_read"), written, for_an_hour
+    first_token = dict(tokens[0])
+    candidates = first_token.get("top_logprobs") or [first_token]
+    probabilities = {}
+    for candidate in map(dict, candidates):
+        logprob = candidate.get("logprob")
+        if isinstance(logprob, int | float):
+            # Rounding can leave a logprob above 0, which would be a probability above 1.
+            probabilities[candidate["token"]] = math.exp(min(logprob, 0))
+    return probabilities

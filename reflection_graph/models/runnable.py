@@ -13,72 +13,95 @@ from langgraph.pregel import Pregel
 
 from reflection_graph.errors import ModelError
 from reflection_graph.models.base import Model, Reply, Request, TryAgain
-from reflection_graph.models.chat import call, config_for, to_messages
-from reflection_graph.models.faults import classify
-from reflection_graph.models.given import name_of
+from reflection_graph.models.chat import build_call_config, call, to_langchain_messages
+from reflection_graph.models.configured import find_model_name
+from reflection_graph.models.faults import classify_error
 from reflection_graph.models.replies import (
     BROKEN_OFF,
-    CUT_OFF,
-    flaw_of,
-    lacks_end,
+    Flaw,
+    find_flaw,
+    lacks_finish_reason,
     to_message,
     to_reply,
+    with_flaw,
 )
 
 
-class _Listener(BaseCallbackHandler):
-    """Hears how the models inside end their replies, which an output parser would hide."""
+class RunnableModel(Model):
+    """Calls a Runnable, and never asks for a retry, because an agent's tools have side effects."""
+
+    def __init__(self, runnable: Runnable[Any, Any]) -> None:
+        self.runnable = runnable
+        self.name = find_model_name(runnable)
+
+    async def ask(self, request: Request) -> Reply:
+        recorder = _FlawRecorder()
+        message = await self._invoke(request, recorder)
+        flaw = _find_flaw_or_missing_reason(message, reason_required=False)
+        if flaw is None:
+            flaw = recorder.find_flaw_behind(message.text)
+        return with_flaw(to_reply(message, request), flaw)
+
+    async def _invoke(self, request: Request, handler: BaseCallbackHandler) -> BaseMessage:
+        """Call the Runnable with `handler` added to the caller's callbacks."""
+        messages = to_langchain_messages(request.messages)
+        is_graph = isinstance(self.runnable, Pregel)
+        runnable_input = {"messages": messages} if is_graph else messages
+        inherited_callbacks = ensure_config().get("callbacks")
+        config = merge_configs(
+            {"callbacks": inherited_callbacks}, build_call_config(request), {"callbacks": [handler]}
+        )
+        try:
+            return to_message(await call(self.runnable, runnable_input, config))
+        except (ModelError, GraphBubbleUp):
+            raise
+        except Exception as error:
+            fault = classify_error(error, self.name)
+            if isinstance(fault, TryAgain):
+                raise ModelError(f"{self.name} failed: {fault}", "unavailable") from None
+            raise fault from None
+
+
+class _FlawRecorder(BaseCallbackHandler):
+    """Records how the models inside a Runnable end their replies, which an output parser hides."""
 
     run_inline = True
 
     def __init__(self) -> None:
-        self.providers: dict[UUID, object] = {}
-        self.flaws: dict[str, str | None] = {}  # by the reply's text
+        self._provider_by_run: dict[UUID, object] = {}
+        self._flaw_by_text: dict[str, Flaw | None] = {}
 
     def on_chat_model_start(self, *_: Any, run_id: UUID, **details: Any) -> None:
-        self.providers[run_id] = (details.get("metadata") or {}).get("ls_provider")
+        # The provider is noted at the start, because Ollama's reply names it only in the last
+        # event of a stream, which a broken stream lacks.
+        metadata = details.get("metadata") or {}
+        self._provider_by_run[run_id] = metadata.get("ls_provider")
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **details: Any) -> None:
-        match response.generations:
-            case [[ChatGeneration(message=message), *_], *_]:
-                # Ollama names itself only in the last event of a stream.
-                flaw = _flaw(message, self.providers.get(run_id) == "ollama")
-                self.flaws[message.text.strip()] = flaw
+        if not response.generations or not response.generations[0]:
+            return
+        generation = response.generations[0][0]
+        if isinstance(generation, ChatGeneration):
+            is_ollama = self._provider_by_run.get(run_id) == "ollama"
+            flaw = _find_flaw_or_missing_reason(generation.message, reason_required=is_ollama)
+            self._flaw_by_text[generation.message.text.strip()] = flaw
 
-    def flaw_in(self, answer: str) -> str | None:
-        if (text := answer.strip()) in self.flaws:
-            return self.flaws[text]
-        last = next(reversed(self.flaws), "")
-        return self.flaws[last] if last and last in text else None
+    def find_flaw_behind(self, answer: str) -> Flaw | None:
+        """Return the flaw of the inner reply that the Runnable's answer was made from.
+
+        That is the reply with the same text, or else the last reply if the answer contains it.
+        """
+        text = answer.strip()
+        if text in self._flaw_by_text:
+            return self._flaw_by_text[text]
+        last_text = next(reversed(self._flaw_by_text), "")
+        if last_text and last_text in text:
+            return self._flaw_by_text[last_text]
+        return None
 
 
-def _flaw(message: BaseMessage, end_expected: bool) -> str | None:
-    if lacks_end(message, end_expected):
-        return BROKEN_OFF.format("no reason given")
-    return flaw_of(message)
-
-
-class RunnableModel(Model):
-    """It is never called twice for one request: an agent's tools have side effects."""
-
-    def __init__(self, runnable: Runnable[Any, Any]) -> None:
-        self.runnable, self.name = runnable, name_of(runnable)
-
-    async def ask(self, request: Request) -> Reply:
-        messages, listener = to_messages(request.messages), _Listener()
-        value = {"messages": messages} if isinstance(self.runnable, Pregel) else messages
-        inherited = ensure_config().get("callbacks")
-        config = merge_configs(
-            {"callbacks": inherited}, config_for(request), {"callbacks": [listener]}
-        )
-        try:
-            message = to_message(await call(self.runnable, value, config))
-        except (ModelError, GraphBubbleUp):
-            raise
-        except Exception as error:
-            fault = classify(error, self.name)
-            if isinstance(fault, TryAgain):
-                raise ModelError(f"{self.name} failed: {fault}", "unavailable") from None
-            raise fault from None
-        flaw = _flaw(message, end_expected=False) or listener.flaw_in(message.text)
-        return to_reply(message, request)._replace(flaw=flaw, cut_off=flaw == CUT_OFF)
+def _find_flaw_or_missing_reason(message: BaseMessage, *, reason_required: bool) -> Flaw | None:
+    """Find the message's flaw. As there is no retry, a missing finish reason is a flaw too."""
+    if lacks_finish_reason(message, required=reason_required):
+        return Flaw(BROKEN_OFF.format("no reason given"))
+    return find_flaw(message)

@@ -1,32 +1,38 @@
-"""`local`: a model on the embedded server."""
+"""The model named `local`, which runs on the embedded server."""
 
 from pathlib import Path
-from typing import Any
 
 from reflection_graph.errors import SetupError
+from reflection_graph.models.adapting import Body, Feature, Features
 from reflection_graph.models.base import Request
 from reflection_graph.models.compatible import CompatibleModel
 from reflection_graph.models.local.download import DEFAULT_REPO, fetch
-from reflection_graph.models.local.server import Server, serve
+from reflection_graph.models.local.server import Server, get_or_start_server
 
-MAX_OUTPUT_TOKENS = 2048  # a small model that starts to repeat itself may never stop
+# Every request has a limit, because a small model that starts to repeat itself may never stop.
+MAX_OUTPUT_TOKENS = 2048
 
 
 class EmbeddedModel(CompatibleModel):
-    free = embedded = True
+    """Calls the llama.cpp server that runs in this process."""
+
+    free = True
+    embedded = True
     patience = 3600.0
 
     def __init__(self, name: str, server: Server) -> None:
         super().__init__(name, server.url, server.key)
-        self.limit.most = MAX_OUTPUT_TOKENS
+        self.output_limit.server_limit = MAX_OUTPUT_TOKENS
 
-    def body(self, request: Request, gaps: frozenset[str]) -> dict[str, Any]:
-        return {"max_tokens": MAX_OUTPUT_TOKENS} | super().body(request, gaps | {"vllm_grammar"})
+    def build_body(self, request: Request, unsupported: Features) -> Body:
+        defaults = {"max_tokens": MAX_OUTPUT_TOKENS}
+        return defaults | super().build_body(request, unsupported | {Feature.VLLM_GRAMMAR})
 
 
 def embedded(spec: str) -> EmbeddedModel:
+    """Load `local`, `local:REPO` or `local:FILE.gguf`, downloading and starting it if need be."""
     source = spec.partition(":")[2] or DEFAULT_REPO
     file = Path(source).expanduser().resolve() if source.endswith(".gguf") else fetch(source)
     if not file.is_file():
         raise SetupError(f"There is no model file {source}. Check the path.")
-    return EmbeddedModel(spec, serve(file))
+    return EmbeddedModel(spec, get_or_start_server(file))
