@@ -2,16 +2,15 @@ import asyncio
 import os
 import signal
 import subprocess
-import sys
 
 import pytest
 from hypothesis import settings
 
 from benchmarks.stub import Stub
+from tests.commands import COMMAND, restore_logger, run_in_new_process, run_in_this_process
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
-COMMAND = [sys.executable, "-m", "reflection_graph"]
 
 
 @pytest.fixture(autouse=True)
@@ -20,6 +19,13 @@ def clean_environment(monkeypatch, tmp_path_factory):
         if name.startswith(("OPENAI_", "REFLECTION_GRAPH_", "LANGSMITH_", "TEMPORAL_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("REFLECTION_GRAPH_HOME", str(tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture(autouse=True)
+def clean_logger():
+    """Covers the tests that call the command without `shell`."""
+    with restore_logger():
+        yield
 
 
 @pytest.fixture
@@ -54,19 +60,19 @@ def call(request):
 
 @pytest.fixture
 def shell(folder):
-    def run(*args, stdin=b""):
-        done = subprocess.run(
-            [*COMMAND, *map(str, args)], input=stdin, capture_output=True, timeout=240
-        )
-        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
-        assert "Traceback" not in done.stderr, done.stderr
-        return done
+    """Runs the command in this process, and gives its `returncode`, `stdout` and `stderr`."""
+    return run_in_this_process
 
-    return run
+
+@pytest.fixture
+def shell_process(folder):
+    """Like `shell`, but in a new process. It costs seconds, so use it only to test the process."""
+    return run_in_new_process
 
 
 @pytest.fixture
 def spawn(folder):
+    """Starts the command in a new process without waiting, and kills it after the test."""
     started = []
     # A shell's background job ignores SIGINT, and would pass that on to the command.
     signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,35 +1,18 @@
-import logging
-
 import pytest
-from click.testing import CliRunner
-
-from reflection_graph.cli import main
 
 IN_PLACE = ["run", "Shorten", "--draft", "a.txt", "-o", "a.txt", "--critic", "none"]
-
-
-@pytest.fixture(autouse=True)
-def own_log(monkeypatch):
-    """A command takes over the package's logger, which later tests listen to."""
-    logger = logging.getLogger("reflection_graph")
-    for name in ("handlers", "propagate", "level"):
-        monkeypatch.setattr(logger, name, getattr(logger, name))
-
-
-def command(*args):
-    return CliRunner().invoke(main, args, catch_exceptions=False)
 
 
 def files(folder):
     return {path.name: path.read_text() for path in folder.iterdir()}
 
 
-def test_unapproved_draft_keeps_each_file_that_it_replaces(stub, folder):
+def test_unapproved_draft_keeps_each_file_that_it_replaces(shell, stub, folder):
     stub.script("still too long")
     for old in ("first of mine", "second of mine", "still too long\n"):
         (folder / "a.txt").write_text(old)
-        done = command("run", "Write", "-o", "a.txt", "--critic", "none", "--check", "max-words=2")
-        assert (done.exit_code, ".bak" in done.stderr) == (3, "mine" in old)
+        done = shell("run", "Write", "-o", "a.txt", "--critic", "none", "--check", "max-words=2")
+        assert (done.returncode, ".bak" in done.stderr) == (3, "mine" in old)
     assert files(folder) == {
         "a.txt": "still too long\n",
         "a.txt.bak": "first of mine",
@@ -38,10 +21,10 @@ def test_unapproved_draft_keeps_each_file_that_it_replaces(stub, folder):
 
 
 @pytest.mark.parametrize(("most", "kept"), [(2, {"a.txt.bak": "my own long text"}), (3, {})])
-def test_draft_is_improved_in_place(stub, folder, most, kept):
+def test_draft_is_improved_in_place(shell, stub, folder, most, kept):
     (folder / "a.txt").write_text("my own long text")
     stub.script("my own text")
-    command(*IN_PLACE, "--check", f"max-words={most}")
+    shell(*IN_PLACE, "--check", f"max-words={most}")
     assert files(folder) == {"a.txt": "my own text\n", **kept}
 
 
@@ -54,14 +37,14 @@ def test_draft_is_improved_in_place(stub, folder, most, kept):
         (["--check", "json-schema=in/a.md"], False),
     ],
 )
-def test_encoding_is_offered_only_where_it_holds(stub, folder, option, offered):
+def test_encoding_is_offered_only_where_it_holds(shell, stub, folder, option, offered):
     (folder / "in").mkdir()
     (folder / "in/a.md").write_text('{"title": "Grüße aus Köln"}', encoding="cp1252")
-    said = command("run", "Grüße", "--max-iters", "1", *option).stderr
+    said = shell("run", "Grüße", "--max-iters", "1", *option).stderr
     assert ("read as Windows-125" in said, "--encoding" in said) == (True, offered)
 
 
 @pytest.mark.parametrize("option", ["--draft", "--document"])
-def test_empty_file_is_named(stub, folder, option):
+def test_empty_file_is_named(shell, stub, folder, option):
     (folder / "a.txt").touch()
-    assert "a.txt is empty" in command("run", "Write", option, "a.txt").stderr
+    assert "a.txt is empty" in shell("run", "Write", option, "a.txt").stderr

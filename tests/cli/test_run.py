@@ -55,9 +55,9 @@ def test_check_reports_and_exits(shell):
     assert "limit" in shell("check", "-", "--check", "json", stdin=b"x" * 9_000_000).stderr
 
 
-def test_in_a_pipe_stdout_is_the_answer_alone(shell, stub):
+def test_in_a_pipe_stdout_is_the_answer_alone(shell_process, stub):
     stub.script("much too long", "just right")
-    done = shell("run", "-", *CHECKED, stdin=b"Write")
+    done = shell_process("run", "-", *CHECKED, stdin=b"Write")
     assert (done.returncode, done.stdout, done.stderr) == (0, "just right\n", "")
 
 
@@ -119,14 +119,16 @@ def test_review_at_a_terminal(stub, monkeypatch):
     assert shown.strip().endswith("edited")
 
 
-def test_review_later_through_resume(shell, stub, folder):
+def test_review_later_through_resume(shell_process, stub, folder):
     stub.script("fine")
-    assert shell("run", "Write", *CHECKED, "--review", "--thread", "a/b").returncode == 3
+    assert shell_process("run", "Write", *CHECKED, "--review", "--thread", "a/b").returncode == 3
     (folder / "edit.txt").write_text("a long edit")
-    done = shell("resume", "a/b", "--draft", "edit.txt", "--approve", "--json")
+    done = shell_process("resume", "a/b", "--draft", "edit.txt", "--approve", "--json")
     assert (done.returncode, json.loads(done.stdout)["stop_reason"]) == (0, "overridden")
     assert (
-        shell("resume", "a/b", "--approve").returncode == shell("resume", "other").returncode == 2
+        shell_process("resume", "a/b", "--approve").returncode
+        == shell_process("resume", "other").returncode
+        == 2
     )
 
 

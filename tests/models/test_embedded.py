@@ -23,7 +23,9 @@ RUN = ["run", "What is the capital of France?", "-m", f"local:{REPO}", "--critic
 RUN += ["--check", "include=Paris", "--temperature", 0, "--max-output-tokens", 100, "--json"]
 
 
-def test_download_survives_a_kill_and_a_race_and_then_works_offline(spawn, shell, monkeypatch):
+def test_download_survives_a_kill_and_a_race_and_then_works_offline(
+    spawn, shell_process, monkeypatch
+):
     monkeypatch.setenv("REFLECTION_GRAPH_THREADS", "1")  # more would spin, waiting for a free core
     target = cached_file(REPO)
     killed = spawn(*RUN)
@@ -42,7 +44,7 @@ def test_download_survives_a_kill_and_a_race_and_then_works_offline(spawn, shell
     ] == [target]
 
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    done = shell(*RUN)
+    done = shell_process(*RUN)
     assert (json.loads(done.stdout)["usage"]["cost_usd"], done.stderr) == (0, "")
 
     checks = ["start=Fruits:", "exclude=,"]
@@ -81,9 +83,9 @@ def test_full_disk_leaves_nothing(monkeypatch, when):
     assert list(cached_file(REPO).parent.iterdir()) == []
 
 
-def test_damaged_model_file_is_named(shell, folder):
+def test_damaged_model_file_is_named(shell_process, folder):
     (folder / "bad.gguf").write_text("nonsense")
-    done = shell("run", "x", "-m", "local:bad.gguf")
+    done = shell_process("run", "x", "-m", "local:bad.gguf")
     assert (done.returncode, "delete it" in done.stderr) == (2, True)
 
 

@@ -177,15 +177,15 @@ def test_every_type_of_value_is_plain_json(request, name):
     assert json.loads(json.dumps(result.query_rows, allow_nan=False))[0]["d"] == "2026-01-02"
 
 
-def test_password_reaches_no_prompt_output_or_thread(postgres, stub, shell, monkeypatch):
+def test_password_reaches_no_prompt_output_or_thread(postgres, stub, shell_process, monkeypatch):
     stub.script("SELECT nmae FROM orders", "SELECT id FROM orders")
     options = ["--critic", "none", "--max-calls", 1, "--thread", "t", "--log", "-v", "--json"]
     pasted = postgres.replace(quote(PASSWORD, safe=""), PASSWORD)
-    first = shell("run", "List", "--check", f"sql={pasted}", *options)
-    refused = shell("resume", "t", "--max-calls", 2)
+    first = shell_process("run", "List", "--check", f"sql={pasted}", *options)
+    refused = shell_process("resume", "t", "--max-calls", 2)
     assert (first.returncode, refused.returncode, "PGPASSWORD" in refused.stderr) == (3, 2, True)
     monkeypatch.setenv("PGPASSWORD", PASSWORD)
-    second = shell("resume", "t", "--max-calls", 2)
+    second = shell_process("resume", "t", "--max-calls", 2)
     assert (second.stdout, "id\n1\n2" in second.stderr) == ("SELECT id FROM orders\n", True)
     files = Path(os.environ["REFLECTION_GRAPH_HOME"]).rglob("*.sqlite*")
     said = [first.stdout, first.stderr, refused.stderr, *map(prompt_of, stub.requests)]
