@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN = .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
-# Modules are compiled once, when first imported: the tests start the command hundreds of times.
+# Modules are compiled once, when first imported: the tests start Python many times.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench-env
+.PHONY: demo quick test lint bench-env
 
 demo: .venv/core
 	$(BIN)/reflection-graph run "Tell a passenger what applies to two bags." -v -m local \
 		--document examples/baggage.txt --draft examples/baggage-reply.txt --check grounded
+
+# Every test that needs no system program, browser, server or download.
+quick: .venv/dev
+	$(BIN)/pytest -n 2 --dist worksteal -m "not external"
 
 test: .venv/dev
 	bash .ci/tools

@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import os
 import signal
 import subprocess
@@ -11,6 +12,20 @@ from tests.commands import COMMAND, restore_logger, run_in_new_process, run_in_t
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# At the default of 700, the collector spends many seconds scanning the imported libraries.
+gc.set_threshold(50_000)
+
+# The files in tests/release pin a release, so their cases that need the sandbox are marked here.
+EXTERNAL_RELEASE_TESTS = {
+    "test_requests_are_as_recorded[code]",
+    "test_requests_are_as_recorded[small model, code]",
+    "test_batch_pays_for_no_row_again[code.jsonl]",
+}
+
+
+def pytest_itemcollected(item):
+    if item.name in EXTERNAL_RELEASE_TESTS:
+        item.add_marker(pytest.mark.external)
 
 
 @pytest.fixture(autouse=True)

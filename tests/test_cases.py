@@ -19,7 +19,12 @@ from tests.scripts import loop
 
 def rows(name):
     lines = (Path(__file__).parent / "cases" / f"{name}.jsonl").read_text("utf-8").split("\n")
-    return pytest.mark.parametrize("row", [json.loads(line) for line in lines if line])
+    return pytest.mark.parametrize("row", [row_case(json.loads(line)) for line in lines if line])
+
+
+def row_case(row):
+    needs_sandbox = any(check.startswith("command=") for check in row.get("checks", []))
+    return pytest.param(row, marks=[pytest.mark.external] if needs_sandbox else [])
 
 
 def cites(source, answer):
@@ -142,6 +147,7 @@ def test_earlier_version_of_the_code_is_on_record_in_one_piece():
     assert (draft.text, draft.removed) == (new, (f"{old}\nBetter:",))
 
 
+@pytest.mark.external
 def test_writer_of_prose_is_not_told_to_pass_a_command():
     _, writer, _ = loop(["Hi."], checks=["command=true"], kind="email")
     assert "command" not in writer.prompts[0]

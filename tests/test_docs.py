@@ -18,6 +18,12 @@ from benchmarks.stub import is_critic, prompt_of
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES_THAT_RUN_CODE = {"code.md"}
+
+
+def page_case(page):
+    needs_sandbox = page.name in PAGES_THAT_RUN_CODE
+    return pytest.param(page, id=page.name, marks=[pytest.mark.external] if needs_sandbox else [])
 
 
 def reply(body):
@@ -37,7 +43,7 @@ def setting(stub, folder, monkeypatch):
         db.execute("CREATE TABLE orders (total)")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page_case(page) for page in PAGES])
 def test_examples_run_and_links_lead_somewhere(page, shell):
     text, names = page.read_text(), {}
     for language, block in regex.findall(r"(?ms)^```(python|sh)\n(.*?)^```", text):
@@ -51,6 +57,7 @@ def test_examples_run_and_links_lead_somewhere(page, shell):
         assert (page.parent / target).exists(), target
 
 
+@pytest.mark.external
 @pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda p: p.name)
 def test_notebook_has_output_and_runs(path):
     notebook = nbformat.read(path, 4)
@@ -58,6 +65,7 @@ def test_notebook_has_output_and_runs(path):
     NotebookClient(notebook, timeout=240, resources={"metadata": {"path": path.parent}}).execute()
 
 
+@pytest.mark.external
 def test_wheel_holds_all_that_a_run_needs(folder):
     build = [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", folder, ROOT]
     subprocess.run(build, check=True)

@@ -114,6 +114,7 @@ def test_what_cannot_be_judged_is_refused_before_any_call(agent, stub):
     assert answer_of(agent(checks=[Status], critic=False).invoke(ASK))[1]["parsed"] == {"days": 3}
 
 
+@pytest.mark.external
 def test_answer_is_kept_if_the_loop_cannot_start(agent, stub, call):
     stub.script("In 3 days.")
     text, verdict = answer_of(call(agent(self_tests=True, max_total_tokens=20), ASK))

@@ -17,6 +17,8 @@ from benchmarks.cluster import free_port
 from benchmarks.stub import Stub, is_critic, prompt_of
 from tests.scripts import wait_until
 
+pytestmark = pytest.mark.external
+
 ROOT = Path(__file__).parents[1]
 
 

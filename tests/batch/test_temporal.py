@@ -10,6 +10,8 @@ from benchmarks.cluster import temporal_server
 from benchmarks.stub import Fail, Stall
 from tests.scripts import wait_until
 
+pytestmark = pytest.mark.external
+
 
 @pytest.fixture(scope="module")
 def address():

@@ -26,7 +26,9 @@ def judge(draft, spec="pytest=test_add.py", **sandbox):
     return parse_check(spec, Sandbox(**sandbox)).run(CheckInput(draft))
 
 
-@pytest.mark.parametrize("sandbox", ["bubblewrap", "none"])
+@pytest.mark.parametrize(
+    "sandbox", [pytest.param("bubblewrap", marks=pytest.mark.external), "none"]
+)
 def test_feedback_is_exact_and_the_draft_is_bare_source(sandbox):
     drafts = [f"```python\n{BAD}\n```", f"Fixed:\n```python\n{GOOD}\n```"]
     result, _, _ = loop(drafts, checks=["pytest=test_add.py", "ruff", "mypy"], sandbox=sandbox)
@@ -36,6 +38,7 @@ def test_feedback_is_exact_and_the_draft_is_bare_source(sandbox):
     assert first["distance"] == 0.5
 
 
+@pytest.mark.external
 @pytest.mark.parametrize(
     "draft",
     [
@@ -54,12 +57,14 @@ def test_dodging_is_not_a_pass(draft):
     assert not judge(draft).passed
 
 
+@pytest.mark.external
 @pytest.mark.parametrize("tests", ["", "import pytest\n@pytest.mark.skip\ndef test_a(): pass"])
 def test_suite_that_runs_nothing_is_not_a_pass(tests_file, tests):
     tests_file.write_text(f"import solution\n{tests}")
     assert "No test ran" in judge(GOOD).feedback
 
 
+@pytest.mark.external
 @pytest.mark.parametrize("in_home", [False, True])
 def test_tests_use_packages_and_neighbours_but_no_hidden_file(
     folder, tests_file, monkeypatch, in_home
@@ -79,6 +84,7 @@ def test_tests_use_packages_and_neighbours_but_no_hidden_file(
     assert judge(GOOD).passed
 
 
+@pytest.mark.external
 @pytest.mark.parametrize(
     ("source", "message"),
     [
@@ -94,34 +100,40 @@ def test_faulty_test_file_is_a_setup_error(tests_file, source, message):
         build_graph(checks=["pytest=test_add.py"])
 
 
+@pytest.mark.external
 def test_suffix_of_the_test_file_may_be_in_capitals(tests_file):
     tests_file.rename("test_add.PY")
     assert judge(GOOD, "pytest=test_add.PY").passed
 
 
+@pytest.mark.external
 def test_test_file_may_declare_a_legacy_encoding(tests_file):
     source = "# coding: latin-1\nimport solution\ndef test_it(): assert solution.CITY == 'Köln'"
     tests_file.write_text(source, encoding="latin-1")
     assert judge("CITY = 'Köln'").passed
 
 
+@pytest.mark.external
 def test_linters_name_the_line():
     assert "`os` imported but unused (line 1: import os)" in judge("import os", "ruff").feedback
     assert "Incompatible types" in judge("x: int = 'a'", "mypy").feedback
 
 
+@pytest.mark.external
 def test_command_gets_the_draft_as_file_and_stdin_never_as_shell(folder):
     (folder / "lint.sh").write_text('cmp "$1" - && case "$1" in *.js) grep -q fine "$1";; esac')
     assert judge("fine $(exit 1) `false`", "command=sh lint.sh {}.js").passed
     assert "exited with 1" in judge("poor", "command=sh lint.sh {}.js").feedback
 
 
+@pytest.mark.external
 def test_tests_may_import_the_output_by_its_own_name(folder, tests_file):
     tests_file.write_text(TESTS.replace("solution", "maths"))
     (folder / "maths.py").write_text(GOOD)
     assert [judge(draft, file=Path("maths.py")).passed for draft in (GOOD, BAD)] == [True, False]
 
 
+@pytest.mark.external
 def test_users_test_that_always_fails_alike_is_named_and_binds(tests_file):
     tests_file.write_text(TESTS.replace("== 5", "== 6"))
     result, _, _ = loop(
@@ -133,6 +145,7 @@ def test_users_test_that_always_fails_alike_is_named_and_binds(tests_file):
     assert (result["approved"], result["suspect_tests"]) == (False, ["test_sum"])
 
 
+@pytest.mark.external
 def test_test_is_not_suspect_when_some_attempt_never_reached_it():
     result, _, _ = loop(
         [BAD, BAD + " - 0", "def add(:"], checks=["pytest=test_add.py"], max_calls=3
@@ -140,6 +153,7 @@ def test_test_is_not_suspect_when_some_attempt_never_reached_it():
     assert (result["iterations"], result["suspect_tests"]) == (3, [])
 
 
+@pytest.mark.external
 def test_feedback_shows_the_error_behind_a_reraised_one():
     draft = "def add(a, b):\n    try: return a / b\n    except Exception: raise ValueError('no')"
     assert "after ZeroDivisionError" in judge(draft).feedback
@@ -160,6 +174,7 @@ def test_broken(:
 ```"""
 
 
+@pytest.mark.external
 def test_doubtful_self_test_is_set_aside_and_costs_no_good_draft():
     worse = "def add(a, b):\n    return a * b"
     result, writer, _ = loop([OWN, GOOD, worse], self_tests=True)
@@ -171,11 +186,13 @@ def test_doubtful_self_test_is_set_aside_and_costs_no_good_draft():
     assert writer.prompts[1] == writer.prompts[2]
 
 
+@pytest.mark.external
 def test_sound_self_test_catches_a_bad_draft():
     result, _, _ = loop([OWN.replace("2) == 5", "2) == 4"), BAD, GOOD], self_tests=True)
     assert (result["draft"], result["approved"], result["suspect_tests"]) == (GOOD, True, [])
 
 
+@pytest.mark.external
 @pytest.mark.parametrize(
     "tests", ["No tests.", "from solution import add\ndef test_a():\n    assert add(2, 2) == 5"]
 )

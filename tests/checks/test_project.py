@@ -14,6 +14,8 @@ from reflection_graph.checks.base import CheckInput
 from reflection_graph.sandbox.scratch import Sandbox
 from tests.projects import GOOD, NODE, SHOP, WRONG, write
 
+SANDBOX_MODES = [pytest.param("bubblewrap", marks=pytest.mark.external), "none"]
+
 
 @pytest.fixture(autouse=True)
 def shop(folder, monkeypatch):
@@ -39,7 +41,7 @@ def environment(*paths):
     return packages
 
 
-@pytest.mark.parametrize("mode", ["bubblewrap", "none"])
+@pytest.mark.parametrize("mode", SANDBOX_MODES)
 @pytest.mark.parametrize(
     "tests", ["tests", "tests/test_pricing.py", "tests/test_pricing.py::test_total"]
 )
@@ -49,6 +51,7 @@ def test_draft_is_tested_at_its_own_path_and_the_project_stays_as_it_is(tests, m
     assert {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()} == before
 
 
+@pytest.mark.external
 def test_wrong_draft_is_not_approved_on_the_strength_of_the_old_file(stub, shell):
     write({"shop/pricing.py": GOOD})
     stub.script("def total(prices):\n    return -1")
@@ -61,6 +64,7 @@ def test_wrong_draft_is_not_approved_on_the_strength_of_the_old_file(stub, shell
     assert "with -o" in refused.stderr
 
 
+@pytest.mark.external
 def test_file_that_does_not_exist_yet():
     Path("shop/pricing.py").unlink()
     built = check(in_place=False)
@@ -68,7 +72,7 @@ def test_file_that_does_not_exist_yet():
     assert "def test_total" in built.hints
 
 
-@pytest.mark.parametrize("mode", ["bubblewrap", "none"])
+@pytest.mark.parametrize("mode", SANDBOX_MODES)
 def test_src_layout_with_its_own_environment_and_an_installed_copy(mode):
     Path("src").mkdir()
     Path("shop").rename("src/shop")
@@ -79,6 +83,7 @@ def test_src_layout_with_its_own_environment_and_an_installed_copy(mode):
     assert verdicts(check(file="src/shop/pricing.py", mode=mode)) == [True, False]
 
 
+@pytest.mark.external
 def test_editable_install_leads_to_the_draft():
     Path("lib").mkdir()
     Path("shop").rename("lib/shop")
@@ -86,6 +91,7 @@ def test_editable_install_leads_to_the_draft():
     assert verdicts(check(file="lib/shop/pricing.py")) == [True, False]
 
 
+@pytest.mark.external
 def test_settings_of_the_project_hold_from_any_folder_in_it(monkeypatch):
     settings = "[tool.pytest.ini_options]\naddopts = \"-x -m 'not slow'\"\nmarkers = ['slow']"
     slow = "import pytest\n@pytest.mark.slow\ndef test_slow(): assert False\ndef test_z(): pass"
@@ -96,6 +102,7 @@ def test_settings_of_the_project_hold_from_any_folder_in_it(monkeypatch):
     assert "1 of 2 tests failed" in built.run(CheckInput(WRONG)).feedback
 
 
+@pytest.mark.external
 def test_writer_sees_the_failing_test_and_what_the_file_imports():
     built = check()
     assert "assert total([10, 20]) == 33" in built.hints
@@ -103,6 +110,7 @@ def test_writer_sees_the_failing_test_and_what_the_file_imports():
     assert "gave: assert 30 == 33" in built.run(CheckInput(WRONG)).feedback
 
 
+@pytest.mark.external
 def test_feedback_names_the_values_of_a_case_even_if_it_hangs():
     cases = (
         "import pytest\nfrom shop.pricing import total\n@pytest.mark.parametrize('x', [[7, 8]])\n"
@@ -113,6 +121,7 @@ def test_feedback_names_the_values_of_a_case_even_if_it_hangs():
         assert "x=[7, 8]" in built.run(CheckInput(draft)).feedback
 
 
+@pytest.mark.external
 @pytest.mark.parametrize(
     ("files", "tests", "reason"),
     [
@@ -136,6 +145,7 @@ def test_tests_that_cannot_judge_the_file_are_refused(files, tests, reason):
         check(f"pytest={tests}")
 
 
+@pytest.mark.external
 def test_project_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr("reflection_graph.sandbox.project.MOST_BYTES", 1 << 20)
     write({"data.csv": "x" * (2 << 20)})
@@ -143,7 +153,8 @@ def test_project_past_the_limit_is_refused(monkeypatch):
         check()
 
 
-@pytest.mark.parametrize("mode", ["bubblewrap", "none"])
+@pytest.mark.external
+@pytest.mark.parametrize("mode", SANDBOX_MODES)
 @pytest.mark.parametrize("line", ["npm test", "node --test test/sum.test.js", "./run.sh"])
 def test_command_runs_a_node_projects_own_tests(line, mode):
     write(NODE | {"run.sh": "#!/bin/sh\nexec node --test"})
@@ -157,6 +168,7 @@ def test_command_runs_a_node_projects_own_tests(line, mode):
     assert "Math.round" in built.hints
 
 
+@pytest.mark.external
 @pytest.mark.parametrize(
     ("script", "reason"),
     [("no-such-runner", "cannot start"), ("true", "it passes"), ("false", "fails in the same way")],
@@ -167,6 +179,7 @@ def test_command_that_cannot_start_or_ignores_the_file_is_refused(script, reason
         check("command=npm test", "src/sum.js")
 
 
+@pytest.mark.external
 @pytest.mark.parametrize("in_place", [False, True])
 @pytest.mark.parametrize("line", ["grep -q with_tax", "grep -q with_tax {}"])
 def test_command_that_takes_the_draft_needs_no_proof(line, in_place):
@@ -174,11 +187,13 @@ def test_command_that_takes_the_draft_needs_no_proof(line, in_place):
     assert verdicts(built, ["with_tax", "x"]) == [True, False]
 
 
+@pytest.mark.external
 def test_command_that_ignores_a_draft_with_no_place_gets_a_warning(shell):
     done = shell("check", "shop/tax.py", "--check", "command=true")
     assert "does not seem to read the draft" in done.stderr
 
 
+@pytest.mark.external
 def test_linters_follow_the_project():
     write({"ruff.toml": "lint.select = ['T20']"})
     assert verdicts(check("ruff"), ["import os", "print(1)"]) == [True, False]
@@ -186,6 +201,7 @@ def test_linters_follow_the_project():
     assert verdicts(check("mypy"), [typed.format("int"), typed.format("str")]) == [True, False]
 
 
+@pytest.mark.external
 def test_folder_or_node_of_tests_that_import_solution():
     tests = "from solution import f\ndef test_a(): assert f() > 0\ndef test_b(): assert f() > 1"
     write({"own/test_f.py": tests})
@@ -199,6 +215,7 @@ SCRIPT = (
 )
 
 
+@pytest.mark.external
 @pytest.mark.parametrize("in_place", [False, True])
 def test_command_that_names_the_file_gets_the_draft_and_not_the_old_one(in_place):
     write({"try.py": SCRIPT, "one.py": "x = 1"})
@@ -206,17 +223,20 @@ def test_command_that_names_the_file_gets_the_draft_and_not_the_old_one(in_place
     assert verdicts(built, ["x = 1", "x = 2"]) == [True, False]
 
 
+@pytest.mark.external
 def test_command_that_swallows_its_failure_is_refused():
     write({"t.sh": "python -c 'import shop.pricing'\necho done"})
     with pytest.raises(SetupError, match="it passes"):
         check("command=sh t.sh")
 
 
+@pytest.mark.external
 def test_command_may_read_the_file_solution_by_name():
     built = check("command=grep -q hello solution", "x.txt", in_place=False)
     assert verdicts(built, ["hello", "bye"]) == [True, False]
 
 
+@pytest.mark.external
 @pytest.mark.parametrize("in_place", [False, True])
 def test_bare_import_is_no_proof(in_place):
     write({"one.py": "x = 1", "test_one.py": "import one\ndef test_a(): assert 1 + 1 == 2"})
@@ -224,6 +244,7 @@ def test_bare_import_is_no_proof(in_place):
         check("pytest=test_one.py", "one.py", in_place)
 
 
+@pytest.mark.external
 @pytest.mark.parametrize(
     ("files", "test"),
     [

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -74,6 +75,7 @@ def git(folder, *arguments):
     return subprocess.check_output(["git", *who, *arguments], cwd=folder, text=True).strip()
 
 
+@pytest.mark.external
 def test_pre_commit_installs_the_hook_from_a_git_url(folder):
     (ours := folder / "ours").mkdir()
     shutil.copytree(ROOT / "reflection_graph", ours / "reflection_graph")

@@ -119,16 +119,14 @@ def test_review_at_a_terminal(stub, monkeypatch):
     assert shown.strip().endswith("edited")
 
 
-def test_review_later_through_resume(shell_process, stub, folder):
+def test_review_later_through_resume(shell, shell_process, stub, folder):
     stub.script("fine")
-    assert shell_process("run", "Write", *CHECKED, "--review", "--thread", "a/b").returncode == 3
+    assert shell("run", "Write", *CHECKED, "--review", "--thread", "a/b").returncode == 3
     (folder / "edit.txt").write_text("a long edit")
     done = shell_process("resume", "a/b", "--draft", "edit.txt", "--approve", "--json")
     assert (done.returncode, json.loads(done.stdout)["stop_reason"]) == (0, "overridden")
     assert (
-        shell_process("resume", "a/b", "--approve").returncode
-        == shell_process("resume", "other").returncode
-        == 2
+        shell("resume", "a/b", "--approve").returncode == shell("resume", "other").returncode == 2
     )
 
 

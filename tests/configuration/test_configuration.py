@@ -89,6 +89,7 @@ def test_shell_finds_it_upward_and_a_flag_beats_a_variable_which_beats_it(
     )
 
 
+@pytest.mark.external
 def test_paths_start_at_the_file_also_after_a_resume(folder, below, stub, shell):
     (folder / "schema.json").write_text('{"type": "array"}')
     (folder / "style.md").write_text("House style.")

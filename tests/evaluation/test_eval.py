@@ -66,6 +66,7 @@ def test_judge_must_agree_in_both_orders(folder, stub, shell, biased, vote):
     assert report["recommendation"].startswith("Too few tasks")
 
 
+@pytest.mark.external
 def test_trusted_checks_need_the_flag(folder, stub, shell):
     command = suite(
         folder, [{"task": "t", "checks": ["max-words=9"], "hidden_checks": ["command=true"]}]

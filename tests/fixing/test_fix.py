@@ -60,6 +60,7 @@ def test_diff_writes_nothing_and_applies(shell, notes, folder):
     assert notes.read_bytes() == before.replace(b"leverage", b"use")
 
 
+@pytest.mark.external
 def test_unapproved_attempt_is_only_offered(shell, notes, stub):
     stub.script(FIXED)
     done = shell("fix", notes, *JARGON, "--check", "include=tea", "--max-iters", 1)
@@ -121,6 +122,7 @@ def test_it_must_be_told_what_to_fix(shell, notes):
     assert "Say what to fix" in shell("fix", notes).stderr
 
 
+@pytest.mark.external
 def test_module_gets_only_its_function_written_again(shell, stub):
     rest = "\n\ndef untested():  # keep me\n    return   1\n"
     write(SHOP | {"shop/pricing.py": WRONG + rest})
@@ -130,6 +132,7 @@ def test_module_gets_only_its_function_written_again(shell, stub):
     assert len(stub.requests) == 1
 
 
+@pytest.mark.external
 def test_small_model_that_copies_the_fault_is_not_shown_it_again(shell, stub):
     write(SHOP)
     stub.script(f"Hm.\n```python\n{WRONG}```", f"```python\n{GOOD}```")
@@ -139,6 +142,7 @@ def test_small_model_that_copies_the_fault_is_not_shown_it_again(shell, stub):
     assert ["return sum(prices)" in prompt_of(body) for body in stub.requests] == [True, False]
 
 
+@pytest.mark.external
 def test_node_file_is_fixed_by_its_own_tests(shell, stub):
     write(NODE)
     stub.script("```js\n" + (good := NODE["src/sum.js"].replace("a - b", "a + b")) + "```")

@@ -23,6 +23,7 @@ RUN = ["run", "What is the capital of France?", "-m", f"local:{REPO}", "--critic
 RUN += ["--check", "include=Paris", "--temperature", 0, "--max-output-tokens", 100, "--json"]
 
 
+@pytest.mark.external
 def test_download_survives_a_kill_and_a_race_and_then_works_offline(
     spawn, shell_process, monkeypatch
 ):
@@ -68,6 +69,7 @@ def test_download_survives_a_kill_and_a_race_and_then_works_offline(
     assert len(reply(needs=(('"Zebra\\', 1),))) > len(reply())
 
 
+@pytest.mark.external
 @pytest.mark.parametrize("when", ["before", "during"])
 def test_full_disk_leaves_nothing(monkeypatch, when):
     def full(descriptor):

@@ -6,6 +6,8 @@ from playwright.sync_api import sync_playwright
 from reflection_graph import Report
 from tests.scripts import loop
 
+pytestmark = pytest.mark.external
+
 HOSTILE = "<script>document.title='owned'</script><img src=x> " + "w" * 300
 
 

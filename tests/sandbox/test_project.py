@@ -17,6 +17,7 @@ def shop(folder, monkeypatch):
     write(SHOP)
 
 
+@pytest.mark.external
 @pytest.mark.parametrize("in_git", [False, True])
 def test_copy_has_no_secret_and_nothing_that_git_ignores(in_git, tmp_path_factory):
     outside = tmp_path_factory.mktemp("outside") / "diary"

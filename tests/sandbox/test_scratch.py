@@ -16,6 +16,8 @@ from reflection_graph.checks import parse_check
 from reflection_graph.checks.base import CheckInput
 from reflection_graph.sandbox.scratch import Sandbox
 
+pytestmark = pytest.mark.external
+
 GOOD = "def add(a, b):\n    return a + b"
 TESTS = "from solution import add\n\ndef test_zero():\n    assert add(1, 0) == 1\n\ndef test_sum():\n    assert add(2, 3) == 5\n"
 

@@ -129,6 +129,7 @@ def test_repair_that_was_a_copy_is_not_tried_on_the_same_fault_again():
     assert actions == ["draft", "repair", "restart", "restart"]
 
 
+@pytest.mark.external
 def test_failing_code_is_explained_in_the_same_call(folder):
     tests = "def test_f():\n    assert f() == 3"
     (folder / "test_f.py").write_text(f"from solution import f\n{tests}")

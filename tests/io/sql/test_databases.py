@@ -87,7 +87,7 @@ def lite(folder):
     return "shop.db"
 
 
-@pytest.fixture(params=["SQLite", "DuckDB", "PostgreSQL"])
+@pytest.fixture(params=["SQLite", "DuckDB", pytest.param("PostgreSQL", marks=pytest.mark.external)])
 def database(request):
     fixture = {"SQLite": "lite", "DuckDB": "duck", "PostgreSQL": "postgres"}[request.param]
     return request.param, request.getfixturevalue(fixture)
@@ -151,6 +151,7 @@ def test_duckdb_reaches_no_other_file(duck, folder, draft):
     assert sorted(path.name for path in folder.iterdir()) == ["diary.csv", "shop.db"]
 
 
+@pytest.mark.external
 @pytest.mark.parametrize(
     "draft",
     [
@@ -168,7 +169,7 @@ def test_postgres_query_has_no_effect_even_for_a_superuser(postgres, draft):
     assert not query("sql", postgres).run(CheckInput(draft)).passed
 
 
-@pytest.mark.parametrize("name", ["postgres", "duck"])
+@pytest.mark.parametrize("name", [pytest.param("postgres", marks=pytest.mark.external), "duck"])
 def test_every_type_of_value_is_plain_json(request, name):
     draft = "SELECT DATE '2026-01-02' d, now() t, random() r, [1] l, 'NaN'::float8 n, 1 AS system"
     result = query("sql", request.getfixturevalue(name)).run(
@@ -177,6 +178,7 @@ def test_every_type_of_value_is_plain_json(request, name):
     assert json.loads(json.dumps(result.query_rows, allow_nan=False))[0]["d"] == "2026-01-02"
 
 
+@pytest.mark.external
 def test_password_reaches_no_prompt_output_or_thread(postgres, stub, shell_process, monkeypatch):
     stub.script("SELECT nmae FROM orders", "SELECT id FROM orders")
     options = ["--critic", "none", "--max-calls", 1, "--thread", "t", "--log", "-v", "--json"]
@@ -192,6 +194,7 @@ def test_password_reaches_no_prompt_output_or_thread(postgres, stub, shell_proce
     assert "xyzzy" not in "".join([*said, *(file.read_text("latin-1") for file in files)])
 
 
+@pytest.mark.external
 def test_no_error_holds_the_password(postgres):
     wrong = postgres.replace("xyzzy", "xyzzy!")
     as_option = f"{without_password(postgres)}?password=xyzzy"
