@@ -28,6 +28,11 @@ def pytest_itemcollected(item):
         item.add_marker(pytest.mark.external)
 
 
+def pytest_sessionfinish():
+    # On a busy machine the last collections take so long that xdist interrupts its workers.
+    gc.freeze()
+
+
 @pytest.fixture(autouse=True)
 def clean_environment(monkeypatch, tmp_path_factory):
     for name in list(os.environ):
