@@ -35,9 +35,11 @@ def test_run_page_shows_diffs_and_model_text_stays_text(browser):
     assert page.frame_locator("iframe").locator("#draft").inner_text() == result["draft"]
 
 
-def test_eval_page_has_table_and_plot(browser, stub, shell, folder):
+def test_eval_page_has_table_and_plot(browser, stub, shell_process, folder):
     (folder / "suite.jsonl").write_text('{"task": "t", "checks": ["max-words=9"]}')
-    assert "False approvals" in shell("eval", "suite.jsonl", "--report", "eval.html").stdout
+    # Playwright runs an event loop in this thread, so the command could not start its own here.
+    done = shell_process("eval", "suite.jsonl", "--report", "eval.html")
+    assert "False approvals" in done.stdout
     page = browser.new_page(viewport={"width": 360, "height": 700})
     page.goto((folder / "eval.html").as_uri())
     assert page.locator("polyline").count() == page.locator("th[scope=col]").count() - 1 == 4
