@@ -1,1 +1,1 @@
-"""The loop for those who speak in messages."""
+"""The loop behind a chat interface: messages go in, and one reply comes out."""

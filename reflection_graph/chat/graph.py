@@ -15,24 +15,29 @@ from reflection_graph.state import Update
 
 
 def build_chat_graph(**options: Any) -> CompiledStateGraph[MessagesState, Context, Any, Any]:
-    """`messages` in, and one reply out. It takes the arguments of `build_graph`.
+    """Build a graph that takes `messages` and adds one reply, from the arguments of `build_graph`.
 
     The verdict is the reply's `response_metadata["reflection"]`.
     """
-    checkpointer, store = options.pop("checkpointer", None), options.pop("store", None)
+    checkpointer = options.pop("checkpointer", None)
+    store = options.pop("store", None)
     settings = Settings.of(**configured(options))
 
-    def turn(state: MessagesState) -> Turn:
-        if state["messages"] and state["messages"][-1].type == "ai":
+    def prepare_turn(state: MessagesState) -> Turn:
+        messages = state["messages"]
+        if messages and messages[-1].type == "ai":
             raise SetupError("The last message is an answer. Add a message from the user.")
-        return Turn(state["messages"], settings, store=store)
+        return Turn(messages, settings, store=store)
 
     def reply(state: MessagesState) -> Update:
-        return {"messages": [turn(state).reply()]}
+        turn = prepare_turn(state)
+        return {"messages": [turn.reply()]}
 
     async def areply(state: MessagesState) -> Update:
-        return {"messages": [await (await in_thread(turn, state)).areply()]}
+        turn = await in_thread(prepare_turn, state)
+        return {"messages": [await turn.areply()]}
 
     builder = StateGraph(MessagesState, Context)
-    builder.add_node("reply", RunnableLambda(reply, areply)).add_edge(START, "reply")
+    builder.add_node("reply", RunnableLambda(reply, areply))
+    builder.add_edge(START, "reply")
     return builder.compile(checkpointer, store=store, name="chat")

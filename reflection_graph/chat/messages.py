@@ -1,8 +1,7 @@
-"""From a list of messages to a task, and from a result to one reply."""
+"""Turn a list of messages into a task, and a result into one reply."""
 
 import json
 from collections.abc import Mapping, Sequence
-from itertools import accumulate, groupby
 from typing import Any
 
 from langchain_core.messages import (
@@ -10,6 +9,7 @@ from langchain_core.messages import (
     BaseMessage,
     HumanMessage,
     SystemMessage,
+    ToolCall,
     ToolMessage,
 )
 
@@ -19,101 +19,191 @@ from reflection_graph.policy import halted
 from reflection_graph.prompts import RECENT_CHARS, Conversation, joined
 from reflection_graph.state import MAX_CHARS, Usage, require_size
 
-# No more of the result than this: the rounds hold the drafts that were rejected.
-VERDICT = ["approved", "approved_by", "stop_reason", "critique", "iterations", "usage", "error"]
-VERDICT += ["skipped", "parsed", "query_rows"]
-ARGUMENT_CHARS = 200
-_OPENING = "(The conversation begins.)"  # some servers want the user to speak first
-
-
-def _text(message: BaseMessage, strict: bool = False) -> str:
-    """A message that was refused stays in its thread, where it must not block the next one."""
-    if isinstance(message, AIMessage):
-        return message.text
-    parts = []
-    for block in message.content_blocks:
-        if isinstance(words := block.get("text"), str):
-            parts.append(words)
-        elif block["type"] == "non_standard" and isinstance(message, ToolMessage):
-            parts.append(json.dumps(block["value"], ensure_ascii=False, default=str))
-        elif strict:
-            raise SetupError(
-                f"A message holds content of the type {block['type']!r}, and only text can be "
-                "judged. Send what it says as text."
-            )
-        else:
-            parts.append(f"[{block['type']} left out]")
-    if strict:
-        require_size("The message", sum(map(len, parts)))
-    return joined(*parts) if sum(map(len, parts)) <= MAX_CHARS else "[long text left out]"
-
-
-def _tool_results(messages: Sequence[BaseMessage]) -> list[str]:
-    """Each under its call. An argument that the model made up is left out, or it would be a fact."""
-    calls: dict[str | None, str] = {}
-    known, results, asked = list[str](), list[str](), 0
-    for message in messages:
-        if isinstance(message, AIMessage):
-            for call in message.tool_calls:
-                given = (f"{name}={x}" for name, x in call["args"].items() if _is_in(str(x), known))
-                calls[call["id"]] = f"{call['name']}({', '.join(given)})"
-            continue
-        known.append(words := _text(message))
-        if isinstance(message, HumanMessage):
-            asked = len(results)
-        if isinstance(message, ToolMessage):
-            how = "failed" if message.status == "error" else "returned"
-            tool = calls.get(message.tool_call_id, message.name or "")
-            results.append(f"The tool {tool} {how}:\n{words}")
-    # Of earlier turns only the latest, or one large result would overflow every later prompt.
-    kept = sum(size <= RECENT_CHARS for size in accumulate(map(len, reversed(results[:asked]))))
-    return results[asked - kept :]
-
-
-def _is_in(argument: str, texts: list[str]) -> bool:
-    return 0 < len(argument.strip()) < ARGUMENT_CHARS and any(
-        occurrences(argument, x) for x in texts
-    )
-
-
-def last_request(messages: Sequence[BaseMessage]) -> int:
-    """The place of the user's last message, if it can be answered."""
-    known = (HumanMessage, AIMessage, SystemMessage, ToolMessage)
-    if messages and not isinstance(messages[-1], known):
-        raise SetupError(
-            "A message must be a HumanMessage, AIMessage, SystemMessage or ToolMessage."
-        )
-    asked = [place for place, message in enumerate(messages) if isinstance(message, HumanMessage)]
-    if not asked or not _text(messages[asked[-1]], strict=True).strip():
-        raise SetupError("There is nothing to answer. Add a message from the user, with text.")
-    return asked[-1]
+# A reply carries no more of the result than this, because the rounds hold the rejected drafts.
+VERDICT_KEYS = [
+    "approved",
+    "approved_by",
+    "stop_reason",
+    "critique",
+    "iterations",
+    "usage",
+    "error",
+    "skipped",
+    "parsed",
+    "query_rows",
+]
+MAX_ARGUMENT_CHARS = 200
+_OPENING_TURN = "(The conversation begins.)"  # Some servers want the user to speak first.
 
 
 def as_task(messages: Sequence[BaseMessage]) -> tuple[dict[str, Any], Conversation]:
-    """The loop's input, for the user's last words; and what came before those."""
-    spoken = [
-        (isinstance(message, HumanMessage), words)
-        for message in messages[: last_request(messages) + 1]
-        if isinstance(message, HumanMessage | AIMessage) and (words := _text(message).strip())
+    """Return the graph's input for the user's last turn, and the conversation before that turn.
+
+    Tool results become the input's documents.
+    """
+    up_to_request = messages[: last_request(messages) + 1]
+    *earlier_turns, task = _merge_into_turns(up_to_request)
+    user_turns = earlier_turns[::2]
+    assistant_turns = earlier_turns[1::2]
+    exchanges = tuple(zip(user_turns, assistant_turns, strict=True))
+    system_texts = [
+        _extract_text(message) for message in messages if isinstance(message, SystemMessage)
     ]
-    turns = [_OPENING] if not spoken[0][0] else []
-    turns += [joined(*(words for _, words in own)) for _, own in groupby(spoken, lambda x: x[0])]
-    *earlier, task = turns
-    system = joined(*(_text(x) for x in messages if isinstance(x, SystemMessage)))
-    conversation = Conversation(system, tuple(zip(earlier[::2], earlier[1::2], strict=True)))
-    return {"task": task, "documents": _tool_results(messages)}, conversation
+    graph_input = {"task": task, "documents": _collect_tool_results(messages)}
+    return graph_input, Conversation(joined(*system_texts), exchanges)
+
+
+def last_request(messages: Sequence[BaseMessage]) -> int:
+    """Return the index of the user's last message, or raise SetupError if it cannot be answered."""
+    supported_types = (HumanMessage, AIMessage, SystemMessage, ToolMessage)
+    if messages and not isinstance(messages[-1], supported_types):
+        raise SetupError(
+            "A message must be a HumanMessage, AIMessage, SystemMessage or ToolMessage."
+        )
+    indices = [index for index, message in enumerate(messages) if isinstance(message, HumanMessage)]
+    if indices:
+        request = messages[indices[-1]]
+        _require_only_text(request)
+        if _extract_text(request).strip():
+            return indices[-1]
+    raise SetupError("There is nothing to answer. Add a message from the user, with text.")
 
 
 def as_reply(text: str, result: Mapping[str, Any]) -> AIMessage:
-    verdict = {key: result[key] for key in VERDICT}
+    """Return `text` as a message that carries the verdict and the usage of a run's result."""
+    verdict = {key: result[key] for key in VERDICT_KEYS}
     verdict["sources"] = [source for source in result["sources"] if source["cited"]]
-    read, written = result["usage"]["input_tokens"], result["usage"]["output_tokens"]
-    usage = {"input_tokens": read, "output_tokens": written, "total_tokens": read + written}
+    input_tokens = result["usage"]["input_tokens"]
+    output_tokens = result["usage"]["output_tokens"]
+    usage = {
+        "input_tokens": input_tokens,
+        "output_tokens": output_tokens,
+        "total_tokens": input_tokens + output_tokens,
+    }
     return AIMessage(text, response_metadata={"reflection": verdict}, usage_metadata=usage)
 
 
 def unjudged(text: str, error: ReflectionError, usage: Usage) -> AIMessage:
-    """For an answer that was there before the loop, which then could not start."""
-    nothing: dict[str, Any] = {key: [] for key in ("approved_by", "query_rows", "sources")}
-    verdict = {"approved": False, "critique": "Not judged.", "iterations": 1, "usage": usage}
-    return as_reply(text, dict.fromkeys(VERDICT) | nothing | verdict | halted(error))
+    """Return an agent's own answer as a reply, marked as not judged because of `error`."""
+    result = {
+        **dict.fromkeys(VERDICT_KEYS),
+        "approved": False,
+        "approved_by": [],
+        "critique": "Not judged.",
+        "iterations": 1,
+        "usage": usage,
+        "query_rows": [],
+        "sources": [],
+        **halted(error),
+    }
+    return as_reply(text, result)
+
+
+def _require_only_text(message: BaseMessage) -> None:
+    """Refuse a message that holds anything but text, such as an image, or too much text."""
+    size = 0
+    for block in message.content_blocks:
+        text = block.get("text")
+        if not isinstance(text, str):
+            raise SetupError(
+                f"A message holds content of the type {block['type']!r}, and only text can be "
+                "judged. Send what it says as text."
+            )
+        size += len(text)
+    require_size("The message", size)
+
+
+def _extract_text(message: BaseMessage) -> str:
+    """Return a message's text, with a note in place of anything that cannot be used.
+
+    This never raises: a refused message stays in its thread, and must not block the next one.
+    """
+    if isinstance(message, AIMessage):
+        return message.text
+    parts = []
+    for block in message.content_blocks:
+        text = block.get("text")
+        if isinstance(text, str):
+            parts.append(text)
+        elif block["type"] == "non_standard" and isinstance(message, ToolMessage):
+            parts.append(json.dumps(block["value"], ensure_ascii=False, default=str))
+        else:
+            parts.append(f"[{block['type']} left out]")
+    if sum(len(part) for part in parts) > MAX_CHARS:
+        return "[long text left out]"
+    return joined(*parts)
+
+
+def _merge_into_turns(messages: Sequence[BaseMessage]) -> list[str]:
+    """Return the texts of turns that alternate between user and assistant, the user's first."""
+    turns: list[list[str]] = []
+    last_was_user = False
+    for message in messages:
+        if not isinstance(message, HumanMessage | AIMessage):
+            continue
+        text = _extract_text(message).strip()
+        if not text:
+            continue
+        is_user = isinstance(message, HumanMessage)
+        if not turns and not is_user:
+            turns.append([_OPENING_TURN])
+            last_was_user = True
+        if is_user != last_was_user:
+            turns.append([])
+        turns[-1].append(text)
+        last_was_user = is_user
+    return [joined(*texts) for texts in turns]
+
+
+def _collect_tool_results(messages: Sequence[BaseMessage]) -> list[str]:
+    """Return the tool results of this turn, and the latest of earlier turns, each under its call."""
+    calls_by_id: dict[str | None, str] = {}
+    trusted_texts: list[str] = []  # what anyone but the model has said so far
+    earlier_results: list[str] = []
+    current_results: list[str] = []
+    for message in messages:
+        if isinstance(message, AIMessage):
+            for call in message.tool_calls:
+                calls_by_id[call["id"]] = _format_tool_call(call, trusted_texts)
+            continue
+        text = _extract_text(message)
+        trusted_texts.append(text)
+        if isinstance(message, HumanMessage):
+            earlier_results += current_results
+            current_results = []
+        elif isinstance(message, ToolMessage):
+            tool = calls_by_id.get(message.tool_call_id, message.name or "")
+            verb = "failed" if message.status == "error" else "returned"
+            current_results.append(f"The tool {tool} {verb}:\n{text}")
+    # Without a limit on earlier turns, one large result would overflow every later prompt.
+    return _keep_latest(earlier_results, RECENT_CHARS) + current_results
+
+
+def _keep_latest(texts: list[str], max_chars: int) -> list[str]:
+    """Return as many texts from the end of the list as fit into `max_chars` together."""
+    kept = []
+    size = 0
+    for text in reversed(texts):
+        size += len(text)
+        if size > max_chars:
+            break
+        kept.append(text)
+    return kept[::-1]
+
+
+def _format_tool_call(call: ToolCall, trusted_texts: list[str]) -> str:
+    """Format a call as "name(key=value)", with only the arguments that occur in `trusted_texts`.
+
+    The call becomes part of a document, where an argument that the model made up would be a fact.
+    """
+    arguments = [
+        f"{name}={value}"
+        for name, value in call["args"].items()
+        if _is_quoted_from(str(value), trusted_texts)
+    ]
+    return f"{call['name']}({', '.join(arguments)})"
+
+
+def _is_quoted_from(argument: str, texts: list[str]) -> bool:
+    has_usable_length = 0 < len(argument.strip()) < MAX_ARGUMENT_CHARS
+    return has_usable_length and any(occurrences(argument, text) for text in texts)
