@@ -1,1 +1,1 @@
-"""A table of tasks, on one machine or on many."""
+"""Run a table of tasks, on one machine or on many."""

@@ -1,4 +1,4 @@
-"""A batch on this machine."""
+"""Run a batch on this machine."""
 
 import os
 from collections.abc import Sequence
@@ -8,9 +8,10 @@ from typing import Any
 from langchain_core.rate_limiters import InMemoryRateLimiter
 from langgraph.store.base import BaseStore
 
-from reflection_graph.batch.plan import Plan, open_rows
-from reflection_graph.batch.rows import Outcome, solve
-from reflection_graph.batch.runner import Progress, Summary, require_output, work_through
+from reflection_graph.batch.budget import Amounts
+from reflection_graph.batch.plan import Batch, open_rows
+from reflection_graph.batch.rows import Outcome, run_row
+from reflection_graph.batch.runner import Progress, Summary, require_valid_output, run_pending_rows
 from reflection_graph.concurrency import run_sync
 from reflection_graph.configuration import configured
 from reflection_graph.errors import SetupError
@@ -22,44 +23,8 @@ from reflection_graph.run import Run
 from reflection_graph.settings import Settings, given
 from reflection_graph.state import texts
 
-CONCURRENCY = 8
-
-
-def limiter(per_minute: float | None) -> InMemoryRateLimiter | None:
-    if per_minute is None:
-        return None
-    if not per_minute > 0:
-        raise SetupError("The rate must be above 0 calls a minute.")
-    return InMemoryRateLimiter(
-        requests_per_second=per_minute / 60, check_every_n_seconds=min(0.02, 6 / per_minute)
-    )
-
-
-def batch_budget(calls: int | None, tokens: int | None, dollars: float | None) -> dict[str, float]:
-    return given({"max_calls": calls, "max_total_tokens": tokens, "max_cost": dollars})
-
-
-def usual_concurrency(settings: Settings) -> int:
-    writers = settings.model or default_spec(), settings.escalate_to
-    embedded = any(isinstance(spec, str) and is_local(spec) for spec in writers)
-    return setting("SLOTS", 1) if embedded else CONCURRENCY
-
-
-async def run_locally(plan: Plan, output: Path, store: BaseStore | None, show: Progress) -> Summary:
-    require_output(plan.source, output)
-    if plan.concurrency is not None and plan.concurrency < 1:
-        raise SetupError("concurrency must be 1 or more.")
-    settings, graph = plan.settings, assemble(plan.settings, store=store)
-    run = await Run(settings.with_overrides(**plan.budget)).load_models()
-
-    async def one(_: str, row: dict[str, Any], share: dict[str, Any]) -> Outcome:
-        return await solve(graph, row, share or None)
-
-    def dearest(read: int, written: int) -> float:
-        models = filter(None, [*run.models.values(), run.strong])
-        return max(cost(read, written) if cost else 0 for _, cost in models)
-
-    return await work_through(plan, output, one, dearest, usual_concurrency(settings), show)
+HOSTED_CONCURRENCY = 8
+LIMITER_POLL_SECONDS = 0.02
 
 
 def run_batch(
@@ -88,11 +53,72 @@ def run_batch(
     if options.get("review"):
         raise SetupError("A batch cannot pause for review. Review its output instead.")
     options = configured(options | {"documents": documents}, without=["review"])
-    options.setdefault("rate_limiter", limiter(rate))
-    shared = texts("documents", options.pop("documents", None))
-    reading = template, document_template, sheet, known_encoding(encoding)
-    rows = open_rows(Path(source), *reading, options)
-    settings = Settings.of(**options)
-    budget = batch_budget(batch_max_calls, batch_max_tokens, batch_max_cost)
-    plan = Plan(Path(source), settings, shared, budget, redo_unapproved, *rows, limit, concurrency)
-    return run_sync(run_locally(plan, Path(output), store, lambda *progress: None))
+    options.setdefault("rate_limiter", build_rate_limiter(rate))
+    shared_documents = texts("documents", options.pop("documents", None))
+    table, templates = open_rows(
+        Path(source),
+        task_template=template,
+        document_template=document_template,
+        sheet=sheet,
+        encoding=known_encoding(encoding),
+        options=options,
+    )
+    batch = Batch(
+        source=Path(source),
+        table=table,
+        templates=templates,
+        settings=Settings.of(**options),
+        budget=build_batch_limits(batch_max_calls, batch_max_tokens, batch_max_cost),
+        documents=shared_documents,
+        redo_unapproved=redo_unapproved,
+        row_limit=limit,
+        concurrency=concurrency,
+    )
+    return run_sync(run_locally(batch, Path(output), store, lambda done, total, dollars: None))
+
+
+async def run_locally(
+    batch: Batch, output: Path, store: BaseStore | None, progress: Progress
+) -> Summary:
+    """Run the pending rows of a batch in this process, and write its output."""
+    require_valid_output(batch.source, output)
+    if batch.concurrency is not None and batch.concurrency < 1:
+        raise SetupError("concurrency must be 1 or more.")
+    graph = assemble(batch.settings, store=store)
+    run = await Run(batch.settings.with_overrides(**batch.budget)).load_models()
+    models = list(run.models.values())
+    if run.strong:
+        models.append(run.strong)
+
+    async def run_here(attempt_id: str, row_input: dict[str, Any], share: Amounts) -> Outcome:
+        return await run_row(graph, row_input, context=share or None)
+
+    def highest_cost(input_tokens: int, output_tokens: int) -> float:
+        return max(cost(input_tokens, output_tokens) if cost else 0 for _, cost in models)
+
+    concurrency = batch.concurrency or default_concurrency(batch.settings)
+    return await run_pending_rows(batch, output, run_here, highest_cost, concurrency, progress)
+
+
+def build_rate_limiter(calls_per_minute: float | None) -> InMemoryRateLimiter | None:
+    if calls_per_minute is None:
+        return None
+    if not calls_per_minute > 0:  # Unlike `<= 0`, this also refuses NaN.
+        raise SetupError("The rate must be above 0 calls a minute.")
+    seconds_between_calls = 60 / calls_per_minute
+    return InMemoryRateLimiter(
+        requests_per_second=calls_per_minute / 60,
+        check_every_n_seconds=min(LIMITER_POLL_SECONDS, seconds_between_calls / 10),
+    )
+
+
+def build_batch_limits(calls: int | None, tokens: int | None, dollars: float | None) -> Amounts:
+    """Validate the limits for all rows together, and return those that are set."""
+    return given({"max_calls": calls, "max_total_tokens": tokens, "max_cost": dollars})
+
+
+def default_concurrency(settings: Settings) -> int:
+    """Return how many rows to run at once. An embedded model takes one for each of its slots."""
+    writers = [settings.model or default_spec(), settings.escalate_to]
+    has_embedded_writer = any(isinstance(spec, str) and is_local(spec) for spec in writers)
+    return setting("SLOTS", 1) if has_embedded_writer else HOSTED_CONCURRENCY

@@ -1,75 +1,115 @@
-"""Write a batch's rows, so that no text can act as a formula."""
+"""Write a batch's rows as XLSX, JSONL, CSV or TSV, so that no text can act as a formula."""
 
 import csv
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import regex
 
-from reflection_graph.io.tables import column_key, distinct
+from reflection_graph.io.tables import column_key, make_distinct
 from reflection_graph.text import printable
 
-USAGE = ("calls", "input_tokens", "output_tokens", "seconds", "cost_usd")
-RESULTS = ("draft", "approved", "stop_reason", "iterations", "critique", *USAGE, "error")
-CELL_CHARS = 32_767  # Excel's limit
-_CUT = "\n[Cut at the size of an Excel cell. The .progress file and CSV or JSONL hold all of it.]"
-_FORMULA = regex.compile(r"\s*[=+\-@]|[\t\r]")
+USAGE_COLUMNS = ("calls", "input_tokens", "output_tokens", "seconds", "cost_usd")
+RESULT_COLUMNS = (
+    "draft",
+    "approved",
+    "stop_reason",
+    "iterations",
+    "critique",
+    *USAGE_COLUMNS,
+    "error",
+)
+EXCEL_CELL_CHARS = 32_767
+_CUT_NOTICE = (
+    "\n[Cut at the size of an Excel cell. The .progress file and CSV or JSONL hold all of it.]"
+)
+# This matches the start of text that a spreadsheet may run, such as "=SUM(A1)" or " @name".
+_FORMULA_START = regex.compile(r"\s*[=+\-@]|[\t\r]")
+# This matches a number such as "-1,200.50" or "+5%".
 _PLAIN_NUMBER = regex.compile(r"[+-]?\d[\d.,]*%?")
+_FORBIDDEN_IN_XML = regex.compile(r"[\ufffe\uffff]")
+_REPLACEMENT_CHARACTER = "\ufffd"
 
 
-def header(columns: list[str]) -> list[str]:
-    """The input's columns, renamed where a result has the name, and then the results."""
-    kept = (f"input_{name}" if column_key(name) in RESULTS else name for name in columns)
-    return [*distinct(kept, RESULTS), *RESULTS]
+def build_header(input_columns: list[str]) -> list[str]:
+    """Return the input's columns and then the results. An input `draft` becomes `input_draft`."""
+    renamed = [
+        f"input_{name}" if column_key(name) in RESULT_COLUMNS else name for name in input_columns
+    ]
+    return [*make_distinct(renamed, reserved=RESULT_COLUMNS), *RESULT_COLUMNS]
 
 
-def _text(value: Any) -> str:
+def write_rows(file: Path, suffix: str, header: list[str], rows: Iterable[list[Any]]) -> None:
+    """Write `file` in the format that `suffix` names, whatever the file itself is called."""
+    if suffix == ".xlsx":
+        _write_xlsx(file, header, rows)
+    elif suffix == ".jsonl":
+        _write_jsonl(file, header, rows)
+    else:
+        _write_delimited(file, header, rows, delimiter="\t" if suffix == ".tsv" else ",")
+
+
+def _write_xlsx(file: Path, header: list[str], rows: Iterable[list[Any]]) -> None:
+    import openpyxl
+
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet("Results")
+    sheet.append([_to_excel_cell(sheet, name) for name in header])
+    for values in rows:
+        sheet.append([_to_excel_cell(sheet, value) for value in values])
+    book.save(file)
+
+
+def _to_excel_cell(sheet: Any, value: Any) -> Any:
+    from openpyxl.cell import WriteOnlyCell
+
+    if value is None or value == "":
+        return None
+    if isinstance(value, bool | int | float):
+        return value
+    text = _FORBIDDEN_IN_XML.sub(_REPLACEMENT_CHARACTER, printable(_to_text(value)))
+    if len(text) > EXCEL_CELL_CHARS:
+        text = text[: EXCEL_CELL_CHARS - len(_CUT_NOTICE)] + _CUT_NOTICE
+    cell = WriteOnlyCell(sheet, text)
+    cell.data_type = "s"  # Otherwise openpyxl stores text that starts with "=" as a formula.
+    return cell
+
+
+def _write_jsonl(file: Path, header: list[str], rows: Iterable[list[Any]]) -> None:
+    with file.open("w", encoding="utf-8", errors="backslashreplace") as stream:
+        for values in rows:
+            row = dict(zip(header, values, strict=True))
+            print(json.dumps(row, ensure_ascii=False), file=stream)
+
+
+def _write_delimited(
+    file: Path, header: list[str], rows: Iterable[list[Any]], delimiter: str
+) -> None:
+    # Without the byte order mark, Excel misreads UTF-8.
+    with file.open("w", encoding="utf-8-sig", errors="replace", newline="") as stream:
+        writer = csv.writer(stream, delimiter=delimiter)
+        writer.writerow(_escape_formula(name, keep_numbers=False) for name in header)
+        for values in rows:
+            writer.writerow(
+                _escape_formula(value, keep_numbers=column != "draft")
+                for column, value in zip(header, values, strict=True)
+            )
+
+
+def _escape_formula(value: Any, *, keep_numbers: bool) -> str:
+    """Return a value as text, with an apostrophe in front if a spreadsheet might run it.
+
+    With `keep_numbers`, a signed number such as -5 gets no apostrophe, and so stays a number.
+    """
+    text = _to_text(value)
+    if keep_numbers and _PLAIN_NUMBER.fullmatch(text):
+        return text
+    return f"'{text}" if _FORMULA_START.match(text) else text
+
+
+def _to_text(value: Any) -> str:
     if value is None:
         return ""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def _defused(value: Any, always: bool) -> str:
-    text = _text(value)
-    harmless = not always and _PLAIN_NUMBER.fullmatch(text)
-    return f"'{text}" if _FORMULA.match(text) and not harmless else text
-
-
-def _cells(sheet: Any, values: list[Any]) -> Iterator[Any]:
-    from openpyxl.cell import WriteOnlyCell
-
-    for value in values:
-        if isinstance(value, bool | int | float) or value in (None, ""):
-            yield None if value == "" else value
-            continue
-        text = regex.sub(r"[\ufffe\uffff]", "\ufffd", printable(_text(value)))
-        if len(text) > CELL_CHARS:
-            text = text[: CELL_CHARS - len(_CUT)] + _CUT
-        cell = WriteOnlyCell(sheet, text)
-        cell.data_type = "s"
-        yield cell
-
-
-def write_rows(file: Path, suffix: str, names: list[str], rows: Iterable[list[Any]]) -> None:
-    if suffix == ".xlsx":
-        import openpyxl
-
-        book = openpyxl.Workbook(write_only=True)
-        sheet = book.create_sheet("Results")
-        sheet.append(list(_cells(sheet, names)))
-        for values in rows:
-            sheet.append(list(_cells(sheet, values)))
-        book.save(file)
-    elif suffix == ".jsonl":
-        with file.open("w", encoding="utf-8", errors="backslashreplace") as out:
-            for values in rows:
-                row = dict(zip(names, values, strict=True))
-                print(json.dumps(row, ensure_ascii=False), file=out)
-    else:  # without the byte order mark, Excel misreads UTF-8
-        with file.open("w", encoding="utf-8-sig", errors="replace", newline="") as out:
-            writer = csv.writer(out, delimiter="\t" if suffix == ".tsv" else ",")
-            writer.writerow(_defused(name, True) for name in names)
-            is_draft = [name == "draft" for name in names]
-            writer.writerows(map(_defused, values, is_draft) for values in rows)

@@ -8,10 +8,10 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from reflection_graph.batch.budget import Amounts
-from reflection_graph.batch.inputs import fields_of, graph_input
+from reflection_graph.batch.inputs import graph_input, index_fields
 from reflection_graph.batch.templates import Templates
 from reflection_graph.checks.base import Check
 from reflection_graph.errors import SetupError
@@ -24,6 +24,12 @@ from reflection_graph.research.index import FolderIndex
 from reflection_graph.settings import Settings
 from reflection_graph.state import THRESHOLD
 from reflection_graph.text import digest
+
+ROW_DIGEST_CHARS = 32
+# A row's worst case assumes these.
+CALLS_PER_DRAFT = 3
+EXTRA_CALLS = 4
+PROMPT_OVERHEAD_TOKENS = 2000
 
 
 def _identity(thing: object) -> object:
@@ -44,28 +50,40 @@ def _contents(check: Check) -> list[str]:
 
 def open_rows(
     source: Path,
-    task: str | None,
-    document: str | None,
+    *,
+    task_template: str | None,
+    document_template: str | None,
     sheet: str | None,
     encoding: str | None,
     options: dict[str, Any],
 ) -> tuple[Table, Templates]:
-    """The checks and criteria that name a column move from `options` to the templates."""
-    templates = Templates(task or "{task}", document or "")
-    table = open_table(source, templates.needed, sheet, encoding)
+    """Open the input, and return it with the templates that its rows will fill.
+
+    Checks and criteria that name a column are removed from `options`, and become templates.
+    """
+    templates = Templates(task_template or "{task}", document_template or "")
+    table = open_table(source, templates.required_columns, sheet, encoding)
     return table, templates.taking(options, table.columns)
 
 
-@dataclass
-class Plan:
+class PreparedRow(NamedTuple):
+    digest: str  # of the settings, the row's id and its input
+    row: Row  # with its error, if it cannot be run
+    row_input: dict[str, Any]  # for the graph, without the shared documents
+
+
+@dataclass(kw_only=True)
+class Batch:
+    """A table of tasks, and how they are to be run."""
+
     source: Path
-    settings: Settings
-    documents: list[str]
-    budget: Amounts  # for all rows together
-    redo: bool  # rows that were not approved
     table: Table
     templates: Templates
-    limit: int | None
+    settings: Settings
+    documents: list[str]  # shared by all rows
+    budget: Amounts  # for all rows together
+    redo_unapproved: bool
+    row_limit: int | None
     concurrency: int | None
 
     @cached_property
@@ -90,30 +108,35 @@ class Plan:
             parts.append({"escalate_to": _identity(own.escalate_to)})
         return digest(json.dumps(parts, sort_keys=True))
 
-    def rows(self) -> Iterator[tuple[str, Row, dict[str, Any]]]:
-        """Each row's digest, the row with its error if it has one, and its input."""
-        for row in islice(self.table.rows(), self.limit):
-            given: dict[str, Any] = {}
+    def prepare_rows(self) -> Iterator[PreparedRow]:
+        """Yield each row with its input. A faulty row carries its error, and stops no other."""
+        for row in islice(self.table.rows(), self.row_limit):
+            row_input: dict[str, Any] = {}
             try:
-                given = graph_input(row, self.templates, [])
-                validate(given)
+                row_input = graph_input(row, self.templates, documents=[])
+                validate(row_input)
             except SetupError as error:
                 row = row._replace(error=f"Row {row.number}: {error}")
-            what = json.dumps([self._digest, fields_of(row).get("id"), given], sort_keys=True)
-            yield digest(what)[:32], row, given
+            row_id = index_fields(row).get("id")
+            identity = json.dumps([self._digest, row_id, row_input], sort_keys=True)
+            yield PreparedRow(digest(identity)[:ROW_DIGEST_CHARS], row, row_input)
 
-    def complete(self, given: dict[str, Any]) -> dict[str, Any]:
-        return given | {"documents": [*self.documents, *given.get("documents", [])]}
+    def add_shared_documents(self, row_input: dict[str, Any]) -> dict[str, Any]:
+        """Return a copy of a row's input with the batch's documents before the row's own."""
+        return row_input | {"documents": [*self.documents, *row_input.get("documents", [])]}
 
-    def worst_case(self, given: dict[str, Any], cost: Cost | None) -> Amounts:
-        """Generous limits for one row, within those that the user set for every row."""
-        calls = 3 * self.settings.most_drafts + 4
-        written = self.settings.max_output_tokens or USUAL_OUTPUT
-        asked = Request([("user", json.dumps(given, ensure_ascii=False))])
-        read = asked.tokens_at_most() + written + 2000
-        worst = {
+    def estimate_worst_case(self, row_input: dict[str, Any], cost: Cost | None) -> Amounts:
+        """Return the most that a row may need: the user's limit for a row, or a generous guess."""
+        calls = CALLS_PER_DRAFT * self.settings.most_drafts + EXTRA_CALLS
+        output_tokens = self.settings.max_output_tokens or USUAL_OUTPUT
+        request = Request([("user", json.dumps(row_input, ensure_ascii=False))])
+        # A prompt may quote a whole draft, which can be as long as a reply.
+        input_tokens = request.tokens_at_most() + output_tokens + PROMPT_OVERHEAD_TOKENS
+        dollars = calls * cost(input_tokens, output_tokens) if cost else 0
+        guesses = {
             "max_calls": calls,
-            "max_total_tokens": calls * (read + written),
-            "max_cost": (calls * cost(read, written) if cost else 0) or float("inf"),
+            "max_total_tokens": calls * (input_tokens + output_tokens),
+            # Without a price there is no guess, and 0 is not a valid limit.
+            "max_cost": dollars or float("inf"),
         }
-        return {name: self.settings.limits.get(name, most) for name, most in worst.items()}
+        return {name: self.settings.limits.get(name, guess) for name, guess in guesses.items()}

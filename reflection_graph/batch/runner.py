@@ -1,4 +1,4 @@
-"""Work through a plan: a bounded number of rows at once, each saved as it ends."""
+"""Run the pending rows of a batch, a bounded number at once, and save each as it ends."""
 
 import asyncio
 import sqlite3
@@ -7,24 +7,29 @@ from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from reflection_graph.batch.budget import BatchBudget, spent
-from reflection_graph.batch.journal import Journal, open_journal
-from reflection_graph.batch.output import RESULTS, USAGE, header, write_rows
-from reflection_graph.batch.plan import Plan
-from reflection_graph.batch.rows import Outcome, failure
+from reflection_graph.batch.budget import Amounts, BatchBudget, usage_to_amounts
+from reflection_graph.batch.journal import Journal, JournalEntry, open_journal
+from reflection_graph.batch.output import RESULT_COLUMNS, USAGE_COLUMNS, build_header, write_rows
+from reflection_graph.batch.plan import Batch
+from reflection_graph.batch.rows import STATUSES, Outcome, build_failure, classify_outcome
 from reflection_graph.errors import ReflectionError, SetupError
 from reflection_graph.io.files import replacing, require_writable
 from reflection_graph.io.tables import SUFFIXES
 from reflection_graph.models.prices import Cost
 
-Solve = Callable[[str, dict[str, Any], dict[str, Any]], Awaitable[Outcome]]  # name, input, context
-STAGGER = 0.015  # seconds; rows that start together end together, and queue for the one core
-STATUSES = ("approved", "single_pass", "unapproved", "failed", "unfinished")
+# This is called with an id for the attempt, the row's input, and its share of the batch's budget.
+RowRunner = Callable[[str, dict[str, Any], Amounts], Awaitable[Outcome]]
+# This is called with the rows done, the rows to do in all, and the dollars spent, if known.
+Progress = Callable[[int, int, float | None], None]
 Summary = dict[str, Any]
-Progress = Callable[[int, int, float | None], None]  # rows done, rows to do, dollars so far
+
+# Rows that start together also end together, and then queue for the one core.
+STAGGER_SECONDS = 0.015
+MAX_ERRORS_IN_SUMMARY = 5
 
 
-def require_output(source: Path, output: Path) -> None:
+def require_valid_output(source: Path, output: Path) -> None:
+    """Refuse an output that has an unknown format, is the input, or cannot be written."""
     if output.suffix.lower() not in SUFFIXES:
         raise SetupError(f"The output {output} must end in one of: {', '.join(SUFFIXES)}.")
     if output.exists() and source.exists() and output.samefile(source):
@@ -32,90 +37,178 @@ def require_output(source: Path, output: Path) -> None:
     require_writable(output)
 
 
-def _status(result: Outcome | None) -> str:
-    if result is None or result.get("cut_short"):
-        return "unfinished"
-    if result["stop_reason"] == "error":
-        return "failed"
-    if result["approved"]:
-        return "approved"
-    return "single_pass" if result["stop_reason"] == "single_pass" else "unapproved"
-
-
-async def work_through(
-    plan: Plan, output: Path, solve: Solve, cost: Cost | None, at_once: int, progress: Progress
+async def run_pending_rows(
+    batch: Batch,
+    output: Path,
+    row_runner: RowRunner,
+    cost: Cost | None,
+    concurrency: int,
+    progress: Progress,
 ) -> Summary:
-    budget, concurrency = plan.budget, plan.concurrency or at_once
-    to_run = {"unfinished", "failed", "unapproved"} if plan.redo else {"unfinished", "failed"}
+    """Run the rows that earlier runs did not finish, write all rows to `output`, and summarise.
+
+    The output is also written if the batch is interrupted, or stopped by a fatal error.
+    `cost` prices a row's worst case, for a budget in dollars.
+    """
     with open_journal(output) as journal:
-        for digest, row, given in plan.rows():
-            journal.plan(digest, row._asdict(), given)
-
-        def unfinished() -> Iterator[tuple[str, int, dict[str, Any], Outcome | None]]:
-            for key, attempt, row, given, result in journal.rows():
-                if not row["error"] and _status(result) in to_run:
-                    yield key, attempt + 1, plan.complete(given), result
-
-        total, queue, purse = sum(1 for _ in unfinished()), unfinished(), BatchBudget(budget)
-        used: dict[str, Any] = {"ran": 0, **dict.fromkeys(USAGE, 0)}
-
-        async def worker(place: int) -> None:
-            await asyncio.sleep(place * min(STAGGER, 1 / concurrency))
-            for key, attempt, given, before in queue:
-                worst = plan.worst_case(given, cost) if budget else {}
-                if (share := await purse.borrow(worst)) is None:
-                    return
-                result = await solve(f"{journal.id}-{key}-{attempt}", given, share)
-                tighter = any(share[name] != plan.settings.limits.get(name) for name in share)
-                if result["stop_reason"] == "budget" and tighter:
-                    result["cut_short"] = True  # by the batch's budget, so the next run does it
-                    purse.empty |= any(share[name] < worst[name] for name in share)
-                await purse.repay(share, spent(result))
-                if before and before["draft"] and not result["draft"]:
-                    result |= {name: before[name] for name in ("draft", "critique", "iterations")}
-                journal.save(key, attempt, result)
-                used["ran"] += 1
-                for name in USAGE:
-                    amounts = used[name], result[name]
-                    used[name] = None if None in amounts else sum(amounts)
-                progress(used["ran"], total, used["cost_usd"])
-                if result["fatal"]:
-                    raise ReflectionError(f"The batch was stopped. {result['error']}")
-
-        progress(0, total, 0)
-        workers = [asyncio.create_task(worker(n)) for n in range(min(concurrency, total))]
+        for prepared in batch.prepare_rows():
+            journal.add_row(prepared)
+        pool = _RowPool(batch, journal, row_runner, cost, progress)
+        progress(0, pool.rows_to_run, 0)
         try:
             try:
-                await asyncio.gather(*workers)
+                await pool.run(concurrency)
             finally:
-                for task in workers:
-                    task.cancel()
-                counts = _write(plan, journal)
+                _write_output(journal, batch.table.columns)
         except (OSError, sqlite3.Error) as error:
             raise ReflectionError(
                 f"Cannot write {output}: {error}. Finished rows are kept; make room and run again."
             ) from None
-    return {**counts, **used, "out_of_budget": purse.empty}
+        return {
+            **_summarise_rows(journal),
+            "ran": pool.rows_run,
+            **pool.usage,
+            "out_of_budget": pool.budget.is_exhausted,
+        }
 
 
-def _write(plan: Plan, journal: Journal) -> Summary:
+class _RowPool:
+    """Runs the pending rows of a journal concurrently, and adds up what they use."""
+
+    def __init__(
+        self,
+        batch: Batch,
+        journal: Journal,
+        row_runner: RowRunner,
+        cost: Cost | None,
+        progress: Progress,
+    ) -> None:
+        self._batch = batch
+        self._journal = journal
+        self._row_runner = row_runner
+        self._cost = cost
+        self._progress = progress
+        self.budget = BatchBudget(batch.budget)
+        self.rows_to_run = sum(1 for _ in self._find_pending())
+        self.rows_run = 0
+        self.usage: dict[str, Any] = dict.fromkeys(USAGE_COLUMNS, 0)
+
+    async def run(self, concurrency: int) -> None:
+        """Run rows until none is left or the budget is exhausted. A fatal error stops them all."""
+        queue = self._find_pending()
+        stagger = min(STAGGER_SECONDS, 1 / concurrency)  # All tasks start within a second.
+        tasks = [
+            asyncio.create_task(self._take_rows(queue, delay=index * stagger))
+            for index in range(min(concurrency, self.rows_to_run))
+        ]
+        try:
+            await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()
+
+    def _find_pending(self) -> Iterator[JournalEntry]:
+        statuses_to_run = {"unfinished", "failed"}
+        if self._batch.redo_unapproved:
+            statuses_to_run.add("unapproved")
+        for entry in self._journal.read_entries():
+            if not entry.row.error and classify_outcome(entry.outcome) in statuses_to_run:
+                yield entry
+
+    async def _take_rows(self, queue: Iterator[JournalEntry], delay: float) -> None:
+        """Run one row after another from a queue that all tasks share."""
+        await asyncio.sleep(delay)
+        for entry in queue:
+            attempt = entry.attempts + 1
+            outcome = await self._run_within_budget(entry, attempt)
+            if outcome is None:
+                return
+            outcome = _keep_earlier_draft(outcome, entry.outcome)
+            self._journal.save_outcome(entry.key, attempt, outcome)
+            self._count(outcome)
+            if outcome["fatal"]:
+                raise ReflectionError(f"The batch was stopped. {outcome['error']}")
+
+    async def _run_within_budget(self, entry: JournalEntry, attempt: int) -> Outcome | None:
+        """Run a row on a share of the batch's budget, or return None if that is exhausted."""
+        row_input = self._batch.add_shared_documents(entry.row_input)
+        worst_case: Amounts = {}
+        if self._batch.budget:
+            worst_case = self._batch.estimate_worst_case(row_input, self._cost)
+        share = await self.budget.reserve(worst_case)
+        if share is None:
+            return None
+
+        attempt_id = f"{self._journal.batch_id}-{entry.key}-{attempt}"
+        outcome = await self._row_runner(attempt_id, row_input, share)
+
+        # A row that met the user's own limit for a row is finished. One that met a limit which the
+        # batch imposed is not, so the next run takes it up again.
+        row_limits = self._batch.settings.limits
+        batch_imposed_limit = any(share[name] != row_limits.get(name) for name in share)
+        if outcome["stop_reason"] == "budget" and batch_imposed_limit:
+            outcome["cut_short"] = True
+            had_last_of_budget = any(share[name] < worst_case[name] for name in share)
+            if had_last_of_budget:
+                self.budget.is_exhausted = True
+        await self.budget.release(share, usage_to_amounts(outcome))
+        return outcome
+
+    def _count(self, outcome: Outcome) -> None:
+        """Add a row to the totals, and report progress. One unknown cost makes the total unknown."""
+        self.rows_run += 1
+        for name in USAGE_COLUMNS:
+            if self.usage[name] is None or outcome[name] is None:
+                self.usage[name] = None
+            else:
+                self.usage[name] += outcome[name]
+        self._progress(self.rows_run, self.rows_to_run, self.usage["cost_usd"])
+
+
+def _keep_earlier_draft(outcome: Outcome, earlier: Outcome | None) -> Outcome:
+    """Carry over the draft of the previous attempt if this attempt produced none."""
+    if earlier and earlier["draft"] and not outcome["draft"]:
+        return outcome | {key: earlier[key] for key in ("draft", "critique", "iterations")}
+    return outcome
+
+
+def _outcome_to_report(entry: JournalEntry) -> Outcome | None:
+    """Return a row's outcome with the row's number in any error. A faulty row counts as failed."""
+    if entry.row.error:
+        return build_failure(entry.row.error)
+    if entry.outcome and entry.outcome["error"]:
+        return entry.outcome | {"error": f"Row {entry.row.number}: {entry.outcome['error']}"}
+    return entry.outcome
+
+
+def _write_output(journal: Journal, input_columns: list[str]) -> None:
+    """Replace the output with every row of the input and its results so far."""
+    rows = (_build_output_row(entry, input_columns) for entry in journal.read_entries())
+    with replacing(journal.output) as partial:
+        write_rows(partial, journal.output.suffix.lower(), build_header(input_columns), rows)
+        journal.require_unchanged_output()
+        journal.record_output(partial)
+
+
+def _build_output_row(entry: JournalEntry, input_columns: list[str]) -> list[Any]:
+    outcome = _outcome_to_report(entry) or {"approved": False, "error": "Not run yet."}
+    inputs = [entry.row.values.get(column) for column in input_columns]
+    results = [outcome.get(column) for column in RESULT_COLUMNS]
+    return inputs + results
+
+
+def _summarise_rows(journal: Journal) -> Summary:
+    """Count the rows of each status, whichever run finished them, and list the first errors."""
     counts: Counter[str] = Counter()
     errors: list[str] = []
-
-    def lines() -> Iterator[list[Any]]:
-        for _, _, row, _, result in journal.rows():
-            if row["error"]:
-                result = failure(row["error"])
-            elif result and result["error"]:
-                result["error"] = f"Row {row['number']}: {result['error']}"
-            counts[status := _status(result)] += 1
-            if result and status == "failed" and len(errors) < 5:
-                errors.append(result["error"])
-            result = result or {"approved": False, "error": "Not run yet."}
-            yield [*map(row["values"].get, plan.table.columns), *map(result.get, RESULTS)]
-
-    with replacing(journal.output) as partial:
-        write_rows(partial, journal.output.suffix.lower(), header(plan.table.columns), lines())
-        journal.require_own_output()
-        journal.vouch_for(partial)
-    return {"rows": counts.total(), **{name: counts[name] for name in STATUSES}, "errors": errors}
+    for entry in journal.read_entries():
+        outcome = _outcome_to_report(entry)
+        status = classify_outcome(outcome)
+        counts[status] += 1
+        if outcome and status == "failed" and len(errors) < MAX_ERRORS_IN_SUMMARY:
+            errors.append(outcome["error"])
+    return {
+        "rows": counts.total(),
+        **{status: counts[status] for status in STATUSES},
+        "errors": errors,
+    }

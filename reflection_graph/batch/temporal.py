@@ -1,9 +1,9 @@
-"""A batch on many machines. Tasks, text checks and limits pass through Temporal; nothing else."""
+"""Run a batch on many machines. Only tasks, text checks and limits pass through Temporal."""
 
 import asyncio
 import json
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +16,11 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 from temporalio.worker import Worker
 
-from reflection_graph.batch.output import USAGE
-from reflection_graph.batch.plan import Plan
-from reflection_graph.batch.rows import Outcome, failure, solve
-from reflection_graph.batch.runner import Progress, Summary, require_output, work_through
+from reflection_graph.batch.budget import Amounts
+from reflection_graph.batch.output import USAGE_COLUMNS
+from reflection_graph.batch.plan import Batch
+from reflection_graph.batch.rows import Outcome, build_failure, run_row
+from reflection_graph.batch.runner import Progress, Summary, require_valid_output, run_pending_rows
 from reflection_graph.batch.workflow import ACTIVITY, HEARTBEAT_TIMEOUT, RowWorkflow
 from reflection_graph.errors import ReflectionError, SetupError
 from reflection_graph.graph import Graph, assemble
@@ -30,12 +31,15 @@ from reflection_graph.run import Run
 from reflection_graph.settings import Context, Settings
 from reflection_graph.state import FORMAT, THRESHOLD, require_format
 
-PAYLOAD_BYTES = 1_500_000  # Temporal refuses 2 MB
-IN_FLIGHT = 100
+MAX_PAYLOAD_BYTES = 1_500_000  # Temporal refuses 2 MB.
+DEFAULT_ROWS_IN_FLIGHT = 100
+HEARTBEAT_SECONDS = HEARTBEAT_TIMEOUT.seconds / 5
+
+Job = dict[str, Any]  # one row, as it is sent to a worker
 
 
 async def connect(address: str) -> Client:
-    """TLS, API key and namespace come from the SDK's own TEMPORAL_* variables and profiles."""
+    """Connect with the TLS, API key and namespace of the SDK's TEMPORAL_* variables and profiles."""
     try:
         config = ClientConfig.load_client_connect_config()
         config["target_host"] = address
@@ -45,10 +49,6 @@ async def connect(address: str) -> Client:
             f"Cannot reach Temporal at {address}: {scrubbed(error)}. Check the address, and start "
             "a server with `temporal server start-dev` if there is none."
         ) from None
-
-
-def _too_large(payload: dict[str, Any]) -> bool:
-    return len(json.dumps(payload)) > PAYLOAD_BYTES
 
 
 def require_portable(settings: Settings) -> None:
@@ -72,38 +72,65 @@ def require_portable(settings: Settings) -> None:
         )
 
 
-async def submit(plan: Plan, output: Path, address: str, queue: str, show: Progress) -> Summary:
-    settings, budget = plan.settings, plan.budget
+async def submit(
+    batch: Batch, output: Path, address: str, queue: str, progress: Progress
+) -> Summary:
+    """Hand the pending rows of a batch to the workers on `queue`, and write its output."""
+    settings = batch.settings
     require_portable(settings)
-    require_output(plan.source, output)
+    require_valid_output(batch.source, output)
     cost = named_cost(str(settings.model), False, settings.price)
-    if "max_cost" in budget and cost is None and "max_cost" not in settings.limits:
+    can_bound_row_cost = cost is not None or "max_cost" in settings.limits
+    if "max_cost" in batch.budget and not can_bound_row_cost:
         raise SetupError("A dollar budget with --temporal needs --max-cost, --price or a known -m.")
-    client, once = await connect(address), WorkflowIDReusePolicy.REJECT_DUPLICATE
-    start = partial(client.start_workflow, task_queue=queue, id_reuse_policy=once)
+    client = await connect(address)
 
-    async def one(name: str, given: dict[str, Any], share: dict[str, Any]) -> Outcome:
-        given = given | {
-            "checks": [*(check.name for check in settings.checks), *given.get("checks", [])],
-            "criteria": [*settings.criteria, *given.get("criteria", [])],
-            "kind": given.get("kind") or settings.kind,
-        }
-        context, derive = settings.stored | share, settings.derive_checks
-        job = {"format": FORMAT, "input": given, "context": context, "derive": derive}
-        if _too_large(job):
-            return failure(f"With its documents it is over {PAYLOAD_BYTES:,} bytes. Shorten it.")
-        try:
-            # The id names the row and its attempt, so a new client finds what an old one started.
-            with suppress(WorkflowAlreadyStartedError):
-                await start(RowWorkflow.run, job, id=name)
-            outcome: Outcome = await client.get_workflow_handle(name).result()
-        except WorkflowFailureError as error:
-            return failure(f"No worker could finish it: {error.cause.__cause__ or error.cause}")
-        except RPCError as error:
-            raise ReflectionError(f"Temporal failed: {error}. The same command goes on.") from None
-        return outcome
+    async def run_on_worker(attempt_id: str, row_input: dict[str, Any], share: Amounts) -> Outcome:
+        job = _build_job(settings, row_input, share)
+        return await _run_workflow(client, queue, attempt_id, job)
 
-    return await work_through(plan, output, one, cost, IN_FLIGHT, show)
+    concurrency = batch.concurrency or DEFAULT_ROWS_IN_FLIGHT
+    return await run_pending_rows(batch, output, run_on_worker, cost, concurrency, progress)
+
+
+def _build_job(settings: Settings, row_input: dict[str, Any], share: Amounts) -> Job:
+    """Pack a row together with the batch's settings, which the worker does not have."""
+    shared_specs = [check.spec for check in settings.checks]
+    job_input = row_input | {
+        "checks": [*shared_specs, *row_input.get("checks", [])],
+        "criteria": [*settings.criteria, *row_input.get("criteria", [])],
+        "kind": row_input.get("kind") or settings.kind,
+    }
+    return {
+        "format": FORMAT,
+        "input": job_input,
+        "context": settings.stored | share,
+        "derive": settings.derive_checks,
+    }
+
+
+async def _run_workflow(client: Client, queue: str, attempt_id: str, job: Job) -> Outcome:
+    """Start a job's workflow, unless an earlier client did, and wait for its outcome."""
+    if _is_too_large(job):
+        return build_failure(
+            f"With its documents it is over {MAX_PAYLOAD_BYTES:,} bytes. Shorten it."
+        )
+    try:
+        # The id names the row and its attempt, so a new client finds what an old one started.
+        with suppress(WorkflowAlreadyStartedError):
+            await client.start_workflow(
+                RowWorkflow.run,
+                job,
+                id=attempt_id,
+                task_queue=queue,
+                id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
+            )
+        outcome: Outcome = await client.get_workflow_handle(attempt_id).result()
+    except WorkflowFailureError as error:
+        return build_failure(f"No worker could finish it: {error.cause.__cause__ or error.cause}")
+    except RPCError as error:
+        raise ReflectionError(f"Temporal failed: {error}. The same command goes on.") from None
+    return outcome
 
 
 async def serve(
@@ -114,43 +141,68 @@ async def serve(
     documents: list[str],
     store: BaseStore | None,
 ) -> None:
-    """Take rows until cancelled. A row may tighten the worker's budgets, never loosen them."""
+    """Be a worker: run the rows on `queue` until cancelled, with `documents` added to each."""
     client = await connect(address)
     await Run(settings).load_models()
 
     @cache
-    def graph(derive: bool) -> Graph:
-        return assemble(
-            settings.with_overrides(derive_checks=derive or settings.derive_checks), store=store
-        )
+    def get_graph(*, derive_checks: bool) -> Graph:
+        return assemble(settings.with_overrides(derive_checks=derive_checks), store=store)
 
     @activity.defn(name=ACTIVITY)
-    async def run_row(job: dict[str, Any]) -> dict[str, Any]:
-        caps = {name: most for name, most in settings.limits.items() if name != "max_iters"}
-        context = job["context"] | {k: min(v, job["context"].get(k, v)) for k, v in caps.items()}
+    async def run_job(job: Job) -> Outcome:
+        context = _cap_budgets(job["context"], settings)
         try:
             require_format(job["format"], "The row")
-            settings.overrides(Context(**context))
+            settings.overrides(Context(**context))  # This refuses a model that is not allowed here.
         except SetupError as error:
-            return failure(str(error)) | {"fatal": True}
-        given = job["input"] | {"documents": [*documents, *job["input"]["documents"]]}
-        work = asyncio.create_task(solve(graph(bool(job["derive"])), given, context))
-        try:
-            while not (await asyncio.wait([work], timeout=HEARTBEAT_TIMEOUT.seconds / 5))[0]:
-                activity.heartbeat()
-        finally:
-            work.cancel()
-        outcome = work.result()
-        if _too_large(outcome):
-            message = f"Its result is over {PAYLOAD_BYTES:,} bytes. Run it without --temporal."
-            return failure(message) | {key: outcome[key] for key in ("iterations", *USAGE)}
-        return outcome
+            return build_failure(str(error)) | {"fatal": True}
+        row_input = job["input"] | {"documents": [*documents, *job["input"]["documents"]]}
+        graph = get_graph(derive_checks=bool(job["derive"]) or settings.derive_checks)
+        outcome = await _run_with_heartbeats(graph, row_input, context)
+        return _fit_into_payload(outcome)
 
     await Worker(
         client,
         task_queue=queue,
         workflows=[RowWorkflow],
-        activities=[run_row],
+        activities=[run_job],
         max_concurrent_activities=concurrency,
-        max_cached_workflows=0,  # no row stays bound to a worker that may die
+        max_cached_workflows=0,  # No row may stay bound to a worker, because that may die.
     ).run()
+
+
+def _cap_budgets(context: dict[str, Any], worker_settings: Settings) -> dict[str, Any]:
+    """Return a job's context within the worker's budgets, which a job may tighten but not loosen."""
+    capped = dict(context)
+    for name, worker_limit in worker_settings.limits.items():
+        if name != "max_iters":
+            capped[name] = min(worker_limit, context.get(name, worker_limit))
+    return capped
+
+
+async def _run_with_heartbeats(
+    graph: Graph, row_input: dict[str, Any], context: dict[str, Any]
+) -> Outcome:
+    """Run a row, and meanwhile keep telling Temporal that this worker is alive."""
+    task = asyncio.create_task(run_row(graph, row_input, context))
+    try:
+        while True:
+            done, _ = await asyncio.wait([task], timeout=HEARTBEAT_SECONDS)
+            if done:
+                return task.result()
+            activity.heartbeat()
+    finally:
+        task.cancel()
+
+
+def _fit_into_payload(outcome: Outcome) -> Outcome:
+    """Replace an outcome that is too large to send with a failure that keeps its usage."""
+    if not _is_too_large(outcome):
+        return outcome
+    message = f"Its result is over {MAX_PAYLOAD_BYTES:,} bytes. Run it without --temporal."
+    return build_failure(message) | {key: outcome[key] for key in ("iterations", *USAGE_COLUMNS)}
+
+
+def _is_too_large(payload: dict[str, Any]) -> bool:
+    return len(json.dumps(payload)) > MAX_PAYLOAD_BYTES

@@ -1,10 +1,9 @@
-"""`batch` and `worker`: many tasks."""
+"""`batch` runs a table of tasks, and `worker` runs its rows on other machines."""
 
 import importlib.util
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,45 +11,19 @@ import click
 
 from reflection_graph.cli import options, terminal
 from reflection_graph.cli.options import AMOUNT, FILE, option
+from reflection_graph.cli.progress_bar import progress_bar
 from reflection_graph.cli.signals import run_until_stopped
 from reflection_graph.errors import SetupError
 
 if TYPE_CHECKING:
-    from reflection_graph.batch.runner import Progress
+    from reflection_graph.batch.plan import Batch
+    from reflection_graph.batch.runner import Progress, Summary
 
-pace = options.together(
+scheduling_options = options.together(
     options.concurrency,
     option("--rate", type=AMOUNT, metavar="N", help="Model calls a minute at most."),
     option("--task-queue", default="reflection-graph", metavar="NAME", help="On Temporal."),
 )
-
-
-def _require_temporal() -> None:
-    if importlib.util.find_spec("temporalio") is None:
-        raise SetupError("This needs the `temporal` extra: pip install '.[temporal]'")
-
-
-@contextmanager
-def progress_bar() -> Iterator["Progress"]:
-    from rich import progress
-    from rich.console import Console
-
-    columns = [progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()]
-    with progress.Progress(
-        *columns,
-        "{task.description}",
-        console=Console(stderr=True),
-        disable=not sys.stderr.isatty(),
-        redirect_stdout=False,
-        speed_estimate_period=1800,
-    ) as bar:
-        task = bar.add_task("", total=None)
-
-        def show(done: int, total: int, dollars: float | None) -> None:
-            cost = "left" if dollars is None else f"left, ${dollars:.2f} so far"
-            bar.update(task, completed=done, total=total, description=cost)
-
-        yield show
 
 
 @click.command()
@@ -66,7 +39,7 @@ def progress_bar() -> Iterator["Progress"]:
 @options.count("--batch-max-tokens", help="Tokens for all rows together.")
 @option("--batch-max-cost", type=AMOUNT, metavar="USD", help="Dollars for all rows together.")
 @option("--temporal", metavar="HOST:PORT", help="Hand the rows to workers.")
-@pace
+@scheduling_options
 @options.loop
 @options.as_json
 def batch(
@@ -97,53 +70,85 @@ def batch(
       reflection-graph batch shop.xlsx -o texts.xlsx --template "Describe {name}" --check max-words=60
     """
     from reflection_graph.batch import estimate, local
-    from reflection_graph.batch.plan import Plan, open_rows
-    from reflection_graph.batch.runner import STATUSES
+    from reflection_graph.batch.plan import Batch, open_rows
 
-    rows = open_rows(file, template, document_template, sheet, loop["encoding"], loop)
-    settings = options.build_settings(loop, rate_limiter=local.limiter(rate))
-    budget = local.batch_budget(batch_max_calls, batch_max_tokens, batch_max_cost)
-    documents = options.read_documents(loop)
-    plan = Plan(file, settings, documents, budget, bool(redo), *rows, limit, concurrency)
+    table, templates = open_rows(
+        file,
+        task_template=template,
+        document_template=document_template,
+        sheet=sheet,
+        encoding=loop["encoding"],
+        options=loop,
+    )
+    work = Batch(
+        source=file,
+        table=table,
+        templates=templates,
+        settings=options.build_settings(loop, rate_limiter=local.build_rate_limiter(rate)),
+        budget=local.build_batch_limits(batch_max_calls, batch_max_tokens, batch_max_cost),
+        documents=options.read_documents(loop),
+        redo_unapproved=bool(redo),
+        row_limit=limit,
+        concurrency=concurrency,
+    )
     if dry_run:
-        at_once = concurrency or local.usual_concurrency(settings)
-        terminal.answer("\n".join(estimate.dry_run(plan, at_once)))
+        concurrency = concurrency or local.default_concurrency(work.settings)
+        terminal.answer("\n".join(estimate.describe_dry_run(work, concurrency)))
         return
     if output is None:
         raise SetupError("Name the output with -o FILE.")
     if temporal and loop["remember"]:
         raise SetupError("With --temporal, give --remember to `reflection-graph worker` instead.")
+
     began = time.monotonic()
     with options.lesson_store(loop["remember"]) as store, progress_bar() as progress:
         if temporal:
-            _require_temporal()
-            from reflection_graph.batch.temporal import submit
-
-            plan.settings = settings.with_overrides(
-                model=loop["model"]
-            )  # unless named, the worker's own
-            terminal.say(f"Rows go to the queue {task_queue!r}, and wait there for a worker.")
-            summary = run_until_stopped(submit(plan, output, temporal, task_queue, progress))
+            # Unless the user named a model, each worker uses its own, not this machine's default.
+            work = replace(work, settings=work.settings.with_overrides(model=loop["model"]))
+            summary = _run_on_workers(work, output, temporal, task_queue, progress)
         else:
-            summary = run_until_stopped(local.run_locally(plan, output, store, progress))
-    counts = ", ".join(f"{summary[s]} {s.replace('_', ' ')}" for s in STATUSES if summary[s])
+            summary = run_until_stopped(local.run_locally(work, output, store, progress))
+    _print_summary(summary, output, seconds=time.monotonic() - began)
+    if as_json:
+        terminal.answer_json(summary)
+    sys.exit(_choose_exit_code(summary))
+
+
+def _run_on_workers(
+    work: "Batch", output: Path, address: str, task_queue: str, progress: "Progress"
+) -> "Summary":
+    _require_temporal()
+    from reflection_graph.batch.temporal import submit
+
+    terminal.say(f"Rows go to the queue {task_queue!r}, and wait there for a worker.")
+    return run_until_stopped(submit(work, output, address, task_queue, progress))
+
+
+def _print_summary(summary: "Summary", output: Path, seconds: float) -> None:
+    from reflection_graph.batch.rows import STATUSES
+
     for error in summary["errors"]:
         terminal.say(error)
     if summary["out_of_budget"]:
         terminal.say("The batch's budget is spent. The same command goes on.")
+    counts = ", ".join(
+        f"{summary[status]} {status.replace('_', ' ')}" for status in STATUSES if summary[status]
+    )
     terminal.say(f"{summary['rows']} rows in {output}: {counts or 'nothing to do'}.")
-    seconds = time.monotonic() - began
     terminal.say(f"{summary['ran']} run now: {terminal.cost_line(summary)}, {seconds:.1f} s.")
-    if as_json:
-        terminal.answer_json(summary)
+
+
+def _choose_exit_code(summary: "Summary") -> int:
     if summary["failed"]:
-        sys.exit(terminal.ERROR)
-    sys.exit(terminal.NOT_DONE if summary["unapproved"] or summary["unfinished"] else terminal.DONE)
+        return terminal.ERROR
+    if summary["unapproved"] or summary["unfinished"]:
+        return terminal.NOT_DONE
+    return terminal.DONE
 
 
 @click.command()
 @option("--temporal", metavar="HOST:PORT", required=True, help="The Temporal server.")
-@pace
+@scheduling_options
 @options.loop
 def worker(
     temporal: str, concurrency: int | None, rate: float | None, task_queue: str, **loop: Any
@@ -155,11 +160,17 @@ def worker(
       reflection-graph worker --temporal localhost:7233 -m gpt-5.4-mini
     """
     _require_temporal()
-    from reflection_graph.batch.local import limiter, usual_concurrency
+    from reflection_graph.batch.local import build_rate_limiter, default_concurrency
     from reflection_graph.batch.temporal import serve
 
-    settings = options.build_settings(loop, rate_limiter=limiter(rate))
-    documents, at_once = options.read_documents(loop), concurrency or usual_concurrency(settings)
+    settings = options.build_settings(loop, rate_limiter=build_rate_limiter(rate))
+    documents = options.read_documents(loop)
+    concurrency = concurrency or default_concurrency(settings)
     terminal.say(f"Taking rows from the queue {task_queue!r} at {temporal}.")
     with options.lesson_store(loop["remember"]) as store:
-        run_until_stopped(serve(settings, temporal, task_queue, at_once, documents, store))
+        run_until_stopped(serve(settings, temporal, task_queue, concurrency, documents, store))
+
+
+def _require_temporal() -> None:
+    if importlib.util.find_spec("temporalio") is None:
+        raise SetupError("This needs the `temporal` extra: pip install '.[temporal]'")

@@ -2,7 +2,6 @@
 
 import itertools
 import sys
-from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -10,10 +9,12 @@ from typing import Any
 import click
 
 from reflection_graph.cli import options, terminal
-from reflection_graph.cli.batch import progress_bar
 from reflection_graph.cli.options import FILE, option
+from reflection_graph.cli.progress_bar import progress_bar
 from reflection_graph.cli.signals import run_until_stopped
 from reflection_graph.text import clip, counted, printable
+
+CRITIQUE_CHARS_SHOWN = 200
 
 
 @click.command()
@@ -39,63 +40,96 @@ def calibrate(
     Example:
       reflection-graph calibrate labelled.jsonl -m local --check grounded
     """
-    from reflection_graph.batch.local import usual_concurrency
+    from reflection_graph.batch.local import default_concurrency
     from reflection_graph.evaluation import calibration
     from reflection_graph.evaluation.cache import open_cache
 
-    settings, ended = options.build_settings(judge), itertools.count(1)
+    settings = options.build_settings(judge)
     rows = calibration.read_labelled(file, options.read_documents(judge), limit, judge["encoding"])
-    at_once = concurrency or usual_concurrency(settings)
+    concurrency = concurrency or default_concurrency(settings)
+    rows_done = itertools.count(1)
     with closing(open_cache(cache)) as db, progress_bar() as progress:
 
         def on_row(outcome: dict[str, Any]) -> None:
             if outcome["error"]:
                 terminal.say(outcome["error"])
-            progress(next(ended), len(rows), None)
+            progress(next(rows_done), len(rows), None)
 
         progress(0, len(rows), None)
-        outcomes = run_until_stopped(calibration.judge_all(rows, settings, db, at_once, on_row))
-    result = calibration.summarise(outcomes, settings.threshold)
+        outcomes = run_until_stopped(calibration.judge_all(rows, settings, db, concurrency, on_row))
+    summary = calibration.summarise(outcomes, settings.threshold)
     if as_json:
-        terminal.answer_json(result)
+        terminal.answer_json(summary)
     else:
-        terminal.answer(printable("\n".join(_lines(result))))
-    sys.exit(terminal.DONE if result["judged"] == len(rows) else terminal.ERROR)
+        terminal.answer(printable(_format_summary(summary)))
+    sys.exit(terminal.DONE if summary["judged"] == len(rows) else terminal.ERROR)
 
 
-def _percent(share: list[float] | None) -> str:
-    return f"{share[0]:.0%} ({share[1] * 100:.0f} to {share[2] * 100:.0f})" if share else "-"
+def _format_summary(summary: dict[str, Any]) -> str:
+    judged = summary["judged"]
+    left_out = len(summary["results"]) - judged
+    left_out_note = f"; {left_out} with an error left out" if left_out else ""
+    usage = summary["usage"]
+    lines = [
+        *_describe_mistakes(summary["results"]),
+        "",
+        *terminal.aligned(_build_accuracy_table(summary)),
+        "",
+        f"{counted(judged, 'row')} judged{left_out_note}. Intervals are 95%.",
+        f"{terminal.cost_line(usage)}, {usage['seconds']:.0f} s.",
+        _advise_on_threshold(summary["best"], summary["threshold"]),
+    ]
+    return "\n".join(lines)
 
 
-def _cells(figures: dict[str, Any]) -> list[str]:
-    errors = figures["wrong_approved"], figures["right_refused"]
-    shares = [f"{each['count']} of {each['of']}, {_percent(each['share'])}" for each in errors]
-    return [_percent(figures["balanced_accuracy"]), *shares]
+def _describe_mistakes(outcomes: list[dict[str, Any]]) -> list[str]:
+    """Return a line for each row on which the judge disagrees with the label."""
+    lines = []
+    for outcome in outcomes:
+        if outcome["error"] or outcome["approved"] == outcome["acceptable"]:
+            continue
+        if outcome["approved"]:
+            lines.append(f"{outcome['id']}: approved, though wrong")
+        else:
+            one_line = " ".join(outcome["critique"].removeprefix("- ").split())
+            reason = clip(one_line, CRITIQUE_CHARS_SHOWN)
+            lines.append(f"{outcome['id']}: refused, though right: {reason}")
+    return lines
 
 
-def _lines(result: dict[str, Any]) -> Iterator[str]:
-    for row in result["results"]:
-        if not row["error"] and row["approved"] != row["acceptable"]:
-            why = clip(" ".join(row["critique"].removeprefix("- ").split()), 200)
-            verdict = (
-                "approved, though wrong" if row["approved"] else f"refused, though right: {why}"
-            )
-            yield f"{row['id']}: {verdict}"
+def _build_accuracy_table(summary: dict[str, Any]) -> list[list[str]]:
+    """Return a header, a line for each set of rows, and a line for all rows."""
     table = [["", "Balanced accuracy", "Wrong drafts approved", "Right drafts refused"]]
-    table += [[name, *_cells(figures)] for name, figures in result["sets"].items()]
-    yield from ["", *terminal.aligned([*table, ["All", *_cells(result)]]), ""]
-    judged, usage, best = result["judged"], result["usage"], result["best"]
-    left_out = len(result["results"]) - judged
-    errors = f"; {left_out} with an error left out" if left_out else ""
-    yield f"{counted(judged, 'row')} judged{errors}. Intervals are 95%."
-    yield f"{terminal.cost_line(usage)}, {usage['seconds']:.0f} s."
+    for name, figures in [*summary["sets"].items(), ("All", summary)]:
+        accuracy = _format_share(figures["balanced_accuracy"])
+        wrong_approved = _format_error_rate(figures["wrong_approved"])
+        right_refused = _format_error_rate(figures["right_refused"])
+        table.append([name, accuracy, wrong_approved, right_refused])
+    return table
+
+
+def _advise_on_threshold(best: dict[str, Any] | None, current: float) -> str:
     if not best:
-        yield "A threshold needs a judge that gives probabilities, and both right and wrong drafts."
-    elif best["threshold"] == result["threshold"]:
-        yield f"No threshold does better on these rows than {result['threshold']:g}."
-    else:
-        balanced, wrong, _ = _cells(best)
-        yield (
-            f"--threshold {best['threshold']:g} would serve these rows best: about {balanced}, "
-            f"approving {wrong} of the wrong drafts. That is an estimate: run again with it."
+        return (
+            "A threshold needs a judge that gives probabilities, and both right and wrong drafts."
         )
+    if best["threshold"] == current:
+        return f"No threshold does better on these rows than {current:g}."
+    accuracy = _format_share(best["balanced_accuracy"])
+    wrong_approved = _format_error_rate(best["wrong_approved"])
+    return (
+        f"--threshold {best['threshold']:g} would serve these rows best: about {accuracy}, "
+        f"approving {wrong_approved} of the wrong drafts. That is an estimate: run again with it."
+    )
+
+
+def _format_error_rate(rate: dict[str, Any]) -> str:
+    return f"{rate['count']} of {rate['of']}, {_format_share(rate['share'])}"
+
+
+def _format_share(share_with_interval: list[float] | None) -> str:
+    """Format a share and the ends of its interval, as in "80% (65 to 90)"."""
+    if not share_with_interval:
+        return "-"
+    share, low, high = share_with_interval
+    return f"{share:.0%} ({low * 100:.0f} to {high * 100:.0f})"

@@ -9,19 +9,23 @@ from typing import Any
 import click
 
 from reflection_graph.cli import options, terminal
-from reflection_graph.cli.batch import progress_bar
 from reflection_graph.cli.options import FILE, option
+from reflection_graph.cli.progress_bar import progress_bar
 from reflection_graph.cli.signals import run_until_stopped
 from reflection_graph.errors import SetupError
 from reflection_graph.io.files import require_writable
 from reflection_graph.state import MAX_ITERS, MOST_ITERS
 
-USUAL, ESCALATING = "single,resample,plain,reflect", "single,cheap,strong,reflect"
+DEFAULT_ARMS = "single,resample,plain,reflect"
+ESCALATION_ARMS = "single,cheap,strong,reflect"
 
 
 @click.command("eval")
 @click.argument("file", type=FILE)
-@option("--arms", help=f"Default: {USUAL}; with --escalate-to, {ESCALATING}. Also: no-lessons.")
+@option(
+    "--arms",
+    help=f"Default: {DEFAULT_ARMS}; with --escalate-to, {ESCALATION_ARMS}. Also: no-lessons.",
+)
 @option("--trust-checks", is_flag=True, help="Let FILE name checks that read files or run code.")
 @option("--judge/--no-judge", default=None, help="Compare by model (default: if no hidden checks).")
 @options.count("--limit", help="Only the first N tasks.")
@@ -48,7 +52,7 @@ def evaluate(
     Example:
       reflection-graph eval tasks.jsonl --critic none --max-calls 5 --report eval.html
     """
-    from reflection_graph.batch.local import usual_concurrency
+    from reflection_graph.batch.local import default_concurrency
     from reflection_graph.evaluation import summary, trial
     from reflection_graph.evaluation.cache import open_cache
     from reflection_graph.evaluation.cases import read_cases
@@ -58,32 +62,48 @@ def evaluate(
         raise SetupError("eval scores each task by itself, so it does not take --remember.")
     if report:
         require_writable(report)
-    each, writers = 1 if loop["critic"] == "none" else 2, 2 if loop["escalate_to"] else 1
-    loop["max_calls"] = loop["max_calls"] or each * writers * (loop["max_iters"] or MAX_ITERS)
-    # With two writers, the first has to run out of drafts before the calls do.
-    drafts = loop["max_calls"] // (each * writers) if writers > 1 else loop["max_calls"]
-    loop["max_iters"] = loop["max_iters"] or min(max(drafts, 1), MOST_ITERS)
-    arms = arms or (ESCALATING if loop["escalate_to"] else USUAL)
+    _fill_in_equal_budget(loop)
+    if not arms:
+        arms = ESCALATION_ARMS if loop["escalate_to"] else DEFAULT_ARMS
+    arm_names = [arm.strip() for arm in arms.split(",")]
     settings = options.build_settings(loop)
     sandbox = settings.sandbox if trust_checks else None
     cases = read_cases(file, sandbox, options.read_documents(loop), limit, loop["encoding"])
-    names, ended = [arm.strip() for arm in arms.split(",")], itertools.count(1)
-    at_once = concurrency or usual_concurrency(settings)
+    concurrency = concurrency or default_concurrency(settings)
+
+    tasks_done = itertools.count(1)
     with closing(open_cache(cache)) as db, progress_bar() as progress:
 
         def on_task(rows: object) -> None:
-            progress(next(ended), len(cases), None)
+            progress(next(tasks_done), len(cases), None)
 
         progress(0, len(cases), None)
         rows = run_until_stopped(
-            trial.evaluate(cases, settings, db, names, at_once, judge, on_task)
+            trial.evaluate(cases, settings, db, arm_names, concurrency, judge, on_task)
         )
+
     result = summary.summarise(rows)
     if as_json:
         terminal.answer_json(result)
     else:
-        aligned = terminal.aligned(summary.table(result))
-        terminal.answer("\n".join([*aligned, "", *summary.notes(result), result["recommendation"]]))
+        table = terminal.aligned(summary.table(result))
+        terminal.answer("\n".join([*table, "", *summary.notes(result), result["recommendation"]]))
     if report:
         Report(result).save(report)
-    sys.exit(terminal.ERROR if all(row["error"] for row in rows) else terminal.DONE)
+    every_row_crashed = all(row["error"] for row in rows)
+    sys.exit(terminal.ERROR if every_row_crashed else terminal.DONE)
+
+
+def _fill_in_equal_budget(loop: dict[str, Any]) -> None:
+    """Set `max_calls` and `max_iters` where the user did not, so that every arm has the same calls."""
+    calls_per_draft = 1 if loop["critic"] == "none" else 2
+    writers = 2 if loop["escalate_to"] else 1
+    if not loop["max_calls"]:
+        drafts_per_writer = loop["max_iters"] or MAX_ITERS
+        loop["max_calls"] = calls_per_draft * writers * drafts_per_writer
+    if not loop["max_iters"]:
+        drafts_per_writer = loop["max_calls"]
+        if writers > 1:
+            # The first writer has to run out of drafts before the calls do.
+            drafts_per_writer //= calls_per_draft * writers
+        loop["max_iters"] = min(max(drafts_per_writer, 1), MOST_ITERS)

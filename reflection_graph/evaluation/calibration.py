@@ -1,4 +1,4 @@
-"""`calibrate`: the judge's verdicts on labelled drafts, and how far they can be trusted."""
+"""`calibrate`: judge labelled drafts, and measure how far the verdicts can be trusted."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -9,7 +9,7 @@ from sqlite3 import Connection
 from typing import Any, NamedTuple
 
 from reflection_graph import policy
-from reflection_graph.batch.inputs import fields_of, graph_input
+from reflection_graph.batch.inputs import graph_input, index_fields
 from reflection_graph.batch.templates import Templates
 from reflection_graph.errors import FATAL, ModelError, ReflectionError, SetupError
 from reflection_graph.evaluation.alone import judge_alone
@@ -21,155 +21,224 @@ from reflection_graph.run import Run
 from reflection_graph.settings import Settings
 from reflection_graph.state import FORMAT, Round, no_usage
 
-Outcome = dict[str, Any]
+# This holds a row's number, id, set and label, with the judge's verdict and usage, or an error.
+JudgedRow = dict[str, Any]
+MAX_CANDIDATE_THRESHOLDS = 300
+_TIE_DECIMALS = 9  # Accuracies that agree this far differ only by rounding.
 _LABELS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
-class Labelled(NamedTuple):
-    about: Outcome  # its row, id, set and label, or its error
-    given: dict[str, Any]
+class LabelledRow(NamedTuple):
+    about: dict[str, Any]  # the row's number, id, set and label, and its error if it is faulty
+    given: dict[str, Any]  # the graph's input
     draft: str
 
 
 def read_labelled(
     path: Path, documents: list[str], limit: int | None, encoding: str | None
-) -> list[Labelled]:
+) -> list[LabelledRow]:
+    """Read up to `limit` rows with a `draft` and `acceptable`. A faulty row carries its error."""
     table = open_table(path, ["draft", "acceptable"], encoding=encoding)
-    if not (rows := [_labelled(row, documents) for row in islice(table.rows(), limit)]):
+    rows = [_parse_labelled(row, documents) for row in islice(table.rows(), limit)]
+    if not rows:
         raise SetupError(f"{path} has no rows.")
     return rows
 
 
-def _labelled(row: Row, documents: list[str]) -> Labelled:
-    fields = fields_of(row)
-    draft, label = fields.get("draft"), _LABELS.get(str(fields.get("acceptable")).strip().lower())
-    name = fields.get("id", "")
-    about = {"row": row.number, "id": f"row {row.number}" if name == "" else name}
-    about |= {"set": str(fields.get("set", "")), "acceptable": label, "error": None}
+def _parse_labelled(row: Row, documents: list[str]) -> LabelledRow:
+    fields = index_fields(row)
+    draft = fields.get("draft")
+    label = _LABELS.get(str(fields.get("acceptable")).strip().lower())
+    row_id = fields.get("id", "")
+    about = {
+        "row": row.number,
+        "id": f"row {row.number}" if row_id == "" else row_id,
+        "set": str(fields.get("set", "")),
+        "acceptable": label,
+        "error": None,
+    }
     try:
-        validate(given := graph_input(row, Templates(), documents))
+        row_input = graph_input(row, Templates(), documents)
+        validate(row_input)
         if label is None:
             raise SetupError("`acceptable` must be true or false.")
         if not isinstance(draft, str):
             raise SetupError("`draft` must be the text to judge.")
     except SetupError as error:
-        return Labelled(about | {"error": f"Row {row.number}: {error}"}, {}, "")
-    return Labelled(about, given, draft)
+        return LabelledRow(about | {"error": f"Row {row.number}: {error}"}, {}, "")
+    return LabelledRow(about, row_input, draft)
 
 
-def _score(judged: Round) -> float | None:
-    """The highest threshold at which the draft passes, if probabilities decided."""
-    found = judged.get("judgements", [])
-    odds = [each["probability"] for each in found if each["probability"] is not None]
-    by_odds = {
-        each["by"] for each in found if not each["passed"] and each["probability"] is not None
-    }
-    other_faults = [check for check in policy.failed(judged) if check["name"] not in by_odds]
-    return min(odds) if odds and not other_faults else None
+async def judge_all(
+    rows: Sequence[LabelledRow],
+    settings: Settings,
+    db: Connection,
+    concurrency: int = 1,
+    on_row: Callable[[JudgedRow], None] = lambda judged_row: None,
+) -> list[JudgedRow]:
+    """Judge each row's draft, with `db` as the reply cache. Return the rows in the file's order."""
+    await Run(settings).load_models()
+    slots = asyncio.Semaphore(concurrency)
+
+    async def judge_in_slot(row: LabelledRow) -> JudgedRow:
+        async with slots:
+            judged_row = await _judge_row(row, settings, db)
+            on_row(judged_row)
+            return judged_row
+
+    judged_rows = await asyncio.gather(*map(judge_in_slot, _order_by_documents(rows)))
+    return sorted(judged_rows, key=lambda judged_row: judged_row["row"])
 
 
-async def _outcome(row: Labelled, settings: Settings, db: Connection) -> Outcome:
-    outcome: Outcome = row.about | {
+def _order_by_documents(rows: Sequence[LabelledRow]) -> list[LabelledRow]:
+    """Put rows with the same documents together, so that a server's cache reads those only once."""
+    groups: dict[tuple[str, ...], list[LabelledRow]] = {}
+    for row in rows:
+        documents = tuple(row.given.get("documents", ()))
+        groups.setdefault(documents, []).append(row)
+    return [row for group in groups.values() for row in group]
+
+
+async def _judge_row(row: LabelledRow, settings: Settings, db: Connection) -> JudgedRow:
+    """Judge one draft. An error is recorded in the row, unless every other row would meet it too."""
+    judged_row: JudgedRow = {
+        **row.about,
         "approved": False,
         "score": None,
         "critique": "",
         "judgements": [],
     }
-    if outcome["error"]:
-        return outcome | {"usage": no_usage()}
-    own, models = await with_cache(settings, db)
-    run = Run(own)
+    if judged_row["error"]:
+        return judged_row | {"usage": no_usage()}
+    cached_settings, cached_models = await with_cache(settings, db)
+    run = Run(cached_settings)
     try:
-        judged = await judge_alone(row.given, row.draft, run)
-        outcome |= {"approved": judged["approved"], "score": _score(judged)}
-        outcome |= {"critique": judged["critique"], "judgements": judged["judgements"]}
+        round_ = await judge_alone(row.given, row.draft, run)
+        judged_row["approved"] = round_["approved"]
+        judged_row["score"] = _score(round_)
+        judged_row["critique"] = round_["critique"]
+        judged_row["judgements"] = round_["judgements"]
     except ReflectionError as error:
         if isinstance(error, ModelError) and error.cause in FATAL:
             raise
-        outcome["error"] = f"Row {outcome['row']}: {error}"
-    seconds = run.usage["seconds"] + sum(model.seconds_saved for model in models)
-    return outcome | {"usage": run.usage | {"seconds": round(seconds, 2)}}
+        judged_row["error"] = f"Row {judged_row['row']}: {error}"
+    # A cached reply counts with the time that it first took.
+    seconds = run.usage["seconds"] + sum(model.seconds_saved for model in cached_models)
+    return judged_row | {"usage": run.usage | {"seconds": round(seconds, 2)}}
 
 
-async def judge_all(
-    rows: Sequence[Labelled],
-    settings: Settings,
-    db: Connection,
-    concurrency: int = 1,
-    on_row: Callable[[Outcome], None] = lambda outcome: None,
-) -> list[Outcome]:
-    """Rows with the same documents run together, so that a server's cache reads those once."""
-    await Run(settings).load_models()
-    slots, groups = asyncio.Semaphore(concurrency), dict[tuple[str, ...], list[Labelled]]()
-    for row in rows:
-        groups.setdefault(tuple(row.given.get("documents", ())), []).append(row)
+def _score(round_: Round) -> float | None:
+    """Return the highest threshold at which the draft passes, or None if no threshold decides."""
+    probabilities = []
+    has_improbable_claim = False
+    for judgement in round_.get("judgements", []):
+        if judgement["probability"] is None:
+            continue
+        probabilities.append(judgement["probability"])
+        if judgement["by"] == "grounded" and not judgement["passed"]:
+            has_improbable_claim = True
 
-    async def one(row: Labelled) -> Outcome:
-        async with slots:
-            on_row(outcome := await _outcome(row, settings, db))
-            return outcome
-
-    outcomes = await asyncio.gather(*(one(row) for group in groups.values() for row in group))
-    return sorted(outcomes, key=lambda outcome: outcome["row"])
+    for check in policy.failed(round_):
+        depends_on_threshold = check.get("per_claim") and has_improbable_claim
+        if not depends_on_threshold:
+            return None
+    return min(probabilities, default=None)
 
 
-def _share(hits: int, total: int) -> dict[str, Any]:
-    return {"count": hits, "of": total, "share": wilson(hits, total) if total else None}
-
-
-def figures(verdicts: Sequence[tuple[bool, bool]]) -> dict[str, Any]:
-    """From pairs of label and verdict. Each share comes with the ends of its 95% interval."""
-    right = [approved for acceptable, approved in verdicts if acceptable]
-    wrong = [approved for acceptable, approved in verdicts if not acceptable]
-    errors = _share(sum(wrong), len(wrong)), _share(right.count(False), len(right))
-    balanced = None
-    if right and wrong:  # Newcombe's way to join two Wilson intervals
-        (a, a_low, a_high), (b, b_low, b_high) = (error["share"] for error in errors)
-        mean = 1 - (a + b) / 2
-        below, above = hypot(a_high - a, b_high - b) / 2, hypot(a - a_low, b - b_low) / 2
-        balanced = [mean, mean - below, mean + above]
-    return {"balanced_accuracy": balanced, "wrong_approved": errors[0], "right_refused": errors[1]}
-
-
-def best_threshold(outcomes: Sequence[Outcome], current: float) -> dict[str, Any] | None:
-    """The one with the best balanced accuracy on these rows; of equals, the nearest to `current`."""
-    scores = sorted({outcome["score"] for outcome in outcomes} - {None})
-    if not scores or len({outcome["acceptable"] for outcome in outcomes}) < 2:
-        return None
-    # Some hundred, so that the time stays linear in the rows.
-    between = [(low + high) / 2 for low, high in pairwise(scores)][:: len(scores) // 300 + 1]
-    choices = [current, *(x for middle in between if 0 < (x := float(f"{middle:.3g}")) < 1)]
-
-    def at(threshold: float) -> dict[str, Any]:
-        verdicts = [
-            (x["acceptable"], x["approved"] if x["score"] is None else x["score"] >= threshold)
-            for x in outcomes
-        ]
-        return {"threshold": threshold, **figures(verdicts)}
-
-    nearest_first = sorted(choices, key=lambda threshold: abs(threshold - current))
-    return max(map(at, nearest_first), key=lambda found: round(found["balanced_accuracy"][0], 9))
-
-
-def summarise(outcomes: Sequence[Outcome], threshold: float) -> dict[str, Any]:
-    """A row with an error counts in no figure."""
-    judged = [outcome for outcome in outcomes if not outcome["error"]]
-
-    def of(rows: Sequence[Outcome]) -> dict[str, Any]:
-        return figures([(row["acceptable"], row["approved"]) for row in rows])
-
-    spent = [outcome["usage"] for outcome in outcomes]
-    usage = {key: sum(each[key] or 0 for each in spent) for key in no_usage()}
-    priced = all(each["cost_usd"] is not None for each in spent)
-    usage |= {"estimated": bool(usage["estimated"])} | ({} if priced else {"cost_usd": None})
-    sets = sorted({outcome["set"] for outcome in judged} - {""})
+def summarise(rows: Sequence[JudgedRow], threshold: float) -> dict[str, Any]:
+    """Measure the judge on all rows and on each set. A row with an error counts only in usage."""
+    judged = [row for row in rows if not row["error"]]
+    figures_by_set = {}
+    for name in sorted({row["set"] for row in judged if row["set"]}):
+        figures_by_set[name] = _measure([row for row in judged if row["set"] == name])
     return {
         "format": FORMAT,
         "judged": len(judged),
-        **of(judged),
-        "sets": {name: of([row for row in judged if row["set"] == name]) for name in sets},
+        **_measure(judged),
+        "sets": figures_by_set,
         "threshold": threshold,
         "best": best_threshold(judged, threshold),
-        "usage": usage,
-        "results": list(outcomes),
+        "usage": _add_up_usage([row["usage"] for row in rows]),
+        "results": list(rows),
     }
+
+
+def _measure(rows: Sequence[JudgedRow]) -> dict[str, Any]:
+    return figures([(row["acceptable"], row["approved"]) for row in rows])
+
+
+def _add_up_usage(usages: list[dict[str, Any]]) -> dict[str, Any]:
+    total: dict[str, Any] = {key: sum(usage[key] or 0 for usage in usages) for key in no_usage()}
+    total["estimated"] = any(usage["estimated"] for usage in usages)
+    if any(usage["cost_usd"] is None for usage in usages):
+        total["cost_usd"] = None
+    return total
+
+
+def figures(verdicts: Sequence[tuple[bool, bool]]) -> dict[str, Any]:
+    """Return the balanced accuracy and both error rates for pairs of (acceptable, approved).
+
+    Each share comes with the ends of its 95% interval.
+    """
+    on_right_drafts = [approved for acceptable, approved in verdicts if acceptable]
+    on_wrong_drafts = [approved for acceptable, approved in verdicts if not acceptable]
+    wrong_approved = _error_rate(on_wrong_drafts.count(True), len(on_wrong_drafts))
+    right_refused = _error_rate(on_right_drafts.count(False), len(on_right_drafts))
+    balanced_accuracy = None
+    if on_right_drafts and on_wrong_drafts:
+        balanced_accuracy = _balanced_accuracy(wrong_approved["share"], right_refused["share"])
+    return {
+        "balanced_accuracy": balanced_accuracy,
+        "wrong_approved": wrong_approved,
+        "right_refused": right_refused,
+    }
+
+
+def _error_rate(errors: int, total: int) -> dict[str, Any]:
+    return {"count": errors, "of": total, "share": wilson(errors, total) if total else None}
+
+
+def _balanced_accuracy(wrong_approved: list[float], right_refused: list[float]) -> list[float]:
+    """Return 1 minus the mean of two error rates, and an interval by Newcombe's method."""
+    approved, approved_low, approved_high = wrong_approved
+    refused, refused_low, refused_high = right_refused
+    accuracy = 1 - (approved + refused) / 2
+    margin_below = hypot(approved_high - approved, refused_high - refused) / 2
+    margin_above = hypot(approved - approved_low, refused - refused_low) / 2
+    return [accuracy, accuracy - margin_below, accuracy + margin_above]
+
+
+def best_threshold(rows: Sequence[JudgedRow], current: float) -> dict[str, Any] | None:
+    """Return the threshold with the best balanced accuracy on these rows, and its figures.
+
+    Of equally good ones, the nearest to `current` wins. The result is None unless some rows have a
+    score, and there are both right and wrong drafts.
+    """
+    scores = sorted({row["score"] for row in rows if row["score"] is not None})
+    labels = {row["acceptable"] for row in rows}
+    if not scores or len(labels) < 2:
+        return None
+    thresholds = [current, *_propose_thresholds(scores)]
+    thresholds.sort(key=lambda threshold: abs(threshold - current))
+    candidates = [_measure_at_threshold(rows, threshold) for threshold in thresholds]
+    return max(
+        candidates, key=lambda candidate: round(candidate["balanced_accuracy"][0], _TIE_DECIMALS)
+    )
+
+
+def _propose_thresholds(sorted_scores: list[float]) -> list[float]:
+    """Return thresholds midway between neighbouring scores, to three significant digits."""
+    midpoints = [(low + high) / 2 for low, high in pairwise(sorted_scores)]
+    # Each one is tried on every row, so their number is bounded to keep the time linear.
+    step = len(sorted_scores) // MAX_CANDIDATE_THRESHOLDS + 1
+    thresholds = [float(f"{midpoint:.3g}") for midpoint in midpoints[::step]]
+    return [threshold for threshold in thresholds if 0 < threshold < 1]
+
+
+def _measure_at_threshold(rows: Sequence[JudgedRow], threshold: float) -> dict[str, Any]:
+    """Return the figures that a threshold would give. A row without a score keeps its verdict."""
+    verdicts = []
+    for row in rows:
+        approved = row["approved"] if row["score"] is None else row["score"] >= threshold
+        verdicts.append((row["acceptable"], approved))
+    return {"threshold": threshold, **figures(verdicts)}

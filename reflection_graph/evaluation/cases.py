@@ -3,13 +3,13 @@
 from contextlib import chdir
 from pathlib import Path
 
-from reflection_graph.batch.inputs import check_specs, fields_of, graph_input
+from reflection_graph.batch.inputs import graph_input, index_fields, read_check_specs
 from reflection_graph.batch.templates import Templates
 from reflection_graph.checks import build_checks, is_trusted
 from reflection_graph.errors import SetupError
 from reflection_graph.evaluation.trial import Case
 from reflection_graph.io.sql.passwords import without_password
-from reflection_graph.io.tables import open_table
+from reflection_graph.io.tables import Row, open_table
 from reflection_graph.nodes.start import validate
 from reflection_graph.sandbox.scratch import Sandbox
 
@@ -21,31 +21,46 @@ def read_cases(
     limit: int | None,
     encoding: str | None,
 ) -> list[Case]:
-    """Without a `sandbox`, a trusted check refuses the file. Its paths start at the file."""
+    """Read up to `limit` cases, each with a distinct id. A faulty row becomes a case with an error.
+
+    Without a `sandbox`, the whole file is refused if one of its checks reads files or runs code.
+    """
     cases: dict[str, Case] = {}
     for row in open_table(path, ["task"], encoding=encoding).rows():
         if len(cases) == limit:
             break
-        fields = fields_of(row)
-        name = str(fields.get("id", "")) or f"row {row.number}"
-        name = f"{name} (row {row.number})" if name in cases else name
+        case_id = str(index_fields(row).get("id", "")) or f"row {row.number}"
+        if case_id in cases:
+            case_id = f"{case_id} (row {row.number})"
         try:
-            given = graph_input(row, Templates(), documents)
-            specs = given.pop("checks", []), check_specs(fields, "hidden_checks")
-            validate(given)
-            trusted = [spec for part in specs for spec in part if is_trusted(spec)]
-            if trusted and sandbox is None:
-                raise PermissionError(without_password(trusted[0]))
-            with chdir(path.parent):
-                visible, hidden = (build_checks(part, sandbox) for part in specs)
-            cases[name] = Case(name, given, visible, hidden)
+            cases[case_id] = _build_case(case_id, row, path.parent, sandbox, documents)
         except SetupError as error:
-            cases[name] = Case(name, {}, error=f"Row {row.number}: {error}")
-        except PermissionError as spec:
+            cases[case_id] = Case(case_id, {}, error=f"Row {row.number}: {error}")
+        except PermissionError as refused_check:
             raise SetupError(
-                f"Row {row.number} of {path} has the check {spec}, which reads files or runs code. "
-                "If you trust the file, pass --trust-checks."
+                f"Row {row.number} of {path} has the check {refused_check}, which reads files or "
+                "runs code. If you trust the file, pass --trust-checks."
             ) from None
     if not cases:
         raise SetupError(f"{path} has no tasks.")
     return list(cases.values())
+
+
+def _build_case(
+    case_id: str, row: Row, folder: Path, sandbox: Sandbox | None, documents: list[str]
+) -> Case:
+    """Build a row's case. The paths in its checks are relative to `folder`.
+
+    A check that needs the missing `sandbox` raises PermissionError, with its spec as the message.
+    """
+    row_input = graph_input(row, Templates(), documents)
+    visible_specs = row_input.pop("checks", [])
+    hidden_specs = read_check_specs(index_fields(row), "hidden_checks")
+    validate(row_input)
+    for spec in [*visible_specs, *hidden_specs]:
+        if is_trusted(spec) and sandbox is None:
+            raise PermissionError(without_password(spec))
+    with chdir(folder):
+        visible_checks = build_checks(visible_specs, sandbox)
+        hidden_checks = build_checks(hidden_specs, sandbox)
+    return Case(case_id, row_input, visible_checks, hidden_checks)

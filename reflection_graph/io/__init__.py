@@ -1,1 +1,1 @@
-"""The files that users bring and keep."""
+"""Read and write the files that users bring and keep."""

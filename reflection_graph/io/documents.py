@@ -5,61 +5,74 @@ import zipfile
 from pathlib import Path
 
 from reflection_graph.errors import SetupError
-from reflection_graph.io.files import SAVE, decode, read_text
+from reflection_graph.io.files import SAVE_AS_UTF8, decode, read_text
 from reflection_graph.io.html import page_text
 
 PLAIN = (".md", ".markdown", ".txt", ".rst")
 RICH = (".html", ".htm", ".pdf", ".docx")
-MAX_FILE_BYTES = 50 << 20
-MAX_UNPACKED_BYTES = 200 << 20
+MEGABYTE = 1 << 20
+MAX_FILE_MB = 50
+MAX_UNPACKED_MB = 200
 
 
-def require_small_archive(path: Path) -> None:
+def read_document(path: Path, encoding: str | None = None, advice: str = SAVE_AS_UTF8) -> str:
+    """Return the text of an HTML, PDF or Word file. Any other file is read as plain text.
+
+    `advice` ends any message about the file's encoding.
+    """
+    if path.suffix.lower() not in RICH:
+        return read_text(path, encoding, advice)
+    try:
+        if path.stat().st_size > MAX_FILE_MB * MEGABYTE:
+            raise SetupError(f"{path} is over {MAX_FILE_MB} MB. Split it up.")
+        text = _read_rich(path, encoding, advice)
+    except SetupError:
+        raise
+    except ImportError:
+        raise SetupError(f"{path} needs an extra: pip install '.[documents]'") from None
+    except Exception as error:  # Each parser has its own errors for a damaged file.
+        raise SetupError(f"Cannot read {path}: {error!s:.100}. Export it again.") from None
+    if not text.strip():
+        raise SetupError(f"{path} holds no text. If it is a scan, run OCR on it first.")
+    return text
+
+
+def require_safe_archive(path: Path) -> None:
+    """Refuse a zip archive, such as a DOCX or XLSX file, that is damaged or too large to unpack."""
     try:
         with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
+            unpacked_bytes = sum(member.file_size for member in archive.infolist())
     except zipfile.BadZipFile:
         raise SetupError(f"{path} is damaged or locked by a password. Save it again.") from None
-    if size > MAX_UNPACKED_BYTES:
-        raise SetupError(f"{path} unpacks to over {MAX_UNPACKED_BYTES >> 20} MB. Split it up.")
+    if unpacked_bytes > MAX_UNPACKED_MB * MEGABYTE:
+        raise SetupError(f"{path} unpacks to over {MAX_UNPACKED_MB} MB. Split it up.")
 
 
-def _from_pdf(path: Path) -> str:
+def _read_rich(path: Path, encoding: str | None, advice: str) -> str:
+    suffix = path.suffix.lower()
+    if suffix == ".pdf":
+        return _read_pdf(path)
+    if suffix == ".docx":
+        return _read_docx(path)
+    html = decode(path.read_bytes(), str(path), encoding, advice)
+    return page_text(html)
+
+
+def _read_pdf(path: Path) -> str:
     from pypdf import PdfReader
 
     logging.getLogger("pypdf").setLevel(logging.ERROR)
     reader = PdfReader(path)
+    # A PDF that only restricts printing or copying opens with the empty password.
     if reader.is_encrypted and not reader.decrypt(""):
         raise SetupError(f"{path} is locked by a password. Save a copy without one.")
     return "\n\n".join(page.extract_text() for page in reader.pages)
 
 
-def _from_rich(path: Path, encoding: str | None, fix: str) -> str:
-    if path.suffix.lower() == ".pdf":
-        return _from_pdf(path)
-    if path.suffix.lower() == ".docx":
-        import mammoth
+def _read_docx(path: Path) -> str:
+    import mammoth
 
-        require_small_archive(path)
-        without_images = mammoth.images.img_element(lambda image: {})
-        converted = mammoth.convert_to_html(path, convert_image=without_images)
-        return page_text(converted.value)
-    return page_text(decode(path.read_bytes(), str(path), encoding, fix))
-
-
-def read_document(path: Path, encoding: str | None = None, fix: str = SAVE) -> str:
-    if path.suffix.lower() not in RICH:
-        return read_text(path, encoding, fix)
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise SetupError(f"{path} is over {MAX_FILE_BYTES >> 20} MB. Split it up.")
-        content = _from_rich(path, encoding, fix)
-    except SetupError:
-        raise
-    except ImportError:
-        raise SetupError(f"{path} needs an extra: pip install '.[documents]'") from None
-    except Exception as error:  # each parser has its own errors for a damaged file
-        raise SetupError(f"Cannot read {path}: {error!s:.100}. Export it again.") from None
-    if not content.strip():
-        raise SetupError(f"{path} holds no text. If it is a scan, run OCR on it first.")
-    return content
+    require_safe_archive(path)
+    without_images = mammoth.images.img_element(lambda image: {})
+    html = mammoth.convert_to_html(path, convert_image=without_images).value
+    return page_text(html)

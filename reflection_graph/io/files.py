@@ -1,4 +1,4 @@
-"""Reading text as people save it, and writing files that are never half there."""
+"""Read text in whatever encoding people saved it, and write files atomically."""
 
 import logging
 import os
@@ -6,7 +6,6 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from itertools import chain, count
 from pathlib import Path
 from typing import BinaryIO, Literal
 
@@ -18,69 +17,26 @@ from reflection_graph.errors import SetupError
 from reflection_graph.state import MAX_CHARS, require_size
 
 logger = logging.getLogger("reflection_graph")
-MAX_BYTES = 4 * MAX_CHARS
-# What to advise on a file's encoding. --encoding is for a command's own input: a folder of sources
-# and the files of checks come from many hands, so no one name can hold for them.
-SAVE = "save it as UTF-8."
+BOM = "\ufeff"
+MAX_BYTES_PER_CHAR = 4
+MAX_BYTES = MAX_BYTES_PER_CHAR * MAX_CHARS
+# A message about a file's encoding ends with one of these. --encoding applies only to a command's
+# own input: sources and the files of checks have many authors, so no one encoding holds for them.
+SAVE_AS_UTF8 = "save it as UTF-8."
 SAVE_OR_NAME = "save it as UTF-8, or name its encoding with --encoding."
 
 
 def home(part: Literal["data", "cache"]) -> Path:
-    """Where state lives: REFLECTION_GRAPH_HOME, or the platform's folders."""
-    if chosen := os.environ.get("REFLECTION_GRAPH_HOME"):
-        return Path(chosen).expanduser() / part
-    find = platformdirs.user_data_path if part == "data" else platformdirs.user_cache_path
-    return find("reflection-graph", appauthor=False)
-
-
-def encoding_of(data: bytes, name: str, fix: str) -> str:
-    era = chardet.EncodingEra.MODERN_WEB
-    # chardet's superset of ASCII is Windows-1252, but an ASCII file is a UTF-8 file.
-    widen = not data.isascii()
-    found = chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1, prefer_superset=widen)
-    encoding = found["encoding"] or "utf-8"
-    if not data.isascii() and not encoding.lower().startswith("utf"):
-        logger.warning("%s was read as %s. If that is wrong, %s", name, encoding, fix)
-    return encoding
-
-
-def decode(data: bytes, name: str, encoding: str | None = None, fix: str = SAVE) -> str:
-    encoding = encoding or encoding_of(data, name, fix)
-    try:
-        text = data.decode(encoding).removeprefix("\ufeff")
-    except UnicodeError:
-        raise SetupError(f"{name} is not text in {encoding}: {fix}") from None
-    return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def bytes_from(file: BinaryIO, name: str) -> bytes:
-    if len(data := file.read(MAX_BYTES + 1)) > MAX_BYTES:
-        raise SetupError(f"{name} is over the limit of {MAX_CHARS:,} characters. Split it up.")
-    return data
-
-
-def text_from(file: BinaryIO, name: str, encoding: str | None = None, fix: str = SAVE) -> str:
-    text = decode(bytes_from(file, name), name, encoding, fix)
-    require_size(name, len(text))
-    if not text.strip():
-        logger.warning("%s is empty.", name)
-    return text
-
-
-@contextmanager
-def reading(path: str | Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise SetupError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-
-
-def read_text(path: str | Path, encoding: str | None = None, fix: str = SAVE) -> str:
-    with reading(path), Path(path).open("rb") as file:
-        return text_from(file, str(path), encoding, fix)
+    """Return the folder for stored data or caches: in REFLECTION_GRAPH_HOME, or the platform's."""
+    if folder := os.environ.get("REFLECTION_GRAPH_HOME"):
+        return Path(folder).expanduser() / part
+    if part == "data":
+        return platformdirs.user_data_path("reflection-graph", appauthor=False)
+    return platformdirs.user_cache_path("reflection-graph", appauthor=False)
 
 
 def known_encoding(name: str | None) -> str | None:
+    """Return `name` unchanged, or raise SetupError if Python has no such text encoding."""
     try:
         " ".encode(name or "utf-8")
     except LookupError:
@@ -88,17 +44,84 @@ def known_encoding(name: str | None) -> str | None:
     return name
 
 
-def held(lock: Path, doing: str) -> AbstractContextManager[object]:
-    """A lock for a `with` block, unless another process has it."""
+def detect_encoding(data: bytes, name: str, advice: str) -> str:
+    """Guess the encoding of the file `name`. A legacy encoding may be wrong, so it is logged."""
+    is_ascii = data.isascii()
+    detection = chardet.detect(
+        data,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        max_bytes=len(data) + 1,
+        # chardet's superset of ASCII is Windows-1252, but an ASCII file is a UTF-8 file.
+        prefer_superset=not is_ascii,
+    )
+    encoding = detection["encoding"] or "utf-8"
+    if not is_ascii and not encoding.lower().startswith("utf"):
+        logger.warning("%s was read as %s. If that is wrong, %s", name, encoding, advice)
+    return encoding
+
+
+def decode(data: bytes, name: str, encoding: str | None = None, advice: str = SAVE_AS_UTF8) -> str:
+    """Return the text of the file `name`, with Unix line endings and without a BOM or NULs.
+
+    The encoding is detected unless it is given. `advice` ends any message about it.
+    """
+    encoding = encoding or detect_encoding(data, name, advice)
+    try:
+        text = data.decode(encoding).removeprefix(BOM)
+    except UnicodeError:
+        raise SetupError(f"{name} is not text in {encoding}: {advice}") from None
+    return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_within_limit(file: BinaryIO, name: str) -> bytes:
+    """Read a whole file, but refuse one with more bytes than the longest allowed text can have."""
+    data = file.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise SetupError(f"{name} is over the limit of {MAX_CHARS:,} characters. Split it up.")
+    return data
+
+
+def text_from(
+    file: BinaryIO, name: str, encoding: str | None = None, advice: str = SAVE_AS_UTF8
+) -> str:
+    """Read and decode an open file. Refuse text that is too long, and warn if there is none."""
+    text = decode(read_within_limit(file, name), name, encoding, advice)
+    require_size(name, len(text))
+    if not text.strip():
+        logger.warning("%s is empty.", name)
+    return text
+
+
+@contextmanager
+def explaining_read_errors(path: str | Path) -> Iterator[None]:
+    """Turn an OSError in the block into a SetupError that names `path`."""
+    try:
+        yield
+    except OSError as error:
+        raise SetupError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def read_text(path: str | Path, encoding: str | None = None, advice: str = SAVE_AS_UTF8) -> str:
+    """Read a text file, or raise SetupError if it is unreadable, not text or too long."""
+    with explaining_read_errors(path), Path(path).open("rb") as file:
+        return text_from(file, str(path), encoding, advice)
+
+
+def held(lock: Path, activity: str) -> AbstractContextManager[object]:
+    """Take a lock file for a `with` block, or raise SetupError if another process has it.
+
+    `activity` completes the message "Another process is ...".
+    """
     try:
         return FileLock(lock, thread_local=False).acquire(timeout=0)
     except Timeout:
-        raise SetupError(f"Another process is {doing}. Wait for it.") from None
+        raise SetupError(f"Another process is {activity}. Wait for it.") from None
 
 
 def require_writable(path: Path) -> None:
-    """Refuse an output path now, rather than after the work is paid for."""
-    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+    """Refuse an output path that cannot be written, before any work is paid for."""
+    file_or_folder = path if path.exists() else path.parent
+    if path.is_dir() or not os.access(file_or_folder, os.W_OK):
         raise SetupError(f"Cannot write {path}. Name a file in an existing, writable folder.")
 
 
@@ -119,16 +142,20 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def back_up(path: Path) -> Path:
-    """Copy a file to a free name beside it: NAME.bak, NAME.2.bak and so on."""
-    names = chain([f"{path}.bak"], (f"{path}.{number}.bak" for number in count(2)))
-    copy = Path(next(name for name in names if not os.path.lexists(name)))
-    with replacing(copy) as partial:
+    """Copy a file to the first free name of NAME.bak, NAME.2.bak and so on, and return that."""
+    backup = Path(f"{path}.bak")
+    number = 1
+    while os.path.lexists(backup):
+        number += 1
+        backup = Path(f"{path}.{number}.bak")
+    with replacing(backup) as partial:
         shutil.copy2(path, partial)
-    return copy
+    return backup
 
 
 def write_text(path: Path, text: str) -> None:
-    if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+    """Write text as UTF-8, and atomically where that is possible."""
+    if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
         path.write_text(text, encoding="utf-8", errors="replace")
         return
     with replacing(path) as partial:

@@ -1,4 +1,4 @@
-"""A text file that is changed where it lies, and keeps its encoding, line ends and permissions."""
+"""A text file that is edited in place, and keeps its encoding, line endings and permissions."""
 
 import codecs
 import difflib
@@ -6,90 +6,144 @@ import os
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import regex
 from rapidfuzz.distance import Levenshtein
 
 from reflection_graph.errors import ReflectionError, SetupError
-from reflection_graph.io.files import SAVE_OR_NAME, bytes_from, encoding_of, reading, replacing
+from reflection_graph.io.files import (
+    BOM,
+    SAVE_OR_NAME,
+    detect_encoding,
+    explaining_read_errors,
+    read_within_limit,
+    replacing,
+)
 from reflection_graph.state import require_size
 from reflection_graph.text import whole_lines
 
-BOM = "\ufeff"
+# This matches a line and its ending: "a\r\nb" gives ("a", "\r\n") and ("b", "").
 _LINE = regex.compile(r"([^\r\n]*+)(\r\n?|\n|\Z(?<=[^\r\n]))")
-# Python's codecs of these names would write this machine's byte order, and not the file's.
-_ORDERS = {"utf-16": ["utf-16-le", "utf-16-be"], "utf-32": ["utf-32-le", "utf-32-be"]}
-_ORDERS |= {"utf-8-sig": ["utf-8"], "ascii": ["utf-8"]}
+_CODECS_TO_TRY = {
+    # Python's codecs of these two names would write this machine's byte order, not the file's.
+    "utf-16": ["utf-16-le", "utf-16-be"],
+    "utf-32": ["utf-32-le", "utf-32-be"],
+    "utf-8-sig": ["utf-8"],
+    "ascii": ["utf-8"],
+}
 
 
 class NotWritten(ReflectionError):
-    """The file is as it was."""
+    """The draft could not be written, and the file was left untouched."""
+
+
+class _Line(NamedTuple):
+    text: str
+    ending: str  # empty for a last line without one
+
+
+class _Decoded(NamedTuple):
+    encoding: str
+    text: str
 
 
 class TextFile:
+    """A file as it was when it was read. Its `text` has Unix line endings and no BOM."""
+
     def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.path = path
         if path.exists() and not path.is_file():
             raise SetupError(f"{path} is not a file. Name the files in it, as in {path}/*.md.")
-        with reading(path), path.open("rb") as file:
-            self._data = bytes_from(file, str(path))
-        self.encoding, text = self._decoded(
-            encoding or encoding_of(self._data, str(path), SAVE_OR_NAME)
-        )
-        require_size(str(path), len(text))
-        self._mark = BOM if text.startswith(BOM) else ""
-        self._lines: list[tuple[str, str]] = _LINE.findall(text.removeprefix(BOM))
-        self.text = "".join(line + (end and "\n") for line, end in self._lines)
-
-    def _decoded(self, named: str) -> tuple[str, str]:
-        name = codecs.lookup(named).name
-        readings = []
-        for encoding in _ORDERS.get(name, [name]):
-            with suppress(UnicodeError):
-                text = self._data.decode(encoding)
-                if "\0" not in text and text.encode(encoding) == self._data:
-                    readings.append((encoding, text))
-        if not readings:
-            raise SetupError(f"{self.path} is not text in {named}: {SAVE_OR_NAME}")
-        return max(readings, key=lambda reading: reading[1].startswith(BOM))
-
-    def _with(self, draft: str) -> str:
-        """The file with the draft for its text, which has lost the white space around it."""
-        head = self.text[: len(self.text) - len(self.text.lstrip("\n"))]
-        whole = head + draft + self.text[len(self.text.rstrip()) :]
-        new: list[tuple[str, str]] = _LINE.findall(whole)
-        usual = Counter(end for _, end in self._lines if end).most_common(1)
-        ends = [end and (usual[0][0] if usual else "\n") for _, end in new]
-        for step in Levenshtein.opcodes(*([line for line, _ in x] for x in (self._lines, new))):
-            places = range(step.dest_start, step.dest_end)
-            for place, (_, end) in zip(
-                places, self._lines[step.src_start : step.src_end], strict=False
-            ):
-                ends[place] = ends[place] and (end or ends[place])
-        return self._mark + "".join(line + end for (line, _), end in zip(new, ends, strict=True))
+        with explaining_read_errors(path), path.open("rb") as file:
+            self._data = read_within_limit(file, str(path))
+        encoding = encoding or detect_encoding(self._data, str(path), SAVE_OR_NAME)
+        self.encoding, content = self._decode_losslessly(encoding)
+        require_size(str(path), len(content))
+        self._bom = BOM if content.startswith(BOM) else ""
+        self._lines = _split_lines(content.removeprefix(BOM))
+        self.text = "".join(f"{line.text}\n" if line.ending else line.text for line in self._lines)
 
     def patch(self, draft: str) -> str:
-        """A unified diff, empty if the draft is the file's own text."""
-        old, new = whole_lines(self._data.decode(self.encoding)), whole_lines(self._with(draft))
+        """Return a unified diff from the file to the draft. It is empty if nothing would change."""
+        old_lines = whole_lines(self._data.decode(self.encoding))
+        new_lines = whole_lines(self._render(draft))
         name = Path(os.path.relpath(self.path)).as_posix()
-        name += "\t" if " " in name else ""
-        lines = difflib.unified_diff(old, new, f"a/{name}", f"b/{name}")
-        return "".join(
-            x if x.endswith("\n") else f"{x}\n\\ No newline at end of file\n" for x in lines
-        )
+        if " " in name:
+            name += "\t"  # Without a tab after the name, `patch` takes it to end at the space.
+        diff = []
+        for line in difflib.unified_diff(old_lines, new_lines, f"a/{name}", f"b/{name}"):
+            diff.append(line)
+            if not line.endswith("\n"):
+                diff.append("\n\\ No newline at end of file\n")
+        return "".join(diff)
 
     def write(self, draft: str) -> None:
+        """Replace the file's text with the draft, or raise NotWritten and leave it untouched."""
         try:
-            data = self._with(draft).encode(self.encoding)
+            data = self._render(draft).encode(self.encoding)
         except UnicodeEncodeError as error:
             raise NotWritten(
                 f"the new text has {error.object[error.start]!r}, which {self.encoding} lacks. "
                 "Save the file as UTF-8"
             ) from None
         with replacing(self.path) as partial:
-            partial.touch(0o600)
+            partial.touch(mode=0o600)
             partial.write_bytes(data)
             if not self.path.is_file() or self.path.read_bytes() != self._data:
                 raise NotWritten("it was changed in the meantime")
-            with suppress(PermissionError, AttributeError):  # only root may, and not on Windows
-                os.chown(partial, self.path.stat().st_uid, self.path.stat().st_gid)
+            # Only root may give a file to another owner, and Windows has no chown.
+            with suppress(PermissionError, AttributeError):
+                status = self.path.stat()
+                os.chown(partial, status.st_uid, status.st_gid)
+
+    def _decode_losslessly(self, encoding: str) -> _Decoded:
+        """Decode the file with a variant of `encoding` that writes the same bytes back."""
+        codec_name = codecs.lookup(encoding).name
+        candidates = []
+        for codec in _CODECS_TO_TRY.get(codec_name, [codec_name]):
+            with suppress(UnicodeError):
+                text = self._data.decode(codec)
+                if "\0" not in text and text.encode(codec) == self._data:
+                    candidates.append(_Decoded(codec, text))
+        if not candidates:
+            raise SetupError(f"{self.path} is not text in {encoding}: {SAVE_OR_NAME}")
+        # If both byte orders give text, the one that starts with a BOM is right.
+        return max(candidates, key=lambda candidate: candidate.text.startswith(BOM))
+
+    def _render(self, draft: str) -> str:
+        """Return what the file would hold with the draft as its text."""
+        # A draft has lost the white space around it, so the file's own is put back.
+        leading_newlines = self.text.removesuffix(self.text.lstrip("\n"))
+        trailing_space = self.text.removeprefix(self.text.rstrip())
+        new_lines = _split_lines(leading_newlines + draft + trailing_space)
+        return self._bom + _join_with_old_endings(new_lines, self._lines)
+
+
+def _split_lines(text: str) -> list[_Line]:
+    return [_Line(line, ending) for line, ending in _LINE.findall(text)]
+
+
+def _join_with_old_endings(new_lines: list[_Line], old_lines: list[_Line]) -> str:
+    """End each new line as the old line in its place did, or else as most of the old lines did."""
+    old_texts = [line.text for line in old_lines]
+    new_texts = [line.text for line in new_lines]
+    inherited_endings = {}
+    for block in Levenshtein.opcodes(old_texts, new_texts):
+        new_indices = range(block.dest_start, block.dest_end)
+        counterparts = old_lines[block.src_start : block.src_end]
+        for index, old_line in zip(new_indices, counterparts, strict=False):
+            inherited_endings[index] = old_line.ending
+
+    usual_ending = _find_usual_ending(old_lines)
+    parts = []
+    for index, line in enumerate(new_lines):
+        parts.append(line.text)
+        if line.ending:
+            parts.append(inherited_endings.get(index) or usual_ending)
+    return "".join(parts)
+
+
+def _find_usual_ending(lines: list[_Line]) -> str:
+    counts = Counter(line.ending for line in lines if line.ending)
+    return max(counts, key=lambda ending: counts[ending], default="\n")
