@@ -19,7 +19,6 @@ gc.set_threshold(50_000)
 EXTERNAL_RELEASE_TESTS = {
     "test_requests_are_as_recorded[code]",
     "test_requests_are_as_recorded[small model, code]",
-    "test_batch_pays_for_no_row_again[code.jsonl]",
 }
 
 
