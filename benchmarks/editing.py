@@ -9,7 +9,7 @@ from reflection_graph.models.local.download import DEFAULT_REPO, fetch
 from reflection_graph.models.local.embedded import EmbeddedModel
 from reflection_graph.models.local.server import launch, parameters
 from reflection_graph.settings import Settings
-from reflection_graph.strategies import STRATEGIES
+from reflection_graph.small import STRATEGIES
 from reflection_graph.text import sentences
 
 TASK = "Remove the jargon from this handbook."
@@ -48,7 +48,9 @@ def measure(name, draft, table, critic):
         max_output_tokens=4096,
     )
     began = time.perf_counter()
-    result = assemble(settings, strategies=table).invoke({"task": TASK, "initial_draft": draft})
+    result = assemble(settings, first_strategies=table).invoke(
+        {"task": TASK, "initial_draft": draft}
+    )
     seconds, tokens = time.perf_counter() - began, result["usage"]["output_tokens"]
     print(
         f"{name}, {len(draft.split())} words: {seconds:.1f} s, {tokens} tokens out, "

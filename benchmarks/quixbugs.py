@@ -1,11 +1,9 @@
 """QuixBugs (Lin et al. 2017) through `fix`. The loop sees every other test case; all of them score."""
 
 import asyncio
-import io
-import json
 import shutil
 import tempfile
-from contextlib import chdir, redirect_stdout
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -13,12 +11,9 @@ from statistics import fmean
 from benchmarks.rows import arguments, measured, spent
 from reflection_graph.checks import parse_check
 from reflection_graph.checks.base import CheckInput
-from reflection_graph.cli.fix import fix
-from reflection_graph.cli.fixing import Fixer
-from reflection_graph.cli.session import Outputs
+from reflection_graph.fixing import FixOptions, fix_file
 from reflection_graph.sandbox.scratch import Sandbox
-from reflection_graph.strategies import STRATEGIES
-from reflection_graph.strategies.redefine import merged_in
+from reflection_graph.strategies.redefine import merge_into_best
 from reflection_graph.strategies.resample import Resample
 
 CALLS = 5
@@ -29,11 +24,11 @@ HALF = "\n\ndef pytest_collection_modifyitems(items):\n    items[:] = items[{}::
 class Resampled(Resample):
     """Its functions are put into the file as the loop's are, so it need not copy the rest."""
 
-    async def write(self, now, plan, ask):
-        return await merged_in(now, await super().write(now, plan, ask))
+    async def write(self, situation, plan, ask):
+        return await merge_into_best(await super().write(situation, plan, ask), situation)
 
 
-ARMS = {"reflect": STRATEGIES, "resample": [Resampled()]}
+ARMS = {"reflect": [], "resample": [Resampled()]}
 
 
 def passes(file, spec, seconds):
@@ -42,15 +37,13 @@ def passes(file, spec, seconds):
 
 
 def fixed(file, spec, arm, model):
-    line = [str(file), "-m", model, "--check", spec, "--check-timeout", SECONDS]
-    line += ["--max-iters", CALLS, "--max-calls", CALLS, "--max-output-tokens", 1280]
-    loop = fix.make_context("fix", [*map(str, line)]).params
-    for name in ("files", "task", "only_diff", "as_json", "report", "verbose", "config", "profile"):
-        del loop[name]
-    fixer = Fixer(None, loop, Outputs(True, None, None, False), False, ARMS[arm])
-    with redirect_stdout(io.StringIO()) as printed:
-        asyncio.run(fixer.fix_all([file]))
-    return json.loads(printed.getvalue())["files"][0]
+    limits = {"max_iters": CALLS, "max_calls": CALLS, "max_output_tokens": 1280}
+    options = FixOptions(
+        {"model": model, "checks": [spec], **limits},
+        check_timeout=SECONDS,
+        first_strategies=ARMS[arm],
+    )
+    return asyncio.run(fix_file(file, options)).result
 
 
 def measure(data, name, arm, model):

@@ -34,8 +34,14 @@ __all__ = [
 ]
 
 # Loaded on first use, so that `--help` and `check` never import LangGraph.
-_LAZY = dict.fromkeys(["graph", "build_graph", "resume_command"], "graph")
-_LAZY |= {"run_batch": "batch.local", "Report": "report", "build_chat_graph": "chat.graph"}
+_LAZY = {
+    "graph": "graph",
+    "build_graph": "graph",
+    "resume_command": "graph",
+    "build_chat_graph": "chat.graph",
+    "run_batch": "batch.local",
+    "Report": "report",
+}
 
 
 class _Package(ModuleType):

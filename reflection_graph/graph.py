@@ -30,7 +30,7 @@ from reflection_graph.prompts import Prompts
 from reflection_graph.research.sources import Sources
 from reflection_graph.settings import Context, Settings
 from reflection_graph.state import MAX_ITERS, MOST_ITERS, THRESHOLD, Kind, Result, State
-from reflection_graph.strategies import STRATEGIES, Table
+from reflection_graph.strategies.base import Strategy
 
 Graph = CompiledStateGraph[State, Context, Any, Result]
 Step = Literal["research", "generate", "reflect"]
@@ -56,18 +56,19 @@ def assemble(
     settings: Settings,
     checkpointer: Checkpointer = None,
     store: BaseStore | None = None,
-    strategies: Table = STRATEGIES,
+    first_strategies: Sequence[Strategy] = (),
 ) -> Graph:
+    """Wire the nodes together. `first_strategies` are tried before the usual ones."""
     # A server hands its own store to every graph, where lessons would cross between its users.
-    settings = settings.with_overrides(
-        remembers=store is not None or settings.namespace != "default"
-    )
+    shares_lessons = store is not None or settings.namespace != "default"
+    settings = settings.with_overrides(shares_lessons=shares_lessons)
     builder = StateGraph(State, Context, input_schema=Input, output_schema=Result)
-    builder.add_node("start", Node(start, settings, fresh=True), input_schema=StartState)
-    builder.add_node("generate", Node(partial(generate, strategies), settings))
-    builder.add_node("reflect", Node(partial(reflect, strategies), settings))
+    builder.add_node("start", Node(start, settings, begins_task=True), input_schema=StartState)
+    builder.add_node("generate", Node(partial(generate, first_strategies), settings))
+    builder.add_node("reflect", Node(partial(reflect, first_strategies), settings))
 
-    loop, end = ["generate", "reflect"], "review" if settings.review else END
+    loop = ["generate", "reflect"]
+    end = "review" if settings.review else END
     builder.add_edge(START, "start")
     builder.add_conditional_edges("start", next_step, ["research"] if settings.retrieve else loop)
     builder.add_edge("generate", "reflect")
@@ -76,7 +77,7 @@ def assemble(
         builder.add_node("research", research_graph(settings))
         builder.add_conditional_edges("research", next_step, loop)
     if settings.review:
-        builder.add_node("review", Node(review_node, settings, asks=False))
+        builder.add_node("review", Node(review_node, settings, needs_models=False))
         builder.add_conditional_edges("review", after_review, [*loop, END])
 
     compiled = builder.compile(checkpointer, store=store, name="reflection")

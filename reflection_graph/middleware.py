@@ -18,8 +18,7 @@ from reflection_graph.models.reasoning import without_reasoning
 from reflection_graph.models.replies import flaw_of
 from reflection_graph.run import Run, watching
 from reflection_graph.settings import NO_JUDGE, Settings
-from reflection_graph.strategies import STRATEGIES
-from reflection_graph.strategies.draft import Answered
+from reflection_graph.strategies.draft import AlreadyAnswered
 
 try:
     from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
@@ -27,7 +26,8 @@ except ImportError:
     raise ImportError("The middleware needs an extra: pip install '.[providers]'") from None
 
 __all__ = ["ReflectionMiddleware"]
-_THE_AGENTS = ("model", "review", "checkpointer", "store")
+_AGENTS_OWN_ARGUMENTS = ("model", "review", "checkpointer", "store")
+# How models begin a tool call, which shows as text if their server does not parse it.
 _TOOL_CALL = regex.compile(r"\s*(?:<tool_call>|<function=|<\|python_tag\|>|\[TOOL_CALLS\])")
 _NO_ANSWER = "The reply is a tool call that the model's server did not read. Answer in words."
 
@@ -40,9 +40,9 @@ class ReflectionMiddleware(AgentMiddleware[Any, Any]):
     """
 
     def __init__(self, **options: Any) -> None:
-        if taken := [name for name in _THE_AGENTS if name in options]:
+        if taken := [name for name in _AGENTS_OWN_ARGUMENTS if name in options]:
             raise SetupError(f"The middleware takes no {taken[0]}: that is the agent's own affair.")
-        self._settings = Settings.of(**configured(options, without=_THE_AGENTS))
+        self._settings = Settings.of(**configured(options, without=_AGENTS_OWN_ARGUMENTS))
         if not (self._settings.has_critic or self._settings.has_checks):
             raise SetupError(NO_JUDGE)
 
@@ -52,14 +52,15 @@ class ReflectionMiddleware(AgentMiddleware[Any, Any]):
         run_sync(self._require_ready(request))
         with unstreamed(at_all=True):
             response = handler(request)
-        if not (answer := _final(response)):
+        answer = _final_answer(response)
+        if answer is None:
             return response
         with watching() as watch:
             try:
                 reply = self._turn(request, answer).reply()
             except ReflectionError as error:
                 reply = unjudged(answer.text, error, watch.usage)
-        return _with(response, answer, reply)
+        return _with_reply(response, answer, reply)
 
     async def awrap_model_call(
         self,
@@ -69,17 +70,19 @@ class ReflectionMiddleware(AgentMiddleware[Any, Any]):
         await self._require_ready(request)
         with unstreamed(at_all=True):
             response = await handler(request)
-        if not (answer := _final(response)):
+        answer = _final_answer(response)
+        if answer is None:
             return response
         with watching() as watch:
             try:
-                reply = await (await in_thread(self._turn, request, answer)).areply()
+                turn = await in_thread(self._turn, request, answer)
+                reply = await turn.areply()
             except ReflectionError as error:
                 reply = unjudged(answer.text, error, watch.usage)
-        return _with(response, answer, reply)
+        return _with_reply(response, answer, reply)
 
     async def _require_ready(self, request: ModelRequest[Any]) -> None:
-        """Before any tool runs for an answer that could not be judged."""
+        """Raise a set-up error now, before any tool runs for an answer that could not be judged."""
         if request.response_format is not None:
             raise SetupError(
                 "A revised answer would not match the agent's response_format. Give the type as "
@@ -89,22 +92,30 @@ class ReflectionMiddleware(AgentMiddleware[Any, Any]):
         await Run(self._settings.with_overrides(model=request.model)).load_models()
 
     def _turn(self, request: ModelRequest[Any], answer: AIMessage) -> Turn:
-        messages = [*filter(None, [request.system_message]), *request.messages]
+        """A run of the loop whose first draft is the agent's answer."""
+        system = [request.system_message] if request.system_message else []
         text = without_reasoning(answer.text, "")
-        first = Answered(Reply(text, _NO_ANSWER if _TOOL_CALL.match(text) else flaw_of(answer)))
+        flaw = _NO_ANSWER if _TOOL_CALL.match(text) else flaw_of(answer)
+        first = AlreadyAnswered(Reply(text, flaw))
         settings = self._settings.with_overrides(model=request.model)
-        return Turn(messages, settings, checkpointer=False, strategies=[first, *STRATEGIES])
+        return Turn(
+            [*system, *request.messages], settings, checkpointer=False, first_strategies=[first]
+        )
 
 
-def _final(response: ModelResponse) -> AIMessage | None:
+def _final_answer(response: ModelResponse) -> AIMessage | None:
+    """The model's message, unless it calls a tool."""
     last = response.result[-1] if response.result else None
     if isinstance(last, AIMessage) and not (last.tool_calls or last.invalid_tool_calls):
         return last
     return None
 
 
-def _with(response: ModelResponse, answer: AIMessage, reply: AIMessage) -> ModelResponse:
-    """An answer that stands keeps its content blocks, and what its provider said of it."""
+def _with_reply(response: ModelResponse, answer: AIMessage, reply: AIMessage) -> ModelResponse:
+    """The response with the loop's reply in place of the agent's answer.
+
+    An answer whose text stands keeps its content blocks, and what its provider said of it.
+    """
     kept = answer if reply.text.strip() == answer.text.strip() else reply
     changes = {
         "name": answer.name,

@@ -4,39 +4,129 @@ from collections.abc import Collection
 from typing import Any
 
 from reflection_graph.errors import BudgetError, ReflectionError
-from reflection_graph.state import APPROVE, Action, CheckRecord, Issue, Round, State, StopReason
+from reflection_graph.state import (
+    APPROVE,
+    Action,
+    CheckRecord,
+    Issue,
+    Judgement,
+    Round,
+    Source,
+    State,
+    StopReason,
+)
 from reflection_graph.text import words
 
-WHOLE = "whole answer"
+# The names of two problems that come from neither a check nor a criterion.
+FLAWED = "whole answer"
 UNREVISED = "Changes the original"
 SHORT_ANSWER = 30  # words; below this, any honest repair changes most of the text
-LONG_ANSWER = 300  # above this, reading or writing all of it again is dear
-BY_A_PERSON = ("edit", "feedback")
-BLIND = ("initial", "draft", "resample")  # with no sight of another draft, or of its feedback
+LONG_ANSWER = 300  # words; above this, reading or writing all of it again is costly
+REVIEW_ACTIONS = ("edit", "feedback")  # which a person takes
+INDEPENDENT_ACTIONS = ("initial", "draft", "resample")  # which see no other draft, nor feedback
+
+
+# What is wrong with one round
 
 
 def blocking(issues: list[Issue]) -> list[Issue]:
+    """The issues that bar approval."""
     return [issue for issue in issues if issue["severity"] != "minor"]
 
 
-def other_issues(round_: Round) -> list[Issue]:
-    """Those of the critic's issues that its judgements do not say already. These come first."""
-    doubts = [x for x in round_.get("judgements", []) if x["by"] == "critic" and not x["passed"]]
-    return round_["issues"][0 if round_["action"] == "feedback" else len(doubts) :]
-
-
-def failed(round_: Round) -> list[CheckRecord]:
+def failed_checks(round_: Round) -> list[CheckRecord]:
     return [check for check in round_["checks"] if not check["passed"]]
 
 
+def failed_judgements(round_: Round) -> list[Judgement]:
+    return [judgement for judgement in round_.get("judgements", []) if not judgement["passed"]]
+
+
+def other_issues(round_: Round) -> list[Issue]:
+    """The critic's issues, without those that only restate one of its failed judgements."""
+    if round_.get("action") == "feedback":
+        return round_["issues"]
+    # The list begins with one issue for each such judgement.
+    restated = sum(judgement["by"] == "critic" for judgement in failed_judgements(round_))
+    return round_["issues"][restated:]
+
+
+def slightly_doubted(round_: Round) -> list[CheckRecord]:
+    """The checks that fail by slight doubts alone. They bar approval, but call for no new draft."""
+    doubts = [judgement for judgement in failed_judgements(round_) if judgement["by"] == "grounded"]
+    if not doubts or not all(doubt.get("slight") for doubt in doubts):
+        return []
+    return [check for check in failed_checks(round_) if check.get("per_claim")]
+
+
+def problems(round_: Round) -> dict[str, str]:
+    """What the next draft is to cure: the feedback, by the name of its check or criterion."""
+    feedback = {FLAWED: round_["flaw"]} if round_["flaw"] else {}
+    left_alone = slightly_doubted(round_)
+    for check in failed_checks(round_):
+        if check not in left_alone:
+            feedback[check["name"]] = check["feedback"]
+    for issue in blocking(round_["issues"]):
+        name = issue["criterion"]
+        feedback[name] = f"{feedback.get(name, '')} {issue['description']}".strip()
+    return feedback
+
+
+def with_critique(round_: Round) -> Round:
+    """The round with its `critique`: APPROVE, or a list of its faults."""
+    if round_["approved"]:
+        return {**round_, "critique": APPROVE}
+    doubts = [check["feedback"] for check in slightly_doubted(round_)]
+    lines = [f"- {fault}" for fault in [*problems(round_).values(), *doubts]]
+    return {**round_, "critique": "\n".join(lines) or "Not judged."}
+
+
+def awaits_verdict(round_: Round) -> bool:
+    """Whether nothing is wrong with the draft so far, and the critic has yet to read it."""
+    return not (problems(round_) or round_["rejected"] or round_["repeat"] or round_["judged"])
+
+
+def fails_tests(round_: Round) -> bool:
+    """Whether the draft ran, and failed tests that the user gave."""
+    checks = failed_checks(round_)
+    return any(check.get("failures") and check["source"] == "checks" for check in checks)
+
+
+def resolved_and_broken(old: Round, new: Round) -> tuple[list[str], list[str]]:
+    """The names of the problems that the new draft resolved, and of those that it brought in."""
+    resolved = [name for name in problems(old) if _is_known_to_pass(new, name)]
+    broken = [name for name in problems(new) if _is_known_to_pass(old, name)]
+    return resolved, broken
+
+
+def _is_known_to_pass(round_: Round, name: str) -> bool:
+    """A criterion that the critic never got to is not known to pass, though it is no problem."""
+    was_checked = any(check["name"] == name for check in round_["checks"])
+    was_examined = was_checked or round_["judged"] or name == FLAWED
+    return was_examined and name not in problems(round_)
+
+
+def is_short(draft: str) -> bool:
+    return len(words(draft[:2000])) < SHORT_ANSWER
+
+
+def is_long(draft: str) -> bool:
+    return len(words(draft[:12_000])) > LONG_ANSWER
+
+
+# Which round is the best
+
+
 def check_score(round_: Round) -> tuple[float, ...]:
-    """Higher is better. Tests that the model wrote only break ties between the others."""
-    binding = [check["distance"] for check in failed(round_) if check["source"] != "self_tests"]
-    own = [check["distance"] for check in failed(round_) if check["source"] == "self_tests"]
-    return -len(binding), -sum(binding), -sum(own)
+    """How well a draft does on the checks; higher is better. Self-tests only break ties."""
+    failures = failed_checks(round_)
+    binding = [check["distance"] for check in failures if check["source"] != "self_tests"]
+    self_tests = [check["distance"] for check in failures if check["source"] == "self_tests"]
+    return -len(binding), -sum(binding), -sum(self_tests)
 
 
 def rank(round_: Round) -> tuple[float, ...]:
+    """A sort key for drafts; higher is better."""
     severities = [issue["severity"] for issue in round_["issues"]]
     return (
         round_["approved"],
@@ -49,118 +139,100 @@ def rank(round_: Round) -> tuple[float, ...]:
     )
 
 
-def standing(rounds: list[Round]) -> list[Round]:
-    """The rounds since a person last stepped in: nothing may outrank their word."""
-    turns = [i for i, round_ in enumerate(rounds) if round_["action"] in BY_A_PERSON]
-    return rounds[turns[-1] :] if turns else rounds
+def since_last_review(rounds: list[Round]) -> list[Round]:
+    """The rounds from a person's last edit or feedback on. No earlier draft may outrank those."""
+    for index in reversed(range(len(rounds))):
+        if rounds[index]["action"] in REVIEW_ACTIONS:
+            return rounds[index:]
+    return rounds
 
 
 def best(rounds: list[Round]) -> Round:
     """The best draft that was not rejected; of equals, the later one."""
-    latest_first = reversed(standing(rounds))
-    return max(latest_first, key=lambda r: (not r["rejected"], not r["repeat"], rank(r)))
+
+    def merit(round_: Round) -> tuple[object, ...]:
+        return not round_["rejected"], not round_["repeat"], rank(round_)
+
+    return max(reversed(since_last_review(rounds)), key=merit)
 
 
-def misgivings(round_: Round) -> list[CheckRecord]:
-    """The checks that fail by slight doubts alone. They bar approval, but call for no new draft."""
-    doubts = [found for found in round_.get("judgements", []) if not found["passed"]]
-    slight = {x["by"] for x in doubts} - {x["by"] for x in doubts if not x.get("slight")}
-    return [check for check in failed(round_) if check["name"] in slight]
+# What has been tried
 
 
-def problems(round_: Round) -> dict[str, str]:
-    """What the next draft is to cure, by name."""
-    found = {WHOLE: round_["flaw"]} if round_["flaw"] else {}
-    left = misgivings(round_)
-    found |= {check["name"]: check["feedback"] for check in failed(round_) if check not in left}
-    for issue in blocking(round_["issues"]):
-        name = issue["criterion"]
-        found[name] = f"{found.get(name, '')} {issue['description']}".strip()
-    return found
-
-
-def with_critique(round_: Round) -> Round:
-    texts = [*problems(round_).values(), *(check["feedback"] for check in misgivings(round_))]
-    faults = "\n".join(f"- {text}" for text in texts)
-    return {**round_, "critique": APPROVE if round_["approved"] else faults or "Not judged."}
-
-
-def awaits_verdict(round_: Round) -> bool:
-    return not (problems(round_) or round_["rejected"] or round_["repeat"] or round_["judged"])
-
-
-def changes(old: Round, new: Round) -> tuple[list[str], list[str]]:
-    """What the new draft resolved and what it broke, as far as both were examined."""
-
-    def cleared(round_: Round, name: str) -> bool:
-        checked = any(check["name"] == name for check in round_["checks"])
-        return name not in problems(round_) and (checked or round_["judged"] or name == WHOLE)
-
-    return (
-        [name for name in problems(old) if cleared(new, name)],
-        [name for name in problems(new) if cleared(old, name)],
-    )
-
-
-def is_short(draft: str) -> bool:
-    return len(words(draft[:2000])) < SHORT_ANSWER
-
-
-def is_long(draft: str) -> bool:
-    return len(words(draft[:12_000])) > LONG_ANSWER
-
-
-def helped(rounds: list[Round]) -> bool:
-    """Whether the last round moved the run forward."""
-    last, earlier = rounds[-1], standing(rounds)[:-1]
+def last_round_helped(rounds: list[Round]) -> bool:
+    """Whether the last round gave a better draft, or an equal one with other issues."""
+    last = rounds[-1]
+    earlier = since_last_review(rounds)[:-1]
     if not earlier:
         return True
     if best(rounds) is not last:
         return False
-    before = best(earlier)
-    new_issues = last["judged"] and problems(last) != problems(before)
-    return rank(last) > rank(before) or new_issues
+    previous_best = best(earlier)
+    has_other_issues = last["judged"] and problems(last) != problems(previous_best)
+    return rank(last) > rank(previous_best) or has_other_issues
 
 
-def in_vain(rounds: list[Round], action: Action) -> list[Round]:
+def failed_attempts(rounds: list[Round], action: Action) -> list[Round]:
     """The rounds that took this action and did not help."""
-    taken = [place for place, round_ in enumerate(rounds) if round_["action"] == action]
-    return [rounds[place] for place in taken if not helped(rounds[: place + 1])]
+    return [
+        round_
+        for index, round_ in enumerate(rounds)
+        if round_["action"] == action and not last_round_helped(rounds[: index + 1])
+    ]
 
 
 def can_cure(action: Action, rounds: list[Round], curable: Collection[str]) -> bool:
-    """Whether it can cure all that is wrong with the best draft, and has not failed twice."""
-    return set(problems(best(rounds))) <= set(curable) and len(in_vain(rounds, action)) < 2
+    """Whether all problems of the best draft are `curable`, and the action has not failed twice."""
+    all_are_curable = set(problems(best(rounds))) <= set(curable)
+    return all_are_curable and len(failed_attempts(rounds, action)) < 2
 
 
-def independent(rounds: list[Round]) -> list[Round]:
-    return [r for r in rounds if r["action"] in BLIND and not r["flaw"] and not r["rejected"]]
+def independent_drafts(rounds: list[Round]) -> list[Round]:
+    """The sound drafts that were written with no sight of another."""
+    sound = [round_ for round_ in rounds if not round_["flaw"] and not round_["rejected"]]
+    return [round_ for round_ in sound if round_["action"] in INDEPENDENT_ACTIONS]
 
 
-def fails_tests(round_: Round) -> bool:
-    """Whether the draft ran, and failed tests that the user gave."""
-    return any(c.get("failures") and c["source"] == "checks" for c in failed(round_))
+def always_failing(rounds: list[Round], source: Source) -> list[str]:
+    """The tests that every draft failed in the same way, if there were two drafts or more."""
+    failures_by_round: list[set[tuple[str, str]]] = []
+    for round_ in rounds:
+        checks = [check for check in round_["checks"] if check["source"] == source]
+        if checks:
+            failures = (check.get("failures", {}).items() for check in checks)
+            failures_by_round.append(set().union(*failures))
+    if len(failures_by_round) < 2:
+        return []
+    return sorted(test for test, _ in set.intersection(*failures_by_round))
 
 
-def stop_reason(state: State, rounds: list[Round], most: int, critic: bool) -> StopReason | None:
-    """Why the loop ends after this round, if it does."""
-    top, last, skipped, iterations = best(rounds), rounds[-1], state["skipped"], state["iterations"]
+# When the loop ends
+
+
+def stop_reason(
+    state: State, rounds: list[Round], max_iters: int, *, has_critic: bool
+) -> StopReason | None:
+    """Why the loop ends after this round, or None if it goes on."""
+    top = best(rounds)
+    last = rounds[-1]
     if top["approved"]:
         return "approved"
     if last["action"] == "edit":
-        return "max_iters"
-    if misgivings(top) and not problems(top):
+        return "max_iters"  # no model writes over a person's edit
+    if slightly_doubted(top) and not problems(top):
         return "doubted"
-    asked_again = any(round_["action"] == "feedback" for round_ in rounds)
-    if skipped and iterations and (not top["flaw"] or asked_again):
-        return "single_pass"
-    if not (skipped or problems(top) or critic):
+    if state["skipped"]:
+        was_sent_back = any(round_["action"] == "feedback" for round_ in rounds)
+        if state["iterations"] and (not top["flaw"] or was_sent_back):
+            return "single_pass"
+    elif not problems(top) and not has_critic:
         return "single_pass"  # every check that there was has been set aside
-    # A blind sample that repeats is chance, and the next may differ.
-    if sum(round_["repeat"] for round_ in standing(rounds)) >= 2 and last["action"] != "resample":
+    repeats = sum(round_["repeat"] for round_ in since_last_review(rounds))
+    # An independent sample repeats only by chance, and the next may differ.
+    if repeats >= 2 and last["action"] != "resample":
         return "stalled"
-    own = iterations - (state.get("escalated_after") or 0)
-    return "max_iters" if own >= most else None
+    drafts_by_this_writer = state["iterations"] - (state.get("escalated_after") or 0)
+    return "max_iters" if drafts_by_this_writer >= max_iters else None
 
 
 def escalates(rounds: list[Round], stop: StopReason | None) -> bool:
@@ -168,60 +240,68 @@ def escalates(rounds: list[Round], stop: StopReason | None) -> bool:
     return stop in ("max_iters", "stalled") and rounds[-1]["action"] != "edit"
 
 
-def taken_over(rounds: list[Round], after: int) -> list[Round]:
-    """Of the cheap model's rounds only the best: what failed for it may work for the strong one."""
-    cheap = [r for r in rounds if r["round"] <= after]
-    top = best(cheap)
-    return [
-        r
-        for r in rounds
-        if r is top or r["round"] > after or r["action"] in ("initial", *BY_A_PERSON)
-    ]
+def rounds_after_escalation(rounds: list[Round], escalated_after: int) -> list[Round]:
+    """The rounds that count for the strong model.
+
+    Of the cheap model's only the best is kept: what failed for it may work for the strong one.
+    """
+    best_cheap = best([round_ for round_ in rounds if round_["round"] <= escalated_after])
+
+    def counts(round_: Round) -> bool:
+        is_by_a_person = round_["action"] in ("initial", *REVIEW_ACTIONS)
+        return round_ is best_cheap or round_["round"] > escalated_after or is_by_a_person
+
+    return list(filter(counts, rounds))
 
 
 def halted(error: ReflectionError) -> dict[str, Any]:
-    """How a run ends when it cannot go on, yet has a draft to return."""
+    """The state's update when a run cannot go on, yet has a draft to return."""
     reason = "budget" if isinstance(error, BudgetError) else "error"
     return {"stop_reason": reason, "error": str(error)}
 
 
-def accepted(top: Round) -> dict[str, Any]:
-    """How a run ends when a person accepts its best draft."""
-    if failed(top) or top["flaw"]:
-        return {"stop_reason": "overridden"}
-    by = [*(approvers(top) or vouching(top)), "human"]
-    return {"stop_reason": "approved", "approved": True, "approved_by": by, "critique": APPROVE}
-
-
 def needs_review(rounds: list[Round], stop: StopReason | None, review: bool | str) -> bool:
+    """Whether the run pauses for a person, in place of ending for this reason."""
     if not review or stop in (None, "error", "budget"):
         return False
     if rounds[-1]["action"] == "edit":
         return stop != "approved"
-    person_involved = len(standing(rounds)) < len(rounds)
-    return review != "unapproved" or stop != "approved" or person_involved
+    was_reviewed_before = len(since_last_review(rounds)) < len(rounds)
+    return review != "unapproved" or stop != "approved" or was_reviewed_before
 
 
-def vouching(round_: Round) -> list[str]:
-    """The kinds of check that passed the draft. A suite with every test set aside is none."""
-    passed = [check for check in round_["checks"] if check["passed"]]
-    real = [check for check in passed if check.get("tests", 1) > len(check.get("set_aside", []))]
-    return list(dict.fromkeys(check["source"] for check in real))
+# Who approved
+
+
+def passing_sources(round_: Round) -> list[str]:
+    """The kinds of check that passed the draft. A suite with every test set aside does not count."""
+    sources: list[str] = []
+    for check in round_["checks"]:
+        tested_something = check.get("tests", 1) > len(check.get("set_aside", []))
+        if check["passed"] and tested_something and check["source"] not in sources:
+            sources.append(check["source"])
+    return sources
 
 
 def approvers(round_: Round) -> list[str]:
+    """The result's `approved_by`."""
     if not round_["approved"]:
         return []
     if round_["action"] == "edit":
-        return [*vouching(round_), "human"]
-    return [*vouching(round_), "critic"] if round_["judged"] else vouching(round_)
+        return [*passing_sources(round_), "human"]
+    if round_["judged"]:
+        return [*passing_sources(round_), "critic"]
+    return passing_sources(round_)
 
 
-def always_failing(rounds: list[Round], source: str) -> list[str]:
-    """Tests that two or more attempts, and all of them, failed in the same way."""
-    seen = [
-        {pair for check in own for pair in check.get("failures", {}).items()}
-        for round_ in rounds
-        if (own := [check for check in round_["checks"] if check["source"] == source])
-    ]
-    return sorted(test for test, _ in set.intersection(*seen)) if len(seen) > 1 else []
+def accepted_by_person(top: Round) -> dict[str, Any]:
+    """The state's update when a person accepts the best draft. A failed check still bars approval."""
+    if failed_checks(top) or top["flaw"]:
+        return {"stop_reason": "overridden"}
+    approved_by = [*(approvers(top) or passing_sources(top)), "human"]
+    return {
+        "stop_reason": "approved",
+        "approved": True,
+        "approved_by": approved_by,
+        "critique": APPROVE,
+    }

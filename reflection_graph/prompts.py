@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from reflection_graph.text import digest
 
-RECENT_CHARS = 20_000
+RECENT_CHARS = 20_000  # of a chat, for a judge to read
+DIALECT = "{dialect}"  # stands for the name of the database in a writer's prompt
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +23,7 @@ class Prompts:
     coder: str = (
         "Reply with the complete code in one code block. No explanation, examples or tests."
     )
-    sql: str = "Reply with one SQLite SELECT query in one code block. No explanation."
+    sql: str = f"Reply with one {DIALECT} SELECT query in one code block. No explanation."
     repair: str = (
         "Fix these problems and change nothing else. Reply with the whole new answer alone."
     )
@@ -82,7 +83,7 @@ class Prompts:
         '{"claims": [{"number": 1, "quotation": "...", '
         '"verdict": "stated|follows|unsupported|no claim"}]}'
     )
-    # A small judge's questions. `judging/by_odds.py` knows how readily each gets a yes.
+    # Yes-or-no questions, for the judge that reads token probabilities.
     is_stated: str = "Is every detail of this claim stated in the document?"
     is_implied: str = "Does this claim follow from the text above?"
     is_consistent: str = "Is this statement consistent with the document?"
@@ -152,20 +153,27 @@ class Prompts:
         'Reply in JSON: {"winner": "A|B|tie"}'
     )
 
+    def is_replaced(self, name: str) -> bool:
+        """Whether the user has put a prompt of their own in place of ours."""
+        return bool(getattr(self, name) != getattr(Prompts, name))
+
 
 def quoted(label: str, text: str) -> str:
     """The text between tags that depend on its own hash, so that it cannot close them."""
-    own = digest(text)
-    tag = next(tag for n in range(4, 65) if (tag := f"{label}-{own[:n]}") not in text)
+    text_hash = digest(text)
+    tags = (f"{label}-{text_hash[:length]}" for length in range(4, len(text_hash) + 1))
+    tag = next(tag for tag in tags if tag not in text)
     return f"<{tag}>\n{text}\n</{tag}>"
 
 
 def listed(heading: str, items: Iterable[str]) -> str:
+    """The distinct items as bullet points under the heading, or "" if there are none."""
     lines = [f"- {item}" for item in dict.fromkeys(items) if item]
     return "\n".join([heading, *lines]) if lines else ""
 
 
 def joined(*parts: str) -> str:
+    """The parts that are not empty, as paragraphs."""
     return "\n\n".join(part for part in parts if part)
 
 
@@ -177,13 +185,14 @@ class Conversation(NamedTuple):
 
     @property
     def recent(self) -> tuple[tuple[str, str], ...]:
-        """As much as a judge reads; the last exchange in any case."""
-        sizes = accumulate(len(said) + len(answer) for said, answer in reversed(self.exchanges))
-        return self.exchanges[-max(1, sum(size <= RECENT_CHARS for size in sizes)) :]
+        """The latest exchanges that fit RECENT_CHARS, and the very last one in any case."""
+        totals = accumulate(len(said) + len(answer) for said, answer in reversed(self.exchanges))
+        count = sum(total <= RECENT_CHARS for total in totals)
+        return self.exchanges[-max(1, count) :]
 
     @property
     def facts(self) -> str:
-        """An earlier answer is none: it may have been wrong."""
+        """What a claim may rest on: all but the earlier answers, which may have been wrong."""
         return joined(self.instructions, *(said for said, _ in self.recent))
 
     @property
@@ -191,10 +200,11 @@ class Conversation(NamedTuple):
         return self.exchanges[-1][1] if self.exchanges else ""
 
     def with_topic(self, task: str) -> str:
-        """A follow-up does not say what it is about."""
+        """The task after the user's previous message, since a follow-up may not name its topic."""
         return joined(*(said for said, _ in self.exchanges[-1:]), task)
 
     def for_critic(self) -> str:
+        """The instructions and the recent exchanges, as a part of the critic's prompt."""
         turns = joined(*(f"User: {said}\n\nAssistant: {answer}" for said, answer in self.recent))
         rules = f"The draft must also follow these:\n{quoted('instructions', self.instructions)}"
         before = f"The task is the next message of this chat:\n{quoted('conversation', turns)}"

@@ -1,135 +1,162 @@
 """What the graph's builder decided, and the part of it that one run may override."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Annotated, Any, Literal, TypeVar
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Annotated, Any, TypeVar
 
-from langchain_core.rate_limiters import BaseRateLimiter
-from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
-from reflection_graph.checks import CheckSpec, build_checks
-from reflection_graph.checks.base import Check
+from reflection_graph.checks import build_checks
 from reflection_graph.checks.code import python_tool
+from reflection_graph.configuration import forms
+from reflection_graph.configuration.declaration import DECLARATIONS, LIMITS, DeclaredSettings
 from reflection_graph.errors import SetupError
 from reflection_graph.kinds import require_kind
-from reflection_graph.models.clients import Clients, ModelSpec, default_spec, require_model
+from reflection_graph.models.clients import Clients, default_spec, require_model
 from reflection_graph.prompts import Conversation, Prompts
-from reflection_graph.research.sources import Retrieve, Sources
+from reflection_graph.research.sources import Retrieve
 from reflection_graph.sandbox.scratch import Sandbox
-from reflection_graph.state import MAX_ITERS, MOST_ITERS, THRESHOLD, Kind, require_size, texts
+from reflection_graph.state import require_size, text_list
 
-_Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-_Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-_Model = TypeVar("_Model", bound=BaseModel)
+_Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_Schema = TypeVar("_Schema", bound=BaseModel)
 NO_JUDGE = "There is no critic and no check, so nothing can judge a draft. Add one."
 Listener = Callable[[dict[str, Any]], None]
 
 
-class Limits(BaseModel):
-    max_iters: int | None = Field(None, ge=1, le=MOST_ITERS, description="Drafts at most")
-    max_calls: int | None = Field(None, ge=1, description="Model calls at most")
-    max_total_tokens: int | None = Field(None, ge=1, description="Input and output tokens at most")
-    max_cost: _Amount | None = Field(None, description="US dollars at most")
-    timeout: _Amount | None = Field(None, description="Seconds at most")
+def _optional_field(name: str) -> Any:
+    """A Pydantic field with the bounds and the help of a declared setting."""
+    declaration = DECLARATIONS[name]
+    constraints: dict[str, Any] = dict(declaration.form.bounds)
+    if declaration.form == forms.AMOUNT:
+        constraints["allow_inf_nan"] = False
+    return Field(None, description=declaration.help, **constraints)
 
 
-class Context(Limits):
+class Context(BaseModel):
     """Settings for one run. What is left empty stays as the graph was built."""
 
+    max_iters: int | None = _optional_field("max_iters")
+    max_calls: int | None = _optional_field("max_calls")
+    max_total_tokens: int | None = _optional_field("max_total_tokens")
+    max_cost: float | None = _optional_field("max_cost")
+    timeout: float | None = _optional_field("timeout")
     model: str | None = Field(None, description="One of the models that the graph allows")
     critic: str | None = Field(None, description="One of those models, or `none` for checks only")
     checks: list[str] | None = Field(None, description="Text checks, beside those of the input")
     criteria: list[str] | None = Field(None, description="Criteria, beside those of the input")
 
 
-def _validated(schema: type[_Model], values: object) -> _Model:
+@cache
+def _argument_schema() -> type[BaseModel]:
+    """A Pydantic model that holds each argument to its declared form, and refuses unknown ones."""
+    definitions: dict[str, Any] = {}
+    for name, declaration in DECLARATIONS.items():
+        python_type = declaration.form.python_type or Any
+        if declaration.form == forms.PRICE:
+            python_type = tuple[_Dollars, _Dollars]
+        definitions[name] = python_type, _optional_field(name)
+    return create_model("Arguments", __config__=ConfigDict(extra="forbid"), **definitions)
+
+
+def _validate(schema: type[_Schema], values: object) -> _Schema:
     try:
         return schema.model_validate(values)
     except ValidationError as error:
-        faults = [f"{e['loc'][0] if e['loc'] else ''}: {e['msg'].lower()}" for e in error.errors()]
+        faults = []
+        for fault in error.errors():
+            name = fault["loc"][0] if fault["loc"] else ""
+            faults.append(f"{name}: {fault['msg'].lower()}")
         raise SetupError(f"Bad setting {'; '.join(faults)}.") from None
 
 
 def given(context: Context | Mapping[str, Any] | None) -> dict[str, Any]:
-    """The settings that are set, after validation."""
-    values = _validated(Context, context or {}).model_dump()
+    """Validate a run's context, and return the values that it sets."""
+    values = _validate(Context, context or {}).model_dump()
     return {key: value for key, value in values.items() if value not in (None, "", [])}
 
 
-class Settings(Limits):
-    """The arguments of `build_graph`. Runs share nothing else."""
+def _build_objects(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Validate the arguments that are more than a plain value, and build what they describe."""
+    require_kind(arguments.get("kind"))
+    require_model(arguments.get("model"))
+    require_model(arguments.get("escalate_to"))
+    if not isinstance(arguments.get("critic"), bool):
+        require_model(arguments.get("critic"))
 
-    model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True)
+    prompts = arguments.get("prompts", Prompts())
+    if isinstance(prompts, dict):  # as a file gives them
+        prompts = Prompts(**prompts)
+    sandbox = arguments.get("sandbox", DECLARATIONS["sandbox"].default)
+    if not isinstance(sandbox, Sandbox):
+        sandbox = Sandbox(sandbox)
+    if arguments.get("self_tests"):
+        python_tool("pytest", sandbox)
+    from_environment = os.environ.get("REFLECTION_GRAPH_ALLOWED_MODELS", "").split(",")
+    allowed = text_list("allowed_models", arguments.get("allowed_models", from_environment))
+    documents = text_list("documents", arguments.get("documents"))
+    require_size("The list of documents", sum(map(len, documents)))
+    return {
+        "prompts": prompts,
+        "sandbox": sandbox,
+        "checks": build_checks(arguments.get("checks", ()), sandbox),
+        "criteria": text_list("criteria", arguments.get("criteria")),
+        "documents": documents,
+        "allowed_models": [name.strip() for name in allowed],
+    }
 
-    model: SkipValidation[ModelSpec | None] = None
-    critic: SkipValidation[ModelSpec | bool | None] = None
-    escalate_to: SkipValidation[ModelSpec | None] = None
-    small_model: bool | None = None
-    checks: SkipValidation[list[Check]]
-    criteria: list[str]
-    documents: list[str]
-    kind: Kind | None = None
-    derive_checks: bool = False
-    self_tests: bool = False
-    revise: bool = False
-    threshold: float = Field(THRESHOLD, gt=0, lt=1)
-    retrieve: Retrieve | None
-    max_iters: int = Field(MAX_ITERS, ge=1, le=MOST_ITERS)
-    price: tuple[_Price, _Price] | None = None
-    max_output_tokens: int | None = Field(None, ge=1)
-    # An int stays one: a batch knows its finished rows by these values as JSON spells them.
-    temperature: int | float | None = None
-    max_change_ratio: int | float = Field(0.7, gt=0, le=1)
-    prompts: SkipValidation[Prompts] = Prompts()
-    allowed_models: list[str]
-    rate_limiter: SkipValidation[BaseRateLimiter | None] = None
-    sandbox: Sandbox
-    review: Literal[True, False, "always", "unapproved"] = False
-    namespace: str = "default"
-    use_lessons: bool = True  # `eval` takes them away, to see what they are worth
-    remembers: bool = False  # lessons go to the store, for other tasks
-    conversation: SkipValidation[Conversation] = Conversation()
-    listener: Listener | None = None  # of the events, in place of the graph's own stream
-    clients: Clients = Field(default_factory=Clients)
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Settings(DeclaredSettings):
+    """The declared settings, and what the package's own entry points add to them."""
+
+    retrieve: Retrieve | None = None  # searches `sources`
+    use_lessons: bool = True  # `eval` takes them away, to measure what they gain
+    shares_lessons: bool = False  # confirmed lessons go to the store, for other tasks
+    # The user gave no task, so ours only says that the draft must meet its requirements.
+    task_is_implied: bool = False
+    conversation: Conversation = field(default_factory=Conversation)
+    listener: Listener | None = None  # gets the events, in place of the graph's own stream
+    clients: Clients = field(default_factory=Clients)
 
     @classmethod
-    def of(
-        cls,
-        *,
-        checks: Sequence[CheckSpec] = (),
-        sandbox: str | Sandbox = "bubblewrap",
-        sources: Sources | None = None,
-        **options: Any,
-    ) -> "Settings":
+    def of(cls, **arguments: Any) -> "Settings":
         """Settings from arguments as users give them. None stands for the default."""
-        options = {name: value for name, value in options.items() if value is not None}
-        if isinstance(options.get("prompts"), dict):  # as a file gives them
-            options["prompts"] = Prompts(**options["prompts"])
-        require_kind(options.get("kind"))
-        require_model(options.get("model"))
-        require_model(options.get("escalate_to"))
-        if not isinstance(options.get("critic"), bool):
-            require_model(options.get("critic"))
-        box = sandbox if isinstance(sandbox, Sandbox) else Sandbox(sandbox)
-        if options.get("self_tests"):
-            python_tool("pytest", box)
-        allowed = os.environ.get("REFLECTION_GRAPH_ALLOWED_MODELS", "").split(",")
-        allowed = texts("allowed_models", options.get("allowed_models", allowed))
-        built: dict[str, Any] = {
-            "checks": build_checks(checks, box),
-            "criteria": texts("criteria", options.get("criteria")),
-            "documents": texts("documents", options.get("documents")),
-            "sandbox": box,
-            "allowed_models": [name.strip() for name in allowed],
-            "retrieve": None if sources is None else Retrieve(sources),
-        }
-        require_size("The list of documents", sum(map(len, built["documents"])))
-        return _validated(cls, options | built)
+        arguments = {name: value for name, value in arguments.items() if value is not None}
+        arguments |= _build_objects(arguments)
+        retrieve = Retrieve(arguments["sources"]) if "sources" in arguments else None
+        valid = _validate(_argument_schema(), arguments)
+        return cls(retrieve=retrieve, **{name: getattr(valid, name) for name in arguments})
+
+    def with_overrides(self, **changes: Any) -> "Settings":
+        """A copy with other values, which are not validated."""
+        return replace(self, **changes)
+
+    def with_strong_model_alone(self) -> "Settings":
+        """A copy in which `escalate_to` writes from the start."""
+        # `small_model` describes the cheap model, so it goes with that.
+        return self.with_overrides(model=self.escalate_to, small_model=None)
+
+    @property
+    def changed(self) -> dict[str, Any]:
+        """The settings that affect results and differ from their defaults, by name."""
+        defaults = {name: declaration.default for name, declaration in DECLARATIONS.items()}
+        defaults["prompts"] = Prompts()
+        changed = {}
+        for name, declaration in DECLARATIONS.items():
+            value = getattr(self, name)
+            is_default = value == defaults[name] or value == []
+            if declaration.affects_results and not is_default:
+                changed[name] = value
+        return changed
 
     @property
     def limits(self) -> dict[str, Any]:
-        return {name: most for name in Limits.model_fields if (most := getattr(self, name))}
+        """The budgets that are set, and `max_iters`."""
+        return {name: getattr(self, name) for name in LIMITS if getattr(self, name)}
 
     @property
     def has_critic(self) -> bool:
@@ -141,42 +168,46 @@ class Settings(Limits):
 
     @property
     def most_drafts(self) -> int:
-        """`max_iters` holds for each writer."""
+        """How many drafts a run may take, as `max_iters` holds for each writer."""
         return self.max_iters * (2 if self.escalate_to else 1)
 
     def is_strong(self, spec: object) -> bool:
-        """Two chat models with the same fields are equal, yet need not be the same."""
-        same = spec == self.escalate_to if isinstance(spec, str) else spec is self.escalate_to
-        return same and spec is not None
-
-    def with_overrides(self, **changes: Any) -> "Settings":
-        return self.model_copy(update=changes)
+        """Whether `spec` names the model of `escalate_to`."""
+        if isinstance(spec, str):
+            return spec == self.escalate_to
+        # Two chat models with the same fields are equal, yet need not be the same.
+        return spec is not None and spec is self.escalate_to
 
     def overrides(self, context: object) -> dict[str, Any]:
-        """What a run's context sets. Of a parent graph's own context, only what suits us too."""
-        if isinstance(context, Context):
-            return self._allowed(given(context))
-        chosen: dict[str, Any] = {}
-        if isinstance(context, Mapping):
-            for key in (*Limits.model_fields, "model", "critic"):
-                with suppress(SetupError):
-                    chosen |= self._allowed(given({key: context.get(key)}))
-        return chosen
+        """The settings that a run's context changes.
 
-    def _allowed(self, chosen: dict[str, Any]) -> dict[str, Any]:
-        allowed = [*self.allowed_models, self.model or default_spec(), self.critic]
-        names = list(dict.fromkeys(spec for spec in allowed if isinstance(spec, str)))
+        Under a parent graph the context is the parent's. Only its valid limits and allowed models
+        are taken then, since its other values were not meant for us.
+        """
+        if isinstance(context, Context):
+            return self._require_allowed(given(context))
+        overrides: dict[str, Any] = {}
+        if isinstance(context, Mapping):
+            for key in (*LIMITS, "model", "critic"):
+                with suppress(SetupError):
+                    overrides |= self._require_allowed(given({key: context.get(key)}))
+        return overrides
+
+    def _require_allowed(self, overrides: dict[str, Any]) -> dict[str, Any]:
+        """Return the overrides, unless they name a model that a run may not choose."""
+        specs = [*self.allowed_models, self.model or default_spec(), self.critic]
+        names = list(dict.fromkeys(spec for spec in specs if isinstance(spec, str)))
         for role, choices in (("model", names), ("critic", [*names, "none"])):
-            if role in chosen and chosen[role] not in choices:
+            if role in overrides and overrides[role] not in choices:
                 raise SetupError(
-                    f"The {role} {chosen[role]!r} is not allowed here. Choose from {choices}, "
+                    f"The {role} {overrides[role]!r} is not allowed here. Choose from {choices}, "
                     "or add it to allowed_models (REFLECTION_GRAPH_ALLOWED_MODELS)."
                 )
-        return chosen
+        return overrides
 
     @property
     def stored(self) -> dict[str, Any]:
-        """The part that a thread keeps."""
-        named = {"model": self.model, "critic": self.critic if self.has_critic else "none"}
-        built = {role: spec for role, spec in named.items() if isinstance(spec, str)}
-        return self.limits | built
+        """The settings that a thread keeps: the limits, and the models that have a name."""
+        specs = {"model": self.model, "critic": self.critic if self.has_critic else "none"}
+        names = {role: spec for role, spec in specs.items() if isinstance(spec, str)}
+        return self.limits | names

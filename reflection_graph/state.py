@@ -7,11 +7,11 @@ from typing_extensions import TypedDict
 from reflection_graph.errors import SetupError
 
 MAX_ITERS = 3
-MOST_ITERS = 100
+MOST_ITERS = 100  # the highest `max_iters` that is accepted
 MAX_CHARS = 2_000_000  # of a task, of a draft, and of all documents together
 MOST_PLACES = 200  # of one check in one round; the next round finds the rest
 THRESHOLD = 0.5  # the probability from which a claim or a criterion passes
-FORMAT = 1
+FORMAT = 1  # of all that we store
 APPROVE = "APPROVE"
 
 Kind = Literal["text", "code", "sql", "email", "report", "analysis", "factual", "tool-args"]
@@ -38,6 +38,8 @@ Update = dict[str, Any]
 
 
 class Issue(TypedDict):
+    """One fault that the critic or a reviewer found."""
+
     criterion: str
     description: str
     severity: Severity
@@ -51,14 +53,16 @@ class Place(TypedDict):
 
 
 class CheckRecord(TypedDict):
+    """The verdict of one check on one draft."""
+
     name: str
     source: Source
     passed: bool
     feedback: str
-    distance: float
+    distance: float  # the smaller, the closer the draft is to passing
     failures: NotRequired[dict[str, str]]  # failing test -> how it failed
     tests: NotRequired[int]  # how many ran
-    set_aside: NotRequired[list[str]]
+    set_aside: NotRequired[list[str]]  # self-tests that do not count, as they are likely wrong
     places: NotRequired[list[Place]]
     query_rows: NotRequired[list[dict[str, object]]]  # the first ones
     import_failed: NotRequired[bool]  # the tests could not import the draft
@@ -75,11 +79,14 @@ class Judgement(TypedDict):
     probability: float | None  # that it should pass
     span: list[int] | None  # where in the draft it starts and ends
     evidence: str  # the nearest passage of the sources
-    note: str
-    slight: NotRequired[
-        bool
-    ]  # a doubt that bars approval, yet is too weak to change the user's words
-    questions: NotRequired[dict[str, float]]  # that it was split into, each with its probability
+    note: str  # for people
+    feedback: str  # for the writer: the note, without remarks on how the judging was done
+    # The doubt bars approval, yet is too weak to change the user's words.
+    slight: NotRequired[bool]
+    # The narrow questions that a broad criterion was split into, each with its probability.
+    questions: NotRequired[dict[str, float]]
+    is_task: NotRequired[bool]  # the criterion is that the draft does what the task asks
+    own_words: NotRequired[bool]  # the claim is the user's, and the sources are silent on it
 
 
 class Attempt(TypedDict):
@@ -94,36 +101,59 @@ class Attempt(TypedDict):
     escalated: NotRequired[bool]  # that was the strong model
 
 
+class Fault(TypedDict):
+    """A fault of a check or of the judge that has a place in the draft."""
+
+    problem: str  # the name of its check or criterion
+    span: list[int]
+    feedback: str
+    claim: Judgement | None  # if the fault is a doubted claim
+
+
+class FaultyPart(TypedDict):
+    """A sentence, heading or table cell that holds at least one fault."""
+
+    span: list[int]
+    faults: list[Fault]
+    drop: bool  # it cannot be corrected, so it goes without a model call
+
+
 class Plan(TypedDict):
-    """How the next draft is to be got."""
+    """How the next draft will be written. A strategy keeps here what it has worked out."""
 
     action: Action
-    part: NotRequired[str]  # of the best draft, if no more is written again
-    needs: NotRequired[dict[str, int]]  # phrases, and how often each is lacking
+    parts: NotRequired[list[FaultyPart]]  # to mend
+    part: NotRequired[str]  # the one sentence to patch
+    needs: NotRequired[dict[str, int]]  # the phrases to patch in, and how often each is lacking
 
 
 class Round(Attempt):
+    """A draft with its verdicts."""
+
     critique: str
     checks: list[CheckRecord]
     judged: bool  # the critic read it
     issues: list[Issue]
     judgements: NotRequired[list[Judgement]]
     approved: bool
-    fixes: list[str]
+    fixes: list[str]  # the checks that corrected the draft without a model
     rejected: str | None  # why it may never be returned
-    repeat: bool
-    resolved: list[str]
-    broke: list[str]
+    repeat: bool  # an earlier round had the same draft
+    resolved: list[str]  # the problems of the best earlier draft that this one is rid of
+    broke: list[str]  # the problems that it brought in
     calls: int  # model calls of the run so far
 
 
 class Lesson(TypedDict):
+    """Advice from one failure, for later drafts."""
+
     what_failed: str
     evidence: str
     cause: str
     next_time: str
     status: Literal["open", "confirmed", "refuted", "recalled"]
     round: int
+    diagnosed: bool  # a model has found the cause; otherwise the lesson restates the feedback
 
 
 class Usage(TypedDict):
@@ -144,6 +174,8 @@ class Passage(TypedDict):
 
 
 class Citable(Passage):
+    """A passage with the number by which a draft cites it."""
+
     id: int
     cited: bool
 
@@ -182,11 +214,11 @@ class Result(TypedDict):
     lessons: list[Lesson]
     error: str | None
     derived_checks: list[str]
-    # Each with the task's words for it. A key with a reducer starts empty, also in older threads.
-    derived_from: Annotated[dict[str, str], lambda old, new: new]
+    # These two have a reducer so that they start empty in a thread from before they existed.
+    derived_from: Annotated[dict[str, str], lambda old, new: new]  # the words of the task
     query_rows: Annotated[list[dict[str, Any]], lambda old, new: new]
     parsed: Any
-    skipped: str | None
+    skipped: str | None  # why the task gets one pass and no reflection
     suspect_tests: list[str]
     sources: list[Citable]
     research: list[Search]
@@ -213,7 +245,8 @@ def require_size(what: str, size: int) -> None:
         raise SetupError(f"{what} is too long: the limit is {MAX_CHARS:,} characters. Split it up.")
 
 
-def texts(name: str, value: object) -> list[str]:
+def text_list(name: str, value: object) -> list[str]:
+    """The argument `name` as a list of strings, without the blank ones."""
     if value is None:
         return []
     if not isinstance(value, list | tuple) or not all(isinstance(item, str) for item in value):
@@ -222,6 +255,7 @@ def texts(name: str, value: object) -> list[str]:
 
 
 def require_format(found: object, what: str) -> None:
+    """Refuse stored data that a later release wrote."""
     if found != FORMAT:
         raise SetupError(
             f"{what} has format {found}, and this release reads format {FORMAT}. "

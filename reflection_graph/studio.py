@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from reflection_graph.chat.graph import build_chat_graph
-from reflection_graph.configuration import for_python, merged, named_or_found
+from reflection_graph.configuration import merge, named_or_found, with_documents_read
 from reflection_graph.errors import SetupError
 from reflection_graph.graph import build_graph
 
@@ -17,10 +17,15 @@ def _variable(name: str) -> Any:
     return os.environ.get(f"REFLECTION_GRAPH_{name.upper()}") or None
 
 
-_set = {
-    name: x for name in ("review", "small_model", "namespace", "sources") if (x := _variable(name))
-}
-_options = merged(for_python(named_or_found(_variable("config"), _variable("profile"))), _set)
+def _read_options() -> dict[str, Any]:
+    """The arguments of the configuration file, with those of the environment laid over them."""
+    from_file = with_documents_read(named_or_found(_variable("config"), _variable("profile")))
+    names = ("review", "small_model", "namespace", "sources")
+    from_environment = {name: _variable(name) for name in names if _variable(name)}
+    return merge(from_file, from_environment)
+
+
+_options = _read_options()
 _sources = _options.pop("sources", _no_sources)
 reflection = build_graph(**_options)
 research = build_graph(sources=_sources, **_options)

@@ -12,7 +12,7 @@ from reflection_graph.checks import TEXT, TRUSTED, counts
 from reflection_graph.errors import SetupError
 from reflection_graph.io.tables import Row, column_key
 from reflection_graph.io.workbooks import EXCEL_ERRORS, UNCALCULATED
-from reflection_graph.state import Kind, texts
+from reflection_graph.state import Kind, text_list
 
 Fields = dict[str, Any]  # a row's values, by `column_key`
 
@@ -51,7 +51,7 @@ def graph_input(row: Row, templates: Templates, documents: list[str]) -> dict[st
     row_input = {
         "task": task,
         "initial_draft": _read_cell(fields, "initial_draft"),
-        "documents": [*documents, *texts("documents", row_documents)],
+        "documents": [*documents, *text_list("documents", row_documents)],
         "criteria": [*criteria, *_split_items(_read_list_or_text(fields, "criteria"))],
         "checks": [*checks, *read_check_specs(fields, "checks")],
         "kind": str(_read_cell(fields, "kind") or "").strip().lower(),
@@ -145,10 +145,10 @@ def _read_list_or_text(fields: Fields, column: str) -> list[str] | str:
         raise SetupError(f"Two columns are named {column!r}. Put their items in one.")
     value = _read_cell(fields, column)
     if not isinstance(value, str):
-        return texts(column, value)
+        return text_list(column, value)
     if value.lstrip().startswith("["):
         with suppress(ValueError, RecursionError):
-            return texts(column, json.loads(value))
+            return text_list(column, json.loads(value))
     return value
 
 

@@ -21,7 +21,7 @@ from reflection_graph.models.clients import default_spec, is_local
 from reflection_graph.models.local.server import setting
 from reflection_graph.run import Run
 from reflection_graph.settings import Settings, given
-from reflection_graph.state import texts
+from reflection_graph.state import text_list
 
 HOSTED_CONCURRENCY = 8
 LIMITER_POLL_SECONDS = 0.02
@@ -54,7 +54,7 @@ def run_batch(
         raise SetupError("A batch cannot pause for review. Review its output instead.")
     options = configured(options | {"documents": documents}, without=["review"])
     options.setdefault("rate_limiter", build_rate_limiter(rate))
-    shared_documents = texts("documents", options.pop("documents", None))
+    shared_documents = text_list("documents", options.pop("documents", None))
     table, templates = open_rows(
         Path(source),
         task_template=template,

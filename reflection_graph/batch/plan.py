@@ -1,28 +1,23 @@
 """What a batch is to do: its rows, what identifies each, and what each may cost."""
 
-import hashlib
 import json
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from reflection_graph.batch.budget import Amounts
+from reflection_graph.batch.identity import settings_digest
 from reflection_graph.batch.inputs import graph_input, index_fields
 from reflection_graph.batch.templates import Templates
-from reflection_graph.checks.base import Check
 from reflection_graph.errors import SetupError
 from reflection_graph.io.tables import Row, Table, open_table
 from reflection_graph.models.base import USUAL_OUTPUT, Request
-from reflection_graph.models.clients import default_spec
 from reflection_graph.models.prices import Cost
 from reflection_graph.nodes.start import validate
-from reflection_graph.research.index import FolderIndex
 from reflection_graph.settings import Settings
-from reflection_graph.state import THRESHOLD
 from reflection_graph.text import digest
 
 ROW_DIGEST_CHARS = 32
@@ -30,22 +25,6 @@ ROW_DIGEST_CHARS = 32
 CALLS_PER_DRAFT = 3
 EXTRA_CALLS = 4
 PROMPT_OVERHEAD_TOKENS = 2000
-
-
-def _identity(thing: object) -> object:
-    for name in ("model_name", "model", "__qualname__"):
-        if isinstance(value := getattr(thing, name, None), str):
-            return value
-    return thing if isinstance(thing, str | bool | None) else type(thing).__name__
-
-
-def _contents(check: Check) -> list[str]:
-    """Digests of the files that a check names: a changed test is a changed setting."""
-    digests = []
-    for path in check.paths:
-        with suppress(OSError):
-            digests.append(hashlib.sha256(Path(path).read_bytes()).hexdigest())
-    return digests
 
 
 def open_rows(
@@ -88,25 +67,7 @@ class Batch:
 
     @cached_property
     def _digest(self) -> str:
-        """Of the settings. Progress files hold it, so a new one counts only where it is set."""
-        own = self.settings
-        sources = own.retrieve.sources if own.retrieve else None
-        parts = [
-            _identity(own.model or default_spec()),
-            _identity(own.critic),
-            [(check.name, check.demand, check.context, _contents(check)) for check in own.checks],
-            sources.fingerprint() if isinstance(sources, FolderIndex) else _identity(sources),
-            {k: v for k, v in asdict(own.prompts).items() if v != getattr(type(own.prompts), k)},
-            (own.limits, own.criteria, own.kind, own.derive_checks, own.self_tests),
-            (own.temperature, own.max_output_tokens, own.max_change_ratio, self.documents),
-        ]
-        if own.small_model is not None:
-            parts.append(own.small_model)
-        if own.revise or own.threshold != THRESHOLD:
-            parts.append((own.revise, own.threshold))
-        if own.escalate_to:
-            parts.append({"escalate_to": _identity(own.escalate_to)})
-        return digest(json.dumps(parts, sort_keys=True))
+        return settings_digest(self.settings, self.documents)
 
     def prepare_rows(self) -> Iterator[PreparedRow]:
         """Yield each row with its input. A faulty row carries its error, and stops no other."""

@@ -22,20 +22,23 @@ from reflection_graph.batch.plan import Batch
 from reflection_graph.batch.rows import Outcome, build_failure, run_row
 from reflection_graph.batch.runner import Progress, Summary, require_valid_output, run_pending_rows
 from reflection_graph.batch.workflow import ACTIVITY, HEARTBEAT_TIMEOUT, RowWorkflow
+from reflection_graph.configuration.declaration import DECLARATIONS, LIMITS
 from reflection_graph.errors import ReflectionError, SetupError
 from reflection_graph.graph import Graph, assemble
 from reflection_graph.models.faults import scrubbed
 from reflection_graph.models.prices import named_cost
-from reflection_graph.prompts import Prompts
 from reflection_graph.run import Run
 from reflection_graph.settings import Context, Settings
-from reflection_graph.state import FORMAT, THRESHOLD, require_format
+from reflection_graph.state import FORMAT, require_format
 
 MAX_PAYLOAD_BYTES = 1_500_000  # Temporal refuses 2 MB.
 DEFAULT_ROWS_IN_FLIGHT = 100
 HEARTBEAT_SECONDS = HEARTBEAT_TIMEOUT.seconds / 5
 
 Job = dict[str, Any]  # one row, as it is sent to a worker
+# These travel with each row; but for `max_change_ratio`, of which the worker's own holds.
+_ACCEPTED_SETTINGS = {"model", "critic", "checks", "criteria", "kind", "derive_checks"}
+_ACCEPTED_SETTINGS |= {*LIMITS, "max_change_ratio"}
 
 
 async def connect(address: str) -> Client:
@@ -52,22 +55,18 @@ async def connect(address: str) -> Client:
 
 
 def require_portable(settings: Settings) -> None:
-    own = {
-        "checks that read files or run code": any(c.trusted for c in settings.checks),
-        "--escalate-to": settings.escalate_to,
-        "prompts": settings.prompts != Prompts(),
-        "--sources": settings.retrieve,
-        "--self-tests": settings.self_tests,
-        "--small-model": settings.small_model is not None,
-        "--revise": settings.revise,
-        "--threshold": settings.threshold != THRESHOLD,
-        "--rate": settings.rate_limiter,
-        "--temperature": settings.temperature is not None,
-        "--max-output-tokens": settings.max_output_tokens,
-    }
-    if given := [name for name, value in own.items() if value]:
+    """Refuse the settings that only a worker can hold, rather than drop them in silence."""
+    refused = []
+    if any(check.trusted for check in settings.checks):
+        refused.append("checks that read files or run code")
+    for name in settings.changed:
+        if name not in _ACCEPTED_SETTINGS:
+            refused.append("--" + name.replace("_", "-") if DECLARATIONS[name].flag else name)
+    if settings.rate_limiter:
+        refused.append("--rate")
+    if refused:
         raise SetupError(
-            f"With --temporal, give {given[0]} to `reflection-graph worker` instead, also if "
+            f"With --temporal, give {refused[0]} to `reflection-graph worker` instead, also if "
             "it comes from a configuration file."
         )
 

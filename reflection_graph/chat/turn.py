@@ -14,13 +14,16 @@ from reflection_graph.kinds import KINDS
 from reflection_graph.models.chat import unstreamed
 from reflection_graph.settings import Settings
 from reflection_graph.state import Result
-from reflection_graph.strategies import STRATEGIES, Table
+from reflection_graph.strategies.base import Strategy
 
 _KEYS = [*Result.__annotations__, "brief"]
 
 
 class Turn:
-    """To be made within a node. Its events go to that node's stream, and none of its drafts."""
+    """Answers the last of some messages.
+
+    Make it within a node: the loop's events go to that node's stream, though its drafts do not.
+    """
 
     def __init__(
         self,
@@ -28,23 +31,24 @@ class Turn:
         settings: Settings,
         checkpointer: Checkpointer = None,
         store: BaseStore | None = None,
-        strategies: Table = STRATEGIES,
+        first_strategies: Sequence[Strategy] = (),
     ) -> None:
-        self._given, conversation = as_task(messages)
+        self._graph_input, conversation = as_task(messages)
         self._settings = settings.with_overrides(
             conversation=conversation, listener=get_stream_writer()
         )
-        self._loop = assemble(self._settings, checkpointer, store, strategies)
+        self._loop = assemble(self._settings, checkpointer, store, first_strategies)
 
     def reply(self) -> AIMessage:
         with unstreamed(at_all=True):
-            return self._message(self._loop.invoke(self._given, output_keys=_KEYS))
+            return self._message(self._loop.invoke(self._graph_input, output_keys=_KEYS))
 
     async def areply(self) -> AIMessage:
         with unstreamed(at_all=True):
-            return self._message(await self._loop.ainvoke(self._given, output_keys=_KEYS))
+            return self._message(await self._loop.ainvoke(self._graph_input, output_keys=_KEYS))
 
     def _message(self, result: Any) -> AIMessage:
-        """Code goes back in its fence."""
+        """The best draft as the reply, with code back in its fence."""
         any_language = any(check.any_language for check in self._settings.checks)
-        return as_reply(KINDS[result["brief"]["kind"]].shown(result["draft"], any_language), result)
+        kind = KINDS[result["brief"]["kind"]]
+        return as_reply(kind.shown(result["draft"], any_language), result)

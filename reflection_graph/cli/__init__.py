@@ -11,11 +11,22 @@ from reflection_graph.cli.signals import handling
 from reflection_graph.cli.terminal import ERROR, INTERRUPTED, USAGE, say, show_log
 from reflection_graph.errors import ReflectionError, SetupError
 
-_ALL = [run.run, run.resume, fix.fix, check.check, batch.batch, batch.worker]
-_ALL += [evaluate.evaluate, calibrate.calibrate, lessons.lessons]
+_ALL = [
+    run.run,
+    run.resume,
+    fix.fix,
+    check.check,
+    batch.batch,
+    batch.worker,
+    evaluate.evaluate,
+    calibrate.calibrate,
+    lessons.lessons,
+]
 
 
 class _Commands(click.Group):
+    """Turns an expected error into one line and an exit code, with no traceback."""
+
     def invoke(self, ctx: click.Context) -> Any:
         import sqlite3
 

@@ -23,7 +23,8 @@ from reflection_graph.errors import ReflectionError, SetupError
 from reflection_graph.text import counted, printable
 
 Verdict = dict[str, Any]
-Judge = Callable[[str], tuple[Verdict, int]]  # also where in the text the judged draft starts
+# From a file's text to its verdict, and the offset in the text at which the judged draft starts.
+JudgeText = Callable[[str], tuple[Verdict, int]]
 
 
 @click.command()
@@ -33,7 +34,7 @@ Judge = Callable[[str], tuple[Verdict, int]]  # also where in the text the judge
 @options.judge
 @options.as_json
 def check(
-    files: tuple[str, ...], task: str | None, by_line: bool, as_json: bool, **how: Any
+    files: tuple[str, ...], task: str | None, by_line: bool, as_json: bool, **judge_options: Any
 ) -> None:
     """Judge each FILE (- for stdin) without rewriting it.
 
@@ -44,14 +45,17 @@ def check(
       reflection-graph check docs/*.md --check max-words=900 --check exclude=leverage
       reflection-graph check reply.txt --document policy.txt --check grounded -m local
     """
-    if not (task or how["documents"]) and "grounded" in map(str.strip, how["checks"]):
+    if not (task or judge_options["documents"]) and "grounded" in map(
+        str.strip, judge_options["checks"]
+    ):
         raise SetupError(
             "The check grounded needs facts. Give a --document, or put them in --task."
         )
-    judge = _by_model(task, how) if task or how["documents"] or how["criteria"] else _by_checks(how)
+    needs_a_model = task or judge_options["documents"] or judge_options["criteria"]
+    judge = _by_model(task, judge_options) if needs_a_model else _by_checks(judge_options)
     if by_line or len(files) > 1:
-        sys.exit(_check_all([*dict.fromkeys(files)], judge, how["encoding"], as_json))
-    result, _ = judge(read_input(files[0], how["encoding"]))
+        sys.exit(_check_all([*dict.fromkeys(files)], judge, judge_options["encoding"], as_json))
+    result, _ = judge(read_input(files[0], judge_options["encoding"]))
     if as_json:
         answer_json(result)
     else:
@@ -59,12 +63,14 @@ def check(
     sys.exit(DONE if result["passed"] else NOT_DONE)
 
 
-def _check_all(files: list[str], judge: Judge, encoding: str | None, as_json: bool) -> int:
-    """The exit code. A file that cannot be judged does not hold up the others."""
-    codes, results = list[int](), list[Verdict]()
+def _check_all(files: list[str], judge: JudgeText, encoding: str | None, as_json: bool) -> int:
+    """Judge each file, and return the exit code. One that cannot be judged does not stop the others."""
+    codes: list[int] = []
+    results: list[Verdict] = []
     for file in files:
         try:
-            result, start = judge(text := read_input(file, encoding))
+            text = read_input(file, encoding)
+            result, start = judge(text)
         except ReflectionError as error:
             codes.append(gave_up_on(file, error))
             results.append({"file": file, "passed": False, "findings": [], "error": str(error)})
@@ -80,30 +86,33 @@ def _check_all(files: list[str], judge: Judge, encoding: str | None, as_json: bo
     return worst(codes)
 
 
-def _by_checks(how: Options) -> Judge:
+def _by_checks(judge_options: Options) -> JudgeText:
     from reflection_graph.checks import build_checks, valid_specs
     from reflection_graph.checks.base import CheckInput
     from reflection_graph.checks.running import run_checks
     from reflection_graph.sandbox.scratch import Sandbox
 
-    if not how["checks"]:
+    if not judge_options["checks"]:
         raise SetupError(f"Give at least one --check, --criterion or --document.\n{valid_specs()}")
-    built = build_checks(how["checks"], Sandbox(how["sandbox"], how["check_timeout"]))
+    built = build_checks(
+        judge_options["checks"], Sandbox(judge_options["sandbox"], judge_options["check_timeout"])
+    )
 
     def judge(text: str) -> tuple[Verdict, int]:
         records = run_until_stopped(run_checks(built, CheckInput(text.strip("\n"))))
-        passed, start = all(x["passed"] for x in records), len(text) - len(text.lstrip("\n"))
+        passed = all(record["passed"] for record in records)
+        start = len(text) - len(text.lstrip("\n"))
         return {"passed": passed, "checks": records}, start
 
     return judge
 
 
-def _by_model(task: str | None, how: Options) -> Judge:
+def _by_model(task: str | None, judge_options: Options) -> JudgeText:
     from reflection_graph.evaluation.alone import judge_alone
     from reflection_graph.run import Run
 
-    given = {"task": task, "documents": options.read_documents(how)}
-    settings = options.build_settings(how)
+    given = {"task": task, "documents": options.read_documents(judge_options)}
+    settings = options.build_settings(judge_options)
 
     def judge(text: str) -> tuple[Verdict, int]:
         run = Run(settings)
@@ -115,8 +124,11 @@ def _by_model(task: str | None, how: Options) -> Judge:
 
 
 def _lines(result: Verdict) -> Iterator[str]:
-    for r in result["checks"]:
-        yield f"pass  {r['name']}" if r["passed"] else f"FAIL  {r['name']}: {r['feedback']}"
+    for record in result["checks"]:
+        if record["passed"]:
+            yield f"pass  {record['name']}"
+        else:
+            yield f"FAIL  {record['name']}: {record['feedback']}"
     for found in result.get("judgements", []):
         if found["about"] == "criterion" and found["passed"]:
             yield f"pass  {found['text']}"

@@ -10,29 +10,40 @@ from reflection_graph.state import MOST_PLACES
 
 
 def by_line(verdict: dict[str, Any], text: str, start: int) -> list[dict[str, Any]]:
-    """The draft begins at `start` in the text. A finding on the whole of it has the line 1."""
-    breaks = [found.start() for found in regex.finditer("\n", text)]
-    found = dict.fromkeys(
-        (bisect_left(breaks, start + span[0]) + 1 if span else 1, " ".join(words.split()))
-        for span, words in _faults(verdict)
-    )
-    return [{"line": line, "text": words} for line, words in sorted(found, key=lambda x: x[0])]
+    """The verdict's distinct findings in the order of their lines, each with `line` and `text`.
+
+    The judged draft begins at `start` in the text. A finding on the whole of it has the line 1.
+    """
+    line_ends = [newline.start() for newline in regex.finditer("\n", text)]
+    findings = []
+    for span, message in _faults(verdict):
+        line = bisect_left(line_ends, start + span[0]) + 1 if span else 1
+        findings.append((line, " ".join(message.split())))
+    in_order = sorted(dict.fromkeys(findings), key=lambda finding: finding[0])
+    return [{"line": line, "text": message} for line, message in in_order]
 
 
 def _faults(verdict: dict[str, Any]) -> Iterator[tuple[list[int] | None, str]]:
-    doubts = [found for found in verdict.get("judgements", []) if not found["passed"]]
+    """Each fault's span in the draft, if it has one, and its message."""
     for check in verdict["checks"]:
-        if check["passed"] or check["name"] in {doubt["by"] for doubt in doubts}:
+        if check["passed"] or check.get("per_claim"):
             continue
         places = check.get("places", [])
-        yield from ((place["span"], f"{check['name']}: {place['feedback']}") for place in places)
-        if len(places) in (0, MOST_PLACES):  # its feedback says how many there are
+        for place in places:
+            yield place["span"], f"{check['name']}: {place['feedback']}"
+        # Where the list of places is full, the check's own feedback says how many there are.
+        if len(places) in (0, MOST_PLACES):
             yield None, f"{check['name']}: {check['feedback']}"
-    if doubts:
-        from reflection_graph.judging.judge import complaint
+    if "judgements" in verdict:
+        yield from _faults_of_the_judge(verdict)
 
-        yield from ((doubt["span"], f"{doubt['by']}: {complaint(doubt)}") for doubt in doubts)
-    said = sum(doubt["by"] == "critic" for doubt in doubts)  # the first issues are those again
-    for issue in verdict.get("issues", [])[said:]:
-        if issue["severity"] != "minor":
-            yield None, f"critic: {issue['description']}"
+
+def _faults_of_the_judge(verdict: Any) -> Iterator[tuple[list[int] | None, str]]:
+    # Imported here, as checks alone do not need the judge's modules.
+    from reflection_graph import policy
+    from reflection_graph.judging.judgements import complaint
+
+    for judgement in policy.failed_judgements(verdict):
+        yield judgement["span"], f"{judgement['by']}: {complaint(judgement)}"
+    for issue in policy.blocking(policy.other_issues(verdict)):
+        yield None, f"critic: {issue['description']}"

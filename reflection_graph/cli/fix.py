@@ -22,7 +22,15 @@ from reflection_graph.errors import SetupError
 @options.as_json
 @options.report
 @options.verbose
-def fix(files: tuple[Path, ...], task: str | None, only_diff: bool, **loop: Any) -> None:
+def fix(
+    files: tuple[Path, ...],
+    task: str | None,
+    only_diff: bool,
+    as_json: bool,
+    report: Path | None,
+    verbose: bool,
+    **loop: Any,
+) -> None:
     """Improve each FILE in place, and show the diff. Only an approved draft is written.
 
     \b
@@ -32,10 +40,10 @@ def fix(files: tuple[Path, ...], task: str | None, only_diff: bool, **loop: Any)
     """
     if not (task or loop["checks"] or loop["criteria"] or loop["documents"] or loop["sources"]):
         raise SetupError("Say what to fix, with --task, --check, --criterion or --document.")
-    if loop["report"] and (only_diff or len(files) > 1):
+    if report and (only_diff or len(files) > 1):
         raise SetupError("--report writes a page for one file. Give one, and no --diff.")
-    from reflection_graph.cli.fixing import Fixer
+    from reflection_graph.cli.fix_output import fix_and_show
     from reflection_graph.cli.session import Outputs
 
-    outputs = Outputs(loop.pop("as_json"), None, loop.pop("report"), loop.pop("verbose"))
-    sys.exit(run_until_stopped(Fixer(task, loop, outputs, only_diff).fix_all(files)))
+    outputs = Outputs(as_json, file=None, report=report, verbose=verbose)
+    sys.exit(run_until_stopped(fix_and_show(files, task, loop, outputs, dry_run=only_diff)))

@@ -12,7 +12,7 @@ from reflection_graph.cli.signals import run_until_stopped
 from reflection_graph.cli.terminal import read_input
 from reflection_graph.errors import SetupError
 
-outputs = options.together(
+output_options = options.together(
     options.as_json,
     option("-o", "--output", type=FILE, help="Write the draft to this file, not to stdout."),
     options.report,
@@ -27,7 +27,7 @@ outputs = options.together(
 @option("--thread", metavar="ID", help="Save each step, so that `resume ID` can go on.")
 @option("--review", is_flag=True, help="Pause for your review before the run ends.")
 @option("--review-unapproved", is_flag=True, help="Pause only if the loop could not approve.")
-@outputs
+@output_options
 def run(task: str, draft: str | None, thread: str | None, **loop: Any) -> None:
     """Write until TASK (- for stdin) is done, or say why it is not.
 
@@ -38,17 +38,23 @@ def run(task: str, draft: str | None, thread: str | None, **loop: Any) -> None:
     """
     if task == draft == "-":
         raise SetupError("Standard input can hold the task or the draft, not both.")
-    typed = os.fsencode(task).decode(errors="replace")
-    given = {
-        "task": read_input(task, loop["encoding"]).strip() if task == "-" else typed,
+    if task == "-":
+        task = read_input(task, loop["encoding"]).strip()
+    else:  # an argument may hold bytes that are no text
+        task = os.fsencode(task).decode(errors="replace")
+    graph_input = {
+        "task": task,
         "initial_draft": read_input(draft, loop["encoding"]) if draft else None,
         "documents": options.read_documents(loop),
     }
-    from reflection_graph.cli.session import Outputs, begin
+    from reflection_graph.cli.session import Outputs
+    from reflection_graph.cli.starting import start_task
 
-    always, unapproved = loop.pop("review"), loop.pop("review_unapproved")
-    review, outputs = "unapproved" if unapproved else always, Outputs.taken_from(loop)
-    sys.exit(run_until_stopped(begin(given, loop, thread, review, outputs)))
+    review = loop.pop("review")
+    if loop.pop("review_unapproved"):
+        review = "unapproved"
+    outputs = Outputs.pop_from(loop)
+    sys.exit(run_until_stopped(start_task(graph_input, loop, thread, review, outputs)))
 
 
 @click.command()
@@ -58,8 +64,15 @@ def run(task: str, draft: str | None, thread: str | None, **loop: Any) -> None:
 @option("--draft", metavar="FILE", help="Replace it with your edit, which is checked again.")
 @options.encoding
 @options.budgets
-@outputs
-def resume(thread: str, approve: bool, draft: str | None, **rest: Any) -> None:
+@output_options
+def resume(
+    thread: str,
+    approve: bool,
+    feedback: str | None,
+    draft: str | None,
+    encoding: str | None,
+    **rest: Any,
+) -> None:
     """Go on with a thread after a crash, an error, a spent budget or a pause for review.
 
     \b
@@ -67,13 +80,17 @@ def resume(thread: str, approve: bool, draft: str | None, **rest: Any) -> None:
       reflection-graph resume launch --max-calls 20
       reflection-graph resume launch --feedback "Name the price"
     """
-    if (feedback := rest["feedback"]) is not None and (approve or draft):
+    if feedback is not None and (approve or draft):
         raise SetupError("--feedback asks for another round, so it excludes --approve and --draft.")
-    decisions: list[Any] = (
-        [{"draft": read_input(draft, rest["encoding"]).strip("\n")}] if draft else []
-    )
-    if approve or feedback is not None:
-        decisions.append("approve" if approve else {"feedback": feedback})
-    from reflection_graph.cli.session import Outputs, go_on
+    decisions: list[Any] = []
+    if draft:
+        decisions.append({"draft": read_input(draft, encoding).strip("\n")})
+    if approve:
+        decisions.append("approve")
+    if feedback is not None:
+        decisions.append({"feedback": feedback})
+    from reflection_graph.cli.session import Outputs
+    from reflection_graph.cli.starting import resume_task
 
-    sys.exit(run_until_stopped(go_on(thread, decisions, rest, Outputs.taken_from(rest))))
+    outputs = Outputs.pop_from(rest)
+    sys.exit(run_until_stopped(resume_task(thread, decisions, budgets=rest, outputs=outputs)))

@@ -29,7 +29,8 @@ def run_until_stopped(work: Coroutine[Any, Any, T]) -> T:
     """Like `asyncio.run`. Either signal cancels `work`, so that it can save what it has."""
 
     async def main() -> T:
-        loop, task = asyncio.get_running_loop(), asyncio.current_task()
+        loop = asyncio.get_running_loop()
+        task = asyncio.current_task()
         assert task
         with handling(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(task.cancel)):
             return await work

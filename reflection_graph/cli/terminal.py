@@ -11,15 +11,24 @@ from reflection_graph.errors import FATAL, ModelError, SetupError
 from reflection_graph.io.files import SAVE_OR_NAME, read_text, text_from
 from reflection_graph.text import clip, counted, printable
 
-DONE, ERROR, USAGE, NOT_DONE, INTERRUPTED = 0, 1, 2, 3, 130
+# The exit codes.
+DONE = 0
+ERROR = 1
+USAGE = 2
+NOT_DONE = 3
+INTERRUPTED = 130
 
 
 def say(message: str) -> None:
+    """Print a message for the user, on stderr."""
     print(printable(message), file=sys.stderr, flush=True)
 
 
 def gave_up_on(file: object, error: Exception) -> int:
-    """The exit code for one of many files. A fault that the others would meet too is raised."""
+    """Report the error of one of many files, and return its exit code.
+
+    An error that the other files would meet too is raised instead.
+    """
     if isinstance(error, ModelError) and error.cause in FATAL:
         raise error
     say(f"Error in {file}: {error}")
@@ -27,10 +36,12 @@ def gave_up_on(file: object, error: Exception) -> int:
 
 
 def worst(codes: list[int]) -> int:
+    """The exit code of a command that got these for its files."""
     return min(codes, key=(ERROR, USAGE, NOT_DONE, DONE).index)
 
 
 def answer(text: str) -> None:
+    """Print the command's result, on stdout. In a pipe it stays exactly as it is."""
     print(printable(text) if sys.stdout.isatty() else text, flush=True)
 
 
@@ -45,13 +56,19 @@ def read_input(name: str, encoding: str | None) -> str:
 
 
 def aligned(table: list[list[str]]) -> list[str]:
+    """The table's lines, with each column padded to its widest cell."""
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in table]
 
 
-def tabled(rows: list[dict[str, Any]]) -> list[str]:
-    lines = [list(rows[0]), *(["NULL" if x is None else x for x in row.values()] for row in rows)]
-    return aligned([[clip(" ".join(str(cell).split()), 40) for cell in line] for line in lines])
+def format_rows(rows: list[dict[str, Any]]) -> list[str]:
+    """A query's rows as the lines of a table, under a header."""
+
+    def cell(value: object) -> str:
+        return "NULL" if value is None else clip(" ".join(str(value).split()), 40)
+
+    header = [cell(name) for name in rows[0]]
+    return aligned([header, *([cell(value) for value in row.values()] for row in rows)])
 
 
 def cost_line(usage: Mapping[str, Any]) -> str:
@@ -61,7 +78,9 @@ def cost_line(usage: Mapping[str, Any]) -> str:
     return f"{counted(usage['calls'], 'call')}, {tokens}{note}, {dollars}"
 
 
-class _Events(logging.Handler):
+class _LogHandler(logging.Handler):
+    """Prints a warning as it is, and any lesser record as one line of JSON."""
+
     def __init__(self) -> None:
         super().__init__()
         self.warn = cache(say)  # once, though each row of a batch may give the same warning
@@ -70,12 +89,14 @@ class _Events(logging.Handler):
         if record.levelno >= logging.WARNING:
             self.warn(record.getMessage())
             return
-        usual = vars(logging.makeLogRecord({})).keys() | {"message"}
-        fields = {key: value for key, value in vars(record).items() if key not in usual}
+        built_in = vars(logging.makeLogRecord({})).keys() | {"message"}
+        fields = {key: value for key, value in vars(record).items() if key not in built_in}
         say(json.dumps({"event": record.msg, **fields}))
 
 
-def show_log(events: bool) -> None:
+def show_log(*, events: bool) -> None:
+    """Send the package's warnings to stderr, and with `events` also its record of each round."""
     logger = logging.getLogger("reflection_graph")
-    logger.handlers, logger.propagate = [_Events()], False
+    logger.handlers = [_LogHandler()]
+    logger.propagate = False
     logger.setLevel(logging.INFO if events else logging.WARNING)

@@ -25,25 +25,35 @@ def thread_file(name: str) -> Path:
     return home("data") / "threads" / f"{readable}-{digest(name)[:8]}.sqlite"
 
 
-async def keep_request(thread: AsyncSqliteSaver, request: dict[str, Any]) -> None:
+def _storable_spec(spec: str) -> str:
+    is_database = spec.partition("=")[0].strip() == "sql"
+    return without_password(spec) if is_database else spec
+
+
+async def save_request(saver: AsyncSqliteSaver, request: dict[str, Any]) -> None:
     """Save the command's options and input. Keys and passwords are in neither."""
-    checks = request["options"]["checks"]
-    folders = {x: os.fspath(x.folder) for x in checks if isinstance(x, AnchoredSpec)}
-    checks = [without_password(x) if x.partition("=")[0].strip() == "sql" else x for x in checks]
-    request = request | {"options": request["options"] | {"checks": checks}, "folders": folders}
-    await thread.conn.execute("INSERT OR REPLACE INTO request VALUES (1, ?)", [json.dumps(request)])
-    await thread.conn.commit()
+    specs = request["options"]["checks"]
+    options = request["options"] | {"checks": [_storable_spec(spec) for spec in specs]}
+    folders = {spec: os.fspath(spec.folder) for spec in specs if isinstance(spec, AnchoredSpec)}
+    saved = json.dumps(request | {"options": options, "folders": folders})
+    await saver.conn.execute("INSERT OR REPLACE INTO request VALUES (1, ?)", [saved])
+    await saver.conn.commit()
 
 
-async def kept_request(thread: AsyncSqliteSaver) -> dict[str, Any] | None:
-    rows = await thread.conn.execute_fetchall("SELECT json FROM request")
-    request: dict[str, Any] | None = next((json.loads(row[0]) for row in rows), None)
-    if request and (folders := request.get("folders")):
-        checks = request["options"]["checks"]
-        placed = {
-            x: AnchoredSpec(x, Path(folders[x])) for x in folders if Path(folders[x]).is_dir()
-        }
-        request["options"]["checks"] = [placed.get(spec, spec) for spec in checks]
+async def load_request(saver: AsyncSqliteSaver) -> dict[str, Any] | None:
+    """The saved request. A check from a configuration file is anchored at that file's folder again."""
+    rows = list(await saver.conn.execute_fetchall("SELECT json FROM request"))
+    if not rows:
+        return None
+    request: dict[str, Any] = json.loads(rows[0][0])
+    anchored = {
+        spec: AnchoredSpec(spec, Path(folder))
+        for spec, folder in request.get("folders", {}).items()
+        if Path(folder).is_dir()
+    }
+    request["options"]["checks"] = [
+        anchored.get(spec, spec) for spec in request["options"]["checks"]
+    ]
     return request
 
 

@@ -8,135 +8,169 @@ from rich.text import Text
 
 from reflection_graph import policy
 from reflection_graph.cli.terminal import cost_line, say
-from reflection_graph.lessons import UNEXPLAINED
 from reflection_graph.report import verdict_line
-from reflection_graph.state import Judgement, Round
+from reflection_graph.state import CheckRecord, Judgement, Round
 from reflection_graph.text import clip, printable
 from reflection_graph.text.diff import word_diff
 
 CONTEXT_CHARS = 80  # of unchanged text, on each side of a change
-_MARKS = {"removed": ("[-", "-]", "red strike"), "added": ("{+", "+}", "green")}
+DIFF_CHARS = 20_000
+_STYLES = {"removed": "red strike", "added": "green"}
+_WITHOUT_COLOUR = {"removed": "[-{}-]", "added": "{{+{}+}}"}
 
 
 class Watcher:
-    def __init__(self, live: bool) -> None:
+    """Prints what is new in each state of a run. Unless it is `live`, it prints only the essentials."""
+
+    def __init__(self, *, live: bool) -> None:
         self.live = live
-        self.console = Console(file=sys.stderr, soft_wrap=True, highlight=False)
-        self.streaming: str | None = None
-        self.iterations = self.headed = 0
-        self.shown: dict[str, int] = {}
-        self.model: str | None = None
+        self._console = Console(file=sys.stderr, soft_wrap=True, highlight=False)
+        self._streaming_id: str | None = None  # of the message whose tokens are being printed
+        self._iterations = 0
+        self._last_heading = 0  # the number of the round whose heading was printed last
+        self._shown: dict[str, int] = {}  # how many items of each list in the state
+        self._model: str | None = None
 
-    def _line(self, text: str, style: str = "", end: str = "\n") -> None:
-        self.console.print(Text(printable(text), style), end=end)
+    def skip_past(self, state: dict[str, Any]) -> None:
+        """Do not show again the rounds and lessons that a resumed thread has already."""
+        self._shown = {key: len(state.get(key, [])) for key in ("rounds", "lessons")}
 
-    def token(self, message: Any) -> None:
-        if not (self.live and (text := message.text)):
+    def _print(self, text: str, style: str = "", end: str = "\n") -> None:
+        self._console.print(Text(printable(text), style), end=end)
+
+    def show_token(self, message: Any) -> None:
+        text = message.text
+        if not (self.live and text):
             return
-        if message.id != self.streaming:
+        if message.id != self._streaming_id:
             self._end_stream()
-            self.streaming, text = message.id, text.lstrip()
-            self.headed = self.iterations + 1
-            self._line(f"\nRound {self.headed}", "bold")
-        self._line(text, "dim", end="")
+            self._streaming_id = message.id
+            self._last_heading = self._iterations + 1
+            self._print(f"\nRound {self._last_heading}", "bold")
+            text = text.lstrip()
+        self._print(text, "dim", end="")
 
-    def event(self, event: dict[str, Any]) -> None:
+    def show_event(self, event: dict[str, Any]) -> None:
         if event.get("event") == "reflection_draft":
-            if self.model not in (None, event["model"]):
-                self._line(f"\n{event['model']} takes over.", "bold")
-            self.model = event["model"]
+            if self._model not in (None, event["model"]):
+                self._print(f"\n{event['model']} takes over.", "bold")
+            self._model = event["model"]
 
     def _end_stream(self) -> None:
-        if self.streaming:
-            self._line("")
-        self.streaming = None
+        if self._streaming_id:
+            self._print("")
+        self._streaming_id = None
 
-    def _fresh(self, state: dict[str, Any], key: str) -> range:
-        """The places in a list of the state that have not been shown yet."""
-        start, self.shown[key] = self.shown.get(key, 0), len(state[key])
+    def _take_new(self, state: dict[str, Any], key: str) -> range:
+        """The indexes in a list of the state that have not been shown yet. They now count as shown."""
+        start = self._shown.get(key, 0)
+        self._shown[key] = len(state[key])
         return range(start, len(state[key]))
 
-    def update(self, state: dict[str, Any]) -> None:
+    def show_state(self, state: dict[str, Any]) -> None:
         self._end_stream()
-        self.iterations = state["iterations"]
-        if self._fresh(state, "derived_checks"):
-            say("Derived checks:")
-            for spec in state["derived_checks"]:
-                words = " ".join(state["derived_from"].get(spec, "").split())
-                say(f"  {clip(spec, 70)}" + (f", from “{clip(words, 100)}”" if words else ""))
+        self._iterations = state["iterations"]
+        if self._take_new(state, "derived_checks"):
+            _show_derived_checks(state)
         if not self.live:
             return
-        for place in self._fresh(state, "research"):
-            self._line("Searched: " + " | ".join(state["research"][place]["queries"]), "cyan")
-        for place in self._fresh(state, "rounds"):
-            self._round(state["rounds"][place], state["rounds"][place - 1] if place else None)
-        for place in self._fresh(state, "lessons"):
-            lesson = state["lessons"][place]
-            if lesson["status"] == "recalled" or lesson["cause"] != UNEXPLAINED:
-                self._line(f"  lesson: {lesson['next_time']}", "cyan")
+        for index in self._take_new(state, "research"):
+            self._print("Searched: " + " | ".join(state["research"][index]["queries"]), "cyan")
+        rounds = state["rounds"]
+        for index in self._take_new(state, "rounds"):
+            self._show_draft(rounds[index], rounds[index - 1] if index else None)
+            self._show_verdicts(rounds[index])
+        for index in self._take_new(state, "lessons"):
+            lesson = state["lessons"][index]
+            if lesson["status"] == "recalled" or lesson.get("diagnosed"):
+                self._print(f"  lesson: {lesson['next_time']}", "cyan")
 
-    def _round(self, new: Round, old: Round | None) -> None:
+    def _show_draft(self, new: Round, previous: Round | None) -> None:
         if new["action"] == "initial":
-            self._line("Round 0: your draft", "bold")
-        elif new["round"] != self.headed and new["action"] not in policy.BY_A_PERSON:
-            self._line(f"\nRound {new['round']}", "bold")
+            self._print("Round 0: your draft", "bold")
+        elif new["round"] != self._last_heading and new["action"] not in policy.REVIEW_ACTIONS:
+            self._print(f"\nRound {new['round']}", "bold")
         if new["repeat"]:
-            self._line("  the same draft again", "yellow")
-        elif old and new["action"] != "feedback":
-            self._diff(old["draft"], new)
+            self._print("  the same draft again", "yellow")
+        elif previous and new["action"] != "feedback":
+            self._show_diff(previous["draft"], new)
         for part in new.get("removed", []):
-            self._line(f"  left out of the draft: {clip(' '.join(part.split()), 300)}", "cyan")
+            self._print(f"  left out of the draft: {clip(' '.join(part.split()), 300)}", "cyan")
         for name in new["fixes"]:
-            self._line(f"  fixed without a model call: {name}", "cyan")
-        judgements = new.get("judgements", [])
-        for check in new["checks"]:
-            if check["passed"]:
-                self._line(f"  ✓ {clip(check['name'], 70)}", "green")
-            elif check["name"] in {found["by"] for found in judgements}:
-                self._line(f"  ✗ {check['name']}", "red")
-            else:
-                self._line(f"  ✗ {clip(check['name'], 70)}: {check['feedback']}", "red")
-        for found in judgements:
-            self._judgement(found)
-        for issue in policy.other_issues(new):
-            self._line(f"  {issue['severity']}: {issue['description']}", "yellow")
-        if new["judged"] and not policy.problems(new):
-            self._line("  ✓ critic", "green")
-        if fault := new["rejected"] or new["flaw"]:
-            self._line(f"  ✗ {fault}", "red")
+            self._print(f"  fixed without a model call: {name}", "cyan")
 
-    def _judgement(self, found: Judgement) -> None:
-        odds = "" if found["probability"] is None else f" ({found['probability']:.0%})"
-        text = f"“{found['text']}”" if found["about"] == "claim" else found["text"]
-        if found["passed"]:
-            self._line(f"    ✓ {clip(text, 80)}{odds}", "dim")
+    def _show_verdicts(self, round_: Round) -> None:
+        for check in round_["checks"]:
+            self._show_check(check)
+        for judgement in round_.get("judgements", []):
+            self._show_judgement(judgement)
+        for issue in policy.other_issues(round_):
+            self._print(f"  {issue['severity']}: {issue['description']}", "yellow")
+        if round_["judged"] and not policy.problems(round_):
+            self._print("  ✓ critic", "green")
+        if fault := round_["rejected"] or round_["flaw"]:
+            self._print(f"  ✗ {fault}", "red")
+
+    def _show_check(self, check: CheckRecord) -> None:
+        name = clip(check["name"], 70)
+        if check["passed"]:
+            self._print(f"  ✓ {name}", "green")
+        elif check.get("per_claim"):  # its judgements follow, and say the rest
+            self._print(f"  ✗ {name}", "red")
+        else:
+            self._print(f"  ✗ {name}: {check['feedback']}", "red")
+
+    def _show_judgement(self, judgement: Judgement) -> None:
+        probability = judgement["probability"]
+        percent = "" if probability is None else f" ({probability:.0%})"
+        text = f"“{judgement['text']}”" if judgement["about"] == "claim" else judgement["text"]
+        if judgement["passed"]:
+            self._print(f"    ✓ {clip(text, 80)}{percent}", "dim")
             return
-        self._line(f"    ✗ {clip(text, 400)}{odds} {found['note']}".rstrip(), "red")
-        if found["evidence"]:
-            self._line(f"      the source says: “{found['evidence']}”", "yellow")
+        self._print(f"    ✗ {clip(text, 400)}{percent} {judgement['note']}".rstrip(), "red")
+        if judgement["evidence"]:
+            self._print(f"      the source says: “{judgement['evidence']}”", "yellow")
 
-    def _diff(self, old: str, new: Round) -> None:
-        shown = Text(f"Changes ({new['action']}): ")
-        plain = self.console.no_color or not self.console.color_system
+    def _show_diff(self, old: str, new: Round) -> None:
+        line = Text(f"Changes ({new['action']}): ")
+        has_colour = self._console.color_system and not self._console.no_color
         for change, text in word_diff(old, new["draft"]):
-            if change in _MARKS:
-                before, after, style = _MARKS[change]
-                shown.append(printable(f"{before}{text}{after}" if plain else text), style)
+            if change != "same":
+                marked = text if has_colour else _WITHOUT_COLOUR[change].format(text)
+                line.append(printable(marked), _STYLES[change])
             elif len(text) > 2 * CONTEXT_CHARS:
-                shown.append(printable(f"{text[:CONTEXT_CHARS]} … {text[-CONTEXT_CHARS:]}"))
+                line.append(printable(f"{text[:CONTEXT_CHARS]} … {text[-CONTEXT_CHARS:]}"))
             else:
-                shown.append(printable(text))
-        shown.truncate(20_000, overflow="ellipsis")
-        self.console.print(shown)
+                line.append(printable(text))
+        line.truncate(DIFF_CHARS, overflow="ellipsis")
+        self._console.print(line)
 
-    def closing(self, result: dict[str, Any]) -> None:
+    def show_ending(self, result: dict[str, Any]) -> None:
+        """Say why the run stopped and what it cost. Of an approved run that is not live, say nothing."""
         self._end_stream()
         if self.live or not result["approved"]:
             style = "bold green" if result["approved"] else "bold yellow"
-            self._line(("\n" if self.live else "") + verdict_line(result), style)
-            if not result["approved"] and result["critique"].startswith("- "):
-                self._line(result["critique"])
+            self._print(("\n" if self.live else "") + verdict_line(result), style)
+        if not result["approved"] and _has_faults(result):
+            self._print(result["critique"])
         for test in result["suspect_tests"]:
-            self._line(f"Worth a look: every attempt failed the test {test} in the same way.")
+            self._print(f"Worth a look: every attempt failed the test {test} in the same way.")
         if self.live:
-            self._line(f"{cost_line(result['usage'])}, {result['usage']['seconds']:.1f} s\n", "dim")
+            usage = result["usage"]
+            self._print(f"{cost_line(usage)}, {usage['seconds']:.1f} s\n", "dim")
+
+
+def _has_faults(result: dict[str, Any]) -> bool:
+    """Whether the critique of the best draft lists anything."""
+    if not result["rounds"]:
+        return False
+    top = policy.best(result["rounds"])
+    return not top["approved"] and bool(policy.problems(top) or policy.slightly_doubted(top))
+
+
+def _show_derived_checks(state: dict[str, Any]) -> None:
+    say("Derived checks:")
+    for spec in state["derived_checks"]:
+        words = " ".join(state["derived_from"].get(spec, "").split())
+        origin = f", from “{clip(words, 100)}”" if words else ""
+        say(f"  {clip(spec, 70)}{origin}")

@@ -1,4 +1,4 @@
-"""Arguments from a configuration file, beneath those that the user gives."""
+"""Arguments from a configuration file, and how they combine with those that the user gives."""
 
 import os
 from collections.abc import Callable, Collection, Mapping
@@ -14,91 +14,120 @@ from reflection_graph.io.documents import read_document
 Arguments = dict[str, Any]
 P = ParamSpec("P")
 T = TypeVar("T")
-LISTS = ("checks", "criteria", "documents")  # they add up, so that no demand is lost unseen
-_IN_ENVIRONMENT = ("model", "allowed_models")
+# These lists add up where other values replace each other, so that no demand is lost unseen.
+_ADDITIVE = ("checks", "criteria", "documents")
+# For these, a variable REFLECTION_GRAPH_<KEY> beats the file.
+_HAVE_VARIABLES = ("model", "allowed_models")
 
 
-def merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> Arguments:
-    both = {**under, **over}
-    for key in LISTS:
-        if key in under and isinstance(own := over.get(key) or [], list | tuple):
-            both[key] = [*under[key], *own]
-    return both
+def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> Arguments:
+    """Lay `overrides` over `base`. Checks, criteria and documents add up."""
+    merged = {**base, **overrides}
+    for key in _ADDITIVE:
+        added = overrides.get(key) or []
+        if key in base and isinstance(added, list | tuple):
+            merged[key] = [*base[key], *added]
+    return merged
 
 
-def load(path: Path, profile: str | None, *, named: bool) -> Arguments:
-    """A file's values, as JSON can hold them. Documents are paths, and prompts a table."""
-    table = file.table_of(path)
+def load(path: Path, profile: str | None, *, trusted: bool) -> Arguments:
+    """A file's validated values, as plain JSON: documents are paths, and prompts a table.
+
+    A file is `trusted` if the user named it. Any other may have come with a stranger's repository.
+    """
+    table = _with_profile(file.read_table(path), profile, path)
+    if not trusted:
+        keys.require_harmless(table, path)
+    values = _anchor_paths(table, path.absolute().parent)
+    if isinstance(values.get("critic"), bool):
+        values["critic"] = None if values["critic"] else "none"
+    for key in _HAVE_VARIABLES:
+        if os.environ.get(f"REFLECTION_GRAPH_{key.upper()}"):
+            values.pop(key, None)
+    return values
+
+
+def _with_profile(table: Arguments, profile: str | None, path: Path) -> Arguments:
+    """Validate the table and all its profiles, and lay the chosen profile over the rest."""
     profiles = table.pop("profiles", {})
-    if not (isinstance(profiles, dict) and all(isinstance(x, dict) for x in profiles.values())):
+    are_tables = isinstance(profiles, dict) and all(
+        isinstance(entry, dict) for entry in profiles.values()
+    )
+    if not are_tables:
         raise SetupError(f"{path}: write each profile as a table, such as [profiles.blog].")
     keys.require_valid(table, str(path))
-    for name, own in profiles.items():
-        keys.require_valid(own, f"{path}, profile {name}")
-    if profile is not None:
-        if profile not in profiles:
-            raise SetupError(
-                f"{path} has no profile {profile!r}. {keys.nearest(profile, profiles)}"
-            )
-        table = merged(table, profiles[profile])
-    if not named:
-        keys.require_harmless(table, path)
-    beaten = [key for key in _IN_ENVIRONMENT if os.environ.get(f"REFLECTION_GRAPH_{key.upper()}")]
-    values = _placed(table, path.absolute().parent)
-    if isinstance(critic := values.get("critic"), bool):
-        values["critic"] = None if critic else "none"
-    return {key: value for key, value in values.items() if key not in beaten}
+    for name, profile_table in profiles.items():
+        keys.require_valid(profile_table, f"{path}, profile {name}")
+    if profile is None:
+        return table
+    if profile not in profiles:
+        raise SetupError(f"{path} has no profile {profile!r}. {keys.suggest(profile, profiles)}")
+    return merge(table, profiles[profile])
+
+
+def _anchor_paths(table: Arguments, folder: Path) -> Arguments:
+    """Make the table's paths start at `folder`, the folder of the file, and not the current one."""
+
+    def anchor(path: str) -> str:
+        return os.fspath(folder / path)
+
+    values = table.copy()
+    if "checks" in table:
+        values["checks"] = [
+            AnchoredSpec(spec, folder) if is_trusted(spec) else spec for spec in table["checks"]
+        ]
+    if "documents" in table:
+        values["documents"] = [anchor(path) for path in table["documents"]]
+    if "sources" in table:
+        values["sources"] = anchor(table["sources"])
+    for key in ("model", "critic", "escalate_to"):
+        spec = str(table.get(key))
+        if spec.startswith("local:") and spec.endswith(".gguf"):
+            values[key] = "local:" + anchor(spec.removeprefix("local:"))
+    return values
 
 
 def named_or_found(name: str | None, profile: str | None) -> Arguments:
-    """For the shell and Studio. The name `none` asks for no file."""
-    path = None if name == "none" else Path(name) if name else file.find(Path.cwd())
-    if path is None and profile:
+    """The values of the named file, or else of the nearest one. The name `none` means no file."""
+    if name and name != "none":
+        return load(Path(name), profile, trusted=True)
+    path = None if name else file.find(Path.cwd())
+    if path:
+        return load(path, profile, trusted=False)
+    if profile:
         raise SetupError(f"There is no {file.NAME} to hold the profile {profile!r}. Name a file.")
-    return load(path, profile, named=bool(name)) if path else {}
+    return {}
 
 
-def _placed(table: Arguments, folder: Path) -> Arguments:
-    """Paths start at the file."""
-
-    def at(path: str) -> str:
-        return os.fspath(folder / path)
-
-    placed = table.copy()
-    if "checks" in table:
-        placed["checks"] = [
-            AnchoredSpec(x, folder) if is_trusted(x) else x for x in table["checks"]
-        ]
-    if "documents" in table:
-        placed["documents"] = [at(path) for path in table["documents"]]
-    if "sources" in table:
-        placed["sources"] = at(table["sources"])
-    for key in table.keys() & {"model", "critic", "escalate_to"}:
-        if str(table[key]).startswith("local:") and table[key].endswith(".gguf"):
-            placed[key] = f"local:{at(table[key].removeprefix('local:'))}"
-    return placed
-
-
-def for_python(values: Arguments) -> Arguments:
-    """With the documents read."""
-    return values | {"documents": [read_document(Path(x)) for x in values.get("documents", [])]}
+def with_documents_read(values: Arguments) -> Arguments:
+    """A file lists the paths of its documents, where `build_graph` takes their texts."""
+    documents = [read_document(Path(path)) for path in values.get("documents", [])]
+    return values | {"documents": documents}
 
 
 def configured(given: Mapping[str, Any], without: Collection[str] = ()) -> Arguments:
-    """The arguments, over those of the file `config`. A program gets no file that it did not name."""
-    own = dict(given)
-    path, profile = own.pop("config", None), own.pop("profile", None)
+    """A program's arguments, laid over those of the file that its argument `config` names.
+
+    The file's keys in `without` are ignored. A program never gets a file that it did not name.
+    """
+    arguments = dict(given)
+    path = arguments.pop("config", None)
+    profile = arguments.pop("profile", None)
     if path is None:
         if profile is not None:
             raise SetupError(f"Name the file that holds the profile: config={file.NAME!r}.")
-        return own
-    values = for_python(load(Path(path), profile, named=True))
-    values = {key: value for key, value in values.items() if key not in without}
-    return merged(values, {key: value for key, value in own.items() if value is not None})
+        return arguments
+    values = with_documents_read(load(Path(path), profile, trusted=True))
+    from_file = {key: value for key, value in values.items() if key not in without}
+    explicit = {key: value for key, value in arguments.items() if value is not None}
+    return merge(from_file, explicit)
 
 
 def configurable(build: Callable[P, T]) -> Callable[P, T]:
-    """From within a function, an argument that was given cannot be told from its default."""
+    """Fill in a function's arguments from the file that its argument `config` names.
+
+    This is a decorator because the function itself cannot tell a given argument from a default.
+    """
 
     @wraps(build)
     def with_file(*args: P.args, **given: P.kwargs) -> T:

@@ -10,34 +10,45 @@ from reflection_graph.configuration.keys import KEYS
 from reflection_graph.errors import SetupError
 from reflection_graph.io.files import read_text
 
-NAME, PROJECT, TOOL = "reflection-graph.toml", "pyproject.toml", "reflection-graph"
+NAME = "reflection-graph.toml"
+PYPROJECT = "pyproject.toml"
+TOOL = "reflection-graph"
 
 
 def find(start: Path) -> Path | None:
-    """The nearest, upward. A project's file that does not name us may be as broken as it likes."""
+    """The nearest configuration file, in `start` or a folder above it."""
     for folder in (start, *start.parents):
-        if (own := folder / NAME).is_file():
-            return own
-        project = folder / PROJECT
-        names_us = project.is_file() and regex.search(rb"reflection[-_]graph", project.read_bytes())
-        if names_us and _ours(_parsed(project), project) is not None:
-            return project
+        if (folder / NAME).is_file():
+            return folder / NAME
+        if _has_tool_table(folder / PYPROJECT):
+            return folder / PYPROJECT
     return None
 
 
-def table_of(path: Path) -> dict[str, Any]:
-    whole = _parsed(path)
-    ours = _ours(whole, path)
-    if ours is None and path.name == PROJECT:
-        raise SetupError(f"{path} has no table [tool.{TOOL}]. Add one.")
-    if ours is not None and path.name != PROJECT and (beside := whole.keys() & {*KEYS, "profiles"}):
+def _has_tool_table(pyproject: Path) -> bool:
+    # A file that never mentions us is not parsed, so its syntax errors are not our concern.
+    if not pyproject.is_file() or not regex.search(rb"reflection[-_]graph", pyproject.read_bytes()):
+        return False
+    return _tool_table(_parse(pyproject), pyproject) is not None
+
+
+def read_table(path: Path) -> dict[str, Any]:
+    """The file's settings: its table [tool.reflection-graph], or else its top level."""
+    document = _parse(path)
+    tool_table = _tool_table(document, path)
+    if tool_table is None:
+        if path.name == PYPROJECT:
+            raise SetupError(f"{path} has no table [tool.{TOOL}]. Add one.")
+        return document
+    stray_keys = document.keys() & {*KEYS, "profiles"}
+    if stray_keys and path.name != PYPROJECT:
         raise SetupError(
-            f"{path} has {min(beside)} outside [tool.{TOOL}]. Drop that prefix everywhere."
+            f"{path} has {min(stray_keys)} outside [tool.{TOOL}]. Drop that prefix everywhere."
         )
-    return whole if ours is None else ours
+    return tool_table
 
 
-def _parsed(path: Path) -> dict[str, Any]:
+def _parse(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -47,8 +58,11 @@ def _parsed(path: Path) -> dict[str, Any]:
         ) from None
 
 
-def _ours(whole: dict[str, Any], path: Path) -> dict[str, Any] | None:
-    tools = whole["tool"] if isinstance(whole.get("tool"), dict) else {}
+def _tool_table(document: dict[str, Any], path: Path) -> dict[str, Any] | None:
+    tools = document.get("tool")
+    if not isinstance(tools, dict):
+        return None
     if "reflection_graph" in tools:
         raise SetupError(f"{path}: write [tool.{TOOL}], with a hyphen.")
-    return tools[TOOL] if isinstance(tools.get(TOOL), dict) else None
+    table = tools.get(TOOL)
+    return table if isinstance(table, dict) else None

@@ -9,60 +9,48 @@ from typing import Any
 
 import regex
 
+from reflection_graph.configuration.declaration import DECLARATIONS
+from reflection_graph.configuration.forms import TEXTS, Form
 from reflection_graph.errors import SetupError
 from reflection_graph.io.sql.passwords import passwords
 from reflection_graph.prompts import Prompts
 
-_TEXTS, _NUMBER = "a list of texts", "a number, 0 or more"
-_FORMS: dict[str, tuple[type, ...]] = {
-    "a text": (str,),
-    "a text, true or false": (str, bool),
-    "true or false": (bool,),
-    "a whole number": (int,),
-    _NUMBER: (int, float),
-    _TEXTS: (list,),
-    "two numbers, as [IN, OUT]": (list,),
-    "a table of texts": (dict,),
-}
-KEYS = {
-    key: form
-    for form, names in {
-        "a text": "model escalate_to kind sources sandbox namespace",
-        "a text, true or false": "critic review",
-        "true or false": "small_model derive_checks self_tests revise",
-        "a whole number": "max_iters max_calls max_total_tokens max_output_tokens",
-        _NUMBER: "threshold max_cost timeout temperature max_change_ratio",
-        _TEXTS: "checks criteria documents allowed_models",
-        "two numbers, as [IN, OUT]": "price",
-        "a table of texts": "prompts",
-    }.items()
-    for key in names.split()
-}
+KEYS = {name: setting.form for name, setting in DECLARATIONS.items() if setting.form.toml_types}
+# Names such as api_key, hf_token or client_secret; but not max_total_tokens.
 _SECRET = regex.compile(r"(?i)key$|(?:^|api.?|auth.?|access.?|hf.?)token$|secret|password")
 _ADDRESS = regex.compile(r"(?i)url$|api[_-]base|endpoint")
 
 
-def nearest(name: str, known: Iterable[str]) -> str:
-    if match := difflib.get_close_matches(name.lower(), list(known), 1, 0):
-        return f"Did you mean {match[0]!r}?"
-    return "It has none."
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the known name which is nearest to a mistyped one."""
+    matches = difflib.get_close_matches(name.lower(), list(known), n=1, cutoff=0)
+    return f"Did you mean {matches[0]!r}?" if matches else "It has none."
 
 
-def _has_form(value: Any, form: str) -> bool:
-    if type(value) not in _FORMS[form]:
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and "\0" not in value
+
+
+def _has_form(value: Any, form: Form) -> bool:
+    if type(value) not in form.toml_types:
         return False
-    if form == _NUMBER:
+    if float in form.toml_types:
         return bool(0 <= value < math.inf)
-    items = value.values() if isinstance(value, dict) else value if form == _TEXTS else ()
-    return all(isinstance(item, str) for item in items) and not any("\0" in item for item in items)
+    if isinstance(value, dict):
+        return all(map(_is_text, value.values()))
+    if form == TEXTS:
+        return all(map(_is_text, value))
+    return True
 
 
 def _databases(table: dict[str, Any]) -> list[str]:
+    """The files and URLs that the table's `sql=` checks name."""
     specs = (spec.partition("=") for spec in table.get("checks", []))
-    return [place for name, _, place in specs if name.strip() == "sql"]
+    return [address for name, _, address in specs if name.strip() == "sql"]
 
 
 def require_valid(table: dict[str, Any], where: str) -> None:
+    """Refuse unknown keys, values of the wrong form, and secrets. `where` begins each message."""
     for key, value in table.items():
         if _SECRET.search(key):
             raise SetupError(
@@ -72,32 +60,41 @@ def require_valid(table: dict[str, Any], where: str) -> None:
         if _ADDRESS.search(key):
             raise SetupError(f"{where}: a file cannot set {key}. Set OPENAI_BASE_URL.")
         if key not in KEYS:
-            raise SetupError(f"{where}: unknown key {key!r}. {nearest(key, [*KEYS, 'profiles'])}")
+            raise SetupError(f"{where}: unknown key {key!r}. {suggest(key, [*KEYS, 'profiles'])}")
         if not _has_form(value, KEYS[key]):
-            raise SetupError(f"{where}: {key} must be {KEYS[key]}.")
-    names = [field.name for field in dataclasses.fields(Prompts)]
-    for name in table.get("prompts", {}).keys() - names:
-        raise SetupError(f"{where}: unknown prompt {name!r}. {nearest(name, names)}")
+            raise SetupError(f"{where}: {key} must be {KEYS[key].description}.")
+    prompt_names = [field.name for field in dataclasses.fields(Prompts)]
+    for name in table.get("prompts", {}):
+        if name not in prompt_names:
+            raise SetupError(f"{where}: unknown prompt {name!r}. {suggest(name, prompt_names)}")
     if any(map(passwords, _databases(table))):
         raise SetupError(f"{where}: no file may hold a password. Set PGPASSWORD, or use ~/.pgpass.")
 
 
 def require_harmless(table: dict[str, Any], path: Path) -> None:
-    """A file that was only found may have come with someone else's repository."""
-    trust = f"If you trust it, name it: --config {path} (in Studio, REFLECTION_GRAPH_CONFIG)."
+    """Refuse what a stranger's file must not do: a file that was only found may be one."""
+    how_to_trust = (
+        f"If you trust it, name it: --config {path} (in Studio, REFLECTION_GRAPH_CONFIG)."
+    )
+
+    def refusal(action: str) -> SetupError:
+        return SetupError(f"{path} was found, not named, so it cannot {action}. {how_to_trust}")
+
     if table.get("sandbox", "bubblewrap") != "bubblewrap":
-        raise SetupError(
-            f"{path} was found, not named, so it cannot switch the sandbox off. {trust}"
-        )
-    if any("://" in place for place in _databases(table)):
-        raise SetupError(f"{path} was found, not named, so it cannot set a database URL. {trust}")
+        raise refusal("switch the sandbox off")
+    databases = _databases(table)
+    if any("://" in address for address in databases):
+        raise refusal("set a database URL")
     folder = path.parent.resolve()
-    home = next((x for x in (folder, *folder.parents) if (x / ".git").exists()), folder)
-    for name in filter(
-        None, [*table.get("documents", []), table.get("sources"), *_databases(table)]
-    ):
-        if not (folder / name).resolve().is_relative_to(home):
-            raise SetupError(
-                f"{path} was found, not named, so it cannot show a model {name}, which lies "
-                f"outside {home}. {trust}"
-            )
+    repository = _repository_around(folder)
+    for name in [*table.get("documents", []), table.get("sources"), *databases]:
+        if name and not (folder / name).resolve().is_relative_to(repository):
+            raise refusal(f"show a model {name}, which lies outside {repository}")
+
+
+def _repository_around(folder: Path) -> Path:
+    """The root of the git repository that holds the folder, or else the folder itself."""
+    for candidate in (folder, *folder.parents):
+        if (candidate / ".git").exists():
+            return candidate
+    return folder

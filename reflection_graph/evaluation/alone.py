@@ -5,29 +5,33 @@ from typing import Any, cast
 
 from reflection_graph import policy
 from reflection_graph.errors import SetupError
-from reflection_graph.judging.round import judge
-from reflection_graph.nodes.reflect import unjudged
+from reflection_graph.judging.round import judge_round, unjudged_round
+from reflection_graph.nodes.playbook import playbook_for
 from reflection_graph.nodes.start import start
 from reflection_graph.run import Run
 from reflection_graph.situation import Situation
 from reflection_graph.state import Attempt, Round, State, require_size
 
 
-async def situation_of(given: dict[str, Any], run: Run) -> Situation:
-    """Before any round. The task may be missing; `initial_draft` is what the draft was made from."""
-    task = given.get("task") or ""
-    state = await start(given | {"task": task or "None"}, run)
-    own = [unjudged(state["pending"])] if state["pending"] else []
-    state |= {"task": task, "rounds": own, "pending": None, "skipped": None}
-    return replace(Situation.of(cast(State, state), run), rounds=[])
+async def situation_of(graph_input: dict[str, Any], run: Run) -> Situation:
+    """The situation before any round. The input may lack a task.
+
+    Its `initial_draft` is known as the user's original, but is no earlier draft to compare with.
+    """
+    task = graph_input.get("task") or ""
+    state = await start(graph_input | {"task": task or "None"}, run)
+    original = [unjudged_round(state["pending"])] if state["pending"] else []
+    state |= {"task": task, "rounds": original, "pending": None, "skipped": None}
+    return replace(Situation.of(cast(State, state), run.settings), rounds=[])
 
 
-async def judge_alone(given: dict[str, Any], draft: str, run: Run) -> Round:
+async def judge_alone(graph_input: dict[str, Any], draft: str, run: Run) -> Round:
     require_size("The draft", len(draft))
     if not draft.strip():
         raise SetupError("The draft is blank, so there is nothing to judge.")
-    new = unjudged(Attempt(round=1, action="draft", draft=draft, flaw=None))
-    (judged,), error = await judge(new, await situation_of(given, run), run, mend=False)
+    new = unjudged_round(Attempt(round=1, action="draft", draft=draft, flaw=None))
+    situation = await situation_of(graph_input, run)
+    rounds, error = await judge_round(new, situation, run, playbook_for(run).judges, may_fix=False)
     if error:
         raise error
-    return policy.with_critique(judged)
+    return policy.with_critique(rounds[-1])

@@ -1,110 +1,143 @@
-"""The ways to spend one budget on one task."""
+"""The ways to spend one budget on one task. `eval` calls each an arm, as a trial does."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, cast
 
-from reflection_graph import policy
+from reflection_graph import briefing, policy
 from reflection_graph.checks.running import run_checks
 from reflection_graph.errors import BudgetError
 from reflection_graph.graph import assemble
 from reflection_graph.judging.grounded import with_judge
 from reflection_graph.judging.verdict import read_verdict
 from reflection_graph.models.base import Request
+from reflection_graph.nodes.playbook import playbook_for
 from reflection_graph.prompts import joined, listed, quoted
 from reflection_graph.run import Run
 from reflection_graph.settings import Settings
 from reflection_graph.situation import Situation
 from reflection_graph.state import MOST_ITERS, State, Usage
-from reflection_graph.strategies import STRATEGIES, Table
+from reflection_graph.strategies.base import Strategy
 from reflection_graph.strategies.draft import FirstDraft
 from reflection_graph.strategies.resample import Resample
 
 
+class Answer(NamedTuple):
+    """What an arm would return if it were stopped after so many calls."""
+
+    calls: int
+    draft: str
+
+
 class Trace(NamedTuple):
-    answers: list[tuple[int, str]]  # calls spent so far, and what the arm would then return
-    failures: list[set[str]]  # the visible faults of each draft
+    """What one arm did on one task."""
+
+    answers: list[Answer]
+    failures: list[set[str]]  # the names of each draft's visible problems
     usage: Usage
-    approved_in: int | None = None  # the round
+    approved_in: int | None = None  # the number of the round
     error: str | None = None
     actions: Sequence[str] = ()  # how the loop came by each draft
 
 
-async def _first_draft(settings: Settings, given: dict[str, Any]) -> State:
+async def _write_first_draft(settings: Settings, graph_input: dict[str, Any]) -> State:
     keys = list(State.__annotations__)
     graph = assemble(settings)
-    return cast(State, await graph.ainvoke(given, interrupt_before=["reflect"], output_keys=keys))
+    state = await graph.ainvoke(graph_input, interrupt_before=["reflect"], output_keys=keys)
+    return cast(State, state)
 
 
-async def single(settings: Settings, given: dict[str, Any]) -> Trace:
-    state = await _first_draft(settings, given)
-    return Trace([(state["usage"]["calls"], state["draft"])], [], state["usage"])
+def _with_one_writer(settings: Settings) -> Settings:
+    """The settings without escalation, but with as many drafts as two writers would have."""
+    max_iters = min(settings.most_drafts, MOST_ITERS)
+    return settings.with_overrides(escalate_to=None, max_iters=max_iters)
 
 
-async def reflect(settings: Settings, given: dict[str, Any], table: Table = STRATEGIES) -> Trace:
-    result = await assemble(settings, strategies=table).ainvoke(given)
+async def single(settings: Settings, graph_input: dict[str, Any]) -> Trace:
+    """One draft, which nothing judges."""
+    state = await _write_first_draft(settings, graph_input)
+    return Trace([Answer(state["usage"]["calls"], state["draft"])], [], state["usage"])
+
+
+async def reflect(
+    settings: Settings, graph_input: dict[str, Any], first_strategies: Sequence[Strategy] = ()
+) -> Trace:
+    """The loop as it is."""
+    result = await assemble(settings, first_strategies=first_strategies).ainvoke(graph_input)
     rounds = result["rounds"]
     return Trace(
-        [(r["calls"], policy.best(rounds[: i + 1])["draft"]) for i, r in enumerate(rounds)],
-        [set(policy.problems(round_)) for round_ in rounds],
-        result["usage"],
-        len(rounds) if result["approved"] else None,
-        result["error"] if result["stop_reason"] == "error" else None,
-        [round_["action"] for round_ in rounds],
+        answers=[
+            Answer(round_["calls"], policy.best(rounds[: index + 1])["draft"])
+            for index, round_ in enumerate(rounds)
+        ],
+        failures=[set(policy.problems(round_)) for round_ in rounds],
+        usage=result["usage"],
+        approved_in=len(rounds) if result["approved"] else None,
+        error=result["error"] if result["stop_reason"] == "error" else None,
+        actions=[round_["action"] for round_ in rounds],
     )
 
 
-async def resample(settings: Settings, given: dict[str, Any]) -> Trace:
+async def resample(settings: Settings, graph_input: dict[str, Any]) -> Trace:
     """Fresh samples, with the same checks, fixes and choice of the best."""
-    own = _alone(settings).with_overrides(use_lessons=False)
-    return await reflect(own, given, (FirstDraft(), Resample()))
+    settings = _with_one_writer(settings).with_overrides(use_lessons=False)
+    return await reflect(settings, graph_input, (FirstDraft(), Resample()))
 
 
-def _alone(settings: Settings) -> Settings:
-    """One writer, with as many drafts as two would have."""
-    return settings.with_overrides(
-        escalate_to=None, max_iters=min(settings.most_drafts, MOST_ITERS)
-    )
+async def cheap(settings: Settings, graph_input: dict[str, Any]) -> Trace:
+    return await reflect(_with_one_writer(settings), graph_input)
 
 
-async def cheap(settings: Settings, given: dict[str, Any]) -> Trace:
-    return await reflect(_alone(settings), given)
+async def strong(settings: Settings, graph_input: dict[str, Any]) -> Trace:
+    max_iters = _with_one_writer(settings).max_iters
+    settings = settings.with_strong_model_alone().with_overrides(max_iters=max_iters)
+    return await reflect(settings, graph_input)
 
 
-async def strong(settings: Settings, given: dict[str, Any]) -> Trace:
-    model = settings.escalate_to
-    own = _alone(settings).with_overrides(model=model, escalate_to=model, small_model=None)
-    return await reflect(own, given)
+async def no_lessons(settings: Settings, graph_input: dict[str, Any]) -> Trace:
+    return await reflect(settings.with_overrides(use_lessons=False), graph_input)
 
 
-async def no_lessons(settings: Settings, given: dict[str, Any]) -> Trace:
-    return await reflect(settings.with_overrides(use_lessons=False), given)
-
-
-async def plain(settings: Settings, given: dict[str, Any]) -> Trace:
+async def plain(settings: Settings, graph_input: dict[str, Any]) -> Trace:
     """The textbook loop. Its critic sees the checks' output and decides; the last draft stands."""
-    state = await _first_draft(settings := _alone(settings), given)
-    run, draft = await Run(settings, state["usage"]).load_models(), state["draft"]
-    now, prompts = Situation.of(state, run), settings.prompts
-    checks = [with_judge(check, now, run) for check in now.checks]
-    answers, failures, first = [(run.usage["calls"], draft)], [], FirstDraft().request(now)
+    settings = _with_one_writer(settings)
+    state = await _write_first_draft(settings, graph_input)
+    run = await Run(settings, state["usage"]).load_models()
+    situation = Situation.of(state, settings)
+    playbook = playbook_for(run)
+    judge = playbook.judges.of_claims(situation, run)
+    checks = [with_judge(check, judge) for check in situation.checks]
+    ask_writer = playbook.adapt_writer(run.ask)
+
+    draft = state["draft"]
+    answers = [Answer(run.usage["calls"], draft)]
+    failures = []
     with suppress(BudgetError):
-        for round_ in range(1, settings.max_iters + 1):
-            records = await run_checks(checks, now.subject(draft, run))
+        for number in range(1, settings.max_iters + 1):
+            records = await run_checks(checks, situation.check_input(draft, run))
             failed = {entry["name"]: entry["feedback"] for entry in records if not entry["passed"]}
             failures.append(set(failed))
-            faults = listed("Failed checks:", failed.values())
-            shown = joined(now.assignment, quoted("draft", draft), faults)
-            messages = [("system", prompts.plain_critic), ("user", shown)]
-            review = await run.ask(Request(messages), "critic")
-            if (verdict := read_verdict(review.text)) and verdict.approved:
-                return Trace(answers, failures, run.usage, round_)
-            if round_ < settings.max_iters:
-                turn = [("assistant", draft), ("user", joined(review.text, prompts.plain_revise))]
-                reply = await run.ask(first._replace(messages=[*first.messages, *turn]))
-                draft = now.to_draft(reply.text).text
-                answers.append((run.usage["calls"], draft))
+            review = await run.ask(_review_request(draft, failed, situation), "critic")
+            verdict = read_verdict(review.text)
+            if verdict and verdict.approved:
+                return Trace(answers, failures, run.usage, approved_in=number)
+            if number < settings.max_iters:
+                reply = await ask_writer(_revision_request(draft, review.text, situation))
+                draft = situation.read_reply(reply.text).text
+                answers.append(Answer(run.usage["calls"], draft))
     return Trace(answers, failures, run.usage)
+
+
+def _review_request(draft: str, failed: dict[str, str], situation: Situation) -> Request:
+    feedback = listed("Failed checks:", failed.values())
+    prompt = joined(briefing.assignment(situation), quoted("draft", draft), feedback)
+    return Request([("system", situation.settings.prompts.plain_critic), ("user", prompt)])
+
+
+def _revision_request(draft: str, review: str, situation: Situation) -> Request:
+    first = FirstDraft().request(situation)
+    instruction = joined(review, situation.settings.prompts.plain_revise)
+    return first._replace(messages=[*first.messages, ("assistant", draft), ("user", instruction)])
 
 
 ARMS: dict[str, Callable[[Settings, dict[str, Any]], Awaitable[Trace]]] = {

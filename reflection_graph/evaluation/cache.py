@@ -7,15 +7,14 @@ from collections import Counter
 from pathlib import Path
 
 from reflection_graph.io.files import home
+from reflection_graph.io.migrations import upgrade_reply
 from reflection_graph.io.stores import connect
-from reflection_graph.models.base import UNCACHED, USUAL_OUTPUT, Model, Reply, Request, least
+from reflection_graph.models.base import USUAL_OUTPUT, CachedTokens, Model, Reply, Request, least
 from reflection_graph.models.clients import Clients
 from reflection_graph.run import Run
 from reflection_graph.settings import Settings
 from reflection_graph.small.grammar import grammar
 from reflection_graph.text import digest
-
-_ASKED = ("messages", "schema", "temperature", "max_tokens", "is_draft")
 
 
 def open_cache(path: Path | None = None) -> sqlite3.Connection:
@@ -27,51 +26,76 @@ def open_cache(path: Path | None = None) -> sqlite3.Connection:
 
 
 class CachedModel(Model):
-    """For one arm on one task: its nth asking of a prompt gets the nth stored sample."""
+    """A model for one arm on one task. The nth time that it is asked a prompt, it gives the nth sample."""
 
     def __init__(self, model: Model, db: sqlite3.Connection) -> None:
-        self.model, self.db = model, db
-        self.name, self.free, self.patience = model.name, model.free, model.patience
-        self.embedded, self.gives_odds = model.embedded, model.gives_odds
-        self.asked: Counter[str] = Counter()
+        self.model = model
+        self.db = db
+        self.name = model.name
+        self.free = model.free
+        self.embedded = model.embedded
+        self.gives_odds = model.gives_odds
+        self.patience = model.patience
+        self.times_asked: Counter[str] = Counter()
         self.seconds_saved = 0.0
 
+    @property
+    def unwrapped(self) -> Model:
+        return self.model.unwrapped
+
     def key(self, request: Request) -> str:
-        """Stored caches hold these keys, so their names and order stay."""
-        server = "" if self.free else getattr(self.model, "base_url", "")
-        parts = {
-            **{name: getattr(request, name) for name in _ASKED},
-            **{name: getattr(request.steering, name) for name in ("banned", "unsaid", "opening")},
+        """A digest of all that decides the reply. Stored caches hold it, so names and order stay."""
+        # The embedded model usually gets a grammar, and others do not. Only an exception counts.
+        is_exception = bool(request.grammar) != self.embedded
+        parts: dict[str, object] = {
+            "messages": request.messages,
+            "schema": request.schema,
+            "temperature": request.temperature,
+            "max_tokens": request.max_tokens,
+            "is_draft": request.is_draft,
+            "banned": request.steering.banned,
+            "unsaid": request.steering.unsaid,
+            "opening": request.steering.opening,
             "only_code": request.only_code,
             "reasoned": request.reasoned,
             "required": request.steering.uses,
             "odds": request.odds,
-            "other_grammar": bool(request.grammar) != self.embedded and grammar(request),
+            "other_grammar": grammar(request) if is_exception else None,
         }
         asked = {name: value for name, value in parts.items() if value}
-        asked["temperature"] = request.temperature
+        asked["temperature"] = request.temperature  # 0 is a value too
+        server = "" if self.free else getattr(self.model, "base_url", "")
         return digest(json.dumps([self.name, server, asked]))
 
     async def ask(self, request: Request) -> Reply:
         # A reply of usual length serves under any budget that leaves room for one.
-        usual = request
+        with_usual_limit = request
         if request.budgeted:
-            usual = request._replace(max_tokens=least(request.max_tokens, USUAL_OUTPUT))
-        prompt = self.key(usual)
-        shared, exact = (f"{key}-{self.asked[prompt]}" for key in (prompt, self.key(request)))
-        query = "SELECT reply, seconds FROM replies WHERE key IN (?, ?)"
-        if found := self.db.execute(query, [shared, exact]).fetchone():
-            fields = json.loads(found[0])
-            reply = Reply(**fields | {"cached": tuple(fields.get("cached", UNCACHED))})
-            self.seconds_saved += found[1]
-        else:
-            began = time.monotonic()
+            with_usual_limit = request._replace(max_tokens=least(request.max_tokens, USUAL_OUTPUT))
+        prompt = self.key(with_usual_limit)
+        sample = self.times_asked[prompt]
+        shared_key = f"{prompt}-{sample}"
+        exact_key = f"{self.key(request)}-{sample}"
+        reply = self._look_up(shared_key, exact_key)
+        if reply is None:
+            started = time.monotonic()
             reply = await self.model.ask(request)
-            key = exact if reply.output_tokens > USUAL_OUTPUT else shared
-            row = key, json.dumps(reply._asdict()), time.monotonic() - began
+            key = exact_key if reply.output_tokens > USUAL_OUTPUT else shared_key
+            row = key, json.dumps(reply._asdict()), time.monotonic() - started
             self.db.execute("INSERT OR IGNORE INTO replies VALUES (?, ?, ?)", row)
-        self.asked[prompt] += 1
+        self.times_asked[prompt] += 1
         return reply
+
+    def _look_up(self, shared_key: str, exact_key: str) -> Reply | None:
+        query = "SELECT reply, seconds FROM replies WHERE key IN (?, ?)"
+        row = self.db.execute(query, [shared_key, exact_key]).fetchone()
+        if row is None:
+            return None
+        stored, seconds = row
+        self.seconds_saved += seconds
+        fields = upgrade_reply(json.loads(stored))
+        fields["cached"] = CachedTokens(*fields["cached"])
+        return Reply(**fields)
 
 
 async def with_cache(
@@ -79,15 +103,17 @@ async def with_cache(
 ) -> tuple[Settings, list[CachedModel]]:
     """Settings whose models answer from the cache, and those models."""
     run = await Run(settings).load_models()
-    writer, critic = (CachedModel(model, db) for model, _ in run.models.values())
-    if settings.small_model is not None and critic.model is writer.model:
-        critic.embedded = settings.small_model
-    own = settings.with_overrides(
-        model=writer, critic=settings.has_critic and critic, clients=Clients()
+    writer = CachedModel(run.models["model"].model, db)
+    critic = CachedModel(run.models["critic"].model, db)
+    cached = settings.with_overrides(
+        model=writer, critic=critic if settings.has_critic else False, clients=Clients()
     )
     if not run.strong:
-        return own, [writer, critic]
-    strong = CachedModel(run.strong[0], db)
-    if settings.critic in (None, True) or settings.is_strong(settings.critic):
-        own = own.with_overrides(critic=strong if settings.is_strong(settings.critic) else None)
-    return own.with_overrides(escalate_to=strong), [writer, critic, strong]
+        return cached, [writer, critic]
+    strong = CachedModel(run.strong.model, db)
+    cached = cached.with_overrides(escalate_to=strong)
+    if settings.is_strong(settings.critic):
+        cached = cached.with_overrides(critic=strong)
+    elif settings.critic in (None, True):  # whichever model writes is the critic
+        cached = cached.with_overrides(critic=None)
+    return cached, [writer, critic, strong]

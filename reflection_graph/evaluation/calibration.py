@@ -138,7 +138,7 @@ def _score(round_: Round) -> float | None:
         if judgement["by"] == "grounded" and not judgement["passed"]:
             has_improbable_claim = True
 
-    for check in policy.failed(round_):
+    for check in policy.failed_checks(round_):
         depends_on_threshold = check.get("per_claim") and has_improbable_claim
         if not depends_on_threshold:
             return None

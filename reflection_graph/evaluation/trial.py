@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from sqlite3 import Connection
 from typing import Any
 
@@ -17,6 +18,7 @@ from reflection_graph.judging.grounded import with_judge
 from reflection_graph.kinds import KINDS
 from reflection_graph.kinds.replies import json_objects, strict_object
 from reflection_graph.models.base import Request
+from reflection_graph.nodes.playbook import playbook_for
 from reflection_graph.prompts import joined, quoted
 from reflection_graph.run import Run
 from reflection_graph.settings import Settings
@@ -28,81 +30,111 @@ _WINNER = strict_object(winner={"type": "string", "enum": ["A", "B", "tie"]})
 
 @dataclass(frozen=True)
 class Case:
+    """One task of a suite."""
+
     id: str
     given: dict[str, Any]  # the graph's input, without checks
     checks: Sequence[Check] = ()
-    hidden: Sequence[Check] = ()
+    hidden: Sequence[Check] = ()  # they score the task, and no arm sees them
     error: str | None = None  # why the row could not be read
 
 
 async def _with_judge(
     checks: Sequence[Check], case: Case, settings: Settings, db: Connection
 ) -> list[Check]:
-    """For scoring, which no arm's budget pays for."""
-    own, _ = await with_cache(settings, db)
-    unbounded = dict.fromkeys(["max_calls", "max_total_tokens", "max_cost", "timeout"])
-    run = Run(own.with_overrides(**unbounded, checks=checks, derive_checks=False, self_tests=False))
-    now = await situation_of(case.given, run)
-    return [with_judge(check, now, run) for check in checks]
+    """The checks, with a judge for scoring whose calls no arm's budget pays for."""
+    settings, _ = await with_cache(settings, db)
+    no_budgets = dict.fromkeys(["max_calls", "max_total_tokens", "max_cost", "timeout"])
+    run = Run(
+        settings.with_overrides(**no_budgets, checks=checks, derive_checks=False, self_tests=False)
+    )
+    situation = await situation_of(case.given, run)
+    judge = playbook_for(run).judges.of_claims(situation, run)
+    return [with_judge(check, judge) for check in checks]
+
+
+async def _curve(trace: Trace, scorer: Sequence[Check], case: Case) -> list[tuple[int, bool]]:
+    """For each of the arm's answers: the calls spent until then, and whether it solves the task."""
+    documents = tuple(case.given.get("documents") or ())
+    solves = {}
+    for draft in {answer.draft for answer in trace.answers if answer.draft.strip()}:
+        records = await run_checks(scorer, CheckInput(draft, case.given.get("task", ""), documents))
+        solves[draft] = all(entry["passed"] for entry in records)
+    return [(answer.calls, solves.get(answer.draft, False)) for answer in trace.answers]
 
 
 async def score(arm: str, case: Case, settings: Settings, db: Connection) -> Row:
-    """One arm on one task. A crash counts as unsolved."""
-    own, models = await with_cache(settings, db)
-    own = own.with_overrides(checks=build_checks([*settings.checks, *case.checks]))
-    scorer = case.hidden or own.checks
-    trace, curve = Trace([], [], no_usage(), error=case.error), []
-    try:
-        if not case.error:
-            trace = await ARMS[arm](own, case.given)
-        task, documents = case.given.get("task", ""), tuple(case.given.get("documents") or ())
-        solved = {}
-        if not case.error and any(check.needs_judge for check in scorer):
-            scorer = await _with_judge(scorer, case, settings, db)
-        for draft in {draft for _, draft in trace.answers if draft.strip()}:
-            records = await run_checks(scorer, CheckInput(draft, task, documents))
-            solved[draft] = all(entry["passed"] for entry in records)
-        curve = [(calls, solved.get(draft, False)) for calls, draft in trace.answers]
-    except ReflectionError as error:
-        if isinstance(error, ModelError) and error.cause in FATAL:
-            raise
-        trace = trace._replace(error=str(error))
-    steps = list(zip(trace.failures, trace.failures[1:], strict=False))
+    """Run one arm on one task, and score it. A crash counts as unsolved."""
+    arm_settings, models = await with_cache(settings, db)
+    visible = build_checks([*settings.checks, *case.checks])
+    scorer = case.hidden or visible
+    trace = Trace([], [], no_usage(), error=case.error)
+    curve = []
+    if not case.error:
+        try:
+            trace = await ARMS[arm](arm_settings.with_overrides(checks=visible), case.given)
+            if any(check.needs_judge for check in scorer):
+                scorer = await _with_judge(scorer, case, settings, db)
+            curve = await _curve(trace, scorer, case)
+        except ReflectionError as error:
+            if isinstance(error, ModelError) and error.cause in FATAL:
+                raise
+            trace = trace._replace(error=str(error))
+
+    scored_by = "visible" if scorer else None
+    if case.hidden or case.error:
+        scored_by = "hidden"
+    last_answer_solves = bool(curve) and curve[-1][1]
+    steps = list(pairwise(trace.failures))
+    seconds = trace.usage["seconds"] + sum(model.seconds_saved for model in models)
     return {
         "format": FORMAT,
         "id": case.id,
         "arm": arm,
-        "scored_by": "hidden" if case.hidden or case.error else "visible" if scorer else None,
-        "solved": bool(curve and curve[-1][1] and not trace.error),
+        "scored_by": scored_by,
+        "solved": last_answer_solves and not trace.error,
         "curve": curve,
         "actions": list(trace.actions),
         "approved_in": trace.approved_in,
         "repeated_errors": sum(len(before & after) for before, after in steps),
         "new_errors": sum(len(after - before) for before, after in steps),
         **trace.usage,
-        "seconds": round(trace.usage["seconds"] + sum(m.seconds_saved for m in models), 2),
+        "seconds": round(seconds, 2),
         "error": trace.error,
-        "draft": trace.answers[-1][1] if trace.answers else "",
+        "draft": trace.answers[-1].draft if trace.answers else "",
     }
 
 
-async def judge(case: Case, ours: str, theirs: str, settings: Settings, db: Connection) -> str:
-    """Whether `reflect` wins, ties or loses. The judge is blind, and must agree in both orders."""
+async def compare(case: Case, ours: str, theirs: str, settings: Settings, db: Connection) -> str:
+    """Whether our draft is a win, a tie or a loss beside theirs; or "unjudged".
+
+    The critic is not told whose each is, and has to pick the same draft in both orders.
+    """
     if ours == theirs:
         return "tie"
-    own, _ = await with_cache(settings, db)
-    run, picks = await Run(own).load_models(), []
+    settings, _ = await with_cache(settings, db)
+    run = await Run(settings).load_models()
+    picks = []
     for first, second in ((ours, theirs), (theirs, ours)):
-        shown = joined(quoted("task", case.given["task"]), quoted("A", first), quoted("B", second))
-        request = Request([("system", own.prompts.judge), ("user", shown)], _WINNER, 0.0)
+        prompt = joined(quoted("task", case.given["task"]), quoted("A", first), quoted("B", second))
+        messages = [("system", settings.prompts.judge), ("user", prompt)]
         try:
-            reply = await run.ask(request, "critic")
+            reply = await run.ask(Request(messages, _WINNER, temperature=0.0), "critic")
         except ModelError:
             return "unjudged"
-        picks.append(next((str(found.get("winner")) for found in json_objects(reply.text)), ""))
+        objects = json_objects(reply.text)
+        picks.append(str(objects[0].get("winner")) if objects else "")
     if not set(picks) <= {"A", "B", "tie"}:
         return "unjudged"
-    return {"AB": "win", "BA": "loss"}.get("".join(picks), "tie")
+    if picks == ["A", "B"]:
+        return "win"
+    return "loss" if picks == ["B", "A"] else "tie"
+
+
+def _is_prose(case: Case, settings: Settings) -> bool:
+    implied = [check.kind for check in (*settings.checks, *case.checks)]
+    kinds = [kind for kind in (case.given.get("kind"), settings.kind, *implied) if kind]
+    return not any(KINDS[kind].is_code or kind == "tool-args" for kind in kinds)
 
 
 async def evaluate(
@@ -114,7 +146,11 @@ async def evaluate(
     judged: bool | None = None,
     on_task: Callable[[list[Row]], None] = lambda rows: None,
 ) -> list[Row]:
-    """Rows for every task and arm. By default, prose without hidden checks is also judged."""
+    """A row for every task and arm.
+
+    If `judged`, a model also compares the loop's prose with that of each other arm. By default it
+    does so for the tasks that have no hidden checks.
+    """
     if unknown := set(arms) - ARMS.keys():
         raise SetupError(f"Unknown arm {min(unknown)!r}. Choose from: {', '.join(ARMS)}.")
     if "strong" in arms and not settings.escalate_to:
@@ -122,18 +158,17 @@ async def evaluate(
     await Run(settings).load_models()
     slots = asyncio.Semaphore(concurrency)
 
-    async def one(case: Case) -> list[Row]:
+    async def run_case(case: Case) -> list[Row]:
         async with slots:  # the arms take turns, so that the first pays for what they share
             rows = {arm: await score(arm, case, settings, db) for arm in arms}
-            implied = [check.kind for check in (*settings.checks, *case.checks)]
-            kinds = filter(None, [case.given.get("kind"), settings.kind, *implied])
-            prose = not any(KINDS[kind].is_code or kind == "tool-args" for kind in kinds)
-            if "reflect" in rows and prose and (not case.hidden if judged is None else judged):
-                ours = rows["reflect"]
-                for row in rows.values():
-                    if row is not ours and not (row["error"] or ours["error"]):
-                        row["judged"] = await judge(case, ours["draft"], row["draft"], settings, db)
+            is_compared = not case.hidden if judged is None else judged
+            ours = rows.get("reflect")
+            if ours and not ours["error"] and is_compared and _is_prose(case, settings):
+                rivals = [row for row in rows.values() if row is not ours and not row["error"]]
+                for row in rivals:
+                    row["judged"] = await compare(case, ours["draft"], row["draft"], settings, db)
         on_task(list(rows.values()))
         return list(rows.values())
 
-    return [row for rows in await asyncio.gather(*map(one, cases)) for row in rows]
+    rows_by_case = await asyncio.gather(*map(run_case, cases))
+    return [row for rows in rows_by_case for row in rows]

@@ -10,10 +10,11 @@ import regex
 from reflection_graph import text
 
 PASSAGE_PIECES = 70  # words and marks; a longer sentence is cut
-PICKED = 5  # passages for one claim, each with its neighbours
-COMMON = 100  # a word in more passages says little, so only its first are scored
-_CAMEL = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
-_BREAK = regex.compile(r"\n(?![ \t]*+\p{Ll})")
+PASSAGES_A_CLAIM = 5  # in an excerpt, each with its neighbours
+COMMON = 100  # a word in more passages says little, so only the first of those are scored
+_CAMEL_CASE_HUMP = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
+# A line that goes on in lower case was only wrapped.
+_HARD_LINE_BREAK = regex.compile(r"\n(?![ \t]*+\p{Ll})")
 
 
 def _stem(term: str) -> str:
@@ -21,16 +22,19 @@ def _stem(term: str) -> str:
 
 
 def stems(passage: str) -> set[str]:
-    """Its words, cut short so that the forms of one word are alike."""
-    return set(map(_stem, text.terms(f"{passage} {_CAMEL.sub(' ', passage)}")))
+    """The passage's words, cut short so that the forms of one word are alike."""
+    with_humps_split = _CAMEL_CASE_HUMP.sub(" ", passage)
+    return set(map(_stem, text.terms(f"{passage} {with_humps_split}")))
 
 
-def _keys(passage: str) -> set[str]:
-    return stems(passage) | set(map(" ".join, pairwise(map(_stem, text.terms(passage)))))
+def _index_keys(passage: str) -> set[str]:
+    """The passage's stems, and each pair of them that stand side by side."""
+    in_order = map(_stem, text.terms(passage))
+    return stems(passage) | set(map(" ".join, pairwise(in_order)))
 
 
-def _passages(source: str) -> Iterator[str]:
-    for line in _BREAK.split(source):
+def _split_passages(source: str) -> Iterator[str]:
+    for line in _HARD_LINE_BREAK.split(source):
         for sentence in text.sentences(line):
             pieces = text.pieces(" ".join(sentence.split()).lstrip("-*•#> "))
             for start in range(0, len(pieces), PASSAGE_PIECES):
@@ -38,28 +42,41 @@ def _passages(source: str) -> Iterator[str]:
 
 
 class Evidence:
-    def __init__(self, sources: Sequence[str]) -> None:
-        self.passages = [passage for source in sources for passage in _passages(source)]
-        self._holding: dict[str, list[int]] = defaultdict(list)
-        for place, passage in enumerate(self.passages):
-            for key in _keys(passage):
-                self._holding[key].append(place)
+    """An index of the sentences of some sources."""
 
-    def _ranked(self, claim: str) -> list[int]:
-        """A rare word counts for more than a common one, and two words in a row count again."""
+    def __init__(self, sources: Sequence[str]) -> None:
+        self.passages = [passage for source in sources for passage in _split_passages(source)]
+        self._passages_with: dict[str, list[int]] = defaultdict(list)
+        for index, passage in enumerate(self.passages):
+            for key in _index_keys(passage):
+                self._passages_with[key].append(index)
+
+    def _rank(self, claim: str) -> list[int]:
+        """The indexes of the passages that share a key with the claim, the nearest first."""
         scores: dict[int, float] = defaultdict(float)
-        for key in sorted(_keys(claim) & self._holding.keys()):
-            for place in self._holding[key][:COMMON]:
-                scores[place] += math.log(1 + len(self.passages) / len(self._holding[key]))
-        return sorted(scores, key=lambda place: (-scores[place], place))
+        for key in sorted(_index_keys(claim) & self._passages_with.keys()):
+            indexes = self._passages_with[key]
+            rarity = math.log(1 + len(self.passages) / len(indexes))
+            for index in indexes[:COMMON]:
+                scores[index] += rarity
+        return sorted(scores, key=lambda index: (-scores[index], index))
 
     def nearest(self, claim: str) -> str:
-        return next((self.passages[place] for place in self._ranked(claim)), "")
+        """The best passage, or "" if none shares a word with the claim."""
+        ranked = self._rank(claim)
+        return self.passages[ranked[0]] if ranked else ""
 
-    def picked(self, claims: Sequence[str]) -> str:
-        """What stands in for sources that are too long to be read whole."""
-        best = {place for claim in claims for place in self._ranked(claim)[:PICKED]}
-        around = {place + step for place in best for step in (-1, 0, 1)}
-        kept = [place for place in sorted(around) if 0 <= place < len(self.passages)]
-        gaps = ("" if place - 1 in around else "[…]\n" for place in kept)
-        return "\n".join(gap + self.passages[place] for gap, place in zip(gaps, kept, strict=True))
+    def excerpts(self, claims: Sequence[str]) -> str:
+        """The passages that bear on the claims, in their order, with […] for each gap."""
+        wanted: set[int] = set()
+        for claim in claims:
+            for index in self._rank(claim)[:PASSAGES_A_CLAIM]:
+                wanted |= {index - 1, index, index + 1}
+        lines = []
+        for index in sorted(wanted):
+            if not 0 <= index < len(self.passages):
+                continue
+            if index - 1 not in wanted:
+                lines.append("[…]")
+            lines.append(self.passages[index])
+        return "\n".join(lines)

@@ -1,141 +1,206 @@
 """Judge one draft: the checks first, and the critic only if they all pass. Nothing is mutated."""
 
+from typing import NamedTuple
+
 from reflection_graph import policy
 from reflection_graph.checks.base import Check, CheckResult, DetailedResult
 from reflection_graph.checks.running import failing, record, run_check, run_with_fixes
 from reflection_graph.concurrency import sized
 from reflection_graph.errors import ReflectionError
 from reflection_graph.judging import selftests
-from reflection_graph.judging.choice import critic_for, judging
 from reflection_graph.judging.grounded import with_judge
-from reflection_graph.judging.judge import STILL_THE_ORIGINAL
+from reflection_graph.judging.judge import Judge, Judges, blaming_the_judge
+from reflection_graph.judging.judgements import STILL_THE_ORIGINAL
 from reflection_graph.kinds.elision import elision, loss
 from reflection_graph.models.chat import unstreamed
 from reflection_graph.run import Run
 from reflection_graph.situation import Situation
-from reflection_graph.state import CheckRecord, Issue, Round
+from reflection_graph.state import Attempt, CheckRecord, Issue, Round
 from reflection_graph.text import composed
 
 _UNREVISED = Issue(criterion=policy.UNREVISED, description=STILL_THE_ORIGINAL, severity="critical")
 
 
-async def judge(
-    new: Round, now: Situation, run: Run, *, mend: bool = True
-) -> tuple[list[Round], ReflectionError | None]:
-    """All the rounds, with the new one last; and what stopped the judging, if something did."""
+class JudgedRounds(NamedTuple):
+    rounds: list[Round]  # all of them, with the new one last
+    error: ReflectionError | None = None  # that stopped the judging
+
+
+def unjudged_round(attempt: Attempt) -> Round:
+    return Round(
+        round=attempt["round"],
+        action=attempt["action"],
+        draft=attempt["draft"],
+        flaw=attempt["flaw"],
+        removed=attempt.get("removed", []),
+        model=attempt.get("model"),
+        escalated=attempt.get("escalated", False),
+        critique="",
+        checks=[],
+        judged=False,
+        issues=[],
+        judgements=[],
+        approved=False,
+        fixes=[],
+        rejected=None,
+        repeat=False,
+        resolved=[],
+        broke=[],
+        calls=0,
+    )
+
+
+async def judge_round(
+    new: Round, situation: Situation, run: Run, judges: Judges, *, may_fix: bool = True
+) -> JudgedRounds:
+    """Add the new round, with its verdicts, to those of the situation.
+
+    With `may_fix`, checks may correct the draft where that needs no model.
+    """
     # A person's edit is not compared with anything: it is checked, and it stands.
-    before = now.best if now.rounds and new["action"] != "edit" else None
-    size, task = len(new["draft"]), now.state["task"]
-    if before and (gap := await sized(size, elision, new["draft"], before["draft"], task)):
-        flaw = f'It says "{gap}" in place of content.'
-        return [*now.rounds, {**new, "rejected": flaw, "flaw": flaw}], None
+    is_revision = bool(situation.rounds) and new["action"] != "edit"
+    earlier = situation.rounds_with_valid_verdicts if is_revision else []
+    if is_revision:
+        flaw = await sized(len(new["draft"]), _missing_content, new["draft"], situation)
+        if flaw:
+            return JudgedRounds([*situation.rounds, {**new, "rejected": flaw, "flaw": flaw}])
 
-    if before and (lost := await sized(size, _lost, new["draft"], now)):
-        return [*now.rounds, {**new, "rejected": lost, "flaw": lost}], None
-
-    earlier, evidence = now.judged_alike if before else [], list[str]()
-    new = _as_repeat(new, earlier)
+    new = _reuse_verdict(new, earlier)
+    evidence: list[str] = []
     if not new["repeat"] and new["draft"].strip():
         try:
-            new, evidence = await _checked(new, now, run, mend)
+            judge = judges.of_claims(situation, run)
+            new, evidence = await _run_checks(new, judge, may_fix=may_fix)
         except ReflectionError as error:
-            if before and not before["flaw"]:
+            if is_revision and not situation.best["flaw"]:
                 new = {**new, "rejected": "The checks could not judge it."}
-            return [*now.rounds, new], error
-        if new["fixes"]:
-            new = _as_repeat(new, earlier)
+            return JudgedRounds([*situation.rounds, new], error)
+        if new["fixes"]:  # the corrected draft may be one that has been seen before
+            new = _reuse_verdict(new, earlier)
 
-    rounds, candidates = [*now.rounds, new], [new]
-    if now.state["brief"]["self_tests"]:  # setting a test aside can clear an earlier draft
-        rounds = selftests.without_doubtful(rounds)
-        candidates = policy.standing(rounds)[::-1]
-    if clean := next(filter(policy.awaits_verdict, candidates), None):
+    rounds = [*situation.rounds, new]
+    candidates = [new]
+    if situation.state["brief"]["self_tests"]:  # setting a test aside can clear an earlier draft
+        rounds = selftests.without_doubtful_tests(rounds)
+        candidates = policy.since_last_review(rounds)[::-1]
+    candidate = next(filter(policy.awaits_verdict, candidates), None)
+    if candidate:
         try:
-            decided = await _decided(clean, evidence if clean is rounds[-1] else [], now, run)
+            critic = judges.critic(situation, run)
+            decided = await _decide(candidate, evidence if candidate is rounds[-1] else [], critic)
         except ReflectionError as error:
-            return rounds, error
-        rounds = [decided if round_ is clean else round_ for round_ in rounds]
-    if before:
-        resolved, broke = policy.changes(rounds[now.rounds.index(before)], rounds[-1])
+            return JudgedRounds(rounds, error)
+        rounds = [decided if round_ is candidate else round_ for round_ in rounds]
+    if is_revision:
+        previous_best = rounds[situation.rounds.index(situation.best)]
+        resolved, broke = policy.resolved_and_broken(previous_best, rounds[-1])
         rounds[-1] = {**rounds[-1], "resolved": resolved, "broke": broke}
-    return rounds, None
+    return JudgedRounds(rounds)
 
 
-def _lost(draft: str, now: Situation) -> str | None:
-    """With no task, nothing asks for a part of a file to go, and its checks may not miss it."""
-    if now.order or not now.original:
+def _missing_content(draft: str, situation: Situation) -> str | None:
+    """Say what a revision has left out, if it has: the checks might pass it without that."""
+    placeholder = elision(draft, situation.best["draft"], situation.state["task"])
+    if placeholder:
+        return f'It says "{placeholder}" in place of content.'
+    if situation.user_task or not situation.original:  # a task may ask for a part to go
         return None
     # A limit on length accounts for a loss, unless twice the draft would fit it too.
-    if failing([c for c in now.checks if c.steering.wants_fewer], f"{draft}\n\n{draft}"):
+    length_limits = [check for check in situation.checks if check.steering.wants_fewer]
+    if failing(length_limits, f"{draft}\n\n{draft}"):
         return None
-    return loss(draft, now.original, now.kind.is_code)
+    return loss(draft, situation.original, situation.kind.is_code)
 
 
-def _has_question(draft: str, now: Situation) -> bool:
-    """For the critic. A file that was only to pass its checks, and does, raises none."""
-    asked = now.order or now.state["brief"]["criteria"] or now.sources or now.feedback
-    return bool(asked) or not (now.original and now.is_untouched(draft))
-
-
-def _as_repeat(new: Round, earlier: list[Round]) -> Round:
-    """If the draft has been seen before, it gets the verdict that it had then."""
+def _reuse_verdict(new: Round, earlier: list[Round]) -> Round:
+    """If the draft has been seen before, mark it as a repeat, with the verdict that it had then."""
     text = composed(new["draft"])
     for old in reversed(earlier):
         if old["flaw"] == new["flaw"] and composed(old["draft"]) == text:
-            new = {**new, "checks": old["checks"], "issues": old["issues"]}
-            new = {**new, "judgements": old.get("judgements", [])}
-            return {**new, "repeat": True, "rejected": old["rejected"]}
+            return {
+                **new,
+                "repeat": True,
+                "checks": old["checks"],
+                "issues": old["issues"],
+                "judgements": old.get("judgements", []),
+                "rejected": old["rejected"],
+            }
     return new
 
 
-async def _checked(new: Round, now: Situation, run: Run, mend: bool) -> tuple[Round, list[str]]:
-    """The round with the checks' verdicts, and what they have to show the critic."""
-    checks = [check for check in now.checks if not check.needs_judge]
-    last = [with_judge(check, now, run) for check in now.checks if check.needs_judge]
-    if tests := now.state["brief"]["self_tests"]:
-        checks = [*checks, selftests.as_check(tests, now.settings.sandbox)]
-    if not (checks or last):
+async def _run_checks(new: Round, judge: Judge, *, may_fix: bool) -> tuple[Round, list[str]]:
+    """The round with the checks' verdicts, and the evidence that they have for the critic."""
+    situation = judge.situation
+    run = judge.run
+    checks = [check for check in situation.checks if not check.needs_judge]
+    if tests := situation.state["brief"]["self_tests"]:
+        checks.append(selftests.as_check(tests, situation.settings.sandbox))
+    # A model's judgement is costly, so it is asked last and once, after any correction.
+    judged_checks = [with_judge(check, judge) for check in situation.checks if check.needs_judge]
+    if not (checks or judged_checks):
         return new, []
-    results, records = list[CheckResult](), list[CheckRecord]()
+    results: list[CheckResult] = []
+    records: list[CheckRecord] = []
 
-    def ended(check: Check, result: CheckResult) -> None:
+    def add_result(check: Check, result: CheckResult) -> None:
+        entry = record(check, result)
         results.append(result)
-        records.append(entry := record(check, result))
+        records.append(entry)
         facts = {"name": check.name, "passed": entry["passed"], "feedback": entry["feedback"]}
-        run.tell("check", now.state, round=new["round"], **facts)
+        run.emit("check", situation.state, round=new["round"], **facts)
 
-    may_fix = mend and not new["flaw"] and new["action"] != "edit"
+    is_fixable = may_fix and not new["flaw"] and new["action"] != "edit"
     with unstreamed():
         async with run.deadline():
-            if may_fix and any(check.fix for check in checks):
-                fixed, fixes, found = await run_with_fixes(checks, now.subject(new["draft"], run))
+            if is_fixable and any(check.fix for check in checks):
+                check_input = situation.check_input(new["draft"], run)
+                fixed, fixes, fixed_results = await run_with_fixes(checks, check_input)
                 removed = [*new["removed"], *fixed.removed]
                 new = {**new, "draft": fixed.text, "fixes": fixes, "removed": removed}
-                for check, result in zip(checks, found, strict=True):
-                    ended(check, result)
-            # A model's judgement is dear, so it is asked once, of the draft as it was mended.
-            for check in [*checks, *last][len(results) :]:
-                ended(check, await run_check(check, now.subject(new["draft"], run)))
-    findings = [result for result in results if isinstance(result, DetailedResult)]
-    new = {**new, "judgements": [found for result in findings for found in result.judgements]}
-    return {**new, "checks": records}, [result.evidence for result in findings]
+                for check, result in zip(checks, fixed_results, strict=True):
+                    add_result(check, result)
+            not_yet_run = [*checks, *judged_checks][len(results) :]
+            for check in not_yet_run:
+                add_result(check, await run_check(check, situation.check_input(new["draft"], run)))
+    detailed = [result for result in results if isinstance(result, DetailedResult)]
+    judgements = [judgement for result in detailed for judgement in result.judgements]
+    evidence = [result.evidence for result in detailed]
+    return {**new, "checks": records, "judgements": judgements}, evidence
 
 
-async def _decided(clean: Round, evidence: list[str], now: Situation, run: Run) -> Round:
-    """The verdict on a draft that has no problem so far."""
-    if clean["action"] == "edit":
-        clean = {**clean, "approved": True}
-    elif now.settings.revise and now.is_untouched(clean["draft"]):
-        clean = {**clean, "issues": [_UNREVISED]}
-    elif (
-        now.settings.has_critic and not now.state["skipped"] and _has_question(clean["draft"], now)
-    ):
-        with judging():
-            approved, issues, more = await critic_for(now, run).review(clean["draft"], evidence)
-        clean = {**clean, "approved": approved, "issues": issues, "judged": True}
-        clean = {**clean, "judgements": [*clean.get("judgements", []), *more]}
-    elif not now.state["skipped"]:
-        clean = {**clean, "approved": bool(policy.vouching(clean))}
-    return policy.with_critique(
-        {**clean, "approved": clean["approved"] and not policy.failed(clean)}
-    )
+async def _decide(candidate: Round, evidence: list[str], critic: Judge) -> Round:
+    """Approve a draft that has no problem so far, or refuse it, with the critic if there is one."""
+    situation = critic.situation
+    decided = candidate.copy()
+    if candidate["action"] == "edit":
+        decided["approved"] = True
+    elif situation.settings.revise and situation.is_original(candidate["draft"]):
+        decided["issues"] = [_UNREVISED]
+    elif situation.state["skipped"]:
+        decided["approved"] = False
+    elif _needs_critic(candidate["draft"], situation):
+        with blaming_the_judge():
+            verdict = await critic.review(candidate["draft"], evidence)
+        decided["judged"] = True
+        decided["approved"] = verdict.approved
+        decided["issues"] = verdict.issues
+        decided["judgements"] = [*candidate.get("judgements", []), *verdict.judgements]
+    else:
+        decided["approved"] = bool(policy.passing_sources(candidate))
+    if policy.failed_checks(decided):  # by slight doubts, which are no problem for the writer
+        decided["approved"] = False
+    return policy.with_critique(decided)
+
+
+def _needs_critic(draft: str, situation: Situation) -> bool:
+    """Whether the critic reads the draft. It skips an unchanged file that only had to pass checks."""
+    if not situation.settings.has_critic:
+        return False
+    demands = [
+        situation.user_task,
+        situation.state["brief"]["criteria"],
+        situation.sources,
+        situation.reviewer_feedback,
+    ]
+    is_unchanged = bool(situation.original) and situation.is_original(draft)
+    return any(demands) or not is_unchanged

@@ -11,7 +11,7 @@ from reflection_graph.checks.suite import Suite
 from reflection_graph.concurrency import in_thread
 from reflection_graph.kinds.code import parse_python
 from reflection_graph.kinds.markdown import blocks
-from reflection_graph.models.base import Request
+from reflection_graph.models.base import Ask, Request
 from reflection_graph.run import Run
 from reflection_graph.sandbox.scratch import Sandbox
 from reflection_graph.state import CheckRecord, Round
@@ -24,70 +24,96 @@ def __getattr__(name):
         raise AttributeError(name)
     return lambda *args, **kwargs: None
 """
+# Where a top-level definition or import begins, together with its decorators.
+_TOP_LEVEL_START = regex.compile(r"(?m)(?<!^@.*\n)^(?=def |class |@|import |from )")
+_ERRORS_OF_THE_TEST = ("NameError", "FixtureLookupError", "ModuleNotFoundError")
 
 
 def split_tests(reply: str) -> dict[str, str]:
-    """Each test that parses, with the imports. Any solution that came along is left out."""
+    """A module for each test in the reply that parses, by the test's name.
+
+    Any solution that came along is left out, and imported from `solution` instead.
+    """
     source = "\n".join(block.body for block in blocks(reply)) or reply
-    units = regex.split(r"(?m)(?<!^@.*\n)^(?=def |class |@|import |from )", source)
-    nodes = [node for unit in units if (tree := parse_python(unit)) for node in tree.body]
-    header, tests = ["import pytest"], {}
-    for node in nodes:
-        if isinstance(node, ast.Import | ast.ImportFrom | ast.Assign):
-            header.append(ast.unparse(node))
-        elif isinstance(node, ast.FunctionDef | ast.ClassDef):
-            if node.name.lower().startswith("test"):
-                tests[node.name] = ast.unparse(node)
-            elif node.decorator_list:
-                header.append(ast.unparse(node))
+    statements: list[ast.stmt] = []
+    for unit in _TOP_LEVEL_START.split(source):  # one broken test does not spoil the others
+        if tree := parse_python(unit):
+            statements += tree.body
+    header = ["import pytest"]
+    tests = {}
+    for statement in statements:
+        if isinstance(statement, ast.Import | ast.ImportFrom | ast.Assign):
+            header.append(ast.unparse(statement))
+        elif isinstance(statement, ast.FunctionDef | ast.ClassDef):
+            if statement.name.lower().startswith("test"):
+                tests[statement.name] = ast.unparse(statement)
+            elif statement.decorator_list:  # a fixture
+                header.append(ast.unparse(statement))
             else:
-                header.append(f"from solution import {node.name}")
+                header.append(f"from solution import {statement.name}")
     top = "\n".join(dict.fromkeys(header))
     return {name: f"{top}\n\n{body}" for name, body in list(tests.items())[:MOST_TESTS]}
 
 
-def _suite(tests: dict[str, str], sandbox: Sandbox) -> Suite:
-    parts = [source.partition("\n\n") for source in tests.values()]
-    return Suite("\n\n".join([parts[0][0], *(body for _, _, body in parts)]), sandbox)
+def _as_suite(tests: dict[str, str], sandbox: Sandbox) -> Suite:
+    """Join the modules of `split_tests` again, with their shared header once."""
+    modules = list(tests.values())
+    header = modules[0].partition("\n\n")[0]
+    bodies = [module.partition("\n\n")[2] for module in modules]
+    return Suite("\n\n".join([header, *bodies]), sandbox)
 
 
-async def write_self_tests(task: str, run: Run) -> dict[str, str]:
-    """Tests from the task alone, without those that an empty stub passes."""
+async def write_self_tests(task: str, run: Run, ask: Ask) -> dict[str, str]:
+    """Have tests written from the task alone, and keep those that an empty stub rightly fails."""
     messages = [("system", run.settings.prompts.self_tests), ("user", task)]
-    reply = await run.ask(Request(messages, only_code=True, name="test-writer"))
-    if not (tests := split_tests(reply.text)):
+    reply = await ask(Request(messages, only_code=True, name="test-writer"))
+    tests = split_tests(reply.text)
+    if not tests:
         return {}
+    suite = _as_suite(tests, run.settings.sandbox)
     async with run.deadline():
-        events = events_of(await in_thread(_suite(tests, run.settings.sandbox).run, EMPTY_STUB))
-    failing = [event for event in events if event.get("outcome") == "failed"]
-    broken = ("NameError", "FixtureLookupError", "ModuleNotFoundError")
-    sound = {
-        regex.split(r"\[|::", e["test"])[0] for e in failing if not e["error"].startswith(broken)
-    }
-    return {name: source for name, source in tests.items() if name in sound}
+        events = events_of(await in_thread(suite.run, EMPTY_STUB))
+    useful = set()
+    for event in events:
+        if event.get("outcome") == "failed" and not event["error"].startswith(_ERRORS_OF_THE_TEST):
+            name = regex.split(r"\[|::", event["test"])[0]  # without its parameters or method
+            useful.add(name)
+    return {name: module for name, module in tests.items() if name in useful}
 
 
 def as_check(tests: dict[str, str], sandbox: Sandbox) -> Check:
-    suite = _suite(tests, sandbox)
-    return Check(NAME, lambda it: suite.judge(it.draft), source="self_tests", kind="code")
+    suite = _as_suite(tests, sandbox)
+    return Check(
+        NAME, lambda check_input: suite.judge(check_input.draft), source="self_tests", kind="code"
+    )
 
 
-def doubtful(rounds: list[Round]) -> list[str]:
-    """Tests that independent solutions all fail in the same way."""
-    return policy.always_failing(policy.independent(rounds), "self_tests")
+def doubtful_tests(rounds: list[Round]) -> list[str]:
+    """The self-tests that independent solutions all fail in the same way, and so are likely wrong."""
+    return policy.always_failing(policy.independent_drafts(rounds), "self_tests")
 
 
-def without_doubtful(rounds: list[Round]) -> list[Round]:
-    """Every round, scored again without the doubtful tests."""
-    if not (doubted := doubtful(rounds)):
+def without_doubtful_tests(rounds: list[Round]) -> list[Round]:
+    """Every round, scored again with the doubtful tests set aside."""
+    doubtful = doubtful_tests(rounds)
+    if not doubtful:
         return rounds
+    rescored = []
+    for round_ in rounds:
+        checks = [_set_aside(doubtful, check) for check in round_["checks"]]
+        rescored.append(policy.with_critique({**round_, "checks": checks}))
+    return rescored
 
-    def rescored(check: CheckRecord) -> CheckRecord:
-        if check["source"] != "self_tests" or "failures" not in check:
-            return check
-        left = {test: how for test, how in check["failures"].items() if test not in doubted}
-        total = check["tests"] - len(doubted)
-        check = {**check, "set_aside": doubted, "feedback": summary(left, total) if left else ""}
-        return {**check, "passed": not left, "distance": len(left) / max(1, total)}
 
-    return [policy.with_critique({**r, "checks": [*map(rescored, r["checks"])]}) for r in rounds]
+def _set_aside(doubtful: list[str], check: CheckRecord) -> CheckRecord:
+    if check["source"] != "self_tests" or "failures" not in check:
+        return check
+    failures = {test: how for test, how in check["failures"].items() if test not in doubtful}
+    total = check["tests"] - len(doubtful)
+    return {
+        **check,
+        "set_aside": doubtful,
+        "passed": not failures,
+        "feedback": summary(failures, total) if failures else "",
+        "distance": len(failures) / max(1, total),
+    }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from decimal import Decimal
+from typing import NamedTuple
 
 import regex
 
@@ -10,89 +11,109 @@ from reflection_graph.judging.evidence import stems
 from reflection_graph.text import values
 
 OWN_COUNT = 3  # up to here, a number in words is the writer's count: "one customer", "two ways"
-_RANKS = "first second third fourth fifth sixth seventh eighth ninth tenth"
+_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
 _MONTHS = "january february march april may june july august september october november december"
-_MONTH_OF = {
+_MONTH_NUMBERS = {
     name[:length]: number
     for number, name in enumerate(_MONTHS.split(), 1)
     for length in (3, 4, len(name))
 }
 _DAY = r"(?P<day>[0-3]?[0-9])(?:st|nd|rd|th)?"
-_NAMED = r"(?=\p{Lu})(?P<name>(?i:\L<months>))"
+_MONTH_NAME = r"(?=\p{Lu})(?P<name>(?i:\L<months>))"
+# 2026-03-04, 3/4/2026, 4th of March, or Mar. 4.
 _DATE = regex.compile(
     r"\b(?:(?P<year>[0-9]{4})-(?P<month>[01][0-9])-(?P<day>[0-3][0-9])(?!\d)"
-    r"|(?P<day>[0-3]?[0-9])[./](?P<either>[0-3]?[0-9])[./](?P<year>[0-9]{4})\b"
-    rf"|{_DAY}(?:\.| of)? {_NAMED}\b|{_NAMED}\.? {_DAY}\b)",
-    months=_MONTH_OF,
+    r"|(?P<day>[0-3]?[0-9])[./](?P<month_or_day>[0-3]?[0-9])[./](?P<year>[0-9]{4})\b"
+    rf"|{_DAY}(?:\.| of)? {_MONTH_NAME}\b|{_MONTH_NAME}\.? {_DAY}\b)",
+    months=_MONTH_NUMBERS,
 )
+# 14:30, 2 pm, or 14 Uhr.
 _TIME = regex.compile(
     r"(?i)\b([012]?[0-9])(?=:[0-5]| ?[ap]\.?m\b| ?(?:h|uhr)\b)(?::([0-5][0-9]?))?"
 )
-_QUARTER = regex.compile(r"\b[QH]([1-4])\b")
-_REFERENCE = regex.compile(r"\[\d[\d,; –-]*+\]")
+_QUARTER_OR_HALF = regex.compile(r"\b[QH]([1-4])\b")
+_CITATION = regex.compile(r"\[\d[\d,; –-]*+\]")
+# A word with a capital that does not begin its sentence.
 _NAME = regex.compile(r"(?<=[\p{Ll}\d,] \(?|\p{Lu}\p{L}* )\p{Lu}\p{L}{2,}")
 
 
-def _days(found: regex.Match[str]) -> set[object]:
-    """Month and day. 3/4/2026 is read both ways."""
-    day = int(found["day"])
-    if found["either"]:
-        return {(int(found["either"]), day), (day, int(found["either"]))}
-    return {(int(found["month"] or _MONTH_OF[found["name"][:3].casefold()]), day)}
+class _Value(NamedTuple):
+    written: str
+    readings: set[object]  # all that it may mean; two values agree if they share a reading
 
 
-def _values(passage: str) -> Iterator[tuple[str, set[object]]]:
-    """Each as it is written, with its readings."""
-    for found in _DATE.finditer(passage):
-        yield found[0], _days(found)
-        if found["year"]:
-            yield found[0], {Decimal(found["year"])}
+def _month_and_day(date: regex.Match[str]) -> set[object]:
+    """The date's readings as (month, day). 3/4/2026 has two."""
+    day = int(date["day"])
+    if date["month_or_day"]:
+        other = int(date["month_or_day"])
+        return {(other, day), (day, other)}
+    month = int(date["month"] or _MONTH_NUMBERS[date["name"][:3].casefold()])
+    return {(month, day)}
+
+
+def _find_values(passage: str) -> Iterator[_Value]:
+    """The passage's dates, times of day and numbers."""
+    for date in _DATE.finditer(passage):
+        yield _Value(date[0], _month_and_day(date))
+        if date["year"]:
+            yield _Value(date[0], {Decimal(date["year"])})
     passage = _DATE.sub(" ", passage)
-    for found in _TIME.finditer(passage):
-        hour, minute = int(found[1]), int(found[2] or 0)
-        yield found[0], {f"{hour % 12}:{minute}"} | (set() if minute else {Decimal(hour)})
+    for time in _TIME.finditer(passage):
+        hour = int(time[1])
+        minute = int(time[2] or 0)
+        readings: set[object] = {f"{hour % 12}:{minute}"}
+        if not minute:  # "9 am" agrees with "from 9 to 5"
+            readings.add(Decimal(hour))
+        yield _Value(time[0], readings)
+    own_counts = set(range(-OWN_COUNT, OWN_COUNT + 1))
     for number in values.numbers(_TIME.sub(" ", passage), values.is_english(passage)):
-        if not (number.in_words and number.readings <= set(range(-OWN_COUNT, OWN_COUNT + 1))):
-            yield number.written, set(number.readings)
+        if not (number.in_words and number.readings <= own_counts):
+            yield _Value(number.written, set(number.readings))
 
 
-def _readings(passage: str) -> set[object]:
-    return {reading for _, readings in _values(passage) for reading in readings}
+def _all_readings(passage: str) -> set[object]:
+    return {reading for value in _find_values(passage) for reading in value.readings}
 
 
 def has_value(passage: str) -> bool:
-    return any(_values(passage))
+    """Whether the passage has a number, a date or a time."""
+    return any(_find_values(passage))
 
 
 def is_same_value(written: str, answer: str) -> bool:
     """Whether the answer gives this number, date or name. Of "2 + 3 = 5", the result counts."""
-    given = answer.rpartition("=")[2]
+    result = answer.rpartition("=")[2]
     if not has_value(written):
-        return stems(written) <= stems(given)
-    found = _readings(given)
-    return all(readings & found for _, readings in _values(written))
+        return stems(written) <= stems(result)
+    readings = _all_readings(result)
+    return all(value.readings & readings for value in _find_values(written))
 
 
 class SourceFacts:
-    """All the values and words of the sources."""
+    """All the values and words of the sources, to tell which of a claim's are new."""
 
     def __init__(self, sources: str) -> None:
         self._stems = stems(sources)
-        self._values = _readings(sources)
-        self._values.update(map(Decimal, _QUARTER.findall(sources)))
-        words = set(text.terms(sources))
-        self._values.update(Decimal(n) for n, word in enumerate(_RANKS.split(), 1) if word in words)
+        # The sources are read generously: "Q3" and "third" both vouch for a 3.
+        self._readings = _all_readings(sources)
+        self._readings.update(map(Decimal, _QUARTER_OR_HALF.findall(sources)))
+        terms = set(text.terms(sources))
+        for rank, ordinal in enumerate(_ORDINALS.split(), 1):
+            if ordinal in terms:
+                self._readings.add(Decimal(rank))
         for english in (True, False):
-            self._values.update(*(number.readings for number in values.numbers(sources, english)))
+            for number in values.numbers(sources, english):
+                self._readings.update(number.readings)
 
     def lacks(self, claim: str) -> list[str]:
+        """The claim's values and names that the sources do not have."""
         return [*self.new_values(claim), *self.new_names(claim)]
 
     def new_values(self, claim: str) -> list[str]:
-        stated = _values(_REFERENCE.sub("", claim))
-        return list(
-            dict.fromkeys(value for value, readings in stated if not readings & self._values)
-        )
+        stated = _find_values(_CITATION.sub("", claim))
+        new = (value.written for value in stated if not value.readings & self._readings)
+        return list(dict.fromkeys(new))
 
     def new_names(self, claim: str) -> list[str]:
         if not values.is_english(claim):  # elsewhere a capital need not mark a name

@@ -18,19 +18,22 @@ SCHEMA = strict_object(
 )
 _CRITICAL = {"critical", "high", "major", "severe", "blocker", "fatal"}
 _MINOR = {"minor", "low", "nit", "nitpick", "trivial", "info", "suggestion"}
+# "approve", "approved." or "final verdict: approve".
 _APPROVAL = regex.compile(r"(?:(?:final |overall )?(?:verdict|decision) ?[:-] ?)?approved?[.!]?")
 _REFUSAL = regex.compile(
     r"\b(?:not|cannot|can['’]t|never) (?:\w+ )?approve|disapprove|verdict: (?:reject|revise)"
 )
-# "Once the dates are fixed, I will say" makes the next line a promise, not a verdict.
 _CONDITION = r"\b(?:then|once|if|after|when|until|unless|provided|before|otherwise|pending)\b"
+# "Once the dates are fixed, I will say" makes the next line a promise, not a verdict.
 _PROMISE = regex.compile(
     r"(?:[:,…—-]|\.\.\.|\b(?:not|never|cannot|say|write|to|will|would|can|could|be|i|and))\Z"
     rf"|{_CONDITION}[^.!?]*+\Z"
     rf"|\A(?=.*{_CONDITION}).*\b(?:i|we)(?: would| will| can| could|['’]d|['’]ll) (?:\w+ )?(?:say|approve)"
 )
+# "verdict:" on a line of its own, or a rule.
 _LABEL = regex.compile(r"(?:\w+ )?(?:verdict|decision):|-{3,}")
 _LOOKS_LIKE_JSON = regex.compile(r"\A\s*(?:```\w*\s*)?(?:\{|\[\s*[\]{]|null\s*\Z)|is_satisfactory")
+_VERDICT_KEY = regex.compile(r"(?<!\\)\"is_satisfactory\"")
 
 
 class Verdict(NamedTuple):
@@ -41,51 +44,61 @@ class Verdict(NamedTuple):
 
 def read_verdict(reply: str) -> Verdict | None:
     """The verdict in JSON or in plain text, or None if there is none to be read."""
-    objects = [found for found in json_objects(reply) if "is_satisfactory" in found]
+    objects = [entry for entry in json_objects(reply) if "is_satisfactory" in entry]
     if not objects:
-        unreadable = _LOOKS_LIKE_JSON.search(reply) or not regex.search(r"\w", reply)
-        return None if unreadable else _from_text(reply)
-    verdicts = [verdict for found in objects if (verdict := _from_json(found))]
+        is_broken_json = bool(_LOOKS_LIKE_JSON.search(reply))
+        has_words = bool(regex.search(r"\w", reply))
+        return _from_text(reply) if has_words and not is_broken_json else None
+    verdicts = [verdict for verdict in map(_from_json, objects) if verdict]
     # A critic may quote a verdict that the draft planted, so the harshest one counts.
     harshest = min(verdicts, key=lambda verdict: verdict.approved, default=None)
-    if harshest and harshest.approved:
-        if len(verdicts) < len(regex.findall(r"(?<!\\)\"is_satisfactory\"", reply)):
-            return None
-        prose = reply[: reply.find("{")] + reply[reply.rfind("}") :]
-        if _REFUSAL.search(prose.lower()):
-            return _refusal(reply)
-    return harshest
+    if harshest is None or not harshest.approved:
+        return harshest
+    if len(verdicts) < len(_VERDICT_KEY.findall(reply)):  # one that was not read may refuse
+        return None
+    around_the_json = reply[: reply.find("{")] + reply[reply.rfind("}") :]
+    return _refusal(reply) if _REFUSAL.search(around_the_json.lower()) else harshest
 
 
-def _refusal(text: str) -> Verdict:
-    issue = Issue(criterion="overall", description=text.strip(), severity="moderate")
+def _refusal(feedback: str) -> Verdict:
+    issue = Issue(criterion="overall", description=feedback.strip(), severity="moderate")
     return Verdict(False, [issue])
 
 
 def _from_text(reply: str) -> Verdict:
+    """Plain text approves only if its last line says so, and nothing before takes that back."""
     plain = regex.sub(r"[*_`#✅]", "", reply).lower()
-    lines = [" ".join(line.split()) for line in plain.splitlines() if line.strip()] or [""]
-    promised = len(lines) > 1 and _PROMISE.search(lines[-2]) and not _LABEL.fullmatch(lines[-2])
-    if _APPROVAL.fullmatch(lines[-1]) and not promised and not _REFUSAL.search(plain):
-        return Verdict(True, [])
-    return _refusal(reply)
+    lines = [" ".join(line.split()) for line in plain.splitlines() if line.strip()]
+    if not lines or not _APPROVAL.fullmatch(lines[-1]) or _REFUSAL.search(plain):
+        return _refusal(reply)
+    if len(lines) > 1 and _PROMISE.search(lines[-2]) and not _LABEL.fullmatch(lines[-2]):
+        return _refusal(reply)
+    return Verdict(True, [])
 
 
-def _from_json(found: dict[str, Any]) -> Verdict | None:
-    satisfied, listed = str(found["is_satisfactory"]).lower(), found.get("issues") or []
-    if satisfied not in ("true", "false") or not isinstance(listed, list):
+def _from_json(fields: dict[str, Any]) -> Verdict | None:
+    """The issues decide. `is_satisfactory` counts only where it refuses and names none."""
+    satisfied = str(fields["is_satisfactory"]).lower()
+    entries = fields.get("issues") or []
+    if satisfied not in ("true", "false") or not isinstance(entries, list):
         return None
-    issues = [_issue(item if isinstance(item, dict) else {"description": item}) for item in listed]
+    issues = [_read_issue(entry) for entry in entries]
     if satisfied == "false" and not issues:
-        return _refusal(str(found.get("overall_verdict") or "The critic is not satisfied."))
+        return _refusal(str(fields.get("overall_verdict") or "The critic is not satisfied."))
     return Verdict(not blocking(issues), issues)
 
 
-def _issue(item: dict[str, Any]) -> Issue:
-    word = str(item.get("severity")).strip().lower()
-    severity: Severity = "critical" if word in _CRITICAL else "moderate"
+def _read_issue(entry: object) -> Issue:
+    fields = entry if isinstance(entry, dict) else {"description": entry}
     return Issue(
-        criterion=str(item.get("criterion") or "overall"),
-        description=str(item.get("description") or item),
-        severity="minor" if word in _MINOR else severity,
+        criterion=str(fields.get("criterion") or "overall"),
+        description=str(fields.get("description") or fields),
+        severity=_read_severity(str(fields.get("severity"))),
     )
+
+
+def _read_severity(word: str) -> Severity:
+    word = word.strip().lower()
+    if word in _CRITICAL:
+        return "critical"
+    return "minor" if word in _MINOR else "moderate"

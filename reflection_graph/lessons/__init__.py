@@ -5,12 +5,12 @@ from contextlib import suppress
 from langgraph.runtime import get_runtime
 from langgraph.store.base import BaseStore
 
-from reflection_graph import policy
+from reflection_graph import briefing, policy
 from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import BudgetError, ModelError
 from reflection_graph.kinds.replies import STRING, json_objects, strict_object
 from reflection_graph.lessons import memory
-from reflection_graph.models.base import Ask, Request
+from reflection_graph.models.base import Request
 from reflection_graph.prompts import joined, listed
 from reflection_graph.run import Run
 from reflection_graph.settings import Settings
@@ -18,85 +18,126 @@ from reflection_graph.situation import Situation
 from reflection_graph.state import Lesson, Round
 from reflection_graph.text import clip
 
-IN_PROMPT = 3
+IN_PROMPT = 3  # lessons at most
+NAME_CHARS = 100
 FIELD_CHARS = 400
 UNEXPLAINED = "The draft did not meet this requirement."
 _SCHEMA = strict_object(cause=STRING, next_time=STRING)
 
 
 def advice(lessons: list[Lesson]) -> str:
-    """The latest lessons that still stand, for a prompt."""
-    standing = {x["what_failed"]: _line(x) for x in lessons if x["status"] != "refuted"}
-    return listed("Lessons from earlier attempts:", list(standing.values())[-IN_PROMPT:])
+    """A list for a prompt: the latest lessons that were not refuted, one for each problem."""
+    lines = {
+        lesson["what_failed"]: _as_advice(lesson)
+        for lesson in lessons
+        if lesson["status"] != "refuted"
+    }
+    return listed("Lessons from earlier attempts:", list(lines.values())[-IN_PROMPT:])
 
 
-def diagnoses(lessons: list[Lesson]) -> list[Lesson]:
-    """The lessons that add something for a writer who has the feedback."""
-    return [x for x in lessons if x["cause"] != UNEXPLAINED and x["status"] != "confirmed"]
+def open_diagnoses(lessons: list[Lesson]) -> list[Lesson]:
+    """The lessons that tell a writer more than the feedback does, and are not yet acted on."""
+    return [lesson for lesson in lessons if lesson["diagnosed"] and lesson["status"] != "confirmed"]
 
 
-def _line(lesson: Lesson) -> str:
-    if lesson["cause"] != UNEXPLAINED:
+def _as_advice(lesson: Lesson) -> str:
+    if lesson["diagnosed"]:
         return f"{lesson['cause']} {lesson['next_time']}"
-    if lesson["next_time"] in lesson["evidence"]:
+    if lesson["next_time"] in lesson["evidence"]:  # the two would say the same
         return lesson["next_time"]
     return f"Last time: {lesson['evidence']} This time: {lesson['next_time']}"
 
 
 def _store(settings: Settings) -> BaseStore | None:
-    return get_runtime().store if settings.use_lessons and settings.remembers else None
+    return get_runtime().store if settings.use_lessons and settings.shares_lessons else None
 
 
 async def recall(task: str, settings: Settings) -> list[Lesson]:
-    if (store := _store(settings)) is None:
+    """The stored lessons of the most similar tasks."""
+    store = _store(settings)
+    if store is None:
         return []
     return await in_thread(memory.similar, store, settings.namespace, task, IN_PROMPT)
 
 
-async def learn(now: Situation, run: Run, subject: Round | None) -> list[Lesson]:
-    """The task's lessons after the last round, with a new one on `subject`."""
-    new, lessons = now.rounds[-1], [lesson.copy() for lesson in now.state["lessons"]]
-    advised = new["action"] not in (*policy.BLIND, *policy.BY_A_PERSON)
-    task = now.state["task"]
-    improved = new["approved"] or (bool(new["resolved"]) and not new["broke"])
-    for lesson in lessons:
-        if advised and lesson["status"] == "open":
-            held = improved and lesson["what_failed"] not in map(_name, policy.problems(new))
-            lesson["status"] = "confirmed" if held else "refuted"
-            if held and (store := _store(now.settings)) is not None:
-                await in_thread(memory.keep, store, now.settings.namespace, task, lesson)
-    if not subject or not (faults := policy.problems(subject)):
+def _was_advised(round_: Round) -> bool:
+    """Whether the writer of this round had seen the lessons."""
+    return round_["action"] not in (*policy.INDEPENDENT_ACTIONS, *policy.REVIEW_ACTIONS)
+
+
+async def update_statuses(situation: Situation) -> list[Lesson]:
+    """The run's lessons, with each open one confirmed or refuted by the last round.
+
+    A confirmed lesson also goes to the store, if there is one.
+    """
+    last = situation.rounds[-1]
+    lessons = [lesson.copy() for lesson in situation.state["lessons"]]
+    if not _was_advised(last):
         return lessons
-    demands = {check.name: check.demand for check in now.checks}
-    name, evidence = next(iter(faults.items()))
+    improved = last["approved"] or (bool(last["resolved"]) and not last["broke"])
+    still_failing = [clip(name, NAME_CHARS) for name in policy.problems(last)]
+    store = _store(situation.settings)
+    for lesson in lessons:
+        if lesson["status"] != "open":
+            continue
+        worked = improved and lesson["what_failed"] not in still_failing
+        lesson["status"] = "confirmed" if worked else "refuted"
+        if worked and store is not None:
+            namespace = situation.settings.namespace
+            await in_thread(memory.keep, store, namespace, situation.state["task"], lesson)
+    return lessons
+
+
+async def draw(failure: Round, situation: Situation, run: Run, *, may_diagnose: bool) -> Lesson:
+    """A new lesson from a round that has problems.
+
+    It restates the feedback. A model is asked for the cause only in code, and only once the
+    feedback alone has failed to help.
+    """
+    last = situation.rounds[-1]
+    problems = policy.problems(failure)
+    demands = {check.name: check.demand for check in situation.checks}
+    remedies = [demands.get(name) or feedback for name, feedback in problems.items()]
+    first_name, first_feedback = next(iter(problems.items()))
     lesson = Lesson(
-        what_failed=_name(name),
-        evidence=clip(" ".join(faults.values()), FIELD_CHARS),
+        what_failed=clip(first_name, NAME_CHARS),
+        evidence=clip(" ".join(problems.values()), FIELD_CHARS),
         cause=UNEXPLAINED,
-        next_time=clip(" ".join(demands.get(n) or text for n, text in faults.items()), FIELD_CHARS),
+        next_time=clip(" ".join(remedies), FIELD_CHARS),
         status="open",
-        round=new["round"],
+        round=last["round"],
+        diagnosed=False,
     )
-    stuck = advised and not new["judged"] and not policy.helped(now.rounds)
-    # A small model gives its reasons with the code, in one call.
-    explains = now.small and policy.fails_tests(subject)
-    diagnosable = now.kind.is_code and policy.failed(subject) and not explains
-    if stuck and diagnosable and run.calls_left > 1:
+    is_failing_code = situation.kind.is_code and bool(policy.failed_checks(failure))
+    if may_diagnose and is_failing_code and _is_stuck(situation.rounds) and run.calls_left > 1:
         with suppress(ModelError, BudgetError):  # a lesson is a help, and never worth a halt
-            lesson = await _diagnosed(lesson, subject["draft"], evidence, now, run.ask)
-    return [*lessons, lesson]
+            return await _diagnose(lesson, failure["draft"], first_feedback, situation, run)
+    return lesson
 
 
-def _name(problem: str) -> str:
-    return clip(problem, 100)
+def _is_stuck(rounds: list[Round]) -> bool:
+    """Whether the last draft had the feedback, yet did no better on the checks."""
+    last = rounds[-1]
+    return _was_advised(last) and not last["judged"] and not policy.last_round_helped(rounds)
 
 
-async def _diagnosed(lesson: Lesson, draft: str, fault: str, now: Situation, ask: Ask) -> Lesson:
-    """The reflector. It is asked only once the feedback alone has failed to help."""
-    messages = [("system", now.system_prompt), ("user", now.assignment), ("assistant", draft)]
-    messages.append(("user", joined(fault, now.settings.prompts.reflector)))
-    match json_objects((await ask(Request(messages, _SCHEMA, name="reflector"))).text):
-        case [{"cause": str(cause), "next_time": str(step)}, *_] if cause and step:
-            cause, step = clip(cause, FIELD_CHARS), clip(step, FIELD_CHARS)
-            return {**lesson, "cause": cause, "next_time": step}
+async def _diagnose(
+    lesson: Lesson, draft: str, feedback: str, situation: Situation, run: Run
+) -> Lesson:
+    """The lesson with the cause and the remedy that the writer's model gives, if it gives both."""
+    messages = [
+        ("system", briefing.system_prompt(situation)),
+        ("user", briefing.assignment(situation)),
+        ("assistant", draft),
+        ("user", joined(feedback, situation.settings.prompts.reflector)),
+    ]
+    reply = await run.ask(Request(messages, _SCHEMA, name="reflector"))
+    match json_objects(reply.text):
+        case [{"cause": str(cause), "next_time": str(remedy)}, *_] if cause and remedy:
+            return {
+                **lesson,
+                "cause": clip(cause, FIELD_CHARS),
+                "next_time": clip(remedy, FIELD_CHARS),
+                "diagnosed": True,
+            }
     return lesson

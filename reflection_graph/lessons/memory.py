@@ -4,38 +4,43 @@ from collections.abc import Iterator
 
 from langgraph.store.base import BaseStore, Item
 
+from reflection_graph.io.migrations import upgrade_lesson
 from reflection_graph.state import FORMAT, Lesson, require_format
 from reflection_graph.text import digest, terms
 
-SIMILAR = 0.25  # share of terms that two tasks must have in common
+SIMILAR = 0.25  # the share of terms that two tasks must have in common
 MOST_TERMS = 200
 MOST_READ = 10_000
 _PAGE = 500
 _GENERIC = """write create make give return returns given python function code sql query text short
     list string draft using use named called takes find check whether"""
-_ANY_TASK = frozenset(_GENERIC.split())
+_GENERIC_TERMS = frozenset(_GENERIC.split())
 
 
-def shelf(namespace: str) -> tuple[str, ...]:
+def store_namespace(namespace: str) -> tuple[str, ...]:
+    """Where in the store the lessons of the user's namespace lie."""
     # Stores match namespaces by prefix or pattern; of two digests, neither can match the other.
     return "reflection_graph", "lessons", digest(namespace)[:32]
 
 
 def _topic(task: str) -> list[str]:
-    found = (term.removesuffix("s") for term in terms(task[:5000]) if term not in _ANY_TASK)
-    return list(dict.fromkeys(found))[:MOST_TERMS]
+    """The distinct terms that set this task apart from others, in the singular."""
+    specific = (term for term in terms(task[:5000]) if term not in _GENERIC_TERMS)
+    return list(dict.fromkeys(term.removesuffix("s") for term in specific))[:MOST_TERMS]
 
 
 def keep(store: BaseStore, namespace: str, task: str, lesson: Lesson) -> None:
+    """Store a lesson, in place of any earlier one on the same topic and problem."""
     topic = _topic(task)
     key = digest(f"{topic}{lesson['what_failed']}")[:12]
     value = {"format": FORMAT, "task": task[:200], "topic": topic, "lesson": lesson}
-    store.put(shelf(namespace), key, value, index=False)
+    store.put(store_namespace(namespace), key, value, index=False)
 
 
 def stored(store: BaseStore, namespace: str) -> Iterator[Item]:
+    """The namespace's items, up to MOST_READ of them."""
     for offset in range(0, MOST_READ, _PAGE):
-        page = store.search(shelf(namespace), limit=_PAGE, offset=offset)
+        page = store.search(store_namespace(namespace), limit=_PAGE, offset=offset)
         for item in page:
             require_format(item.value.get("format"), "The lesson store")
             yield item
@@ -45,9 +50,11 @@ def stored(store: BaseStore, namespace: str) -> Iterator[Item]:
 
 def similar(store: BaseStore, namespace: str, task: str, most: int) -> list[Lesson]:
     """Lessons of the most similar tasks, the closest last."""
-    topic, scored = set(_topic(task)), []
+    topic = set(_topic(task))
+    scored: list[tuple[float, str, Lesson]] = []
     for item in stored(store, namespace):
-        other = set(item.value["topic"])
-        if (share := len(topic & other) / max(1, len(topic | other))) >= SIMILAR:
-            scored.append((share, item.key, item.value["lesson"]))
-    return [{**lesson, "status": "recalled"} for _, _, lesson in sorted(scored)[-most:]]  # type: ignore[typeddict-item]
+        other_topic = set(item.value["topic"])
+        similarity = len(topic & other_topic) / max(1, len(topic | other_topic))
+        if similarity >= SIMILAR:
+            scored.append((similarity, item.key, upgrade_lesson(item.value["lesson"])))
+    return [{**lesson, "status": "recalled"} for _, _, lesson in sorted(scored)[-most:]]

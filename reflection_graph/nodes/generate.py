@@ -1,31 +1,54 @@
 """The `generate` node: write the next draft, in the way that was planned."""
 
+from collections.abc import Sequence
+
 from reflection_graph import policy
 from reflection_graph.errors import BudgetError, ModelError
+from reflection_graph.kinds import Draft
+from reflection_graph.nodes.playbook import playbook_for
 from reflection_graph.run import Run
 from reflection_graph.situation import Situation
 from reflection_graph.state import MAX_CHARS, Attempt, State, Update
-from reflection_graph.strategies import Table, choose, taking
+from reflection_graph.strategies import choose_plan, strategy_for
+from reflection_graph.strategies.base import Strategy
 
 
-async def generate(table: Table, state: State, run: Run) -> Update:
-    now = Situation.of(state, run).for_writer
-    plan = state.get("plan") or await choose(table, now)  # none at the start, or after a review
-    strategy = taking(table, plan["action"])
+async def generate(first_strategies: Sequence[Strategy], state: State, run: Run) -> Update:
+    playbook = playbook_for(run, first_strategies)
+    situation = Situation.of(state, run.settings).for_writer
+    # There is no plan at the start or after a review. One made for another model may not suit this.
+    plan = state.get("plan")
+    if plan is None or strategy_for(playbook.strategies, plan["action"]) is None:
+        plan = await choose_plan(playbook.strategies, situation)
+    strategy = strategy_for(playbook.strategies, plan["action"])
     assert strategy
-    ask = run.one_pass("model") if strategy.by_sentence and now.small else run.ask
-    iterations, model = state["iterations"] + 1, run.models["model"][0].name
-    run.tell("draft", state, round=iterations, action=plan["action"], model=model)
+
+    iterations = state["iterations"] + 1
+    model_name = run.models["model"].model.name
+    run.emit("draft", state, round=iterations, action=plan["action"], model=model_name)
+    ask = run.as_one_call("model") if strategy.counts_as_one_call else run.ask
     try:
-        written = await strategy.write(now, plan, ask)
+        draft = _within_size_limit(
+            await strategy.write(situation, plan, playbook.adapt_writer(ask))
+        )
     except (ModelError, BudgetError) as error:
-        if not now.rounds:
+        if not situation.rounds:  # there is no draft to return
             raise
         return policy.halted(error)
-    draft, flaw = written.text[:MAX_CHARS], written.flaw
-    if draft != written.text:
-        flaw = f"The answer was cut off at the limit of {MAX_CHARS:,} characters."
-    pending = Attempt(round=iterations, action=plan["action"], draft=draft, flaw=flaw)
-    pending["removed"], pending["model"] = list(written.removed), model
-    pending["escalated"] = state.get("escalated_after") is not None
-    return {"draft": draft, "iterations": iterations, "critique": "", "pending": pending}
+    pending = Attempt(
+        round=iterations,
+        action=plan["action"],
+        draft=draft.text,
+        flaw=draft.flaw,
+        removed=list(draft.removed),
+        model=model_name,
+        escalated=state.get("escalated_after") is not None,
+    )
+    return {"draft": draft.text, "iterations": iterations, "critique": "", "pending": pending}
+
+
+def _within_size_limit(draft: Draft) -> Draft:
+    if len(draft.text) <= MAX_CHARS:
+        return draft
+    flaw = f"The answer was cut off at the limit of {MAX_CHARS:,} characters."
+    return draft._replace(text=draft.text[:MAX_CHARS], flaw=flaw)

@@ -8,22 +8,23 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.runtime import get_runtime
 
 from reflection_graph.concurrency import run_sync
+from reflection_graph.io.migrations import upgrade_state
 from reflection_graph.run import Run, current_watch
 from reflection_graph.settings import Settings
-from reflection_graph.state import Update, no_usage, require_format, texts
+from reflection_graph.state import Update, no_usage, require_format, text_list
 
 
 @dataclass(eq=False, repr=False)
 class Node(Runnable[Any, Update]):
-    """A graph node from an async body. A `fresh` one ignores what the thread held before.
+    """A graph node made from an async body.
 
     `RunnableLambda` would serve, but it traces every step a second time.
     """
 
     body: Callable[[Any, Run], Awaitable[Update]]
     settings: Settings
-    fresh: bool = False
-    asks: bool = True  # whether it needs the models
+    begins_task: bool = False  # it gets the input, and ignores what the thread held before
+    needs_models: bool = True
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **_: Any) -> Update:
         return run_sync(self.ainvoke(input))
@@ -31,19 +32,37 @@ class Node(Runnable[Any, Update]):
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **_: Any) -> Update:
         if input.get("format") is not None:
             require_format(input["format"], "This thread")
-        saved, usage = ({}, no_usage()) if self.fresh else (input["settings"], input["usage"])
-        # Context beats the thread's saved settings, which beat the builder's.
         runtime = get_runtime()
-        chosen = self.settings.stored | saved | self.settings.overrides(runtime.context)
-        for key in ("checks", "criteria"):  # these join the task's own, when it starts
-            if (added := chosen.pop(key, None)) and self.fresh:
-                input = {**input, key: [*added, *texts(key, input.get(key))]}
-        settings = self.settings.with_overrides(**chosen)
+        overrides = self.settings.overrides(runtime.context)
+        # A context's checks and criteria are no settings: they join those of the task.
+        added: dict[str, list[str]] = {
+            key: overrides.pop(key) for key in ("checks", "criteria") if key in overrides
+        }
+        if self.begins_task:
+            state = _with_added_demands(input, added)
+            saved_settings = {}
+            usage = no_usage()
+        else:
+            state = upgrade_state(input)
+            saved_settings = state["settings"]
+            usage = state["usage"]
+        # The context beats the thread's saved settings, which beat the builder's.
+        effective = self.settings.stored | saved_settings | overrides
+        settings = self.settings.with_overrides(**effective)
         run = Run(settings, usage, settings.listener or runtime.stream_writer)
-        if self.asks and not self.fresh:
-            await run.load_models(escalated=input.get("escalated_after") is not None)
+        # The first node loads the models itself, once it knows that the input is valid.
+        if self.needs_models and not self.begins_task:
+            await run.load_models(escalated=state.get("escalated_after") is not None)
         try:
-            return {**await self.body(input, run), "usage": run.usage, "settings": chosen}
+            update = await self.body(state, run)
+            return {**update, "usage": run.usage, "settings": effective}
         finally:
             if watch := current_watch.get():
                 watch.usage = run.usage
+
+
+def _with_added_demands(graph_input: dict[str, Any], added: dict[str, list[str]]) -> dict[str, Any]:
+    combined = dict(graph_input)
+    for key, demands in added.items():
+        combined[key] = [*demands, *text_list(key, graph_input.get(key))]
+    return combined

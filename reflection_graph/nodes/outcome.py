@@ -19,40 +19,52 @@ logger = logging.getLogger("reflection_graph")
 
 
 async def outcome(state: State, run: Run, rounds: list[Round], stop: StopReason | None) -> Update:
-    """The result as it stands. It stays open if a person is yet to review it."""
+    """The result as it stands. It has no stop reason while a person is yet to review it."""
     top = policy.best(rounds)
-    pausing = policy.needs_review(rounds, stop, run.settings.review)
-    approved = top["approved"] and not pausing
-    stubborn = [] if top["approved"] else policy.always_failing(rounds, "checks")
+    pauses = policy.needs_review(rounds, stop, run.settings.review)
+    approved = top["approved"] and not pauses
+    suspect_tests = selftests.doubtful_tests(rounds)
+    if not top["approved"]:
+        suspect_tests += policy.always_failing(rounds, "checks")
+    query_results = [check["query_rows"] for check in top["checks"] if "query_rows" in check]
     update: Update = {
         "draft": top["draft"],
         "critique": top["critique"],
         "rounds": rounds,
         "approved": approved,
         "approved_by": policy.approvers(top) if approved else [],
-        "stop_reason": None if pausing else stop,
-        "reviewing": pausing,
-        "query_rows": next((c["query_rows"] for c in top["checks"] if "query_rows" in c), []),
-        "suspect_tests": selftests.doubtful(rounds) + stubborn,
+        "stop_reason": None if pauses else stop,
+        "reviewing": pauses,
+        "query_rows": query_results[0] if query_results else [],
+        "suspect_tests": suspect_tests,
     }
     if state["sources"]:
         update["sources"] = mark_cited(state["sources"], top["draft"])
-    return await closed(state, run, update) if update["stop_reason"] else update
+    if update["stop_reason"] is None:
+        return update
+    return await finish(state, run, update)
 
 
-async def closed(state: State, run: Run, update: Update) -> Update:
-    """The last update of a run."""
-    approved, checks = update.get("approved", False), checks_of(state, run.settings)
-    parsers = [check.parse for check in checks if check.parse and approved]
-    parse = next((own for own in parsers if own is not json.loads), json.loads)  # a type says more
-    draft = update.get("draft", state["draft"])
-    parsed = await in_thread(_storable, parse, draft) if parsers else None
-    run.tell("stop", state, stop_reason=update["stop_reason"], approved=approved)
+async def finish(state: State, run: Run, update: Update) -> Update:
+    """Complete the last update of a run with `parsed`, and announce the stop."""
+    approved = update.get("approved", False)
+    parse = _parser(state, run) if approved else None
+    parsed = None
+    if parse:
+        parsed = await in_thread(_storable_value, parse, update.get("draft", state["draft"]))
+    run.emit("stop", state, stop_reason=update["stop_reason"], approved=approved)
     return update | {"parsed": parsed}
 
 
-def _storable(parse: Callable[[str], Any], draft: str) -> Any:
-    """JSON allows more than a checkpointer or a strict reader takes, such as the number 1e999."""
+def _parser(state: State, run: Run) -> Callable[[str], Any] | None:
+    """How the checks parse a draft. A type's parser beats plain JSON, as it also converts values."""
+    parsers = [check.parse for check in checks_of(state, run.settings) if check.parse]
+    typed = [parse for parse in parsers if parse is not json.loads]
+    return next(iter(typed or parsers), None)
+
+
+def _storable_value(parse: Callable[[str], Any], draft: str) -> Any:
+    """The draft's value, or None if a checkpointer or a strict reader would refuse it, as 1e999."""
     try:
         value = parse(draft)
         json.dumps(value, ensure_ascii=False, allow_nan=False).encode()

@@ -2,90 +2,96 @@
 
 import logging
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 
 from reflection_graph import lessons, policy
 from reflection_graph.concurrency import sized
-from reflection_graph.judging.round import judge
+from reflection_graph.judging.round import judge_round, unjudged_round
 from reflection_graph.nodes.outcome import outcome
+from reflection_graph.nodes.playbook import playbook_for
 from reflection_graph.run import Run
 from reflection_graph.situation import Situation
 from reflection_graph.state import Attempt, Round, State, StopReason, Update
-from reflection_graph.strategies import Table, choose, taking
+from reflection_graph.strategies import choose_plan, strategy_for
+from reflection_graph.strategies.base import Strategy
 
 logger = logging.getLogger("reflection_graph")
 
 
-def unjudged(attempt: Attempt) -> Round:
-    return Round(
-        round=attempt["round"],
-        action=attempt["action"],
-        draft=attempt["draft"],
-        flaw=attempt["flaw"],
-        removed=attempt.get("removed", []),
-        model=attempt.get("model"),
-        escalated=attempt.get("escalated", False),
-        critique="",
-        checks=[],
-        judged=False,
-        issues=[],
-        judgements=[],
-        approved=False,
-        fixes=[],
-        rejected=None,
-        repeat=False,
-        resolved=[],
-        broke=[],
-        calls=0,
-    )
-
-
-async def reflect(table: Table, state: State, run: Run) -> Update:
-    attempt, rounds = state["pending"], state["rounds"]
+async def reflect(first_strategies: Sequence[Strategy], state: State, run: Run) -> Update:
+    attempt = state["pending"]
     if attempt is None:  # `generate` could not write, and has said why
-        return await outcome(state, run, rounds, state["stop_reason"])
-    if attempt["action"] != "edit":  # after a halt, its round is on record unjudged
-        again = attempt["round"], attempt["action"]
-        rounds = [old for old in rounds if (old["round"], old["action"]) != again]
-    before = replace(Situation.of(state, run), rounds=rounds)
-    (*earlier, new), error = await judge(unjudged(attempt), before, run)
-    if earlier and not (error or new["rejected"]) and (author := taking(table, new["action"])):
-        new = {**new, "rejected": await sized(len(new["draft"]), author.objection, new, before)}
-    now = replace(before, rounds=[*earlier, policy.with_critique(new)])
-    update = policy.halted(error) if error else await _next(table, now, run)
-    new = {**now.rounds[-1], "calls": run.usage["calls"]}
+        return await outcome(state, run, state["rounds"], state["stop_reason"])
+    playbook = playbook_for(run, first_strategies)
+    before = replace(Situation.of(state, run.settings), rounds=_rounds_before(attempt, state))
+
+    rounds, error = await judge_round(unjudged_round(attempt), before, run, playbook.judges)
+    *earlier, new = rounds
+    author = strategy_for(playbook.strategies, new["action"])
+    if author and earlier and not error and not new["rejected"]:
+        objection = await sized(len(new["draft"]), author.objection, new, before)
+        new = {**new, "rejected": objection}
+    new = policy.with_critique(new)
+
+    if error:
+        update = policy.halted(error)
+    else:
+        after = replace(before, rounds=[*earlier, new])
+        update = await _decide_next(playbook.strategies, after.for_writer, run)
+    new = {**new, "calls": run.usage["calls"]}
     _log(new, state, update["stop_reason"])
-    run.tell(
+    run.emit(
         "verdict", state, round=new["round"], approved=new["approved"], critique=new["critique"]
     )
     return update | await outcome(state, run, [*earlier, new], update["stop_reason"])
 
 
-async def _next(table: Table, now: Situation, run: Run) -> Update:
-    """Whether the loop goes on; if so, in which way and with which lesson."""
-    settings, state, now = now.settings, now.state, now.for_writer
-    stop = policy.stop_reason(state, now.rounds, settings.max_iters, settings.has_critic)
-    plan = None if stop else await choose(table, now)
+def _rounds_before(attempt: Attempt, state: State) -> list[Round]:
+    """The rounds so far, without the unjudged record that a halt may have left of this attempt."""
+    if attempt["action"] == "edit":  # several edits can share one round's number
+        return state["rounds"]
+    return [
+        round_
+        for round_ in state["rounds"]
+        if round_["round"] != attempt["round"] or round_["action"] != attempt["action"]
+    ]
+
+
+async def _decide_next(strategies: Sequence[Strategy], situation: Situation, run: Run) -> Update:
+    """Decide whether the loop goes on; if so, with which plan and which lesson."""
+    settings = situation.settings
+    state = situation.state
+    stop = policy.stop_reason(
+        state, situation.rounds, settings.max_iters, has_critic=settings.has_critic
+    )
+    plan = None if stop else await choose_plan(strategies, situation)
     update: Update = {"stop_reason": stop, "plan": plan, "pending": None}
-    if run.may_escalate and policy.escalates(now.rounds, stop):
+    if run.may_escalate and policy.escalates(situation.rounds, stop):
         update |= {"stop_reason": None, "escalated_after": state["iterations"]}
-    if settings.use_lessons and not now.state["skipped"]:
-        strategy = taking(table, plan["action"]) if plan else None
-        subject = strategy.learns_from(now) if strategy else None
-        update["lessons"] = await lessons.learn(now, run, subject)
+    if settings.use_lessons and not state["skipped"]:
+        update["lessons"] = await lessons.update_statuses(situation)
+        strategy = strategy_for(strategies, plan["action"]) if plan else None
+        failure = strategy.learns_from(situation) if strategy else None
+        if strategy and failure and policy.problems(failure):
+            may_diagnose = not strategy.diagnoses_itself(failure)
+            lesson = await lessons.draw(failure, situation, run, may_diagnose=may_diagnose)
+            update["lessons"].append(lesson)
     return update
 
 
 def _log(new: Round, state: State, stop: StopReason | None) -> None:
     if not logger.isEnabledFor(logging.INFO):
         return
-    failed = len(policy.failed(new)) + (1 if new["flaw"] else 0)
+    # A failed check or a flaw counts as a critical issue.
+    failures = len(policy.failed_checks(new)) + (1 if new["flaw"] else 0)
+    critical = [issue for issue in new["issues"] if issue["severity"] == "critical"]
     event = {
         "task_id": state["brief"]["task_id"],
         "round": new["round"],
         "is_satisfactory": new["approved"],
-        "issue_count": failed + len(new["issues"]),
-        "critical_issues": failed + sum(i["severity"] == "critical" for i in new["issues"]),
+        "issue_count": failures + len(new["issues"]),
+        "critical_issues": failures + len(critical),
         "action": new["action"],
         "stop_reason": stop,
     }

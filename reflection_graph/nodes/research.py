@@ -6,6 +6,7 @@ from typing import Any, Literal
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
+from reflection_graph import briefing
 from reflection_graph.checks.phrases import phrase_pattern, plain
 from reflection_graph.errors import BudgetError, ModelError, ReflectionError
 from reflection_graph.kinds.replies import STRING, json_objects, strict_object
@@ -18,78 +19,104 @@ from reflection_graph.situation import Situation
 from reflection_graph.state import Citable, Passage, Search, State, Update
 from reflection_graph.text import clip
 
-TOTALS = (3, 5, 6)  # passages in hand after each search
-_TWO = {"type": "array", "items": STRING, "maxItems": 2}
-_SCHEMA = strict_object(missing=STRING, queries=_TWO, conflicts=_TWO, enough={"type": "boolean"})
+TOTALS = (3, 5, 6)  # how many passages are in hand after each search
+QUERY_CHARS = 300
+_TWO_STRINGS = {"type": "array", "items": STRING, "maxItems": 2}
+_SCHEMA = strict_object(
+    missing=STRING, queries=_TWO_STRINGS, conflicts=_TWO_STRINGS, enough={"type": "boolean"}
+)
 
 
 def pick(
-    held: list[Citable], rankings: list[list[Passage]], task: str, total: int
+    in_hand: list[Citable], rankings: list[list[Passage]], task: str, total: int
 ) -> list[Citable]:
-    """Add the best hits of each search in turn; first those whose title is named already."""
-    known = plain(" ".join([task[:10_000], *(source["text"] for source in held)]))
-    titles = {source["title"] for source in held}
+    """Fill up the passages in hand to `total`, taking the best hits of each search in turn.
 
-    def named(hit: Passage) -> bool:
-        title = hit["title"].partition(" (")[0].strip()
-        return bool(title and hit["title"] not in titles and phrase_pattern(title).search(known))
+    After the first search, a hit comes first if the task or a passage in hand mentions its title:
+    that is usually the second hop of a question.
+    """
+    known_text = plain(" ".join([task[:10_000], *(source["text"] for source in in_hand)]))
+    known_titles = {source["title"] for source in in_hand}
+
+    def is_mentioned(hit: Passage) -> bool:
+        title = hit["title"].partition(" (")[0].strip()  # "Mercury (planet)" is called "Mercury"
+        if not title or hit["title"] in known_titles:
+            return False
+        return bool(phrase_pattern(title).search(known_text))
 
     hits = [hit for hit in chain(*zip_longest(*rankings)) if hit]
-    sources = list(held)
-    for hit in sorted(hits, key=named, reverse=True) if held else hits:
-        if len(sources) < total and all(hit["text"] != source["text"] for source in sources):
+    if in_hand:
+        hits.sort(key=is_mentioned, reverse=True)
+    sources = list(in_hand)
+    for hit in hits:
+        is_new = all(hit["text"] != source["text"] for source in sources)
+        if is_new and len(sources) < total:
             sources.append(Citable(**hit, id=len(sources) + 1, cited=False))
     return sources
 
 
 async def gather(state: State, run: Run) -> Update:
-    retrieve, steps, held = run.settings.retrieve, state["research"], state["sources"]
+    """Run the waiting queries, and add the best passages to the sources."""
+    retrieve = run.settings.retrieve
     assert retrieve
-    if not steps:
+    searches = state["research"]
+    in_hand = state["sources"]
+    if not searches:
         await retrieve.refresh()
     try:
         async with run.deadline():
             rankings = [await retrieve.search(query) for query in state["queries"]]
     except ReflectionError:
-        if not (held or state["pending"]):
+        if not (in_hand or state["pending"]):
             raise
-        return {"queries": []}
-    # The last search fills what room is left. Calls for the answer are never spent on looking.
-    enough = bool(steps) and steps[-1]["enough"]
-    reserved = 2 if run.settings.has_critic else 1
-    last = enough or len(steps) + 1 == len(TOTALS) or run.calls_left <= reserved
-    sources = pick(held, rankings, state["task"], TOTALS[-1 if last else len(steps)])
-    asked = [clip(query, 300) for query in state["queries"]]
-    step = Search(queries=asked, missing="", conflicts="", enough=enough)
-    done = last or (bool(steps) and len(sources) == len(held))
-    queries = [] if done else state["queries"]
-    return {"sources": sources, "research": [*steps, step], "queries": queries}
+        return {"queries": []}  # go on with what there is
+
+    enough = bool(searches) and searches[-1]["enough"]
+    calls_for_answer = 2 if run.settings.has_critic else 1
+    is_last = enough or len(searches) + 1 == len(TOTALS) or run.calls_left <= calls_for_answer
+    total = TOTALS[-1] if is_last else TOTALS[len(searches)]
+    sources = pick(in_hand, rankings, state["task"], total)
+    queries = [clip(query, QUERY_CHARS) for query in state["queries"]]
+    search = Search(queries=queries, missing="", conflicts="", enough=enough)
+    found_nothing_new = bool(searches) and len(sources) == len(in_hand)
+    return {
+        "sources": sources,
+        "research": [*searches, search],
+        "queries": [] if is_last or found_nothing_new else state["queries"],
+    }
 
 
-def _strings(value: object) -> list[str]:
+def _two_strings(value: object) -> list[str]:
+    """The first two texts of a reply's field, which may be a list, one text or anything else."""
     items = value if isinstance(value, list) else [value]
-    return [clip(item, 300) for item in items if isinstance(item, str) and item.strip()][:2]
+    return [clip(item, QUERY_CHARS) for item in items if isinstance(item, str) and item.strip()][:2]
 
 
 async def assess(state: State, run: Run) -> Update:
-    # It begins as the writer's prompt will, so that a server reads each source only once.
-    now = Situation.of(state, run)
-    question = joined(now.background, f"Question: {state['task']}", run.settings.prompts.assess)
+    """Ask the critic's model what the sources lack, and what to search for next."""
+    situation = Situation.of(state, run.settings)
+    # The prompt begins as the writer's will, so that a server reads each source only once.
+    question = joined(
+        briefing.background(situation), f"Question: {state['task']}", run.settings.prompts.assess
+    )
+    messages = [("system", briefing.system_prompt(situation)), ("user", question)]
     try:
-        messages = [("system", now.system_prompt), ("user", question)]
-        reply = await run.ask(Request(messages, _SCHEMA, 0.0, name="researcher"), "critic")
+        request = Request(messages, _SCHEMA, temperature=0.0, name="researcher")
+        reply = await run.ask(request, "critic")
     except (ModelError, BudgetError):
         return {"queries": []}  # what is in hand may do; if the fault lasts, `generate` says so
-    found: dict[str, Any] = next(iter(json_objects(reply.text)), {})
-    *steps, last = state["research"]
+    assessment: dict[str, Any] = next(iter(json_objects(reply.text)), {})
+    *earlier, last = state["research"]
     last = Search(
         queries=last["queries"],
-        missing=clip(str(found.get("missing") or ""), 300),
-        conflicts=" ".join(_strings(found.get("conflicts"))),
-        enough=found.get("enough") is True,
+        missing=clip(str(assessment.get("missing") or ""), QUERY_CHARS),
+        conflicts=" ".join(_two_strings(assessment.get("conflicts"))),
+        enough=assessment.get("enough") is True,
     )
-    queries = _strings(found.get("queries")) or [last["missing"]]
-    return {"research": [*steps, last], "queries": [*filter(None, queries), state["task"]]}
+    queries = _two_strings(assessment.get("queries"))
+    if not queries and last["missing"]:
+        queries = [last["missing"]]
+    return {"research": [*earlier, last], "queries": [*queries, state["task"]]}
 
 
 def research_graph(settings: Settings) -> CompiledStateGraph[State, Context, State, State]:
@@ -97,8 +124,8 @@ def research_graph(settings: Settings) -> CompiledStateGraph[State, Context, Sta
     builder.add_node("gather", Node(gather, settings))
     builder.add_node("assess", Node(assess, settings))
     builder.add_edge(START, "gather")
-    for here, there in (("gather", "assess"), ("assess", "gather")):
-        builder.add_conditional_edges(here, _has_queries, {"look": there, "write": END})
+    builder.add_conditional_edges("gather", _has_queries, {"look": "assess", "write": END})
+    builder.add_conditional_edges("assess", _has_queries, {"look": "gather", "write": END})
     return builder.compile(name="research")
 
 

@@ -2,7 +2,6 @@
 
 import logging
 import uuid
-from functools import partial
 from typing import Annotated, Any, NotRequired
 
 from langgraph.channels import EphemeralValue
@@ -12,9 +11,10 @@ from reflection_graph import kinds, lessons
 from reflection_graph.checks import build_checks
 from reflection_graph.errors import BudgetError, ModelError, SetupError
 from reflection_graph.judging.selftests import write_self_tests
+from reflection_graph.nodes.playbook import playbook_for
 from reflection_graph.run import Run
-from reflection_graph.settings import NO_JUDGE
-from reflection_graph.state import FORMAT, Attempt, Brief, Kind, Update, require_size, texts
+from reflection_graph.settings import NO_JUDGE, Settings
+from reflection_graph.state import FORMAT, Attempt, Brief, Kind, Update, require_size, text_list
 
 MAX_CHECKS = 200
 logger = logging.getLogger("reflection_graph")
@@ -36,8 +36,10 @@ class StartState(Input):
     format: int
 
 
-def validate(given: dict[str, Any]) -> None:
-    task, draft = given.get("task"), given.get("initial_draft")
+def validate(graph_input: dict[str, Any]) -> None:
+    """Raise a `SetupError` that names the fix, if the input is not valid."""
+    task = graph_input.get("task")
+    draft = graph_input.get("initial_draft")
     if not isinstance(task, str) or not task.strip():
         raise SetupError(
             "The task is blank. Say what to write, as text. For messages, use build_chat_graph."
@@ -47,78 +49,127 @@ def validate(given: dict[str, Any]) -> None:
     require_size("The task", len(task))
     require_size("The draft", len(draft or ""))
     for key in ("documents", "criteria"):
-        require_size(f"The list of {key}", sum(map(len, texts(key, given.get(key)))))
-    kinds.require_kind(given.get("kind") or None)
-    if len(specs := texts("checks", given.get("checks"))) > MAX_CHECKS:
+        require_size(f"The list of {key}", sum(map(len, text_list(key, graph_input.get(key)))))
+    kinds.require_kind(graph_input.get("kind") or None)
+    specs = text_list("checks", graph_input.get("checks"))
+    if len(specs) > MAX_CHECKS:
         raise SetupError(f"There are {len(specs)} checks; the limit is {MAX_CHECKS}.")
     build_checks(specs)
 
 
-async def start(given: dict[str, Any], run: Run) -> Update:
+async def start(graph_input: dict[str, Any], run: Run) -> Update:
     settings = run.settings
-    documents = [*settings.documents, *texts("documents", given.get("documents"))]
-    validate(given | {"documents": documents})
-    task, topic = given["task"], settings.conversation.with_topic(given["task"])
-    named = given.get("kind") or settings.kind
-    # A command may as well check prose, so it suggests a kind only where none is named.
-    implied = [c.kind for c in settings.checks if c.kind and not (named and c.any_language)]
-    brief = Brief(
-        task_id=uuid.uuid4().hex,
-        documents=documents,
-        criteria=[*settings.criteria, *texts("criteria", given.get("criteria"))],
-        checks=texts("checks", given.get("checks")),
-        kind=kinds.chosen(named, implied, settings.self_tests),
-        self_tests={},
-    )
-    explicit = [*(check.name for check in settings.checks), *brief["checks"]]
-    can_check = bool(explicit or settings.has_checks)
-    sourced = bool(settings.retrieve or brief["documents"])
-    why_skip = partial(
-        kinds.reason_to_skip, brief["kind"], criteria=bool(brief["criteria"]), sources=sourced
-    )
-    if not (settings.has_critic or can_check or why_skip(checks=False)):
-        raise SetupError(NO_JUDGE)
-    if brief["criteria"] and not settings.has_critic:
-        logger.warning(
-            "There is no critic, so nothing will judge the criteria. They are only told to the writer."
-        )
+    brief = _make_brief(graph_input, settings)
+    _require_a_judge(brief, settings)
     await run.load_models()
 
-    draft = given.get("initial_draft") or ""
+    task = graph_input["task"]
+    topic = settings.conversation.with_topic(task)
+    draft = graph_input.get("initial_draft") or ""
     derived: dict[str, str] = {}
     try:
-        if settings.derive_checks:
-            # Its patterns are slow to compile, and most runs need none of them.
-            from reflection_graph.nodes.deriving import derived_checks
-
-            derived = await derived_checks(task, explicit, run)
-        tested = any(check.runs_tests for check in settings.checks)
-        if settings.self_tests and brief["kind"] == "code" and not tested:
-            brief["self_tests"] = await write_self_tests(topic, run)
+        derived = await _derive_checks(task, brief, run)
+        brief["self_tests"] = await _write_self_tests(topic, brief, run)
     except (ModelError, BudgetError):
-        if not draft.strip():
+        if not draft.strip():  # the user's own draft is returned even if the model fails
             raise
-    checked = bool(explicit or derived or brief["self_tests"] or settings.retrieve)
-    skip = why_skip(checks=checked)
-    if not (settings.has_critic or checked):
-        skip = skip or "There is no critic, and no check could be made from the task."
+    has_checks = any(
+        [settings.checks, brief["checks"], derived, brief["self_tests"], settings.retrieve]
+    )
+    skipped = _reason_to_skip(brief, settings, has_checks=has_checks)
+    if not (skipped or settings.has_critic or has_checks):
+        skipped = "There is no critic, and no check could be made from the task."
     initial = Attempt(round=0, action="initial", draft=draft.strip("\n").rstrip(), flaw=None)
-    return {
-        **{key: [] for key in ("approved_by", "rounds", "suspect_tests", "sources", "research")},
-        **dict.fromkeys(["stop_reason", "error", "plan", "parsed", "escalated_after"]),
-        "format": FORMAT,
+    return _blank_state() | {
         "task": task,
         "draft": draft,
-        "critique": "",
-        "iterations": 0,
-        "approved": False,
+        "brief": brief,
         "lessons": await lessons.recall(task, settings),
         "derived_checks": list(derived),
         "derived_from": derived,
-        "query_rows": [],
-        "skipped": skip,
-        "brief": brief,
+        "skipped": skipped,
         "pending": initial if draft.strip() else None,
-        "reviewing": False,
-        "queries": [*dict.fromkeys([task, topic])] if settings.retrieve else [],
+        "queries": list(dict.fromkeys([task, topic])) if settings.retrieve else [],
     }
+
+
+def _blank_state() -> Update:
+    """The keys that start empty, whatever the thread's last task left in them."""
+    return {
+        "format": FORMAT,
+        "critique": "",
+        "iterations": 0,
+        "approved": False,
+        "approved_by": [],
+        "stop_reason": None,
+        "error": None,
+        "rounds": [],
+        "plan": None,
+        "escalated_after": None,
+        "reviewing": False,
+        "parsed": None,
+        "query_rows": [],
+        "suspect_tests": [],
+        "sources": [],
+        "research": [],
+    }
+
+
+def _make_brief(graph_input: dict[str, Any], settings: Settings) -> Brief:
+    """Validate the input, and combine it with what the graph demands of every task."""
+    documents = [*settings.documents, *text_list("documents", graph_input.get("documents"))]
+    validate(graph_input | {"documents": documents})
+    named_kind = graph_input.get("kind") or settings.kind
+    implied_kinds = [
+        check.kind
+        for check in settings.checks
+        # A command may as well check prose, so it suggests a kind only where none is named.
+        if check.kind and not (named_kind and check.any_language)
+    ]
+    return Brief(
+        task_id=uuid.uuid4().hex,
+        documents=documents,
+        criteria=[*settings.criteria, *text_list("criteria", graph_input.get("criteria"))],
+        checks=text_list("checks", graph_input.get("checks")),
+        kind=kinds.chosen(named_kind, implied_kinds, settings.self_tests),
+        self_tests={},
+    )
+
+
+def _reason_to_skip(brief: Brief, settings: Settings, *, has_checks: bool) -> str | None:
+    return kinds.reason_to_skip(
+        brief["kind"],
+        checks=has_checks,
+        criteria=bool(brief["criteria"]),
+        sources=bool(settings.retrieve or brief["documents"]),
+    )
+
+
+def _require_a_judge(brief: Brief, settings: Settings) -> None:
+    """Refuse a task that nothing could judge, unless it is of a kind that gets one pass anyway."""
+    if settings.has_critic:
+        return
+    may_have_checks = bool(brief["checks"]) or settings.has_checks
+    if not may_have_checks and not _reason_to_skip(brief, settings, has_checks=False):
+        raise SetupError(NO_JUDGE)
+    if brief["criteria"]:
+        logger.warning(
+            "There is no critic, so nothing will judge the criteria. They are only told to the writer."
+        )
+
+
+async def _derive_checks(task: str, brief: Brief, run: Run) -> dict[str, str]:
+    if not run.settings.derive_checks:
+        return {}
+    # Its patterns are slow to compile, and most runs need none of them.
+    from reflection_graph.nodes.deriving import derive_checks
+
+    specs = [check.spec for check in run.settings.checks if check.spec]
+    return await derive_checks(task, [*specs, *brief["checks"]], run)
+
+
+async def _write_self_tests(task: str, brief: Brief, run: Run) -> dict[str, str]:
+    has_real_tests = any(check.runs_tests for check in run.settings.checks)
+    if not run.settings.self_tests or brief["kind"] != "code" or has_real_tests:
+        return {}
+    return await write_self_tests(task, run, playbook_for(run).adapt_writer(run.ask))

@@ -9,11 +9,12 @@ from typing import Any
 from reflection_graph import policy
 from reflection_graph.evaluation.summary import notes, table
 from reflection_graph.io.files import write_text
+from reflection_graph.io.migrations import upgrade_state
 from reflection_graph.state import Judgement, Round
 from reflection_graph.text import counted
 from reflection_graph.text.diff import word_diff
 
-_WHY = {
+_STOP_REASONS = {
     "max_iters": "Not approved: the last round was reached.",
     "stalled": "Not approved: the model keeps repeating itself.",
     "doubted": "Not approved: the judge has slight doubts about sentences of yours. Read them.",
@@ -29,21 +30,22 @@ def verdict_line(result: Mapping[str, Any]) -> str:
     """Why the run stopped, in words."""
     if result["approved"]:
         drafts = counted(result["iterations"], "draft")
-        by = " and ".join(result["approved_by"]).replace("_", " ")
-        return f"Approved by {by}, after {drafts}."
-    return f"{_WHY[result['stop_reason']]} {result['error'] or result['skipped'] or ''}".strip()
+        approvers = " and ".join(result["approved_by"]).replace("_", " ")
+        return f"Approved by {approvers}, after {drafts}."
+    return f"{_STOP_REASONS[result['stop_reason']]} {result['error'] or result['skipped'] or ''}".strip()
 
 
-def _marked(round_: Round) -> Iterator[tuple[str, Judgement | None]]:
+def _split_at_doubts(round_: Round) -> Iterator[tuple[str, Judgement | None]]:
     """The draft in pieces, each with the judgement that doubts it, if one does."""
-    draft, place = round_["draft"], 0
-    claims = [x for x in round_.get("judgements", []) if x["about"] == "claim" and not x["passed"]]
-    for doubted in sorted(claims, key=lambda found: found["span"] or []):
-        start, end = doubted["span"] or (place, place)
-        yield draft[place:start], None
-        yield draft[max(place, start) : end], doubted
-        place = max(place, end)
-    yield draft[place:], None
+    draft = round_["draft"]
+    doubts = [failed for failed in policy.failed_judgements(round_) if failed["about"] == "claim"]
+    offset = 0
+    for doubt in sorted(doubts, key=lambda doubt: doubt["span"] or []):
+        start, end = doubt["span"] or (offset, offset)
+        yield draft[offset:start], None
+        yield draft[max(offset, start) : end], doubt
+        offset = max(offset, end)
+    yield draft[offset:], None
 
 
 class Report:
@@ -61,11 +63,15 @@ class Report:
         if "arms" in result:
             page = pages.get_template("eval.html")
             return page.render(result, table=table(result), notes=notes(result))
+        result = upgrade_state(result)
         rounds = result["rounds"]
         drafts = [round_["draft"] for round_ in rounds]
-        diffs = list(map(word_diff, drafts[:1] + drafts, drafts))
+        previous_drafts = drafts[:1] + drafts  # the first is compared with itself
+        diffs = list(map(word_diff, previous_drafts, drafts))
         returned = policy.best(rounds) if rounds else None
-        page = pages.get_template("run.html", globals={"marked": _marked, "policy": policy})
+        page = pages.get_template(
+            "run.html", globals={"split_at_doubts": _split_at_doubts, "policy": policy}
+        )
         return page.render(result, verdict=verdict_line(result), diffs=diffs, returned=returned)
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -1,1 +1,32 @@
-"""All that exists only because a model is small."""
+"""All that exists only because a model is small. On a hosted model, none of this runs.
+
+Asked to repair a draft, a 3B model tends to copy it. So it is shown less, and asked for less at a
+time: one sentence, one paragraph, one function. Its server holds it to a grammar. As a judge it
+answers one yes-or-no question at a time. `nodes/playbook.py` decides when all this applies.
+"""
+
+from collections.abc import Sequence
+
+from reflection_graph.small.extend import Extend
+from reflection_graph.small.grammar import with_grammar
+from reflection_graph.small.judge import LogprobJudge
+from reflection_graph.small.patch import Patch
+from reflection_graph.small.retries import ExplainedRepair, ExplainedRestart, RedefineByTurns
+from reflection_graph.small.sentences import MendBySentence, ShortenBySentence
+from reflection_graph.strategies.base import Strategy
+from reflection_graph.strategies.draft import FirstDraft
+from reflection_graph.strategies.resample import SecondOpinion
+
+__all__ = ["STRATEGIES", "LogprobJudge", "with_grammar"]
+
+STRATEGIES: Sequence[Strategy] = (
+    FirstDraft(),
+    MendBySentence(),
+    ShortenBySentence(),
+    Patch(),
+    Extend(),
+    SecondOpinion(),
+    RedefineByTurns(),
+    ExplainedRestart(),
+    ExplainedRepair(),
+)

@@ -2,43 +2,56 @@
 
 from string import ascii_letters
 
-from reflection_graph.models.base import Request
+from reflection_graph.models.base import Ask, Reply, Request, Role
 
 # Whatever it is told, a small model goes on to explain its code, at many times the cost.
 ONE_BLOCK = r'"```" [a-z]* "\n" (([^`\n] [^\n]*)? "\n")* "```"'
 REASONING = r'[^`]{40,600} "\n"'
+_DELETE = "\x7f"  # stands in an empty class of banned characters, which GBNF does not allow
+
+
+def with_grammar(ask: Ask) -> Ask:
+    """An `ask` that sends each request with its grammar."""
+
+    async def ask_with_grammar(request: Request, role: Role = "model") -> Reply:
+        return await ask(request._replace(grammar=grammar(request)), role)
+
+    return ask_with_grammar
 
 
 def grammar(request: Request) -> str | None:
+    """The grammar that holds a reply to the request's steering, or None if any reply will do."""
     if request.only_code:
         return f"root ::= {REASONING if request.reasoned else ''} {ONE_BLOCK}"
     steering = request.steering
-    banned = _escaped(steering.banned)
-    start = f'root ::= "{_escaped(steering.opening)}"'
+    banned = _escape(steering.banned)
+    root = f'root ::= "{_escape(steering.opening)}"'
     unsaid = [word.lower() for word in steering.unsaid if word.isascii() and 2 < len(word) < 30]
-    if unsaid and not any(map(str.isalpha, steering.banned)):
-        return f"{start} word? ([^a-zA-Z{banned}] word?)*\nword ::= {_other_than(unsaid)}"
+    bans_a_letter = any(map(str.isalpha, steering.banned))
+    if unsaid and not bans_a_letter:
+        return f"{root} word? ([^a-zA-Z{banned}] word?)*\nword ::= {_any_word_but(unsaid)}"
     if steering.banned or steering.opening or steering.uses:
-        free = f"[^{banned or _escaped(chr(127))}]*"
-        return " ".join([start, free, *(f"{_any_case(x)} {free}" for x in steering.uses)])
+        free_text = f"[^{banned or _escape(_DELETE)}]*"
+        phrases = [f"{_in_any_case(phrase)} {free_text}" for phrase in steering.uses]
+        return " ".join([root, free_text, *phrases])
     return None
 
 
-def _other_than(words: list[str]) -> str:
-    """Letters that begin with none of these words: else "law" would only become "lawn"."""
-    firsts = sorted({word[0] for word in words})
-    free = "".join(letter for letter in ascii_letters if letter.lower() not in firsts)
-    options = [f"[{free}] [a-zA-Z]*"] if free else []
-    for first in firsts:
-        rests = [word[1:] for word in words if word[0] == first]
-        if all(rests):
-            options.append(f"{_any_case(first)} ({_other_than(rests)})?")
+def _any_word_but(words: list[str]) -> str:
+    """A rule for letters that begin with none of these words; else "law" would only become "lawn"."""
+    initials = sorted({word[0] for word in words})
+    other_letters = "".join(letter for letter in ascii_letters if letter.lower() not in initials)
+    options = [f"[{other_letters}] [a-zA-Z]*"] if other_letters else []
+    for initial in initials:
+        rests = [word[1:] for word in words if word[0] == initial]
+        if all(rests):  # otherwise this letter completes a barred word
+            options.append(f"{_in_any_case(initial)} ({_any_word_but(rests)})?")
     return " | ".join(options)
 
 
-def _any_case(word: str) -> str:
-    return " ".join(f"[{_escaped(c + c.swapcase()[0])}]" for c in word)
+def _in_any_case(word: str) -> str:
+    return " ".join(f"[{_escape(letter + letter.swapcase()[0])}]" for letter in word)
 
 
-def _escaped(text: str) -> str:
+def _escape(text: str) -> str:
     return "".join(f"\\U{ord(character):08x}" for character in text)

@@ -5,38 +5,36 @@ from collections.abc import Sequence
 from reflection_graph.concurrency import sized
 from reflection_graph.situation import Situation
 from reflection_graph.state import Action, Plan
-from reflection_graph.strategies import (
-    draft,
-    extend,
-    mend,
-    patch,
-    redefine,
-    repair,
-    resample,
-    restart,
-    shorten,
-)
 from reflection_graph.strategies.base import Strategy
+from reflection_graph.strategies.draft import FirstDraft
+from reflection_graph.strategies.mend import Mend
+from reflection_graph.strategies.redefine import Redefine
+from reflection_graph.strategies.repair import Repair
+from reflection_graph.strategies.resample import SecondOpinion
+from reflection_graph.strategies.restart import Restart
+from reflection_graph.strategies.shorten import Shorten
 
-Table = Sequence[Strategy]
-STRATEGIES: Table = (
-    draft.FirstDraft(),
-    mend.Mend(),
-    shorten.Shorten(),
-    patch.Patch(),
-    extend.Extend(),
-    resample.SecondOpinion(),
-    redefine.Redefine(),
-    restart.Restart(),
-    repair.Repair(),
+STRATEGIES: Sequence[Strategy] = (
+    FirstDraft(),
+    Mend(),
+    Shorten(),
+    SecondOpinion(),
+    Redefine(),
+    Restart(),
+    Repair(),
 )
 
 
-async def choose(table: Table, now: Situation) -> Plan:
-    plans = filter(None, (strategy.plan(now) for strategy in table))
-    return await sized(len(now.state["draft"]), next, plans)
+async def choose_plan(strategies: Sequence[Strategy], situation: Situation) -> Plan:
+    """The plan of the first strategy that applies. The last in a table always does."""
+
+    def first_plan() -> Plan:
+        plans = (strategy.plan(situation) for strategy in strategies)
+        return next(plan for plan in plans if plan)
+
+    return await sized(len(situation.state["draft"]), first_plan)
 
 
-def taking(table: Table, action: Action) -> Strategy | None:
-    """The strategy of an action. A person's actions have none."""
-    return next((strategy for strategy in table if strategy.action == action), None)
+def strategy_for(strategies: Sequence[Strategy], action: Action) -> Strategy | None:
+    """The strategy that takes an action. A person's actions have none."""
+    return next((strategy for strategy in strategies if strategy.action == action), None)

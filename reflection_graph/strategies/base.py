@@ -8,43 +8,57 @@ from reflection_graph.kinds import Draft
 from reflection_graph.models.base import Ask, Reply, Request
 from reflection_graph.situation import Situation
 from reflection_graph.state import Action, Plan, Round
-from reflection_graph.strategies.conversation import afresh
+from reflection_graph.strategies.requests import fresh_request
 
 
-async def read(reply: Reply, now: Situation) -> Draft:
-    draft = await sized(len(reply.text), now.to_draft, reply.text)
+async def to_draft(reply: Reply, situation: Situation) -> Draft:
+    """The draft within a reply. It is flawed if the reply is."""
+    draft = await sized(len(reply.text), situation.read_reply, reply.text)
     return draft._replace(flaw=reply.flaw or draft.flaw)
 
 
 class Strategy:
-    action: Action  # its name in the rounds
-    by_sentence = False  # a small model is asked once for each, and that counts as one call
+    """One way to get the next draft."""
 
-    def applies(self, now: Situation) -> bool:
+    action: Action  # its name in the rounds
+    counts_as_one_call = False  # however many requests it makes for one draft
+
+    def applies(self, situation: Situation) -> bool:
         return True
 
-    def plan(self, now: Situation) -> Plan | None:
-        return Plan(action=self.action) if self.applies(now) else None
+    def plan(self, situation: Situation) -> Plan | None:
+        """A plan for `write`, or None if the strategy does not apply.
 
-    def request(self, now: Situation) -> Request:
-        return afresh(now)
+        Override this in place of `applies` to pass on what was worked out on the way.
+        """
+        return Plan(action=self.action) if self.applies(situation) else None
 
-    async def write(self, now: Situation, plan: Plan, ask: Ask) -> Draft:
+    def request(self, situation: Situation) -> Request:
+        return fresh_request(situation)
+
+    async def write(self, situation: Situation, plan: Plan, ask: Ask) -> Draft:
         """The whole new draft."""
-        request = self.request(now)
+        return await to_draft(await self.send_request(situation, ask), situation)
+
+    async def send_request(self, situation: Situation, ask: Ask) -> Reply:
+        """Send `request`. If that overflows the model's context, send a shorter form of it."""
+        request = self.request(situation)
         try:
-            reply = await ask(request)
+            return await ask(request)
         except ModelError as error:
-            shorter = self.request(replace(now, tight=True))
+            shorter = self.request(replace(situation, overflowed=True))
             if error.cause != "overflow" or shorter == request:
                 raise
-            reply = await ask(shorter)
-        return await read(reply, now)
+            return await ask(shorter)
 
-    def objection(self, new: Round, now: Situation) -> str | None:
-        """Why the judged round may never be returned. `now` is as it was before that round."""
+    def objection(self, new: Round, before: Situation) -> str | None:
+        """Why the judged round may never be returned, or None. `before` lacks that round."""
         return None
 
-    def learns_from(self, now: Situation) -> Round | None:
-        """The round whose failure is made a lesson for this strategy."""
-        return now.best
+    def learns_from(self, situation: Situation) -> Round | None:
+        """The round whose failure becomes a lesson for this strategy's next draft."""
+        return situation.best
+
+    def diagnoses_itself(self, failure: Round) -> bool:
+        """Whether its request has the model explain the failure, so that no other call needs to."""
+        return False

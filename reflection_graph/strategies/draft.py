@@ -5,25 +5,32 @@ from reflection_graph.kinds import Draft
 from reflection_graph.models.base import FREE, Ask, Reply, Request
 from reflection_graph.situation import Situation
 from reflection_graph.state import Plan
-from reflection_graph.strategies.base import Strategy, read
+from reflection_graph.strategies.base import Strategy, to_draft
 
 
 class FirstDraft(Strategy):
     action = "draft"
 
-    def applies(self, now: Situation) -> bool:
-        is_first = now.actions == {"initial"} and list(now.problems) == [policy.UNREVISED]
-        return is_first or not now.problems
+    def applies(self, situation: Situation) -> bool:
+        has_only_the_original = situation.actions == {"initial"}
+        only_wants_a_change = list(situation.problems) == [policy.UNREVISED]
+        return not situation.problems or (has_only_the_original and only_wants_a_change)
 
-    def request(self, now: Situation) -> Request:
-        return super().request(now)._replace(steering=FREE)
+    def request(self, situation: Situation) -> Request:
+        # Steering can bend a text, so it waits until a draft has failed without it.
+        return super().request(situation)._replace(steering=FREE)
 
 
-class Answered(FirstDraft):
-    """The model has given its first reply already. Unlike a user's draft, that is no source."""
+class AlreadyAnswered(FirstDraft):
+    """Takes a reply that an agent's model has given already as the first draft.
+
+    Unlike a user's draft, such a reply is no source of facts.
+    """
 
     def __init__(self, reply: Reply) -> None:
         self.reply = reply
 
-    async def write(self, now: Situation, plan: Plan, ask: Ask) -> Draft:
-        return await (super().write(now, plan, ask) if now.rounds else read(self.reply, now))
+    async def write(self, situation: Situation, plan: Plan, ask: Ask) -> Draft:
+        if situation.rounds:
+            return await super().write(situation, plan, ask)
+        return await to_draft(self.reply, situation)

@@ -1,41 +1,45 @@
 """The faults of a round that have a place in its draft."""
 
-from typing import NamedTuple
-
 from reflection_graph import policy
-from reflection_graph.judging.judge import AGREES, THE_TASK
-from reflection_graph.kinds.places import Span
-from reflection_graph.state import Judgement, Round
+from reflection_graph.judging.judgements import AGREES
+from reflection_graph.state import Fault, Judgement, Round
 from reflection_graph.text import clip
 
 
-class Fault(NamedTuple):
-    problem: str  # its name among the round's problems
-    span: Span
-    note: str  # for the writer
-    claim: Judgement | None = None
-
-
-def placed(round_: Round) -> list[Fault]:
-    found = [
-        Fault(check["name"], (place["span"][0], place["span"][1]), place["feedback"])
-        for check in policy.failed(round_)
-        for place in check.get("places", [])
-    ]
-    for doubt in round_.get("judgements", []):
-        if doubt["passed"] or doubt.get("slight") or not doubt["span"] or doubt["text"] == THE_TASK:
-            continue
-        span = doubt["span"][0], doubt["span"][1]
-        if doubt["about"] == "criterion":
-            found.append(Fault(doubt["text"], span, f"Not met: {doubt['text']}. {doubt['note']}"))
-        else:
-            name = "grounded" if doubt["by"] == "grounded" else AGREES
-            found.append(Fault(name, span, _on_claim(doubt), doubt))
+def placed_faults(round_: Round) -> list[Fault]:
+    """The places that the checks found, and the claims and quotations that the judge refused."""
+    faults = []
+    for check in policy.failed_checks(round_):
+        for place in check.get("places", []):
+            faults.append(
+                Fault(
+                    problem=check["name"],
+                    span=place["span"],
+                    feedback=place["feedback"],
+                    claim=None,
+                )
+            )
+    for judgement in policy.failed_judgements(round_):
+        # A missed task is a fault of the whole text, wherever the critic's quotation lies.
+        calls_for_local_change = not (judgement.get("slight") or judgement.get("is_task"))
+        if judgement["span"] and calls_for_local_change:
+            faults.append(_from_judgement(judgement, judgement["span"]))
     problems = policy.problems(round_)
-    return [fault for fault in found if fault.problem in problems]
+    return [fault for fault in faults if fault["problem"] in problems]
 
 
-def _on_claim(doubt: Judgement) -> str:
-    fault = "It is not supported." if doubt["by"] == "grounded" else "It disagrees with the source."
-    says = f'The source says: "{clip(doubt["evidence"], 400)}"' if doubt["evidence"] else ""
-    return " ".join(filter(None, [fault, doubt["note"], says]))
+def _from_judgement(judgement: Judgement, span: list[int]) -> Fault:
+    if judgement["about"] == "criterion":
+        feedback = f"Not met: {judgement['text']}. {judgement['note']}"
+        return Fault(problem=judgement["text"], span=span, feedback=feedback, claim=None)
+    if judgement["by"] == "grounded":
+        problem = "grounded"
+        sentences = ["It is not supported."]
+    else:
+        problem = AGREES
+        sentences = ["It disagrees with the source."]
+    if judgement["note"]:
+        sentences.append(judgement["note"])
+    if judgement["evidence"]:
+        sentences.append(f'The source says: "{clip(judgement["evidence"], 400)}"')
+    return Fault(problem=problem, span=span, feedback=" ".join(sentences), claim=judgement)

@@ -9,46 +9,68 @@ from reflection_graph import text
 from reflection_graph.judging.claims import Claim
 from reflection_graph.judging.evidence import stems
 
-ASKED_FOR, FIGURE, TOPIC = (
-    2.0,
-    2.0,
-    1.0,
-)  # what a word adds by being in the task, a number, recurrent
-FIRST, AFTER_HEADING, IN_PARAGRAPH = 3.0, 2.0, 1.25  # how much more such a first sentence counts
-_LEANS_BACK = regex.compile(
+# A word weighs 1, and more if it is in the task, is a number, or recurs in the text.
+IN_TASK_BONUS = 2.0
+NUMBER_BONUS = 2.0
+RECURRING_BONUS = 1.0
+REPEAT_FACTOR = 0.25  # for a word that an earlier sentence has had
+# A sentence that opens something counts so many times as much.
+OPENS_TEXT = 3.0
+OPENS_SECTION = 2.0
+OPENS_PARAGRAPH = 1.25
+LENGTH_OFFSET = 4  # words; without it, the shortest sentences would always rank first
+_REFERS_BACK = regex.compile(
     r"(?i)(?:it|its|this|these|that|those|they|their|he|his|she|her|but|however|instead|so|such"
     r"|otherwise|therefore|then|also|another|as a result|for example|on the other hand)\b"
 )
 
 
-def leans_back(sentence: str) -> bool:
-    return bool(_LEANS_BACK.match(sentence))
+def refers_back(sentence: str) -> bool:
+    """Whether the sentence begins in a way that needs the one before it."""
+    return bool(_REFERS_BACK.match(sentence))
 
 
-def least_first(draft: str, stated: Sequence[Claim], task: str) -> list[Claim]:
-    """By what each says for its length. None goes before a sentence that leans on it."""
-    asked, own = stems(task), [stems(claim.text) for claim in stated]
-    spread = Counter(stem for found in own for stem in found)
-    worth, seen, end = list[float](), set[str](), 0
-    for claim, found in zip(stated, own, strict=True):
-        news = sum(
-            (0.25 if stem in seen else 1)
-            * (
-                1
-                + ASKED_FOR * (stem in asked)
-                + FIGURE * stem.isdigit()
-                + TOPIC * (spread[stem] > 1)
-            )
-            for stem in found
-        )
-        before = draft[end : claim.start]
-        lead = AFTER_HEADING if text.terms(regex.sub(r"\d", "", before)) else 1
-        lead = max(
-            lead, IN_PARAGRAPH if regex.search(r"\n\s*\n", before) else 1, FIRST * (not seen)
-        )
-        worth.append(lead * news / (len(text.words(claim.text)) + 4))
-        seen, end = seen | found, claim.end
-    for place in reversed(range(1, len(stated))):
-        if leans_back(stated[place].text):
-            worth[place - 1] = max(worth[place - 1], worth[place])
-    return [stated[place] for place in sorted(range(len(stated)), key=lambda i: (worth[i], -i))]
+def least_first(draft: str, sentences: Sequence[Claim], task: str) -> list[Claim]:
+    """The sentences by how much each says for its length, the least important first.
+
+    A sentence is at least as important as one that refers back to it. Of equals, the later goes first.
+    """
+    scores = _scores(draft, sentences, task)
+    for index in reversed(range(1, len(sentences))):
+        if refers_back(sentences[index].text):
+            scores[index - 1] = max(scores[index - 1], scores[index])
+    order = sorted(range(len(sentences)), key=lambda index: (scores[index], -index))
+    return [sentences[index] for index in order]
+
+
+def _scores(draft: str, sentences: Sequence[Claim], task: str) -> list[float]:
+    task_stems = stems(task)
+    stems_by_sentence = [stems(sentence.text) for sentence in sentences]
+    sentences_with = Counter(stem for own in stems_by_sentence for stem in own)
+    seen: set[str] = set()
+
+    def weight(stem: str) -> float:
+        total = 1.0
+        total += IN_TASK_BONUS if stem in task_stems else 0
+        total += NUMBER_BONUS if stem.isdigit() else 0
+        total += RECURRING_BONUS if sentences_with[stem] > 1 else 0
+        return total * REPEAT_FACTOR if stem in seen else total
+
+    scores = []
+    previous_end = 0
+    for sentence, sentence_stems in zip(sentences, stems_by_sentence, strict=True):
+        gap = draft[previous_end : sentence.start]
+        position = _position_factor(gap) if seen else OPENS_TEXT
+        length = len(text.words(sentence.text)) + LENGTH_OFFSET
+        scores.append(position * sum(map(weight, sentence_stems)) / length)
+        seen |= sentence_stems
+        previous_end = sentence.end
+    return scores
+
+
+def _position_factor(gap: str) -> float:
+    """How much a sentence counts, from what lies between it and the one before."""
+    has_heading = bool(text.terms(regex.sub(r"\d", "", gap)))  # words, other than a list's numbers
+    if has_heading:
+        return OPENS_SECTION
+    return OPENS_PARAGRAPH if regex.search(r"\n\s*\n", gap) else 1

@@ -1,172 +1,192 @@
-"""Write only the sentences at fault again. Every other character stays."""
+"""Have only the sentences at fault written again. Every other character stays."""
 
 from bisect import bisect_right
-
-import regex
 
 from reflection_graph import policy, text
 from reflection_graph.concurrency import sized
 from reflection_graph.judging.claims import claims
 from reflection_graph.judging.evidence import stems
-from reflection_graph.judging.unsourced import SourceFacts
 from reflection_graph.kinds import Draft, places
 from reflection_graph.kinds.places import Span
 from reflection_graph.kinds.splicing import one_line, spliced, stands_alone
 from reflection_graph.models.base import Ask
-from reflection_graph.prompts import joined
 from reflection_graph.situation import Situation
-from reflection_graph.state import Plan, Round
-from reflection_graph.strategies import rewording
+from reflection_graph.state import Fault, FaultyPart, Plan, Round
+from reflection_graph.strategies import vetting
 from reflection_graph.strategies.base import Strategy
-from reflection_graph.strategies.conversation import steering
-from reflection_graph.strategies.faults import Fault, placed
+from reflection_graph.strategies.faults import placed_faults
+from reflection_graph.strategies.rewording import Job, Reworder, Sentences, can_reword
 
-Parts = dict[Span, list[Fault]]
+
+def span_of(record: Fault | FaultyPart) -> Span:
+    start, end = record["span"]
+    return start, end
 
 
 class Mend(Strategy):
     action = "mend"
-    by_sentence = True
+    reworder = Reworder()
 
-    def applies(self, now: Situation) -> bool:
-        if not (rewording.suits(now) and (parts := _parts(now))):
-            return False
-        draft, faults = now.best["draft"], [fault for own in parts.values() for fault in own]
-        failures = policy.in_vain(policy.standing(now.rounds), "mend")
-        worth_two = policy.is_long(draft) or (now.small and now.original) or _hopeless(now, parts)
-        if len(failures) >= (2 if worth_two else 1):
-            return False
-        right = len(text.words(spliced(draft, dict.fromkeys(parts, ""))))
+    def plan(self, situation: Situation) -> Plan | None:
+        parts = _faulty_parts(situation) if can_reword(situation) else []
+        if not parts:
+            return None
+        failures = policy.failed_attempts(policy.since_last_review(situation.rounds), "mend")
+        if len(failures) >= self.attempts_allowed(situation, parts):
+            return None
+
+        draft = situation.best["draft"]
+        faults = [fault for part in parts for fault in part["faults"]]
+        sound_words = len(text.words(spliced(draft, dict.fromkeys(map(span_of, parts), ""))))
+        is_mostly_sound = not policy.is_short(draft) and 2 * sound_words >= len(text.words(draft))
         # What the user wrote, or a judge has upheld, is worth keeping however little it is.
-        upheld = any(fault.claim for fault in faults) and not policy.is_short(draft)
-        precious = bool(now.original) or upheld
-        if not precious and (policy.is_short(draft) or 2 * right < len(text.words(draft))):
-            return False
-        later = {check.name for check in now.checks if check.steering.wants_fewer}
-        others = now.problems.keys() - {fault.problem for fault in faults} - later
-        return right > 0 and (not others or (now.small and precious))
+        is_upheld = any(fault["claim"] for fault in faults) and not policy.is_short(draft)
+        must_keep = bool(situation.original) or is_upheld
+        if not sound_words or not (is_mostly_sound or must_keep):
+            return None
 
-    async def write(self, now: Situation, plan: Plan, ask: Ask) -> Draft:
-        draft = now.best["draft"]
-        parts = await sized(len(draft), _parts, now)
-        changes = dict.fromkeys(_hopeless(now, parts), "")
-        if asked := {span: own for span, own in parts.items() if span not in changes}:
-            jobs = await sized(now.size, _jobs, now, asked)
-            offered = await rewording.reworded(now, ask, jobs)
+        # A limit on length can wait: `Shorten` meets it afterwards.
+        length_limits = {check.name for check in situation.checks if check.steering.wants_fewer}
+        unplaced = (
+            situation.problems.keys() - {fault["problem"] for fault in faults} - length_limits
+        )
+        if unplaced and not self.leaves_other_problems(must_keep=must_keep):
+            return None
+        return Plan(action="mend", parts=parts)
+
+    def attempts_allowed(self, situation: Situation, parts: list[FaultyPart]) -> int:
+        """How often mending may fail. A second attempt pays if a rewrite is costly, or it is free."""
+        is_worth_two = policy.is_long(situation.best["draft"]) or any(x["drop"] for x in parts)
+        return 2 if is_worth_two else 1
+
+    def leaves_other_problems(self, *, must_keep: bool) -> bool:
+        """Whether to mend although some problems have no place. A repair would cure all at once."""
+        return False
+
+    def jobs(self, situation: Situation, parts: list[FaultyPart]) -> dict[Span, Job]:
+        """What the model is asked to do with each part."""
+        jobs = {}
+        for part in parts:
+            feedback = " ".join(dict.fromkeys(fault["feedback"] for fault in part["faults"]))
+            jobs[span_of(part)] = Job(situation.settings.prompts.mend, f"Problem: {feedback}")
+        return jobs
+
+    async def write(self, situation: Situation, plan: Plan, ask: Ask) -> Draft:
+        draft = situation.best["draft"]
+        changes = {span_of(part): "" for part in plan["parts"] if part["drop"]}
+        to_reword = [part for part in plan["parts"] if not part["drop"]]
+        if to_reword:
+            jobs = await sized(situation.input_size, self.jobs, situation, to_reword)
+            offered = await self.reworder.reword(situation, ask, jobs)
             if isinstance(offered, Draft):
                 return offered
-            changes |= await sized(len(draft), _accepted, now, asked, offered)
+            changes |= await sized(len(draft), _accept, offered, to_reword, situation)
         new = await sized(len(draft), spliced, draft, changes)
-        if not all(changes.values()) and not await sized(len(new), claims, new):
-            return Draft(draft)  # a text that says nothing would pass
+        dropped_some = not all(changes.values())
+        if dropped_some and not await sized(len(new), claims, new):
+            return Draft(draft)  # a text that says nothing would pass the judge
         return Draft(new)
 
-    def objection(self, new: Round, now: Situation) -> str | None:
-        better = policy.rank(new) > policy.rank(now.best)
-        helped = better or new["repeat"] or len(placed(new)) < len(placed(now.best))
-        return None if helped else "The new sentences did not help."
+    def objection(self, new: Round, before: Situation) -> str | None:
+        ranks_higher = policy.rank(new) > policy.rank(before.best)
+        has_fewer_faults = len(placed_faults(new)) < len(placed_faults(before.best))
+        if ranks_higher or has_fewer_faults or new["repeat"]:
+            return None
+        return "The new sentences did not help."
 
 
-def _parts(now: Situation) -> Parts:
-    """The sentences that hold a fault. A criterion that failed before is one of the whole text."""
-    earlier = {name for r in now.rounds if r is not now.best for name in policy.problems(r)}
-    recurring = earlier - {check.name for check in now.checks}
-    if not (faults := [x for x in placed(now.best) if x.claim or x.problem not in recurring]):
-        return {}
-    draft = now.best["draft"]
-    rows = {x.span for x in faults if x.claim and draft[x.span[0]] == "|"}
-    spans = sorted(
-        [*rows, *(x for x in places.parts(draft) if not any(a <= x[0] < b for a, b in rows))]
-    )
-    parts: Parts = {}
+def _faulty_parts(situation: Situation) -> list[FaultyPart]:
+    """The sentences, headings and table cells of the best draft that hold a fault, in their order."""
+    faults = _local_faults(situation)
+    if not faults:
+        return []
+    spans = _rewritable_spans(situation.best["draft"], faults)
+    faults_by_span: dict[Span, list[Fault]] = {}
     for fault in faults:
-        start, end = fault.span
-        for span in spans[bisect_right(spans, start, key=lambda span: span[1]) :]:
+        start, end = fault["span"]
+        first = bisect_right(spans, start, key=lambda span: span[1])
+        for span in spans[first:]:
             if span[0] >= max(end, start + 1):
                 break
-            parts.setdefault(span, []).append(fault)
-    return dict(sorted(parts.items()))
-
-
-def _may_go(now: Situation, span: Span, faults: list[Fault]) -> bool:
-    """Only what is untrue is dropped, and of a user's draft only on the word of a source."""
-    doubted = any(fault.claim for fault in faults) and bool(now.sources or not now.original)
-    return doubted and stands_alone(now.best["draft"][slice(*span)])
-
-
-def _hopeless(now: Situation, parts: Parts) -> list[Span]:
-    """Claims that have no evidence to be corrected from, or whose correction has failed."""
-    *before, last = policy.standing(now.rounds)
-    tried = {x.problem for r in before for x in placed(r)} if last["action"] == "mend" else set()
+            faults_by_span.setdefault(span, []).append(fault)
+    tried = _problems_mended_before(situation)
     return [
-        span
-        for span, faults in parts.items()
-        if _may_go(now, span, faults)
-        and any(x.claim and (x.problem in tried or not x.claim["evidence"]) for x in faults)
+        FaultyPart(span=list(span), faults=held, drop=_is_hopeless(span, held, tried, situation))
+        for span, held in sorted(faults_by_span.items())
     ]
 
 
-def _jobs(now: Situation, parts: Parts) -> dict[Span, rewording.Job]:
-    prompts, known, jobs = now.settings.prompts, SourceFacts(joined(*now.sources)), {}
-    barred = steering(now).unsaid
-    for span, faults in parts.items():
-        claim = next(filter(None, (fault.claim for fault in faults)), None)
-        unsaid = tuple(dict.fromkeys([*_unsaid(now, span, faults), *barred]))
-        if claim and now.sources and now.small:
-            # Told that a sentence is wrong, a small model says so too, in place of correcting it.
-            lacking = ", ".join(known.new_words(claim["text"]))
-            notes = [f"Words that the document lacks: {lacking}"] if lacking else []
-            notes += [
-                f'The document says: "{claim["evidence"]}"',
-                *(x.note for x in faults if not x.claim),
-            ]
-            jobs[span] = rewording.Job(prompts.correct, "\n".join(notes), unsaid, sourced=True)
-        else:
-            note = " ".join(dict.fromkeys(fault.note for fault in faults))
-            jobs[span] = rewording.Job(prompts.mend, f"Problem: {note}", unsaid)
-    return jobs
+def _local_faults(situation: Situation) -> list[Fault]:
+    """The best draft's placed faults. A criterion that failed before is one of the whole text."""
+    recurring: set[str] = set()
+    for round_ in situation.rounds:
+        if round_ is not situation.best:
+            recurring |= policy.problems(round_).keys()
+    recurring -= {check.name for check in situation.checks}
+    faults = placed_faults(situation.best)
+    return [fault for fault in faults if fault["claim"] or fault["problem"] not in recurring]
 
 
-def _unsaid(now: Situation, span: Span, faults: list[Fault]) -> tuple[str, ...]:
-    """Of each unwanted phrase, the longest word; unless the sentence needs it elsewhere."""
-    draft, literal = now.best["draft"], {check.name for check in now.checks if check.plain}
-    spans = sorted({fault.span for fault in faults if fault.problem in literal})
-    words = [max(text.words(draft[a:b]), key=len, default="").lower() for a, b in spans]
-    sentence = text.folded(draft[slice(*span)])
-    return tuple(
-        word
-        for word in dict.fromkeys(words)
-        if word.isalpha() and len(regex.findall(rf"\b{word}", sentence)) <= words.count(word)
-    )
+def _rewritable_spans(draft: str, faults: list[Fault]) -> list[Span]:
+    """All the parts that can be written again. A doubted row of a table is one part, not several."""
+    rows = {span_of(fault) for fault in faults if fault["claim"] and draft[fault["span"][0]] == "|"}
+
+    def is_in_a_row(span: Span) -> bool:
+        return any(start <= span[0] < end for start, end in rows)
+
+    return sorted([*rows, *(span for span in places.parts(draft) if not is_in_a_row(span))])
 
 
-def _accepted(now: Situation, parts: Parts, offered: dict[Span, str]) -> dict[Span, str]:
-    draft, changes = now.best["draft"], dict[Span, str]()
-    said = [stems(draft[a:b]) for a, b in places.parts(draft) if (a, b) not in parts]
-    for span, new in offered.items():
-        old, faults = one_line(draft[slice(*span)]), parts[span]
-        fits = new.rstrip(".") != "DROP" and rewording.fits(old, new)
-        if _may_go(now, span, faults):
-            is_new = new != old and not any(stems(new) <= other for other in said)
-            changes[span] = new if fits and is_new else ""
-            said.append(stems(changes[span]))
-        elif fits and not _alters_facts(old, new, faults, now):
-            changes[span] = new
-    return changes
+def _problems_mended_before(situation: Situation) -> set[str]:
+    """The names of the problems that had a place in earlier rounds, if the last round was a mend."""
+    *earlier, last = policy.since_last_review(situation.rounds)
+    if last["action"] != "mend":
+        return set()
+    return {fault["problem"] for round_ in earlier for fault in placed_faults(round_)}
 
 
-def _alters_facts(old: str, new: str, faults: list[Fault], now: Situation) -> bool:
-    """To be rid of a word, a sentence need not lose a number, a "not" or a part of what it says."""
-    plain = {check.name for check in now.checks if check.plain}
-    if not all(fault.problem in plain for fault in faults):
+def _may_drop(span: Span, faults: list[Fault], situation: Situation) -> bool:
+    """Only a doubted claim may be dropped; from a user's draft, only if there are sources."""
+    is_doubted = any(fault["claim"] for fault in faults)
+    has_authority = bool(situation.sources) or not situation.original
+    return is_doubted and has_authority and stands_alone(situation.best["draft"][slice(*span)])
+
+
+def _is_hopeless(span: Span, faults: list[Fault], tried: set[str], situation: Situation) -> bool:
+    """Whether it is a claim with no evidence to correct it from, or whose correction has failed."""
+    if not _may_drop(span, faults, situation):
         return False
-    at_fault = " ".join(now.best["draft"][slice(*fault.span)] for fault in faults)
-    numbers = [set(regex.findall(r"\d+", part)) for part in (old, new)]
-    rest = stems(old) - stems(at_fault)
-    lost, gained = len(rest - stems(new)), len(stems(new) - stems(old))
-    return (
-        (numbers[0] != numbers[1] and not regex.search(r"\d", at_fault))
-        or (rewording.negates(old) != rewording.negates(new) and not rewording.negates(at_fault))
-        or (len(rest) >= rewording.LEAST_TERMS and 2 * lost > len(rest))
-        or (bool(now.original) and lost > max(1, gained))
-    )
+    for fault in faults:
+        if fault["claim"] and (fault["problem"] in tried or not fault["claim"]["evidence"]):
+            return True
+    return False
+
+
+def _accept(offered: Sentences, parts: list[FaultyPart], situation: Situation) -> Sentences:
+    """The offered sentences that are fit to use. A doubted claim with no such one is dropped."""
+    draft = situation.best["draft"]
+    faults_by_span = {span_of(part): part["faults"] for part in parts}
+    droppable = {span for span in offered if _may_drop(span, faults_by_span[span], situation)}
+    # A corrected claim may come to say what another sentence says already.
+    kept = [span for span in places.parts(draft) if span not in faults_by_span] if droppable else []
+    already_said = [stems(draft[start:end]) for start, end in kept]
+    accepted: Sentences = {}
+    for span, new in offered.items():
+        old = one_line(draft[slice(*span)])
+        fits = new.rstrip(".") != "DROP" and vetting.fits(old, new)
+        if span in droppable:
+            is_new = new != old and not any(stems(new) <= other for other in already_said)
+            accepted[span] = new if fits and is_new else ""
+            already_said.append(stems(accepted[span]))
+        elif fits and not _changes_too_much(old, new, faults_by_span[span], situation):
+            accepted[span] = new
+    return accepted
+
+
+def _changes_too_much(old: str, new: str, faults: list[Fault], situation: Situation) -> bool:
+    """Where only text checks are at fault, the sentence has no reason to change its meaning."""
+    text_checks = {check.name for check in situation.checks if check.plain}
+    if not all(fault["problem"] in text_checks for fault in faults):
+        return False
+    unwanted = " ".join(situation.best["draft"][slice(*fault["span"])] for fault in faults)
+    return vetting.alters_meaning(old, new, unwanted, is_users_text=bool(situation.original))

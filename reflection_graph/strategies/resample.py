@@ -4,24 +4,25 @@ from reflection_graph import policy
 from reflection_graph.models.base import Request
 from reflection_graph.situation import Situation
 from reflection_graph.strategies.base import Strategy
-from reflection_graph.strategies.conversation import afresh
+from reflection_graph.strategies.requests import fresh_request
 
 
 class Resample(Strategy):
     action = "resample"
 
-    def request(self, now: Situation) -> Request:
-        return afresh(now, advised=False)
+    def request(self, situation: Situation) -> Request:
+        return fresh_request(situation, advised=False)
 
-    def learns_from(self, now: Situation) -> None:
+    def learns_from(self, situation: Situation) -> None:
         return None
 
 
 class SecondOpinion(Resample):
-    """Comes before code is bent to a self-test that may be wrong."""
+    """Gets a second solution before code is bent to a self-test, since that test may be wrong."""
 
-    def applies(self, now: Situation) -> bool:
-        if now.best["flaw"] or now.rounds[-1]["action"] == "feedback":
+    def applies(self, situation: Situation) -> bool:
+        if situation.best["flaw"] or situation.rounds[-1]["action"] == "feedback":
             return False
-        doubted = any(check["source"] == "self_tests" for check in policy.failed(now.best))
-        return doubted and len(policy.independent(now.rounds)) < 2
+        failures = policy.failed_checks(situation.best)
+        fails_self_tests = any(check["source"] == "self_tests" for check in failures)
+        return fails_self_tests and len(policy.independent_drafts(situation.rounds)) < 2

@@ -5,26 +5,28 @@ from reflection_graph.models.base import Request
 from reflection_graph.situation import Situation
 from reflection_graph.state import Round
 from reflection_graph.strategies.base import Strategy
-from reflection_graph.strategies.conversation import afresh, explains_first
+from reflection_graph.strategies.requests import fresh_request
+
+
+def failed_repairs(situation: Situation) -> list[Round]:
+    return policy.failed_attempts(policy.since_last_review(situation.rounds), "repair")
 
 
 class Restart(Strategy):
     action = "restart"
 
-    def applies(self, now: Situation) -> bool:
-        last, failures = now.rounds[-1], policy.in_vain(policy.standing(now.rounds), "repair")
-        # A small model that could not repair these faults in one draft cannot in another.
-        known = [policy.problems(r).keys() for r in failures if not r["issues"]]
-        if now.best["flaw"] or (now.piecemeal and now.problems.keys() in known):
+    def applies(self, situation: Situation) -> bool:
+        if situation.best["flaw"]:
             return True
+        last = situation.rounds[-1]
         if last["repeat"] and last["action"] != "feedback":
+            # After a repeat the approach changes: from repair to restart, and from any other to repair.
             return last["action"] == "repair"
-        return any(failure["round"] >= now.best["round"] for failure in failures)
+        best_number = situation.best["round"]
+        return any(repair["round"] >= best_number for repair in failed_repairs(situation))
 
-    def request(self, now: Situation) -> Request:
-        prompts, reasoned = now.settings.prompts, explains_first(now)
-        order = prompts.plan if reasoned else prompts.restart
-        return afresh(now, order)._replace(reasoned=reasoned)
+    def request(self, situation: Situation) -> Request:
+        return fresh_request(situation, situation.settings.prompts.restart)
 
-    def learns_from(self, now: Situation) -> Round:
-        return now.rounds[-1]
+    def learns_from(self, situation: Situation) -> Round:
+        return situation.rounds[-1]

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from reflection_graph.judging.claims import claims
 from reflection_graph.judging.evidence import Evidence
-from reflection_graph.judging.odds import log_odds, probability
 from reflection_graph.judging.unsourced import SourceFacts, is_same_value
+from reflection_graph.small.logprobs import log_odds, probability
 
 
 @pytest.mark.parametrize(

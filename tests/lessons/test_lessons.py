@@ -2,7 +2,7 @@ import pytest
 from langgraph.store.memory import InMemoryStore
 
 from reflection_graph import SetupError, build_graph
-from reflection_graph.lessons.memory import shelf
+from reflection_graph.lessons.memory import store_namespace
 from reflection_graph.testing import ScriptedModel
 from tests.scripts import loop
 
@@ -48,7 +48,7 @@ def test_unconfirmed_lessons_are_not_kept():
 
 
 def test_newer_lesson_is_refused():
-    (store := InMemoryStore()).put(shelf("default"), "k", {"format": 2})
+    (store := InMemoryStore()).put(store_namespace("default"), "k", {"format": 2})
     with pytest.raises(SetupError, match="upgrade"):
         loop(["x"], ["APPROVE"], store=store)
 

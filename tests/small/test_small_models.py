@@ -12,7 +12,7 @@ from reflection_graph import build_graph
 from reflection_graph.kinds.code import without_tests
 from reflection_graph.models.base import Model, Reply
 from reflection_graph.models.replies import CUT_OFF
-from reflection_graph.strategies.extend import extended
+from reflection_graph.small.extend import extended
 
 TEXT = " ".join(
     f"The kettle number {n} was made of steel." for n in ["one", "two", "three", "four"]

@@ -3,7 +3,6 @@
 from reflection_graph.graph import assemble
 from reflection_graph.kinds import Draft
 from reflection_graph.settings import Settings
-from reflection_graph.strategies import STRATEGIES
 from reflection_graph.strategies.base import Strategy
 from reflection_graph.testing import ScriptedModel
 from tests.scripts import TASK
@@ -15,16 +14,16 @@ def test_new_strategy_needs_only_its_place_in_the_table_and_is_chosen_once():
     class Halve(Strategy):
         action = "halve"
 
-        def applies(self, now):
-            asked.append(len(now.rounds))
-            return "max-words=2" in now.problems
+        def applies(self, situation):
+            asked.append(len(situation.rounds))
+            return "max-words=2" in situation.problems
 
-        async def write(self, now, plan, ask):
-            return Draft(" ".join(now.best["draft"].split()[::2]))
+        async def write(self, situation, plan, ask):
+            return Draft(" ".join(situation.best["draft"].split()[::2]))
 
     model = ScriptedModel(["a b c d e f g h"])
     settings = Settings.of(model=model, critic=False, checks=["max-words=2"])
-    result = assemble(settings, strategies=[Halve(), *STRATEGIES]).invoke(TASK)
+    result = assemble(settings, first_strategies=[Halve()]).invoke(TASK)
     assert [round_["action"] for round_ in result["rounds"]] == ["draft", "halve", "halve"]
     assert (result["draft"], asked) == ("a e", [0, 1, 2])
     assert result["lessons"][-1]["status"] == "confirmed"

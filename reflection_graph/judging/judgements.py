@@ -1,0 +1,117 @@
+"""The records of single verdicts: making them, reusing them, and wording them for the writer."""
+
+from collections.abc import Awaitable, Callable
+from typing import Literal
+
+from reflection_graph.errors import CheckError
+from reflection_graph.judging.claims import Claim
+from reflection_graph.judging.sources import EXCERPTS, JudgeSources
+from reflection_graph.situation import Situation
+from reflection_graph.state import Issue, Judgement
+from reflection_graph.text import clip
+
+Asker = Literal["grounded", "critic"]
+MOST_CLAIMS = 5000
+THE_TASK = "Does what the task asks"
+STILL_THE_ORIGINAL = "This is still the original. Rewrite it as the task asks."
+AGREES = "Agrees with the sources"
+
+
+def on_claim(
+    by: Asker, claim: Claim, sources: JudgeSources, *, passed: bool, note: str = ""
+) -> Judgement:
+    return Judgement(
+        by=by,
+        about="claim",
+        text=claim.text,
+        passed=passed,
+        probability=None,
+        span=[claim.start, claim.end],
+        evidence=sources.nearest(claim.text),
+        note=f"{note} {EXCERPTS}".strip() if sources.excerpted else note,
+        feedback=note,
+    )
+
+
+def on_criterion(criterion: str, *, passed: bool, note: str = "") -> Judgement:
+    return Judgement(
+        by="critic",
+        about="criterion",
+        text=criterion,
+        passed=passed,
+        probability=None,
+        span=None,
+        evidence="",
+        note=note,
+        feedback=note.strip(),
+    )
+
+
+def with_note(judgement: Judgement, note: str) -> Judgement:
+    return {**judgement, "note": note, "feedback": note}
+
+
+def at_place_of(claim: Claim, judgement: Judgement) -> Judgement:
+    """An earlier judgement on the same words, moved to where the claim stands in this draft."""
+    return {**judgement, "span": [claim.start, claim.end]}
+
+
+def earlier_verdicts(situation: Situation, by: Asker) -> dict[str, Judgement]:
+    """Earlier verdicts on claims, keyed by the claim's text."""
+    verdicts = {}
+    for round_ in situation.rounds_with_valid_verdicts:
+        if round_["action"] == "feedback":  # it only copies the verdicts from before the review
+            continue
+        for judgement in round_.get("judgements", []):
+            if judgement["by"] == by and judgement["about"] == "claim":
+                verdicts[judgement["text"]] = judgement
+    return verdicts
+
+
+async def judge_new_claims(
+    situation: Situation,
+    by: Asker,
+    claims: list[Claim],
+    judge: Callable[[list[Claim]], Awaitable[list[Judgement]]],
+) -> list[Judgement]:
+    """A judgement for each claim. Only those that were not judged before are given to `judge`."""
+    if len(claims) > MOST_CLAIMS:
+        raise CheckError(
+            f"The draft makes {len(claims):,} claims, and the judge takes {MOST_CLAIMS:,}. Split it up."
+        )
+    verdicts = earlier_verdicts(situation, by)
+    new_claims = {claim.text: claim for claim in claims if claim.text not in verdicts}
+    if new_claims:
+        judgements = await judge(list(new_claims.values()))
+        verdicts.update(zip(new_claims, judgements, strict=True))
+    return [at_place_of(claim, verdicts[claim.text]) for claim in claims]
+
+
+def complaint(failed: Judgement) -> str:
+    """What the writer is told about a claim or a criterion that did not pass."""
+    text = clip(failed["text"], 300)
+    if failed["about"] == "criterion":
+        return f"Not met: {text.rstrip('.')}. {failed['feedback']}".strip()
+    fault = "is not supported" if failed["by"] == "grounded" else "disagrees with the source"
+    sentences = [f'"{text}" {fault}.']
+    if failed["feedback"]:
+        sentences.append(failed["feedback"])
+    if failed["evidence"]:
+        sentences.append(f'The source says: "{clip(failed["evidence"], 300)}"')
+    return " ".join(sentences)
+
+
+def issues_of(judgements: list[Judgement]) -> list[Issue]:
+    """An issue for each failed judgement. A false claim or a missed task is critical."""
+    issues = []
+    for judgement in judgements:
+        if judgement["passed"]:
+            continue
+        is_claim = judgement["about"] == "claim"
+        issue = Issue(
+            criterion=AGREES if is_claim else judgement["text"],
+            description=complaint(judgement),
+            severity="critical" if is_claim or judgement.get("is_task") else "moderate",
+        )
+        issues.append(issue)
+    return issues

@@ -1,0 +1,135 @@
+"""What a small judge is asked about each claim."""
+
+import regex
+
+from reflection_graph import text
+from reflection_graph.judging.claims import Claim, claims
+from reflection_graph.judging.judgements import Asker, on_claim, with_note
+from reflection_graph.judging.unsourced import SourceFacts, has_value, is_same_value
+from reflection_graph.prompts import joined
+from reflection_graph.situation import Situation
+from reflection_graph.small.logprobs import Questioner, probability, yes_or_no
+from reflection_graph.state import Judgement
+
+# A model says yes more readily to some questions than to others. These are the log-odds at which
+# the embedded model is undecided, and are subtracted from its answers.
+STATED_BIAS = -1.5
+IMPLIED_BIAS = -0.5
+CONSISTENT_BIAS = -1.0
+COURTESY_BIAS = -0.5
+NEW_WORD_PENALTY = 0.1  # in log-odds, for each word of a claim that no source has
+COURTESY_WORDS = 16  # a longer sentence is more than a courtesy
+VALUE_TOKENS = 12
+# A share of the threshold. Above it, most doubts of the embedded model are about right sentences.
+SLIGHT_FROM = 0.3
+SLIGHT = "The doubt is slight, so the sentence was left as it is."
+
+
+class ClaimJudge:
+    """Judges claims against the sources of a `Questioner`, with one question or a few for each."""
+
+    def __init__(self, situation: Situation, questioner: Questioner) -> None:
+        self.situation = situation
+        self.questioner = questioner
+        self.sources = questioner.sources
+        self.prompts = situation.settings.prompts
+        self.threshold = situation.settings.threshold
+
+    async def judge_support(self, claims: list[Claim]) -> list[Judgement]:
+        """Whether the sources support each claim."""
+        # The first questions are all asked before any follow-up, as they share the longest prefix.
+        scores = [await self._support_score(claim) for claim in claims]
+        return [
+            await self._decide("grounded", claim, score, self.sources.facts.lacks(claim.text))
+            for claim, score in zip(claims, scores, strict=True)
+        ]
+
+    async def judge_agreement(self, claims: list[Claim]) -> list[Judgement]:
+        """Whether each claim is consistent with the sources, which need not state it."""
+        question = self.prompts.is_consistent if self.situation.sources else self.prompts.is_kept
+        scores = []
+        for claim in claims:
+            prompt = yes_or_no(question, f"Statement: {claim.alone}")
+            scores.append(await self.questioner.log_odds(prompt, claim.text) - CONSISTENT_BIAS)
+        return [
+            await self._decide("critic", claim, score, self._changed_values(claim))
+            for claim, score in zip(claims, scores, strict=True)
+        ]
+
+    async def _support_score(self, claim: Claim) -> float:
+        """The log-odds that the claim is supported."""
+        # Between the source and the question, the task blurs the answer. So it is shown only if needed.
+        needs_task = self.sources.may_rest_on_user(claim.alone)
+        question = self.prompts.is_implied if needs_task else self.prompts.is_stated
+        bias = IMPLIED_BIAS if needs_task else STATED_BIAS
+        penalty = NEW_WORD_PENALTY * len(self.sources.facts.new_words(claim.alone))
+        prompt = yes_or_no(question, f"Claim: {claim.alone}")
+        answer = await self.questioner.log_odds(prompt, claim.text, with_task=needs_task)
+        return answer - (bias + penalty)
+
+    def _changed_values(self, claim: Claim) -> list[str]:
+        """The claim's new numbers, if the nearest passage has a number that they may contradict."""
+        new_values = self.sources.facts.new_values(claim.text)
+        if new_values and has_value(self.sources.nearest(claim.text)):
+            return new_values
+        return []
+
+    async def _decide(
+        self, by: Asker, claim: Claim, score: float, unsourced: list[str]
+    ) -> Judgement:
+        """Turn a score in log-odds into a judgement.
+
+        `unsourced` are the claim's values that no source has. Each must follow from the sources,
+        however high the score.
+        """
+        chance = probability(score)
+        if chance >= self.threshold:
+            unsourced = [value for value in unsourced if not await self._follows(value, claim)]
+            if unsourced:
+                chance = 0.0
+        elif await self._is_courtesy(claim):
+            return on_claim(by, claim, self.sources, passed=True, note="Only a courtesy.")
+        note = f"No source has {', '.join(unsourced)}." if unsourced else ""
+        judgement = on_claim(by, claim, self.sources, passed=chance >= self.threshold, note=note)
+        return {**judgement, "probability": chance}
+
+    async def _follows(self, value: str, claim: Claim) -> bool:
+        """Whether the model works out the same value, with that value blanked out of the claim.
+
+        Asked directly whether a sum is right, it says yes to any.
+        """
+        whole_value = rf"(?<![\d.,]){regex.escape(value)}(?![.,]?\d)"
+        blanked = regex.sub(whole_value, "X", claim.text, count=1)
+        if blanked == claim.text:
+            return False
+        instruction = f"Statement: {blanked}\n{self.prompts.work_out}"
+        answer = await self.questioner.short_answer(instruction, claim.text, VALUE_TOKENS)
+        return is_same_value(value, answer)
+
+    async def _is_courtesy(self, claim: Claim) -> bool:
+        """Whether the claim is only a polite phrase, which needs no support."""
+        if len(text.words(claim.text)) > COURTESY_WORDS or has_value(claim.text):
+            return False
+        prompt = yes_or_no(self.prompts.is_courtesy, f"Sentence: {claim.text}")
+        return await self.questioner.log_odds_without_sources(prompt) > COURTESY_BIAS
+
+
+def mark_slight_doubts(judgements: list[Judgement], situation: Situation) -> list[Judgement]:
+    """Mark the doubts that are too weak to have a sentence of the user's changed."""
+    least = SLIGHT_FROM * situation.settings.threshold
+    own_sentences = {claim.text for claim in claims(situation.original)}
+
+    def is_weak(judgement: Judgement) -> bool:
+        is_near_passing = not judgement["passed"] and (judgement["probability"] or 0) >= least
+        return is_near_passing and judgement["text"] in own_sentences
+
+    if not any(map(is_weak, judgements)):
+        return judgements
+    facts = SourceFacts(joined(*situation.sources, situation.state["task"]))
+    marked = []
+    for judgement in judgements:
+        if is_weak(judgement) and not facts.lacks(judgement["text"]):
+            judgement = with_note(judgement, SLIGHT)
+            judgement["slight"] = True
+        marked.append(judgement)
+    return marked

@@ -1,0 +1,194 @@
+"""The judge for a small model: one narrow question at a time, answered by one token."""
+
+from statistics import fmean
+from typing import NamedTuple
+
+import regex
+
+from reflection_graph import policy
+from reflection_graph.concurrency import sized
+from reflection_graph.judging.claims import Claim, claims
+from reflection_graph.judging.judge import Judge
+from reflection_graph.judging.judgements import (
+    STILL_THE_ORIGINAL,
+    THE_TASK,
+    issues_of,
+    judge_new_claims,
+    on_criterion,
+    with_note,
+)
+from reflection_graph.judging.sources import JudgeSources
+from reflection_graph.judging.verdict import Verdict
+from reflection_graph.models.base import Ask
+from reflection_graph.prompts import joined, quoted
+from reflection_graph.small.claims import ClaimJudge, mark_slight_doubts
+from reflection_graph.small.logprobs import Questioner, probability, yes_or_no
+from reflection_graph.state import Judgement
+from reflection_graph.text.diff import changed_sentences
+
+# The log-odds at which the embedded model is undecided on each question, as in `claims.py`.
+DONE_BIAS = -0.75
+MET_BIAS = 1.0
+WANTS_CHANGE_BIAS = -1.4
+WANTS_EDIT_BIAS = -2.0
+NARROW_QUESTIONS = 3
+NARROW_QUESTION_TOKENS = 70
+ONLY_CHANGES = "Judged by the sentences that were changed."
+_HAS_ORIGINAL = "The user has a text: the original."
+_HAS_DOCUMENT = "The user has a document, and a draft."
+# A criterion about the task as a whole, such as "Follows the instructions".
+_BROAD_CRITERION = regex.compile(r"(?i)\b(?:the task|instructions?|was asked)\b")
+
+
+class _Reading(NamedTuple):
+    """How much of the user's original and of the draft the critic reads."""
+
+    original: str
+    answer: str
+    note: str = ""  # tells the user, if that is less than the whole draft
+
+
+class LogprobJudge(Judge):
+    async def judge_support(self, claims: list[Claim], sources: JudgeSources) -> list[Judgement]:
+        situation = self.situation
+        questioner = Questioner(situation, sources, self.run.as_one_call("critic"))
+        judgements = await ClaimJudge(situation, questioner).judge_support(claims)
+        return await sized(situation.input_size, mark_slight_doubts, judgements, situation)
+
+    async def review(self, draft: str, evidence: list[str]) -> Verdict:
+        situation = self.situation
+        ask = self.run.as_one_call("critic")
+        reading = await sized(len(draft), self._what_to_read, draft)
+        sources = await sized(situation.input_size, JudgeSources, situation, reading.original)
+        questioner = Questioner(situation, sources, ask)
+
+        is_unchanged = situation.is_original(draft) or situation.is_last_answer(draft)
+        if situation.user_task and is_unchanged:
+            may_stay = self._from_score(policy.UNREVISED, -await self._wants_change(questioner))
+            if not may_stay["passed"]:
+                refusal = [with_note(may_stay, STILL_THE_ORIGINAL)]
+                return Verdict(False, issues_of(refusal), refusal)
+
+        judgements = await self._judge_agreement(draft, reading, sources, ask)
+        judgements += await self._judge_task_and_criteria(reading, evidence, questioner)
+        all_passed = all(judgement["passed"] for judgement in judgements)
+        return Verdict(all_passed, issues_of(judgements), judgements)
+
+    def _what_to_read(self, draft: str) -> _Reading:
+        """The original and the draft; or less of them, if only some sentences were mended."""
+        situation = self.situation
+        original = "" if situation.is_original(draft) else situation.original
+        if situation.actions != {"initial", "mend"}:
+            return _Reading(original, draft)
+        if situation.sources:  # they have the last word, and the original would blur the question
+            return _Reading("", draft)
+        if not policy.is_long(original):
+            return _Reading(original, draft)
+        old_sentences, new_sentences = changed_sentences(original, draft)
+        if new_sentences and not self.criteria:
+            return _Reading(old_sentences, new_sentences, ONLY_CHANGES)
+        return _Reading(old_sentences, draft)
+
+    async def _wants_change(self, questioner: Questioner) -> float:
+        """The log-odds that the task orders a change to the draft.
+
+        Beside a document, "summarise" says what was done to the document, and orders no change.
+        """
+        if self.situation.sources:
+            lead = _HAS_DOCUMENT
+            question = self.prompts.wants_edit
+            bias = WANTS_EDIT_BIAS
+        else:
+            lead = _HAS_ORIGINAL
+            question = self.prompts.wants_change
+            bias = WANTS_CHANGE_BIAS
+        prompt = joined(lead, quoted("task", self.situation.user_task), yes_or_no(question))
+        return await questioner.log_odds_without_sources(prompt) - bias
+
+    async def _judge_agreement(
+        self, draft: str, reading: _Reading, sources: JudgeSources, ask: Ask
+    ) -> list[Judgement]:
+        """Whether each claim agrees with the sources or the original, unless `grounded` has asked."""
+        situation = self.situation
+        has_facts = bool(situation.sources or reading.original)
+        is_grounded = any(check.needs_judge for check in situation.checks)
+        if not has_facts or is_grounded or situation.kind.is_code:
+            return []
+        if situation.sources and reading.original:
+            # Beside the sources, an original that is wrong would vouch for its own mistakes.
+            sources = await sized(situation.input_size, JudgeSources, situation)
+        claim_judge = ClaimJudge(situation, Questioner(situation, sources, ask))
+        open_claims = await sized(len(draft), self._open_claims, draft)
+        return await judge_new_claims(situation, "critic", open_claims, claim_judge.judge_agreement)
+
+    def _open_claims(self, draft: str) -> list[Claim]:
+        """The claims that may disagree. What an edit in place left alone agrees with the original."""
+        situation = self.situation
+        was_edited_in_place = bool(situation.actions & {"mend", "shorten"})
+        if situation.sources or not was_edited_in_place:
+            return claims(draft)
+        unchanged = {claim.text for claim in claims(situation.original)}
+        return [claim for claim in claims(draft) if claim.text not in unchanged]
+
+    async def _judge_task_and_criteria(
+        self, reading: _Reading, evidence: list[str], questioner: Questioner
+    ) -> list[Judgement]:
+        last_answer = self.situation.settings.conversation.last_answer
+        answer = joined(
+            *self.schemas,
+            quoted("previous-answer", last_answer) if last_answer else "",
+            quoted("answer", reading.answer),
+            *(quoted("result", result) for result in evidence if result),
+        )
+        judgements = []
+        does_task = None
+        if self.situation.user_task:
+            prompt = joined(answer, yes_or_no(self.prompts.is_done))
+            does_task = await questioner.log_odds(prompt, reading.answer)
+            on_task = self._from_score(THE_TASK, does_task - DONE_BIAS)
+            on_task["is_task"] = True
+            judgements.append(with_note(on_task, reading.note) if on_task["passed"] else on_task)
+        for criterion in self.criteria:
+            if does_task is not None and _BROAD_CRITERION.search(criterion):
+                judgements.append(await self._judge_broad(criterion, does_task, answer, questioner))
+            else:
+                prompt = joined(answer, yes_or_no(self.prompts.is_met, f"Criterion: {criterion}"))
+                is_met = await questioner.log_odds(prompt, criterion)
+                judgements.append(self._from_score(criterion, is_met - MET_BIAS))
+        return judgements
+
+    def _from_score(self, criterion: str, score: float) -> Judgement:
+        """The judgement on a criterion, from the log-odds that it is met."""
+        chance = probability(score)
+        judgement = on_criterion(criterion, passed=chance >= self.situation.settings.threshold)
+        return {**judgement, "probability": chance}
+
+    async def _judge_broad(
+        self, criterion: str, does_task: float, answer: str, questioner: Questioner
+    ) -> Judgement:
+        """Judge a criterion that is too broad for one question, with the help of narrow ones.
+
+        The score is the average of the direct answer and the mean of the narrow questions. A narrow
+        one may ask for what the task does not, so none of them decides alone.
+        """
+        scores = {}
+        for question in await self._narrow_questions(questioner):
+            prompt = joined(answer, yes_or_no(question))
+            scores[question] = await questioner.log_odds(prompt, question)
+        narrow_mean = fmean(scores.values()) if scores else does_task
+        judgement = self._from_score(criterion, fmean([does_task, narrow_mean]) - MET_BIAS)
+        judgement["questions"] = {question: probability(scores[question]) for question in scores}
+        if judgement["passed"]:
+            return judgement
+        answered_no = [f"{question} No." for question, score in scores.items() if score < 0]
+        return with_note(judgement, " ".join(answered_no))
+
+    async def _narrow_questions(self, questioner: Questioner) -> list[str]:
+        """Questions that the model draws from the task, with no draft in view, once for all rounds."""
+        for round_ in self.situation.rounds:
+            for judgement in round_.get("judgements", []):
+                if "questions" in judgement:
+                    return list(judgement["questions"])
+        task = self.situation.state["task"]
+        reply = await questioner.short_answer(self.prompts.narrow, task, NARROW_QUESTION_TOKENS)
+        return regex.findall(r"\p{L}[^\n]*\?", reply)[:NARROW_QUESTIONS]

@@ -1,0 +1,99 @@
+"""Put yes-or-no questions to a small model, and read its answer from one token's probabilities."""
+
+import math
+from collections.abc import Awaitable, Callable
+
+from reflection_graph.errors import ModelError
+from reflection_graph.judging.sources import JudgeSources
+from reflection_graph.models.base import Reply, Request
+from reflection_graph.prompts import Prompts, joined
+from reflection_graph.situation import Situation
+
+LEAST_MASS = 0.1  # of yes and no together; with less, the model was about to say something else
+_ONE_TOKEN = Request([], max_tokens=1, odds=True)
+_YES = {"yes", "ja", "oui", "sí", "si", "sì", "sim", "да", "是"}
+_NO = {"no", "nein", "non", "não", "nee", "нет", "否"}
+
+
+def log_odds(token_probabilities: dict[str, float] | None) -> float:
+    """The log-odds of yes against no, from the probabilities of a reply's likeliest first tokens."""
+    if not token_probabilities:
+        raise ModelError(
+            "The critic's server gave no token probabilities. Switch on its logprobs, or give "
+            "small_model=False (--no-small-model).",
+            "unreadable",
+        )
+    yes = _probability_of(_YES, token_probabilities)
+    no = _probability_of(_NO, token_probabilities)
+    if yes + no < LEAST_MASS:
+        raise ModelError(
+            "The critic answered neither yes nor no. If it reasons first, switch that off, or give "
+            "small_model=False (--no-small-model).",
+            "unreadable",
+        )
+    # An answer that is not listed is at most as likely as the least likely one that is.
+    listed = token_probabilities.values()
+    unlisted = max(min(*listed, 1 - sum(listed)), 1e-6)
+    return math.log((yes or unlisted) / (no or unlisted))
+
+
+def _probability_of(words: set[str], token_probabilities: dict[str, float]) -> float:
+    return sum(
+        chance for token, chance in token_probabilities.items() if token.strip().casefold() in words
+    )
+
+
+def probability(log_odds: float) -> float:
+    """The logistic function, in a form that cannot overflow."""
+    return (1 + math.tanh(log_odds / 2)) / 2
+
+
+def yes_or_no(question: str, subject: str = "") -> str:
+    """A prompt for the question. The subject comes last, so that a cache can hold the rest."""
+    return f"{question} Answer Yes or No.\n{subject}".strip()
+
+
+class Questioner:
+    """Asks short questions about the sources.
+
+    Each prompt begins as the writer's does, so that a server's cache reads the sources once.
+    `topic` picks the passages to show, if the sources are too long to be read whole.
+    """
+
+    def __init__(
+        self,
+        situation: Situation,
+        sources: JudgeSources,
+        ask: Callable[[Request], Awaitable[Reply]],
+    ) -> None:
+        self.sources = sources
+        self._ask = ask
+        # The default prompts, as one for code or one that the user wrote would bend the answers.
+        how_to_cite = Prompts.sources if situation.settings.retrieve else ""
+        self._system = joined(Prompts.writer, how_to_cite)
+
+    async def log_odds(self, question: str, topic: str, *, with_task: bool = True) -> float:
+        """The log-odds of yes, with the sources in view."""
+        prompt = joined(self.sources.quoted_task if with_task else "", question)
+        reply = await self._ask_with_sources(prompt, topic, _ONE_TOKEN)
+        return log_odds(reply.odds)
+
+    async def log_odds_without_sources(self, question: str) -> float:
+        """The log-odds of yes, for a question that beside a source would be taken to be about it."""
+        reply = await self._send(question, _ONE_TOKEN)
+        return log_odds(reply.odds)
+
+    async def short_answer(self, instruction: str, topic: str, max_tokens: int) -> str:
+        prompt = joined(self.sources.quoted_task, instruction)
+        reply = await self._ask_with_sources(prompt, topic, Request([], max_tokens=max_tokens))
+        return reply.text
+
+    async def _ask_with_sources(self, prompt: str, topic: str, template: Request) -> Reply:
+        async def ask(quoted_sources: str) -> Reply:
+            return await self._send(joined(quoted_sources, prompt), template)
+
+        return await self.sources.ask_with_sources(ask, [topic])
+
+    async def _send(self, prompt: str, template: Request) -> Reply:
+        messages = [("system", self._system), ("user", prompt)]
+        return await self._ask(template._replace(messages=messages, temperature=0.0))
