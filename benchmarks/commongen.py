@@ -42,7 +42,7 @@ def case(row):
         return replace(
             parse_check(f"include={concept}"),
             run=lambda it: verdict(concept not in absent(it.draft), feedback),
-            stated=True,
+            is_in_task=True,
         )
 
     task = (

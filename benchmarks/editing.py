@@ -5,9 +5,9 @@ import time
 
 from benchmarks.reading import handbook
 from reflection_graph.graph import assemble
-from reflection_graph.models.local.download import DEFAULT_REPO, fetch
+from reflection_graph.models.local.download import DEFAULT_REPO, fetch_model
 from reflection_graph.models.local.embedded import EmbeddedModel
-from reflection_graph.models.local.server import launch, parameters
+from reflection_graph.models.local.server import build_server_params, start_server
 from reflection_graph.settings import Settings
 from reflection_graph.small import STRATEGIES
 from reflection_graph.text import sentences
@@ -37,7 +37,7 @@ def keeps_the_rest(old, new):
 
 
 def measure(name, draft, table, critic):
-    server = launch(parameters(fetch(DEFAULT_REPO)))
+    server = start_server(build_server_params(fetch_model(DEFAULT_REPO)))
     model = EmbeddedModel("local", server)
     settings = Settings.of(
         model=model,

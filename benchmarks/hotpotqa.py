@@ -13,7 +13,7 @@ import regex
 
 from benchmarks.quality import read
 from reflection_graph.evaluation.cache import CachedModel, open_cache
-from reflection_graph.evaluation.summary import paired, wilson
+from reflection_graph.evaluation.summary import paired_interval, wilson_interval
 from reflection_graph.graph import assemble
 from reflection_graph.models.clients import Clients, load_model
 from reflection_graph.nodes.research import TOTALS, pick
@@ -105,9 +105,16 @@ def main():
             key: round(fmean(r[arm][key] for r in results), 2)
             for key in ("f1", "calls", "passages")
         }
-        print(arm, f"both found: {found} of {len(results)}", wilson(found, len(results)), means)
+        print(
+            arm,
+            f"both found: {found} of {len(results)}",
+            wilson_interval(found, len(results)),
+            means,
+        )
     pairs = Counter((r["research"]["both"], r["one"]["both"]) for r in results)
-    print("lead of research:", paired(pairs[True, False], pairs[False, True], len(results)))
+    print(
+        "lead of research:", paired_interval(pairs[True, False], pairs[False, True], len(results))
+    )
     print("one search, reordered by named titles:", sum(r["titles"] for r in results))
 
 

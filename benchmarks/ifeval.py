@@ -118,7 +118,7 @@ def visible(place, name, kwargs):
     base = ours[0] if ours else Check(label, run)
     wishes = {key: sum((getattr(c.steering, key) for c in ours), ()) for key in ("needs", "unsaid")}
     base = replace(base, steering=base.steering._replace(**wishes))
-    return replace(base, name=label, run=run, demand=demand, stated=True, quick=False)
+    return replace(base, name=label, run=run, demand=demand, is_in_task=True, quick=False)
 
 
 def case(row, *, shown):

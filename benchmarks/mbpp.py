@@ -12,7 +12,7 @@ from pathlib import Path
 
 from reflection_graph.checks import parse_check
 from reflection_graph.checks.base import Check, CheckInput
-from reflection_graph.checks.suite import Suite, showing
+from reflection_graph.checks.suite import Suite, format_tests_prompt
 from reflection_graph.evaluation.trial import Case
 from reflection_graph.sandbox.scratch import Sandbox
 
@@ -44,7 +44,9 @@ def case(row):
     def check(tests):
         suite = Suite(source(row, tests), Sandbox(seconds=20))
         judge = cache(suite.judge)  # the arms share many drafts
-        return Check("pytest", lambda it: judge(it.draft), kind="code", context=showing(suite))
+        return Check(
+            "pytest", lambda it: judge(it.draft), kind="code", context=format_tests_prompt(suite)
+        )
 
     tests = row["test_list"]
     return Case(str(row["task_id"]), {"task": row["prompt"]}, [check(tests[:1])], [check(tests)])

@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks import commongen, ifeval, mbpp
 from benchmarks.rows import read
 from reflection_graph.evaluation.cache import open_cache
-from reflection_graph.evaluation.summary import summarise, table
+from reflection_graph.evaluation.summary import format_table, summarise
 from reflection_graph.evaluation.trial import evaluate
 from reflection_graph.settings import Settings
 
@@ -66,7 +66,7 @@ def main():
         asyncio.run(work)
     wanted = {(case.id, arm) for case in cases for arm in arms}
     summary = summarise([row for row in read(out) if (row["id"], row["arm"]) in wanted])
-    header, *lines = table(summary)
+    header, *lines = format_table(summary)
     for line in (header, ["---"] * len(header), *lines):
         print("|", " | ".join(line), "|")
     print(summary["recommendation"], *summary["crashed"], sep="\n")

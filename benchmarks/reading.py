@@ -8,9 +8,9 @@ import httpx
 
 from benchmarks.judge import OVERALL, SUPPORT
 from reflection_graph import build_graph
-from reflection_graph.models.local.download import DEFAULT_REPO, fetch
+from reflection_graph.models.local.download import DEFAULT_REPO, fetch_model
 from reflection_graph.models.local.embedded import EmbeddedModel
-from reflection_graph.models.local.server import launch, parameters
+from reflection_graph.models.local.server import build_server_params, start_server
 
 WORDS = 1500
 TASK = "In three sentences, tell a customer the terms for a kettle."
@@ -60,7 +60,7 @@ def handbook():
 def main():
     document = handbook()
     for name, options in ARMS.items():
-        server = launch(parameters(fetch(DEFAULT_REPO)))
+        server = start_server(build_server_params(fetch_model(DEFAULT_REPO)))
         model, rounds = Counted("local", server), itertools.count()
 
         def second_round(draft, rounds=rounds):

@@ -3,14 +3,14 @@
 import regex
 
 from reflection_graph.prompts import DIALECT, joined, listed, quoted
-from reflection_graph.research.citations import numbered
+from reflection_graph.research.citations import format_sources
 from reflection_graph.situation import Situation
 
 
 def system_prompt(situation: Situation) -> str:
     """The writer's instructions for this kind of task, followed by those of a chat."""
     settings = situation.settings
-    instructions: str = getattr(settings.prompts, situation.kind.prompt)
+    instructions: str = getattr(settings.prompts, situation.kind.prompt_name)
     if situation.kind.language == "sql":
         dialects = [check.dialect for check in situation.checks if check.dialect]
         instructions = instructions.replace(DIALECT, dialects[0] if dialects else "SQLite")
@@ -25,7 +25,7 @@ def background(situation: Situation) -> str:
     documents = [quoted("document", text) for text in state["brief"]["documents"]]
     heading = "Reference documents to follow:" if documents else ""
     conflicts = listed("The sources may disagree:", [s["conflicts"] for s in state["research"]])
-    return joined(heading, *documents, numbered(state["sources"]), conflicts)
+    return joined(heading, *documents, format_sources(state["sources"]), conflicts)
 
 
 def assignment(situation: Situation) -> str:
@@ -36,7 +36,7 @@ def assignment(situation: Situation) -> str:
     return joined(
         background(situation),
         situation.state["task"],
-        *(check.shown for check in situation.checks),
+        *(check.prompt_context for check in situation.checks),
         listed("Define:", names_under_test),
         listed("Requirements:", _requirements(situation)),
     )
@@ -50,6 +50,6 @@ def _requirements(situation: Situation) -> list[str]:
     for check in situation.checks:
         # Told to pass a command, a writer of prose writes the command.
         would_mislead = check.any_language and not situation.kind.is_code
-        if not check.stated and not would_mislead:
+        if not check.is_in_task and not would_mislead:
             requirements.append(check.demand)
     return requirements

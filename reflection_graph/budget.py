@@ -1,8 +1,8 @@
 """Hold a model call to the run's budgets before it is made."""
 
 from reflection_graph.errors import BudgetError
-from reflection_graph.models.base import Request, least
-from reflection_graph.models.prices import Tariff
+from reflection_graph.models.base import Request, tightest_limit
+from reflection_graph.models.prices import CacheAwareCost
 from reflection_graph.settings import Settings
 from reflection_graph.state import Usage
 
@@ -10,28 +10,28 @@ LEAST_OUTPUT = 16  # tokens; with room for fewer, a call is not worth starting
 
 
 def fit_to_budget(
-    request: Request, settings: Settings, usage: Usage, cost: Tariff | None
+    request: Request, settings: Settings, usage: Usage, cost: CacheAwareCost | None
 ) -> Request:
     """The request with an output limit that the budgets can bear, or else a `BudgetError`."""
     if settings.max_calls and usage["calls"] >= settings.max_calls:
         raise BudgetError(f"All {settings.max_calls} calls are used. Raise max_calls.")
-    asked_limit = least(request.max_tokens, settings.max_output_tokens)
+    asked_limit = tightest_limit(request.max_tokens, settings.max_output_tokens)
     limit = asked_limit
     for budget, room in _room_for_output(request, settings, usage, cost).items():
         if room < LEAST_OUTPUT:
             amount = settings.limits[budget]
             raise BudgetError(f"The next call does not fit {budget}={amount:g}. Raise it.")
-        limit = least(limit, room)
+        limit = tightest_limit(limit, room)
     return request._replace(max_tokens=limit, budgeted=bool(limit and not asked_limit))
 
 
 def _room_for_output(
-    request: Request, settings: Settings, usage: Usage, cost: Tariff | None
+    request: Request, settings: Settings, usage: Usage, cost: CacheAwareCost | None
 ) -> dict[str, int]:
     """How many output tokens each budget leaves, once the request's input is paid for."""
     if not (settings.max_total_tokens or settings.max_cost):
         return {}
-    input_tokens = request.tokens_at_most()
+    input_tokens = request.max_input_tokens()
     room = {}
     if settings.max_total_tokens:
         used = usage["input_tokens"] + usage["output_tokens"]

@@ -82,7 +82,7 @@ async def in_thread(function: Callable[..., T], *args: Any, **kwargs: Any) -> T:
         caller_left.set()
 
 
-async def sized(characters: int, function: Callable[..., T], *args: Any) -> T:
+async def in_thread_if_long(characters: int, function: Callable[..., T], *args: Any) -> T:
     """Call a function whose time is linear in a text of this many `characters`.
 
     For a long text it is called in a thread, to keep the event loop free.
@@ -92,7 +92,7 @@ async def sized(characters: int, function: Callable[..., T], *args: Any) -> T:
     return await in_thread(function, *args)
 
 
-def abandoned() -> bool:
+def is_abandoned() -> bool:
     """Return whether this code runs inside an `in_thread` whose caller has stopped waiting."""
     caller_left = _caller_left.get(None)
     return caller_left is not None and caller_left.is_set()

@@ -7,14 +7,14 @@ import regex
 from langchain_core.messages import AIMessage
 from langchain_core.messages.ai import add_usage
 
-from reflection_graph.chat.messages import last_request, unjudged
+from reflection_graph.chat.messages import build_unjudged_reply, find_last_request
 from reflection_graph.chat.turn import Turn
 from reflection_graph.concurrency import in_thread, run_sync
 from reflection_graph.configuration import configured
 from reflection_graph.errors import ReflectionError, SetupError
 from reflection_graph.models.base import Reply
-from reflection_graph.models.chat import unstreamed
-from reflection_graph.models.reasoning import without_reasoning
+from reflection_graph.models.chat import suppress_streaming
+from reflection_graph.models.reasoning import strip_reasoning
 from reflection_graph.models.replies import flaw_of
 from reflection_graph.run import Run, watching
 from reflection_graph.settings import NO_JUDGE, Settings
@@ -50,7 +50,7 @@ class ReflectionMiddleware(AgentMiddleware[Any, Any]):
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse]
     ) -> ModelResponse:
         run_sync(self._require_ready(request))
-        with unstreamed(at_all=True):
+        with suppress_streaming(remove_handlers=True):
             response = handler(request)
         answer = _final_answer(response)
         if answer is None:
@@ -59,7 +59,7 @@ class ReflectionMiddleware(AgentMiddleware[Any, Any]):
             try:
                 reply = self._turn(request, answer).reply()
             except ReflectionError as error:
-                reply = unjudged(answer.text, error, watch.usage)
+                reply = build_unjudged_reply(answer.text, error, watch.usage)
         return _with_reply(response, answer, reply)
 
     async def awrap_model_call(
@@ -68,7 +68,7 @@ class ReflectionMiddleware(AgentMiddleware[Any, Any]):
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse]],
     ) -> ModelResponse:
         await self._require_ready(request)
-        with unstreamed(at_all=True):
+        with suppress_streaming(remove_handlers=True):
             response = await handler(request)
         answer = _final_answer(response)
         if answer is None:
@@ -78,7 +78,7 @@ class ReflectionMiddleware(AgentMiddleware[Any, Any]):
                 turn = await in_thread(self._turn, request, answer)
                 reply = await turn.areply()
             except ReflectionError as error:
-                reply = unjudged(answer.text, error, watch.usage)
+                reply = build_unjudged_reply(answer.text, error, watch.usage)
         return _with_reply(response, answer, reply)
 
     async def _require_ready(self, request: ModelRequest[Any]) -> None:
@@ -88,13 +88,13 @@ class ReflectionMiddleware(AgentMiddleware[Any, Any]):
                 "A revised answer would not match the agent's response_format. Give the type as "
                 "one of the middleware's checks instead, and read `parsed` in the verdict."
             )
-        last_request(request.messages)
+        find_last_request(request.messages)
         await Run(self._settings.with_overrides(model=request.model)).load_models()
 
     def _turn(self, request: ModelRequest[Any], answer: AIMessage) -> Turn:
         """A run of the loop whose first draft is the agent's answer."""
         system = [request.system_message] if request.system_message else []
-        text = without_reasoning(answer.text, "")
+        text = strip_reasoning(answer.text, "")
         flaw = _NO_ANSWER if _TOOL_CALL.match(text) else flaw_of(answer)
         first = AlreadyAnswered(Reply(text, flaw))
         settings = self._settings.with_overrides(model=request.model)

@@ -186,10 +186,10 @@ class Run:
         model = loaded.model
         self._usage["calls"] += 1
         try:
-            async with asyncio.timeout(model.patience):
+            async with asyncio.timeout(model.timeout_seconds):
                 reply = await model.ask(request)
         except TimeoutError:
-            raise TryAgain(f"no whole answer within {model.patience:g} s") from None
+            raise TryAgain(f"no whole answer within {model.timeout_seconds:g} s") from None
         self._count(reply, loaded)
         return reply
 

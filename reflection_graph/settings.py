@@ -10,14 +10,14 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from reflection_graph.checks import build_checks
-from reflection_graph.checks.code import python_tool
+from reflection_graph.checks.code import require_python_tool
 from reflection_graph.configuration import forms
 from reflection_graph.configuration.declaration import DECLARATIONS, LIMITS, DeclaredSettings
 from reflection_graph.errors import SetupError
 from reflection_graph.kinds import require_kind
 from reflection_graph.models.clients import Clients, default_spec, require_model
 from reflection_graph.prompts import Conversation, Prompts
-from reflection_graph.research.sources import Retrieve
+from reflection_graph.research.sources import SourceSearch
 from reflection_graph.sandbox.scratch import Sandbox
 from reflection_graph.state import require_size, text_list
 
@@ -73,7 +73,7 @@ def _validate(schema: type[_Schema], values: object) -> _Schema:
         raise SetupError(f"Bad setting {'; '.join(faults)}.") from None
 
 
-def given(context: Context | Mapping[str, Any] | None) -> dict[str, Any]:
+def read_context(context: Context | Mapping[str, Any] | None) -> dict[str, Any]:
     """Validate a run's context, and return the values that it sets."""
     values = _validate(Context, context or {}).model_dump()
     return {key: value for key, value in values.items() if value not in (None, "", [])}
@@ -94,7 +94,7 @@ def _build_objects(arguments: Mapping[str, Any]) -> dict[str, Any]:
     if not isinstance(sandbox, Sandbox):
         sandbox = Sandbox(sandbox)
     if arguments.get("self_tests"):
-        python_tool("pytest", sandbox)
+        require_python_tool("pytest", sandbox)
     from_environment = os.environ.get("REFLECTION_GRAPH_ALLOWED_MODELS", "").split(",")
     allowed = text_list("allowed_models", arguments.get("allowed_models", from_environment))
     documents = text_list("documents", arguments.get("documents"))
@@ -113,7 +113,7 @@ def _build_objects(arguments: Mapping[str, Any]) -> dict[str, Any]:
 class Settings(DeclaredSettings):
     """The declared settings, and what the package's own entry points add to them."""
 
-    retrieve: Retrieve | None = None  # searches `sources`
+    retrieve: SourceSearch | None = None  # searches `sources`
     use_lessons: bool = True  # `eval` takes them away, to measure what they gain
     shares_lessons: bool = False  # confirmed lessons go to the store, for other tasks
     # The user gave no task, so ours only says that the draft must meet its requirements.
@@ -127,7 +127,7 @@ class Settings(DeclaredSettings):
         """Settings from arguments as users give them. None stands for the default."""
         arguments = {name: value for name, value in arguments.items() if value is not None}
         arguments |= _build_objects(arguments)
-        retrieve = Retrieve(arguments["sources"]) if "sources" in arguments else None
+        retrieve = SourceSearch(arguments["sources"]) if "sources" in arguments else None
         valid = _validate(_argument_schema(), arguments)
         return cls(retrieve=retrieve, **{name: getattr(valid, name) for name in arguments})
 
@@ -185,12 +185,12 @@ class Settings(DeclaredSettings):
         are taken then, since its other values were not meant for us.
         """
         if isinstance(context, Context):
-            return self._require_allowed(given(context))
+            return self._require_allowed(read_context(context))
         overrides: dict[str, Any] = {}
         if isinstance(context, Mapping):
             for key in (*LIMITS, "model", "critic"):
                 with suppress(SetupError):
-                    overrides |= self._require_allowed(given({key: context.get(key)}))
+                    overrides |= self._require_allowed(read_context({key: context.get(key)}))
         return overrides
 
     def _require_allowed(self, overrides: dict[str, Any]) -> dict[str, Any]:

@@ -31,7 +31,7 @@ def checks_of(state: State, settings: Settings) -> list[Check]:
     for spec in state["brief"]["checks"]:
         checks.setdefault(spec, _parse_text_check(spec))
     for spec in state["derived_checks"]:
-        derived = replace(_parse_text_check(spec), source="derived_checks", stated=True)
+        derived = replace(_parse_text_check(spec), source="derived_checks", is_in_task=True)
         checks.setdefault(spec, derived)
     is_code = kinds.KINDS[state["brief"]["kind"]].is_code
     if settings.retrieve and not is_code:
@@ -107,7 +107,7 @@ class Situation:
     def is_last_answer(self, draft: str) -> bool:
         """Whether the draft only repeats the previous answer of a chat."""
         last_answer = self.settings.conversation.last_answer
-        as_answer = self.kind.shown(draft, self.any_language)
+        as_answer = self.kind.format_draft(draft, self.any_language)
         return bool(last_answer) and _is_same_text(last_answer, as_answer)
 
     @property
@@ -145,7 +145,11 @@ class Situation:
         """The user's criteria, or else the default ones for this kind of task."""
         if self.state["brief"]["criteria"]:
             return self.state["brief"]["criteria"]
-        return kinds.SOURCED if self.settings.retrieve else self.kind.criteria.split("; ")
+        return (
+            kinds.CRITERIA_WITH_SOURCES
+            if self.settings.retrieve
+            else self.kind.criteria.split("; ")
+        )
 
     @property
     def has_broad_criteria(self) -> bool:
@@ -161,5 +165,5 @@ class Situation:
         """The draft within a writer's reply, without the preamble or fences around it."""
         demands = [check.demand for check in self.checks]
         asked = joined(self.state["task"], *self.state["brief"]["criteria"], *demands)
-        shown = joined(*(check.shown for check in self.checks))
-        return self.kind.read(reply, kinds.ReplyContext(asked, self.state["draft"], shown))
+        shown = joined(*(check.prompt_context for check in self.checks))
+        return self.kind.extract_draft(reply, kinds.ReplyContext(asked, self.state["draft"], shown))

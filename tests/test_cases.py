@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from reflection_graph import Report
 from reflection_graph.checks import parse_check
 from reflection_graph.checks.base import CheckInput
-from reflection_graph.checks.fixes import mended_json
+from reflection_graph.checks.fixes import repair_json
 from reflection_graph.kinds import KINDS, ReplyContext
 from reflection_graph.research.citations import citation_check
 from reflection_graph.text import sentences
@@ -84,7 +84,7 @@ replies = st.lists(st.sampled_from(PIECES + [f" {fact} " for fact in FACTS]), ma
 
 @given(replies, st.sampled_from(["text", "code", "sql"]), st.sampled_from(["", "Old."]))
 def test_cleaning_drops_no_number_link_or_name_unrecorded(reply, kind, earlier):
-    draft = KINDS[kind].read(reply, ReplyContext("Write for Okonkwo", earlier))
+    draft = KINDS[kind].extract_draft(reply, ReplyContext("Write for Okonkwo", earlier))
     # Prose keeps them all; of code, the explanation goes on record.
     kept = draft.text if kind == "text" else " ".join([draft.text, *draft.removed])
     assert [fact for fact in FACTS if fact in reply and fact not in kept] == []
@@ -100,14 +100,14 @@ data = st.recursive(
 @given(st.dictionaries(keys, data, min_size=1))
 def test_json_fix_keeps_every_key_and_value(value):
     for written in (repr(value), f"```json\n{json.dumps(value)[:-1]},}}\n```"):
-        assert json.loads(mended_json(written).text) == value
+        assert json.loads(repair_json(written).text) == value
 
 
 @given(st.dictionaries(st.text("ab", min_size=1), st.sampled_from(["Li, Jo", '24", red', "a: b"])))
 def test_json_fix_never_guesses_where_a_value_ends(value):
     for quote in ("", '"'):
         pairs = ", ".join(f"{key}: {quote}{text}{quote}" for key, text in value.items())
-        fixed = mended_json(written := f"{{{pairs}}}").text
+        fixed = repair_json(written := f"{{{pairs}}}").text
         assert fixed == written or json.loads(fixed) == value
 
 
@@ -141,7 +141,7 @@ def test_sentences_lose_no_letter(text):
 
 def test_earlier_version_of_the_code_is_on_record_in_one_piece():
     old, new = "def f():\n    x = 1\n    return 0", "def f():\n    x = 1\n    return x"
-    draft = KINDS["code"].read(
+    draft = KINDS["code"].extract_draft(
         f"```python\n{old}\n```\nBetter:\n```python\n{new}\n```", ReplyContext()
     )
     assert (draft.text, draft.removed) == (new, (f"{old}\nBetter:",))

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from benchmarks.stub import Fail, Say, prompt_of
 from reflection_graph import SetupError
-from reflection_graph.chat.messages import as_task
+from reflection_graph.chat.messages import build_task
 from reflection_graph.middleware import ReflectionMiddleware
 from tests.scripts import small_judge
 
@@ -139,7 +139,7 @@ def search(query, result, number="1"):
 def test_documents_hold_no_argument_that_the_model_made_up():
     found = [{"type": "json", "json": {"days": 30}}]
     calls = [*search("Refunds take 90 days", "No results."), *search("refunds", found, "2")]
-    made_up, asked = as_task([HumanMessage("Tell me about refunds."), *calls])[0]["documents"]
+    made_up, asked = build_task([HumanMessage("Tell me about refunds."), *calls])[0]["documents"]
     assert made_up == "The tool search() returned:\nNo results."
     assert "search(query=refunds)" in asked and '"days": 30' in asked
 
@@ -147,7 +147,7 @@ def test_documents_hold_no_argument_that_the_model_made_up():
 def test_large_result_of_an_earlier_turn_does_not_weigh_on_every_later_one():
     large, ask = "x" * 30_000, HumanMessage("And now?")
     messages = [ask, *search("a", large), *search("b", "small"), ask, *search("c", large)]
-    assert [len(text) > 30_000 for text in as_task(messages)[0]["documents"]] == [False, True]
+    assert [len(text) > 30_000 for text in build_task(messages)[0]["documents"]] == [False, True]
 
 
 def test_tool_call_that_came_as_text_is_no_answer(agent, stub):

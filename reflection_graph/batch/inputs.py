@@ -8,7 +8,7 @@ from typing import Any, get_args
 import regex
 
 from reflection_graph.batch.templates import Templates, fill_template
-from reflection_graph.checks import TEXT, TRUSTED, counts
+from reflection_graph.checks import TEXT_CHECKS, TRUSTED_CHECKS, counts
 from reflection_graph.errors import SetupError
 from reflection_graph.io.tables import Row, column_key
 from reflection_graph.io.workbooks import EXCEL_ERRORS, UNCALCULATED
@@ -27,7 +27,7 @@ def index_fields(row: Row) -> Fields:
     return {column_key(name): value for name, value in row.values.items() if value is not None}
 
 
-def graph_input(row: Row, templates: Templates, documents: list[str]) -> dict[str, Any]:
+def build_graph_input(row: Row, templates: Templates, documents: list[str]) -> dict[str, Any]:
     """Build the graph's input from the templates and the row's special columns, such as `checks`.
 
     The row's documents follow `documents`. A fault in the row raises SetupError.
@@ -83,11 +83,11 @@ def _has_second_check(line: str) -> bool:
 
 def _is_check_name(word: str) -> bool:
     name = word.lower()
-    return name in TEXT or name in TRUSTED or bool(counts.split_name(name))
+    return name in TEXT_CHECKS or name in TRUSTED_CHECKS or bool(counts.split_name(name))
 
 
 def _is_check_without_value(name: str) -> bool:
-    return name in TEXT and not TEXT[name].usage
+    return name in TEXT_CHECKS and not TEXT_CHECKS[name].usage
 
 
 def _drop_template_data(fields: Fields, templates: Templates) -> Fields:

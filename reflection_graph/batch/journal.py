@@ -9,10 +9,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from reflection_graph.batch.plan import PreparedRow
+from reflection_graph.batch.definition import PreparedRow
 from reflection_graph.batch.rows import Outcome
 from reflection_graph.errors import SetupError
-from reflection_graph.io.files import held
+from reflection_graph.io.files import acquire_lock
 from reflection_graph.io.stores import connect
 from reflection_graph.io.tables import Row
 
@@ -49,7 +49,7 @@ def open_journal(output: Path) -> Iterator["Journal"]:
     file = output.with_name(f"{output.name}.progress")
     if output.exists() and not file.exists():
         raise SetupError(f"{output} exists and is not this batch's output. Choose another name.")
-    lock = held(Path(f"{file}.lock"), f"writing {output}")
+    lock = acquire_lock(Path(f"{file}.lock"), f"writing {output}")
     with lock, closing(connect(file, "The progress file")) as db:
         yield Journal(output, db)
 

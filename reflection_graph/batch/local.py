@@ -9,18 +9,18 @@ from langchain_core.rate_limiters import InMemoryRateLimiter
 from langgraph.store.base import BaseStore
 
 from reflection_graph.batch.budget import Amounts
-from reflection_graph.batch.plan import Batch, open_rows
+from reflection_graph.batch.definition import Batch, open_rows
 from reflection_graph.batch.rows import Outcome, run_row
 from reflection_graph.batch.runner import Progress, Summary, require_valid_output, run_pending_rows
 from reflection_graph.concurrency import run_sync
 from reflection_graph.configuration import configured
 from reflection_graph.errors import SetupError
 from reflection_graph.graph import assemble
-from reflection_graph.io.files import known_encoding
+from reflection_graph.io.files import validate_encoding
 from reflection_graph.models.clients import default_spec, is_local
-from reflection_graph.models.local.server import setting
+from reflection_graph.models.local.server import read_env_int
 from reflection_graph.run import Run
-from reflection_graph.settings import Settings, given
+from reflection_graph.settings import Settings, read_context
 from reflection_graph.state import text_list
 
 HOSTED_CONCURRENCY = 8
@@ -60,7 +60,7 @@ def run_batch(
         task_template=template,
         document_template=document_template,
         sheet=sheet,
-        encoding=known_encoding(encoding),
+        encoding=validate_encoding(encoding),
         options=options,
     )
     batch = Batch(
@@ -114,11 +114,11 @@ def build_rate_limiter(calls_per_minute: float | None) -> InMemoryRateLimiter | 
 
 def build_batch_limits(calls: int | None, tokens: int | None, dollars: float | None) -> Amounts:
     """Validate the limits for all rows together, and return those that are set."""
-    return given({"max_calls": calls, "max_total_tokens": tokens, "max_cost": dollars})
+    return read_context({"max_calls": calls, "max_total_tokens": tokens, "max_cost": dollars})
 
 
 def default_concurrency(settings: Settings) -> int:
     """Return how many rows to run at once. An embedded model takes one for each of its slots."""
     writers = [settings.model or default_spec(), settings.escalate_to]
     has_embedded_writer = any(isinstance(spec, str) and is_local(spec) for spec in writers)
-    return setting("SLOTS", 1) if has_embedded_writer else HOSTED_CONCURRENCY
+    return read_env_int("SLOTS", 1) if has_embedded_writer else HOSTED_CONCURRENCY

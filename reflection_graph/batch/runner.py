@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from reflection_graph.batch.budget import Amounts, BatchBudget, usage_to_amounts
+from reflection_graph.batch.definition import Batch
 from reflection_graph.batch.journal import Journal, JournalEntry, open_journal
 from reflection_graph.batch.output import RESULT_COLUMNS, USAGE_COLUMNS, build_header, write_rows
-from reflection_graph.batch.plan import Batch
 from reflection_graph.batch.rows import STATUSES, Outcome, build_failure, classify_outcome
 from reflection_graph.errors import ReflectionError, SetupError
 from reflection_graph.io.files import replacing, require_writable

@@ -24,7 +24,7 @@ _BRACES_IN_REGEX = regex.compile(r"\\[pPNx]\{|\\.|\{[\d,\s]*\}|" + _BRACES_IN_RE
 _LIKELY_COLUMN_NAME = regex.compile(r"[\w ]+")
 
 
-def placeholders(template: str) -> list[str]:
+def find_placeholders(template: str) -> list[str]:
     """Return the columns that a task or document template names. It must name at least one."""
     names = [name for name in _BRACES_IN_TASK.findall(template) if name]
     if not names:
@@ -55,12 +55,12 @@ class Templates(NamedTuple):
     @property
     def required_columns(self) -> list[str]:
         """The columns that the task and the document name, which the table must have."""
-        names = placeholders(self.task)
+        names = find_placeholders(self.task)
         if self.document:
-            names += placeholders(self.document)
+            names += find_placeholders(self.document)
         return names
 
-    def taking(self, options: dict[str, Any], columns: list[str]) -> "Templates":
+    def take_from_options(self, options: dict[str, Any], columns: list[str]) -> "Templates":
         """Move the checks and criteria that name a column from `options` to a copy of these."""
         table_keys = {column_key(name) for name in columns}
         checks, check_keys = _pop_templates(options, "checks", table_keys)

@@ -17,16 +17,16 @@ from temporalio.service import RPCError
 from temporalio.worker import Worker
 
 from reflection_graph.batch.budget import Amounts
+from reflection_graph.batch.definition import Batch
 from reflection_graph.batch.output import USAGE_COLUMNS
-from reflection_graph.batch.plan import Batch
 from reflection_graph.batch.rows import Outcome, build_failure, run_row
 from reflection_graph.batch.runner import Progress, Summary, require_valid_output, run_pending_rows
 from reflection_graph.batch.workflow import ACTIVITY, HEARTBEAT_TIMEOUT, RowWorkflow
 from reflection_graph.configuration.declaration import DECLARATIONS, LIMITS
 from reflection_graph.errors import ReflectionError, SetupError
 from reflection_graph.graph import Graph, assemble
-from reflection_graph.models.faults import scrubbed
-from reflection_graph.models.prices import named_cost
+from reflection_graph.models.faults import format_error
+from reflection_graph.models.prices import find_cost_function
 from reflection_graph.run import Run
 from reflection_graph.settings import Context, Settings
 from reflection_graph.state import FORMAT, require_format
@@ -49,7 +49,7 @@ async def connect(address: str) -> Client:
         return await Client.connect(**config)
     except (RuntimeError, ValueError) as error:
         raise SetupError(
-            f"Cannot reach Temporal at {address}: {scrubbed(error)}. Check the address, and start "
+            f"Cannot reach Temporal at {address}: {format_error(error)}. Check the address, and start "
             "a server with `temporal server start-dev` if there is none."
         ) from None
 
@@ -78,7 +78,7 @@ async def submit(
     settings = batch.settings
     require_portable(settings)
     require_valid_output(batch.source, output)
-    cost = named_cost(str(settings.model), False, settings.price)
+    cost = find_cost_function(str(settings.model), False, settings.price)
     can_bound_row_cost = cost is not None or "max_cost" in settings.limits
     if "max_cost" in batch.budget and not can_bound_row_cost:
         raise SetupError("A dollar budget with --temporal needs --max-cost, --price or a known -m.")

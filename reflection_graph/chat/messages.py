@@ -13,7 +13,7 @@ from langchain_core.messages import (
     ToolMessage,
 )
 
-from reflection_graph.checks.phrases import occurrences
+from reflection_graph.checks.phrases import count_occurrences
 from reflection_graph.errors import ReflectionError, SetupError
 from reflection_graph.policy import halted
 from reflection_graph.prompts import RECENT_CHARS, Conversation, joined
@@ -36,12 +36,12 @@ MAX_ARGUMENT_CHARS = 200
 _OPENING_TURN = "(The conversation begins.)"  # Some servers want the user to speak first.
 
 
-def as_task(messages: Sequence[BaseMessage]) -> tuple[dict[str, Any], Conversation]:
+def build_task(messages: Sequence[BaseMessage]) -> tuple[dict[str, Any], Conversation]:
     """Return the graph's input for the user's last turn, and the conversation before that turn.
 
     Tool results become the input's documents.
     """
-    up_to_request = messages[: last_request(messages) + 1]
+    up_to_request = messages[: find_last_request(messages) + 1]
     *earlier_turns, task = _merge_into_turns(up_to_request)
     user_turns = earlier_turns[::2]
     assistant_turns = earlier_turns[1::2]
@@ -53,7 +53,7 @@ def as_task(messages: Sequence[BaseMessage]) -> tuple[dict[str, Any], Conversati
     return graph_input, Conversation(joined(*system_texts), exchanges)
 
 
-def last_request(messages: Sequence[BaseMessage]) -> int:
+def find_last_request(messages: Sequence[BaseMessage]) -> int:
     """Return the index of the user's last message, or raise SetupError if it cannot be answered."""
     supported_types = (HumanMessage, AIMessage, SystemMessage, ToolMessage)
     if messages and not isinstance(messages[-1], supported_types):
@@ -69,7 +69,7 @@ def last_request(messages: Sequence[BaseMessage]) -> int:
     raise SetupError("There is nothing to answer. Add a message from the user, with text.")
 
 
-def as_reply(text: str, result: Mapping[str, Any]) -> AIMessage:
+def build_reply(text: str, result: Mapping[str, Any]) -> AIMessage:
     """Return `text` as a message that carries the verdict and the usage of a run's result."""
     verdict = {key: result[key] for key in VERDICT_KEYS}
     verdict["sources"] = [source for source in result["sources"] if source["cited"]]
@@ -83,7 +83,7 @@ def as_reply(text: str, result: Mapping[str, Any]) -> AIMessage:
     return AIMessage(text, response_metadata={"reflection": verdict}, usage_metadata=usage)
 
 
-def unjudged(text: str, error: ReflectionError, usage: Usage) -> AIMessage:
+def build_unjudged_reply(text: str, error: ReflectionError, usage: Usage) -> AIMessage:
     """Return an agent's own answer as a reply, marked as not judged because of `error`."""
     result = {
         **dict.fromkeys(VERDICT_KEYS),
@@ -96,7 +96,7 @@ def unjudged(text: str, error: ReflectionError, usage: Usage) -> AIMessage:
         "sources": [],
         **halted(error),
     }
-    return as_reply(text, result)
+    return build_reply(text, result)
 
 
 def _require_only_text(message: BaseMessage) -> None:
@@ -206,4 +206,4 @@ def _format_tool_call(call: ToolCall, trusted_texts: list[str]) -> str:
 
 def _is_quoted_from(argument: str, texts: list[str]) -> bool:
     has_usable_length = 0 < len(argument.strip()) < MAX_ARGUMENT_CHARS
-    return has_usable_length and any(occurrences(argument, text) for text in texts)
+    return has_usable_length and any(count_occurrences(argument, text) for text in texts)

@@ -8,10 +8,10 @@ from langgraph.config import get_stream_writer
 from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
-from reflection_graph.chat.messages import as_reply, as_task
+from reflection_graph.chat.messages import build_reply, build_task
 from reflection_graph.graph import assemble
 from reflection_graph.kinds import KINDS
-from reflection_graph.models.chat import unstreamed
+from reflection_graph.models.chat import suppress_streaming
 from reflection_graph.settings import Settings
 from reflection_graph.state import Result
 from reflection_graph.strategies.base import Strategy
@@ -33,22 +33,22 @@ class Turn:
         store: BaseStore | None = None,
         first_strategies: Sequence[Strategy] = (),
     ) -> None:
-        self._graph_input, conversation = as_task(messages)
+        self._graph_input, conversation = build_task(messages)
         self._settings = settings.with_overrides(
             conversation=conversation, listener=get_stream_writer()
         )
         self._loop = assemble(self._settings, checkpointer, store, first_strategies)
 
     def reply(self) -> AIMessage:
-        with unstreamed(at_all=True):
+        with suppress_streaming(remove_handlers=True):
             return self._message(self._loop.invoke(self._graph_input, output_keys=_KEYS))
 
     async def areply(self) -> AIMessage:
-        with unstreamed(at_all=True):
+        with suppress_streaming(remove_handlers=True):
             return self._message(await self._loop.ainvoke(self._graph_input, output_keys=_KEYS))
 
     def _message(self, result: Any) -> AIMessage:
         """The best draft as the reply, with code back in its fence."""
         any_language = any(check.any_language for check in self._settings.checks)
         kind = KINDS[result["brief"]["kind"]]
-        return as_reply(kind.shown(result["draft"], any_language), result)
+        return build_reply(kind.format_draft(result["draft"], any_language), result)

@@ -55,7 +55,7 @@ def _grounded_check(spec: str, _: str) -> Check:
     return Check("grounded", run, demand, needs_judge=True)
 
 
-TEXT = {
+TEXT_CHECKS = {
     "include": TextEntry("=TEXT", wording.include_check),
     "exclude": TextEntry("=TEXT", wording.exclude_check),
     "one-of": TextEntry("=A|B", wording.one_of_check),
@@ -70,26 +70,26 @@ TEXT = {
     "grounded": TextEntry("", _grounded_check),
 }
 # These read paths or run code, so they never come from graph input, a batch row or a model.
-TRUSTED = {
+TRUSTED_CHECKS = {
     "json-schema": TrustedEntry("=FILE", lambda spec, path, _: structured.schema_check(spec, path)),
-    "pytest": TrustedEntry("=FILE", suite.pytest),
-    "ruff": TrustedEntry("", code.ruff),
-    "mypy": TrustedEntry("", code.mypy),
-    "command": TrustedEntry("=CMD", command.command),
-    "sql": TrustedEntry("=DB", lambda spec, address, _: sql.query(spec, address)),
+    "pytest": TrustedEntry("=FILE", suite.build_pytest_check),
+    "ruff": TrustedEntry("", code.build_ruff_check),
+    "mypy": TrustedEntry("", code.build_mypy_check),
+    "command": TrustedEntry("=CMD", command.build_command_check),
+    "sql": TrustedEntry("=DB", lambda spec, address, _: sql.build_sql_check(spec, address)),
 }
 
 
 def is_trusted(spec: str) -> bool:
     """Return whether the spec names a check that reads paths or runs code."""
-    return spec.partition("=")[0].strip() in TRUSTED
+    return spec.partition("=")[0].strip() in TRUSTED_CHECKS
 
 
 def parse_check(spec: str, sandbox: Sandbox | None = None) -> Check:
     """Build the check that a spec describes. Without a `sandbox`, only text checks are allowed."""
     name, _, value = spec.partition("=")
     name = name.strip()
-    if name in TRUSTED and sandbox is None:
+    if name in TRUSTED_CHECKS and sandbox is None:
         raise SetupError(
             f"The check {name} reads files or runs code, so it cannot come from input. "
             "Give it to build_graph(checks=...) or to --check."
@@ -100,7 +100,7 @@ def parse_check(spec: str, sandbox: Sandbox | None = None) -> Check:
         raise  # It is a ValueError too, but its message is already complete.
     except ValueError as error:
         raise SetupError(
-            f"Bad check {clip(without_password(spec), 80)!r}: {error}.\n{valid_specs()}"
+            f"Bad check {clip(without_password(spec), 80)!r}: {error}.\n{format_valid_specs()}"
         ) from None
     # A check whose spec may hold a password has already recorded the spec without it.
     return replace(check, spec=check.spec or spec)
@@ -112,12 +112,12 @@ def _build_named_check(spec: str, name: str, value: str, sandbox: Sandbox | None
         raise ValueError(f"it is longer than {MAX_SPEC_CHARS:,} characters")
     if count_name := counts.split_name(name):
         return counts.count_check(spec, count_name.bound, count_name.unit, value)
-    if name in TEXT:
-        _require_usage(name, value, TEXT[name].usage)
-        return TEXT[name].build(spec, value)
-    if sandbox and name in TRUSTED:
-        _require_usage(name, value, TRUSTED[name].usage)
-        check = TRUSTED[name].build(spec, value, sandbox)
+    if name in TEXT_CHECKS:
+        _require_usage(name, value, TEXT_CHECKS[name].usage)
+        return TEXT_CHECKS[name].build(spec, value)
+    if sandbox and name in TRUSTED_CHECKS:
+        _require_usage(name, value, TRUSTED_CHECKS[name].usage)
+        check = TRUSTED_CHECKS[name].build(spec, value, sandbox)
         return replace(check, trusted=True)
     raise ValueError("there is no such check")
 
@@ -130,10 +130,10 @@ def _require_usage(name: str, value: str, usage: str) -> None:
         raise ValueError(f"write it as {name}{usage}")
 
 
-def valid_specs() -> str:
+def format_valid_specs() -> str:
     """Return a sentence that lists every form of spec, for error messages."""
-    forms = [name + entry.usage for name, entry in TEXT.items()]
-    forms += [name + entry.usage for name, entry in TRUSTED.items()]
+    forms = [name + entry.usage for name, entry in TEXT_CHECKS.items()]
+    forms += [name + entry.usage for name, entry in TRUSTED_CHECKS.items()]
     other_units = ", ".join(unit for unit in counts.UNITS if unit != "words")
     return (
         f"Valid checks: max-words=N, min-words=N, words=N, and likewise for {other_units}; "
@@ -183,4 +183,4 @@ def _build_from_object(spec: Check | Callable[..., Any]) -> Check:
         return structured.type_check(spec)
     if callable(spec):
         return custom.function_check(spec)
-    raise SetupError(f"{spec!r} is not a spec, a class or a function.\n{valid_specs()}")
+    raise SetupError(f"{spec!r} is not a spec, a class or a function.\n{format_valid_specs()}")

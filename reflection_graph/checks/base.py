@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from reflection_graph.kinds.replies import Draft
-from reflection_graph.models.base import FREE, Reply, Request, Steering
+from reflection_graph.models.base import NO_STEERING, Reply, Request, Steering
 from reflection_graph.prompts import joined
 from reflection_graph.state import Judgement, Kind, Source
 
@@ -92,14 +92,14 @@ class Check:
     demand: str = ""
     spec: str = ""
     source: Source = "checks"
-    stated: bool = False
+    is_in_task: bool = False
     quick: bool = False
-    plain: bool = False
+    needs_only_draft: bool = False
     kind: Kind | None = None
     dialect: str = ""
     context: str = ""
     hints: str = ""
-    steering: Steering = FREE
+    steering: Steering = NO_STEERING
     trusted: bool = False
     paths: tuple[str, ...] = ()
     runs_tests: bool = False
@@ -109,7 +109,7 @@ class Check:
     fix: Callable[[str], Draft] | None = field(default=None, repr=False)
 
     @property
-    def shown(self) -> str:
+    def prompt_context(self) -> str:
         """The context and the hints together, as the writer's prompt shows them."""
         return joined(self.context, self.hints)
 
@@ -134,4 +134,4 @@ def text_check(
     def run(subject: CheckInput) -> CheckResult:
         return check_draft(subject.draft)
 
-    return Check(name, run, demand, quick=True, plain=True, **fields)
+    return Check(name, run, demand, quick=True, needs_only_draft=True, **fields)

@@ -30,9 +30,9 @@ class _Diagnostic(NamedTuple):
     span: tuple[int, int]
 
 
-def ruff(spec: str, _value: str, sandbox: Sandbox) -> Check:
+def build_ruff_check(spec: str, _value: str, sandbox: Sandbox) -> Check:
     """Build the check `ruff`. A file that is fixed in place is held to its project's rules."""
-    argv = [*python_tool("ruff", sandbox), "check", "--no-cache", "--output-format=concise"]
+    argv = [*require_python_tool("ruff", sandbox), "check", "--no-cache", "--output-format=concise"]
     demand = "Write Python with no unused imports or names."
     project = _find_project(sandbox)
     if project is None:
@@ -42,9 +42,13 @@ def ruff(spec: str, _value: str, sandbox: Sandbox) -> Check:
     return _build_linter_check(spec, demand, project.draft_path, partial(project.run, argv))
 
 
-def mypy(spec: str, _value: str, sandbox: Sandbox) -> Check:
+def build_mypy_check(spec: str, _value: str, sandbox: Sandbox) -> Check:
     """Build the check `mypy`. A file that is fixed in place is held to its project's settings."""
-    argv = [*python_tool("mypy", sandbox), "--check-untyped-defs", "--ignore-missing-imports"]
+    argv = [
+        *require_python_tool("mypy", sandbox),
+        "--check-untyped-defs",
+        "--ignore-missing-imports",
+    ]
     demand = "Write Python with correct type annotations."
     project = _find_project(sandbox)
     if project is None:
@@ -55,7 +59,7 @@ def mypy(spec: str, _value: str, sandbox: Sandbox) -> Check:
     return _build_linter_check(spec, demand, project.draft_path, partial(project.run, argv))
 
 
-def python_tool(name: str, sandbox: Sandbox) -> list[str]:
+def require_python_tool(name: str, sandbox: Sandbox) -> list[str]:
     """Return the command that runs the module `name`.
 
     Raises SetupError if the module is not installed, or if the sandbox cannot start.

@@ -47,7 +47,7 @@ class _Runner(NamedTuple):
     hints: str = ""
 
 
-def command(spec: str, command_line: str, sandbox: Sandbox) -> Check:
+def build_command_check(spec: str, command_line: str, sandbox: Sandbox) -> Check:
     """Build the check `command=CMD`. The command is tried at once, to find faults in its setup."""
     argv = shlex.split(command_line)
     if not argv:

@@ -142,7 +142,7 @@ def count_check(spec: str, bound: str, unit: str, value: str) -> Check:
             return PASS
         surplus_spans = []
         if rule.unit == "count" and count > rule.limit:
-            surplus_spans = phrases.spans(rule.target, draft, skip=rule.limit)
+            surplus_spans = phrases.find_spans(rule.target, draft, skip=rule.limit)
         return DetailedResult(
             passed=False,
             feedback=_format_feedback(rule, count, noun),
@@ -164,7 +164,7 @@ def _find_unit(rule: _CountRule) -> Unit:
             f'uses of the letter "{target}"', lambda draft: text.folded(draft).count(letter)
         )
     if rule.unit == "count":
-        return Unit(f'uses of "{target}"', lambda draft: phrases.occurrences(target, draft))
+        return Unit(f'uses of "{target}"', lambda draft: phrases.count_occurrences(target, draft))
     return UNITS[rule.unit]
 
 

@@ -69,7 +69,7 @@ def find_json_error(draft: str) -> str:
     return ""
 
 
-def mended_json(draft: str) -> Draft:
+def repair_json(draft: str) -> Draft:
     """Take the JSON out of its code fence, and correct its quotes, commas and constants.
 
     The draft is returned unchanged if that does not give valid JSON.
@@ -83,7 +83,7 @@ def mended_json(draft: str) -> Draft:
         prose = ""
     # Prose that does more than introduce the JSON may say that it is only an example, or that
     # a value is a guess, so it cannot be dropped.
-    if prose and not preamble.introduces(prose, body, "", revising=False, anything=True):
+    if prose and not preamble.is_preamble(prose, body, "", revising=False, any_announcement=True):
         return Draft(draft)
     is_repairable = body.startswith(("{", "[")) and len(body) <= MAX_JSON_CHARS
     if is_repairable and find_json_error(body):

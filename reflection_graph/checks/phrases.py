@@ -23,18 +23,18 @@ _NOT_INSIDE_NUMBER = (
 _NUMBER_ENDS = r"(?:(?=[.,:]00?(?!\d))|(?![.:]\d|[,'’\u00a0\u202f]\d{3}|(?<!,\d+),\d\d?(?![\d,])))"
 
 
-def plain(text: str) -> str:
+def normalise(text: str) -> str:
     """Normalise a text for `phrase_pattern`: fold its case and drop invisible characters."""
     return _INVISIBLE.sub("", composed(text.casefold()))
 
 
 @lru_cache(maxsize=1024)
 def phrase_pattern(phrase: str) -> regex.Pattern[str]:
-    """Compile a pattern that finds the phrase as whole words in a text normalised by `plain`.
+    """Compile a pattern that finds the phrase as whole words in a text normalised by `normalise`.
 
     It allows Markdown between the words, any white space, and any variant of a punctuation mark.
     """
-    phrase = plain(phrase).strip() or phrase
+    phrase = normalise(phrase).strip() or phrase
     # A phrase of one mark, such as a curly quotation mark, means that very mark.
     if len(phrase) > 1:
         phrase = "".join(_to_ascii_mark(character) for character in phrase)
@@ -97,18 +97,18 @@ def _end_boundary(last_character: str) -> str:
     return boundary
 
 
-def occurrences(phrase: str, text: str) -> int:
+def count_occurrences(phrase: str, text: str) -> int:
     """Count how often a reader sees the phrase in the text."""
     # A link's target is not visible, so it counts only if the phrase itself looks like an address.
     may_be_address = regex.search(r"[./:(]", phrase)
     if not may_be_address:
         text = _LINK_TARGET.sub("", text)
-    return len(phrase_pattern(phrase).findall(plain(text)))
+    return len(phrase_pattern(phrase).findall(normalise(text)))
 
 
-def spans(phrase: str, text: str, skip: int = 0) -> list[tuple[int, int]]:
+def find_spans(phrase: str, text: str, skip: int = 0) -> list[tuple[int, int]]:
     """Return the start and end of the phrase's uses in the text, leaving out the first `skip`."""
-    matches = phrase_pattern(phrase).finditer(plain(text))
+    matches = phrase_pattern(phrase).finditer(normalise(text))
     plain_spans = [match.span() for match in islice(matches, skip, skip + MOST_PLACES)]
     if text.isascii():
         return plain_spans
@@ -121,7 +121,7 @@ def _to_original_spans(plain_spans: list[tuple[int, int]], text: str) -> list[tu
     The offsets differ because normalising changes the length of some letters: "ß" becomes "ss".
     """
     graphemes = regex.findall(r"\X", text)
-    plain_lengths = {grapheme: len(plain(grapheme)) for grapheme in set(graphemes)}
+    plain_lengths = {grapheme: len(normalise(grapheme)) for grapheme in set(graphemes)}
     # The two lists give the offset of each grapheme in the original and in the normalised text.
     original_offsets = [0, *accumulate(len(grapheme) for grapheme in graphemes)]
     plain_offsets = [0, *accumulate(plain_lengths[grapheme] for grapheme in graphemes)]

@@ -13,9 +13,9 @@ from reflection_graph.checks.probes import (
 )
 from reflection_graph.checks.pytest_events import (
     build_pytest_command,
-    events_of,
     has_tests,
     judge_test_run,
+    parse_events,
     require_runnable_tests,
 )
 from reflection_graph.checks.surroundings import describe_surroundings, find_mentioned_tests
@@ -86,7 +86,7 @@ def _require_tests_run(
     except SetupError:
         # The original file may be the cause. The tests are at fault only if the probe breaks too.
         require_runnable_tests(on_probe, tests, fix)
-    events = events_of(on_probe)
+    events = parse_events(on_probe)
     if events and not has_tests(events):
         raise SetupError(f"{tests} holds no test. Check the path.")
     if not events and ended_alike(on_probe, on_original):
@@ -132,7 +132,7 @@ def _format_failing_tests(result: ProcessResult) -> str:
     A parametrised test is shown once, under a comment that gives the first case that it failed.
     """
     case_by_source: dict[str, str] = {}
-    for event in events_of(result):
+    for event in parse_events(result):
         if event.get("source"):
             case_by_source.setdefault(event["source"].strip(), event["case"])
 
@@ -154,7 +154,7 @@ def _find_relevant_test_files(
         return [tests_path]
     locations = []
     for result in results:
-        for event in events_of(result):
+        for event in parse_events(result):
             if "broken" in event or "error" in event:
                 locations.append(event.get("file") or event["test"])
     return find_mentioned_tests(" ".join(locations), project)

@@ -12,7 +12,7 @@ import regex
 
 from reflection_graph.checks.base import CheckResult, DetailedResult
 from reflection_graph.errors import SetupError
-from reflection_graph.kinds.replies import json_objects
+from reflection_graph.kinds.replies import find_json_objects
 from reflection_graph.sandbox.result import ProcessResult, clip_middle
 from reflection_graph.sandbox.visibility import PYTHON
 from reflection_graph.text import clip
@@ -52,11 +52,11 @@ def _read_runner_source() -> str:
     return Path(__file__).with_name("pytest_runner.py").read_text(encoding="utf-8")
 
 
-def events_of(result: ProcessResult) -> list[Event]:
+def parse_events(result: ProcessResult) -> list[Event]:
     """Parse the events that the runner printed, in their order."""
     events: list[Event] = []
     for line in result.stdout.splitlines():
-        events.extend(json_objects(line))
+        events.extend(find_json_objects(line))
     return events
 
 
@@ -67,7 +67,7 @@ def has_tests(events: list[Event]) -> bool:
 
 def judge_test_run(result: ProcessResult) -> CheckResult:
     """Turn a run of the tests into a verdict on the draft."""
-    events = events_of(result)
+    events = parse_events(result)
     latest: Event = {}  # This holds the last value that was reported for each key.
     for event in events:
         latest.update(event)
@@ -105,7 +105,7 @@ def _judge_finished_run(
     descriptions = {test: _describe_failure(report) for test, report in failed.items()}
     return DetailedResult(
         passed=not failed,
-        feedback=summary(descriptions, total),
+        feedback=summarise_failures(descriptions, total),
         distance=len(failed) / total,
         failures={test: _describe_symptom(report) for test, report in failed.items()},
         tests=total,
@@ -126,7 +126,7 @@ def require_runnable_tests(result: ProcessResult, path: str, fix: str) -> None:
 
     `fix` is the advice to give if a module or a fixture is missing.
     """
-    events = events_of(result)
+    events = parse_events(result)
     for event in events:
         details = event.get("broken", event)
         error = details.get("error", "")
@@ -140,7 +140,7 @@ def require_runnable_tests(result: ProcessResult, path: str, fix: str) -> None:
         raise SetupError(f"{path} cannot run: {clip_middle(result.stderr.strip(), 400)}")
 
 
-def summary(failures: dict[str, str], total: int) -> str:
+def summarise_failures(failures: dict[str, str], total: int) -> str:
     """Say how many tests failed, and how the first few did. `failures` is keyed by test name."""
     lines = [f"{len(failures)} of {total} tests failed."]
     for test, description in list(failures.items())[:_MAX_FAILURES_SHOWN]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from reflection_graph.checks.base import Check, CheckInput, CheckResult, DetailedResult
-from reflection_graph.concurrency import in_thread, sized
+from reflection_graph.concurrency import in_thread, in_thread_if_long
 from reflection_graph.errors import CheckError, ReflectionError
 from reflection_graph.kinds.replies import Draft
 from reflection_graph.state import MOST_PLACES, CheckRecord, Place
@@ -28,7 +28,7 @@ async def run_check(check: Check, subject: CheckInput) -> CheckResult:
     """Run one check without blocking the event loop. An error in it is raised as a CheckError."""
     try:
         if check.quick:
-            result = await sized(len(subject.draft), check.run, subject)
+            result = await in_thread_if_long(len(subject.draft), check.run, subject)
         else:
             result = await in_thread(check.run, subject)
         return await result if inspect.isawaitable(result) else result
@@ -39,7 +39,7 @@ async def run_check(check: Check, subject: CheckInput) -> CheckResult:
         raise CheckError(f"The check {check.name} raised {reason}. Correct the check.") from error
 
 
-def record(check: Check, result: CheckResult) -> CheckRecord:
+def to_record(check: Check, result: CheckResult) -> CheckRecord:
     """Convert a check's result to the plain data that a round stores."""
     feedback = result.feedback or check.demand or f"The check {check.name} failed."
     entry = CheckRecord(
@@ -78,7 +78,7 @@ def _build_places(result: CheckResult, feedback: str) -> list[Place]:
 
 async def run_checks(checks: Sequence[Check], subject: CheckInput) -> list[CheckRecord]:
     """Run the checks one after another, and return their records. No fix is applied."""
-    return [record(check, await run_check(check, subject)) for check in checks]
+    return [to_record(check, await run_check(check, subject)) for check in checks]
 
 
 async def run_with_fixes(checks: Sequence[Check], subject: CheckInput) -> CheckedDraft:
@@ -110,7 +110,7 @@ def _breaks_a_check(before: Sequence[CheckResult], after: Sequence[CheckResult])
     return any(old.passed and not new.passed for old, new in zip(before, after, strict=True))
 
 
-def failing(checks: Sequence[Check], draft: str) -> list[CheckResult]:
-    """Run `plain` checks at once, without an event loop, and return the results that failed."""
+def find_failures(checks: Sequence[Check], draft: str) -> list[CheckResult]:
+    """Run checks that need only the draft at once, without an event loop, and return the results that failed."""
     results = (check.run(CheckInput(draft)) for check in checks)
     return [result for result in results if isinstance(result, CheckResult) and not result.passed]

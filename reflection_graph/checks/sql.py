@@ -23,7 +23,7 @@ MAX_ROW_CHARS = 400
 _POSTGRES_SCHEME = regex.compile(r"postgres(?:ql)?(?:\+\w+)?://")
 
 
-def query(spec: str, address: str, seconds: float = QUERY_SECONDS) -> Check:
+def build_sql_check(spec: str, address: str, seconds: float = QUERY_SECONDS) -> Check:
     """Build a check that the draft runs as a query within `seconds`.
 
     `address` is a PostgreSQL URL, or the path of a SQLite or DuckDB file. Its tables are read

@@ -10,7 +10,7 @@ import regex
 from typing_extensions import is_typeddict
 
 from reflection_graph.checks.base import Check, CheckResult, fault_distance, text_check, verdict
-from reflection_graph.checks.fixes import find_json_error, mended_json, refuse_constant
+from reflection_graph.checks.fixes import find_json_error, refuse_constant, repair_json
 from reflection_graph.errors import SetupError
 from reflection_graph.io.files import read_text
 from reflection_graph.text import clip, composed
@@ -35,7 +35,7 @@ def _build_json_check(name: str, schema: Any, find_faults: Callable[[str], list[
         return verdict(not faults, feedback, fault_distance(len(faults)))
 
     demand = "Reply with valid JSON alone."
-    check = text_check(name, demand, check_draft, fix=mended_json, parse=json.loads)
+    check = text_check(name, demand, check_draft, fix=repair_json, parse=json.loads)
     if schema is None:
         return check
     context = "JSON schema to follow:\n" + json.dumps(schema, ensure_ascii=False)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import regex
 
 from reflection_graph.checks.base import Check, CheckResult
-from reflection_graph.checks.code import SOLUTION_FILE, python_tool
+from reflection_graph.checks.code import SOLUTION_FILE, require_python_tool
 from reflection_graph.checks.probes import (
     JUNK_PROBE,
     NONE_PROBE,
@@ -77,7 +77,7 @@ class Suite(NamedTuple):
         return judge_test_run(self.run(draft))
 
 
-def pytest(spec: str, tests: str, sandbox: Sandbox) -> Check:
+def build_pytest_check(spec: str, tests: str, sandbox: Sandbox) -> Check:
     """Build the check `pytest=`. `tests` is a file, a folder, or one test as "FILE::NAME".
 
     The tests run in the draft's project if it has one. If that cannot be set up, tests that import
@@ -96,7 +96,7 @@ def pytest(spec: str, tests: str, sandbox: Sandbox) -> Check:
     return _build_standalone_check(spec, tests, source, sandbox)
 
 
-def showing(suite: Suite) -> str:
+def format_tests_prompt(suite: Suite) -> str:
     """Write the part of the prompt that shows the tests to the writer.
 
     The tests' imports from the draft are replaced by a sentence, because a small model would copy
@@ -143,13 +143,15 @@ def _build_standalone_check(spec: str, tests: str, source: str, sandbox: Sandbox
         suite = _build_folder_suite(path, source, sandbox)
     else:
         suite = _build_file_suite(path, separator + test_name, source, sandbox)
-    python_tool("pytest", sandbox)  # This raises if pytest is missing or the sandbox cannot start.
+    require_python_tool(
+        "pytest", sandbox
+    )  # This raises if pytest is missing or the sandbox cannot start.
     _require_useful_tests(suite, path)
     return Check(
         spec,
         lambda check_input: suite.judge(check_input.draft),
         kind="code",
-        context=showing(suite),
+        context=format_tests_prompt(suite),
         paths=(path,),
         runs_tests=True,
     )

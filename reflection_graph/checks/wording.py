@@ -43,7 +43,7 @@ _GROUP_REPEAT_COUNT = regex.compile(r"\)\{(\d+)")
 
 def include_check(spec: str, phrase: str) -> Check:
     def check_draft(draft: str) -> CheckResult:
-        is_present = phrases.occurrences(phrase, draft) > 0
+        is_present = phrases.count_occurrences(phrase, draft) > 0
         return verdict(is_present, f'"{phrase}" is missing; add it.')
 
     steering = Steering(needs=((phrase, 1),), wants_more=True)
@@ -56,13 +56,13 @@ def exclude_check(spec: str, phrase: str) -> Check:
     demand = f"Do not use {name}."
 
     def check_draft(draft: str) -> CheckResult:
-        normalised = phrases.plain(draft)
+        normalised = phrases.normalise(draft)
         first_match = pattern.search(normalised)
         if not first_match:
             return PASS
         count = len(pattern.findall(normalised))
         excerpt = _quote_with_context(first_match)
-        spans = phrases.spans(phrase, draft)
+        spans = phrases.find_spans(phrase, draft)
         return DetailedResult(
             passed=False,
             feedback=f'Do not use {name}: found {count}, first in "…{excerpt}…". Remove every one.',
@@ -95,14 +95,14 @@ def one_of_check(spec: str, value: str) -> Check:
     demand = "Include one of these exactly: " + ", ".join(f'"{option}"' for option in options)
 
     def check_draft(draft: str) -> CheckResult:
-        return verdict(any(phrases.occurrences(option, draft) for option in options), demand)
+        return verdict(any(phrases.count_occurrences(option, draft) for option in options), demand)
 
     return text_check(spec, demand, check_draft)
 
 
 def _starts_with(draft: str, phrase: str) -> bool:
     """Return whether nothing but decoration comes before the first use of the phrase."""
-    normalised = phrases.plain(draft)
+    normalised = phrases.normalise(draft)
     first_match = phrases.phrase_pattern(phrase).search(normalised)
     if not first_match:
         return False
@@ -111,7 +111,7 @@ def _starts_with(draft: str, phrase: str) -> bool:
 
 def _ends_with(draft: str, phrase: str) -> bool:
     """Return whether nothing but decoration comes after the last use of the phrase."""
-    normalised = phrases.plain(draft)
+    normalised = phrases.normalise(draft)
     matches = phrases.phrase_pattern(phrase).finditer(normalised, overlapped=True)
     ends = [match.end() for match in matches]
     if not ends:
@@ -221,7 +221,7 @@ def regex_check(spec: str, pattern: str) -> Check:
             ) from None
         return verdict(bool(match), f"Nothing matches the regular expression {pattern}")
 
-    return Check(spec, run, f"Match the regular expression {pattern}", plain=True)
+    return Check(spec, run, f"Match the regular expression {pattern}", needs_only_draft=True)
 
 
 def _compile_user_pattern(pattern: str) -> regex.Pattern[str]:

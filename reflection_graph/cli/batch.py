@@ -16,7 +16,7 @@ from reflection_graph.cli.signals import run_until_stopped
 from reflection_graph.errors import SetupError
 
 if TYPE_CHECKING:
-    from reflection_graph.batch.plan import Batch
+    from reflection_graph.batch.definition import Batch
     from reflection_graph.batch.runner import Progress, Summary
 
 scheduling_options = options.together(
@@ -70,7 +70,7 @@ def batch(
       reflection-graph batch shop.xlsx -o texts.xlsx --template "Describe {name}" --check max-words=60
     """
     from reflection_graph.batch import estimate, local
-    from reflection_graph.batch.plan import Batch, open_rows
+    from reflection_graph.batch.definition import Batch, open_rows
 
     table, templates = open_rows(
         file,

@@ -12,7 +12,7 @@ from reflection_graph.cli import options, terminal
 from reflection_graph.cli.options import FILE, option
 from reflection_graph.cli.progress_bar import progress_bar
 from reflection_graph.cli.signals import run_until_stopped
-from reflection_graph.text import clip, counted, printable
+from reflection_graph.text import clip, format_count, printable
 
 CRITIQUE_CHARS_SHOWN = 200
 
@@ -75,7 +75,7 @@ def _format_summary(summary: dict[str, Any]) -> str:
         "",
         *terminal.aligned(_build_accuracy_table(summary)),
         "",
-        f"{counted(judged, 'row')} judged{left_out_note}. Intervals are 95%.",
+        f"{format_count(judged, 'row')} judged{left_out_note}. Intervals are 95%.",
         f"{terminal.cost_line(usage)}, {usage['seconds']:.0f} s.",
         _advise_on_threshold(summary["best"], summary["threshold"]),
     ]

@@ -20,7 +20,7 @@ from reflection_graph.cli.terminal import (
     worst,
 )
 from reflection_graph.errors import ReflectionError, SetupError
-from reflection_graph.text import counted, printable
+from reflection_graph.text import format_count, printable
 
 Verdict = dict[str, Any]
 # From a file's text to its verdict, and the offset in the text at which the judged draft starts.
@@ -82,18 +82,20 @@ def _check_all(files: list[str], judge: JudgeText, encoding: str | None, as_json
             answer(printable(f"{' '.join(file.splitlines())}:{finding['line']}: {finding['text']}"))
     if as_json:
         answer_json({"passed": worst(codes) == DONE, "files": results})
-    say(f"{codes.count(DONE)} of {counted(len(codes), 'file')} passed.")
+    say(f"{codes.count(DONE)} of {format_count(len(codes), 'file')} passed.")
     return worst(codes)
 
 
 def _by_checks(judge_options: Options) -> JudgeText:
-    from reflection_graph.checks import build_checks, valid_specs
+    from reflection_graph.checks import build_checks, format_valid_specs
     from reflection_graph.checks.base import CheckInput
     from reflection_graph.checks.running import run_checks
     from reflection_graph.sandbox.scratch import Sandbox
 
     if not judge_options["checks"]:
-        raise SetupError(f"Give at least one --check, --criterion or --document.\n{valid_specs()}")
+        raise SetupError(
+            f"Give at least one --check, --criterion or --document.\n{format_valid_specs()}"
+        )
     built = build_checks(
         judge_options["checks"], Sandbox(judge_options["sandbox"], judge_options["check_timeout"])
     )

@@ -86,8 +86,10 @@ def evaluate(
     if as_json:
         terminal.answer_json(result)
     else:
-        table = terminal.aligned(summary.table(result))
-        terminal.answer("\n".join([*table, "", *summary.notes(result), result["recommendation"]]))
+        table = terminal.aligned(summary.format_table(result))
+        terminal.answer(
+            "\n".join([*table, "", *summary.format_notes(result), result["recommendation"]])
+        )
     if report:
         Report(result).save(report)
     every_row_crashed = all(row["error"] for row in rows)

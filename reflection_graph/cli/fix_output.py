@@ -12,7 +12,7 @@ from reflection_graph.cli.options import Options
 from reflection_graph.cli.session import Outputs, Session
 from reflection_graph.cli.terminal import DONE, ERROR, NOT_DONE
 from reflection_graph.graph import Graph
-from reflection_graph.io.files import home, replacing
+from reflection_graph.io.files import home_folder, replacing
 from reflection_graph.io.in_place import TextFile
 from reflection_graph.report import Report
 from reflection_graph.text import digest, printable
@@ -102,7 +102,7 @@ def _print_patch(patch: str, file: TextFile) -> None:
 
 def _offer_patch(patch: str, file: TextFile, reason: str) -> None:
     """Save the patch in the data folder, and print the command that applies it."""
-    saved = home("data") / "patches" / f"{file.path.name[:100]}-{digest(patch)[:8]}.patch"
+    saved = home_folder("data") / "patches" / f"{file.path.name[:100]}-{digest(patch)[:8]}.patch"
     saved.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     with replacing(saved) as partial:
         partial.write_bytes(_encode_patch(patch, file))

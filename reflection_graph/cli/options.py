@@ -14,7 +14,7 @@ from reflection_graph.cli.terminal import show_log
 from reflection_graph.configuration import merge, named_or_found
 from reflection_graph.configuration.declaration import DECLARATIONS, flag_group
 from reflection_graph.io.documents import read_document
-from reflection_graph.io.files import SAVE_OR_NAME, home, known_encoding
+from reflection_graph.io.files import SAVE_OR_NAME, home_folder, validate_encoding
 from reflection_graph.sandbox.scratch import Sandbox
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ concurrency = count("--concurrency", help="Tasks at once (8; 1 on the embedded m
 encoding = option(
     "--encoding",
     metavar="NAME",
-    callback=lambda context, parameter, name: known_encoding(name),
+    callback=lambda context, parameter, name: validate_encoding(name),
     help="Of rows, drafts and documents, such as cp1250 (default: detected).",
 )
 budgets = together(*map(flag_for, flag_group("budget")))
@@ -146,7 +146,7 @@ def lesson_store(wanted: bool) -> Iterator["BaseStore | None"]:
 
     from reflection_graph.io.stores import connect
 
-    with closing(connect(home("data") / "lessons.sqlite", "The lesson store")) as db:
+    with closing(connect(home_folder("data") / "lessons.sqlite", "The lesson store")) as db:
         store = SqliteStore(db)
         store.setup()
         yield store

@@ -20,7 +20,7 @@ from reflection_graph.graph import assemble, resume_command
 from reflection_graph.io.migrations import upgrade_state
 from reflection_graph.models.clients import default_spec
 from reflection_graph.nodes.start import validate
-from reflection_graph.settings import Settings, given
+from reflection_graph.settings import Settings, read_context
 from reflection_graph.state import require_format
 
 
@@ -76,7 +76,7 @@ async def resume_task(
         if request["output"] and not outputs.file:
             outputs = outputs._replace(file=Path(request["output"]))
         outputs.require_writable()
-        request["options"] |= given(budgets)
+        request["options"] |= read_context(budgets)
         with chdir(request["folder"]):  # the paths of checks and sources start there
             settings = _settings_of(request)
 

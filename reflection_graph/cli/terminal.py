@@ -8,8 +8,8 @@ from functools import cache
 from typing import Any
 
 from reflection_graph.errors import FATAL, ModelError, SetupError
-from reflection_graph.io.files import SAVE_OR_NAME, read_text, text_from
-from reflection_graph.text import clip, counted, printable
+from reflection_graph.io.files import SAVE_OR_NAME, read_stream, read_text
+from reflection_graph.text import clip, format_count, printable
 
 # The exit codes.
 DONE = 0
@@ -51,7 +51,7 @@ def answer_json(value: Any) -> None:
 
 def read_input(name: str, encoding: str | None) -> str:
     if name == "-":
-        return text_from(sys.stdin.buffer, "Standard input", encoding, SAVE_OR_NAME)
+        return read_stream(sys.stdin.buffer, "Standard input", encoding, SAVE_OR_NAME)
     return read_text(name, encoding, SAVE_OR_NAME)
 
 
@@ -75,7 +75,7 @@ def cost_line(usage: Mapping[str, Any]) -> str:
     tokens = f"{usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out"
     dollars = "price unknown" if usage["cost_usd"] is None else f"${usage['cost_usd']:.4f}"
     note = " (estimated)" if usage.get("estimated") else ""
-    return f"{counted(usage['calls'], 'call')}, {tokens}{note}, {dollars}"
+    return f"{format_count(usage['calls'], 'call')}, {tokens}{note}, {dollars}"
 
 
 class _LogHandler(logging.Handler):

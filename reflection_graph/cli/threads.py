@@ -12,9 +12,9 @@ from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
 from reflection_graph.checks import AnchoredSpec
 from reflection_graph.errors import SetupError
-from reflection_graph.io.files import held, home
+from reflection_graph.io.files import acquire_lock, home_folder
 from reflection_graph.io.sql.passwords import without_password
-from reflection_graph.io.stores import verified
+from reflection_graph.io.stores import verify_or_create
 from reflection_graph.text import digest
 
 _TABLE = "CREATE TABLE IF NOT EXISTS request (id INTEGER PRIMARY KEY, json)"
@@ -22,7 +22,7 @@ _TABLE = "CREATE TABLE IF NOT EXISTS request (id INTEGER PRIMARY KEY, json)"
 
 def thread_file(name: str) -> Path:
     readable = regex.sub(r"[^A-Za-z0-9_-]", "_", name)[:40]
-    return home("data") / "threads" / f"{readable}-{digest(name)[:8]}.sqlite"
+    return home_folder("data") / "threads" / f"{readable}-{digest(name)[:8]}.sqlite"
 
 
 def _storable_spec(spec: str) -> str:
@@ -63,7 +63,9 @@ async def open_thread(name: str, *, create: bool) -> AsyncIterator[AsyncSqliteSa
     if not create and not file.exists():
         raise SetupError(f"There is no thread {name!r}. Start one with `run --thread`.")
     file.parent.mkdir(parents=True, exist_ok=True)
-    with held(file.with_suffix(".lock"), f"running the thread {name!r}"):
-        async with AsyncSqliteSaver.from_conn_string(str(verified(file, "The thread"))) as saver:
+    with acquire_lock(file.with_suffix(".lock"), f"running the thread {name!r}"):
+        async with AsyncSqliteSaver.from_conn_string(
+            str(verify_or_create(file, "The thread"))
+        ) as saver:
             await saver.conn.execute(_TABLE)
             yield saver

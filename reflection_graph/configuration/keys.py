@@ -12,7 +12,7 @@ import regex
 from reflection_graph.configuration.declaration import DECLARATIONS
 from reflection_graph.configuration.forms import TEXTS, Form
 from reflection_graph.errors import SetupError
-from reflection_graph.io.sql.passwords import passwords
+from reflection_graph.io.sql.passwords import find_passwords
 from reflection_graph.prompts import Prompts
 
 KEYS = {name: setting.form for name, setting in DECLARATIONS.items() if setting.form.toml_types}
@@ -67,7 +67,7 @@ def require_valid(table: dict[str, Any], where: str) -> None:
     for name in table.get("prompts", {}):
         if name not in prompt_names:
             raise SetupError(f"{where}: unknown prompt {name!r}. {suggest(name, prompt_names)}")
-    if any(map(passwords, _databases(table))):
+    if any(map(find_passwords, _databases(table))):
         raise SetupError(f"{where}: no file may hold a password. Set PGPASSWORD, or use ~/.pgpass.")
 
 

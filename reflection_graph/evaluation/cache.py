@@ -6,10 +6,17 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from reflection_graph.io.files import home
+from reflection_graph.io.files import home_folder
 from reflection_graph.io.migrations import upgrade_reply
 from reflection_graph.io.stores import connect
-from reflection_graph.models.base import USUAL_OUTPUT, CachedTokens, Model, Reply, Request, least
+from reflection_graph.models.base import (
+    USUAL_OUTPUT_TOKENS,
+    CachedTokens,
+    Model,
+    Reply,
+    Request,
+    tightest_limit,
+)
 from reflection_graph.models.clients import Clients
 from reflection_graph.run import Run
 from reflection_graph.settings import Settings
@@ -18,7 +25,7 @@ from reflection_graph.text import digest
 
 
 def open_cache(path: Path | None = None) -> sqlite3.Connection:
-    db = connect(path or home("cache") / "replies.sqlite", "The reply cache")
+    db = connect(path or home_folder("cache") / "replies.sqlite", "The reply cache")
     db.execute(
         "CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT, seconds REAL)"
     )
@@ -34,8 +41,8 @@ class CachedModel(Model):
         self.name = model.name
         self.free = model.free
         self.embedded = model.embedded
-        self.gives_odds = model.gives_odds
-        self.patience = model.patience
+        self.supports_logprobs = model.supports_logprobs
+        self.timeout_seconds = model.timeout_seconds
         self.times_asked: Counter[str] = Counter()
         self.seconds_saved = 0.0
 
@@ -58,7 +65,7 @@ class CachedModel(Model):
             "opening": request.steering.opening,
             "only_code": request.only_code,
             "reasoned": request.reasoned,
-            "required": request.steering.uses,
+            "required": request.steering.required_phrases,
             "odds": request.odds,
             "other_grammar": grammar(request) if is_exception else None,
         }
@@ -71,7 +78,9 @@ class CachedModel(Model):
         # A reply of usual length serves under any budget that leaves room for one.
         with_usual_limit = request
         if request.budgeted:
-            with_usual_limit = request._replace(max_tokens=least(request.max_tokens, USUAL_OUTPUT))
+            with_usual_limit = request._replace(
+                max_tokens=tightest_limit(request.max_tokens, USUAL_OUTPUT_TOKENS)
+            )
         prompt = self.key(with_usual_limit)
         sample = self.times_asked[prompt]
         shared_key = f"{prompt}-{sample}"
@@ -80,7 +89,7 @@ class CachedModel(Model):
         if reply is None:
             started = time.monotonic()
             reply = await self.model.ask(request)
-            key = exact_key if reply.output_tokens > USUAL_OUTPUT else shared_key
+            key = exact_key if reply.output_tokens > USUAL_OUTPUT_TOKENS else shared_key
             row = key, json.dumps(reply._asdict()), time.monotonic() - started
             self.db.execute("INSERT OR IGNORE INTO replies VALUES (?, ?, ?)", row)
         self.times_asked[prompt] += 1

@@ -9,12 +9,12 @@ from sqlite3 import Connection
 from typing import Any, NamedTuple
 
 from reflection_graph import policy
-from reflection_graph.batch.inputs import graph_input, index_fields
+from reflection_graph.batch.inputs import build_graph_input, index_fields
 from reflection_graph.batch.templates import Templates
 from reflection_graph.errors import FATAL, ModelError, ReflectionError, SetupError
 from reflection_graph.evaluation.alone import judge_alone
 from reflection_graph.evaluation.cache import with_cache
-from reflection_graph.evaluation.summary import wilson
+from reflection_graph.evaluation.summary import wilson_interval
 from reflection_graph.io.tables import Row, open_table
 from reflection_graph.nodes.start import validate
 from reflection_graph.run import Run
@@ -58,7 +58,7 @@ def _parse_labelled(row: Row, documents: list[str]) -> LabelledRow:
         "error": None,
     }
     try:
-        row_input = graph_input(row, Templates(), documents)
+        row_input = build_graph_input(row, Templates(), documents)
         validate(row_input)
         if label is None:
             raise SetupError("`acceptable` must be true or false.")
@@ -157,14 +157,14 @@ def summarise(rows: Sequence[JudgedRow], threshold: float) -> dict[str, Any]:
         **_measure(judged),
         "sets": figures_by_set,
         "threshold": threshold,
-        "best": best_threshold(judged, threshold),
+        "best": find_best_threshold(judged, threshold),
         "usage": _add_up_usage([row["usage"] for row in rows]),
         "results": list(rows),
     }
 
 
 def _measure(rows: Sequence[JudgedRow]) -> dict[str, Any]:
-    return figures([(row["acceptable"], row["approved"]) for row in rows])
+    return measure_verdicts([(row["acceptable"], row["approved"]) for row in rows])
 
 
 def _add_up_usage(usages: list[dict[str, Any]]) -> dict[str, Any]:
@@ -175,7 +175,7 @@ def _add_up_usage(usages: list[dict[str, Any]]) -> dict[str, Any]:
     return total
 
 
-def figures(verdicts: Sequence[tuple[bool, bool]]) -> dict[str, Any]:
+def measure_verdicts(verdicts: Sequence[tuple[bool, bool]]) -> dict[str, Any]:
     """Return the balanced accuracy and both error rates for pairs of (acceptable, approved).
 
     Each share comes with the ends of its 95% interval.
@@ -195,7 +195,11 @@ def figures(verdicts: Sequence[tuple[bool, bool]]) -> dict[str, Any]:
 
 
 def _error_rate(errors: int, total: int) -> dict[str, Any]:
-    return {"count": errors, "of": total, "share": wilson(errors, total) if total else None}
+    return {
+        "count": errors,
+        "of": total,
+        "share": wilson_interval(errors, total) if total else None,
+    }
 
 
 def _balanced_accuracy(wrong_approved: list[float], right_refused: list[float]) -> list[float]:
@@ -208,7 +212,7 @@ def _balanced_accuracy(wrong_approved: list[float], right_refused: list[float]) 
     return [accuracy, accuracy - margin_below, accuracy + margin_above]
 
 
-def best_threshold(rows: Sequence[JudgedRow], current: float) -> dict[str, Any] | None:
+def find_best_threshold(rows: Sequence[JudgedRow], current: float) -> dict[str, Any] | None:
     """Return the threshold with the best balanced accuracy on these rows, and its figures.
 
     Of equally good ones, the nearest to `current` wins. The result is None unless some rows have a
@@ -241,4 +245,4 @@ def _measure_at_threshold(rows: Sequence[JudgedRow], threshold: float) -> dict[s
     for row in rows:
         approved = row["approved"] if row["score"] is None else row["score"] >= threshold
         verdicts.append((row["acceptable"], approved))
-    return {"threshold": threshold, **figures(verdicts)}
+    return {"threshold": threshold, **measure_verdicts(verdicts)}

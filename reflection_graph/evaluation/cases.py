@@ -3,7 +3,7 @@
 from contextlib import chdir
 from pathlib import Path
 
-from reflection_graph.batch.inputs import graph_input, index_fields, read_check_specs
+from reflection_graph.batch.inputs import build_graph_input, index_fields, read_check_specs
 from reflection_graph.batch.templates import Templates
 from reflection_graph.checks import build_checks, is_trusted
 from reflection_graph.errors import SetupError
@@ -53,7 +53,7 @@ def _build_case(
 
     A check that needs the missing `sandbox` raises PermissionError, with its spec as the message.
     """
-    row_input = graph_input(row, Templates(), documents)
+    row_input = build_graph_input(row, Templates(), documents)
     visible_specs = row_input.pop("checks", [])
     hidden_specs = read_check_specs(index_fields(row), "hidden_checks")
     validate(row_input)

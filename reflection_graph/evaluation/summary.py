@@ -25,7 +25,7 @@ class _Gain(NamedTuple):
     is_model_judged: bool
 
 
-def wilson(hits: int, total: int) -> list[float]:
+def wilson_interval(hits: int, total: int) -> list[float]:
     """Return the share of hits, and the low and high ends of its Wilson interval."""
     share = hits / total
     centre = (hits + Z**2 / 2) / (total + Z**2)
@@ -36,7 +36,7 @@ def wilson(hits: int, total: int) -> list[float]:
     return [share, max(0.0, low), min(1.0, high)]
 
 
-def paired(wins: int, losses: int, total: int) -> list[float]:
+def paired_interval(wins: int, losses: int, total: int) -> list[float]:
     """Return one arm's lead over another on the same tasks, and its Bonett-Price interval's ends."""
     win_rate = (wins + 1) / (total + 2)
     loss_rate = (losses + 1) / (total + 2)
@@ -86,7 +86,7 @@ def _summarise_arm(
         "tasks": len(rows),
         "scored": len(scored),
         "solved": solved,
-        "share": wilson(solved, len(scored)) if scored else None,
+        "share": wilson_interval(solved, len(scored)) if scored else None,
         "reflect_gain": reflect_gain,
         "solved_first": sum(_is_solved_by_first_draft(row) for row in scored),
         "calls": fmean(row["calls"] for row in rows),
@@ -119,7 +119,7 @@ def _compare_with_reflect(
             wins += 1
         elif row["solved"] and not reflect_solved:
             losses += 1
-    return paired(wins, losses, len(shared))
+    return paired_interval(wins, losses, len(shared))
 
 
 def _is_solved_by_first_draft(row: TrialRow) -> bool:
@@ -189,11 +189,11 @@ def _measure_gain_over(arm: ArmFigures | None) -> _Gain | None:
         return _Gain(share, low, high, arm["scored"], is_model_judged=False)
     if not judged_tasks:
         return None
-    share, low, high = paired(votes["win"], votes["loss"], judged_tasks)
+    share, low, high = paired_interval(votes["win"], votes["loss"], judged_tasks)
     return _Gain(share, low, high, judged_tasks, is_model_judged=judge_saw_more)
 
 
-def table(summary: dict[str, Any]) -> list[list[str]]:
+def format_table(summary: dict[str, Any]) -> list[list[str]]:
     """Return the figures as text: a header of arms, then a line for each measure that any arm has."""
     columns = [_format_column(name, arm) for name, arm in summary["arms"].items()]
     lines = []
@@ -238,7 +238,7 @@ def _format_interval(shares: list[float] | None, sign: str = "", unit: str = "")
     return f"{value}{unit} ({low} to {high})"
 
 
-def notes(summary: dict[str, Any]) -> list[str]:
+def format_notes(summary: dict[str, Any]) -> list[str]:
     """Return the caveats that belong under the table: tasks without hidden checks, and crashes."""
     lines = []
     if tasks := summary["saw_scorer"]:

@@ -16,7 +16,7 @@ from reflection_graph.evaluation.arms import ARMS, Trace
 from reflection_graph.evaluation.cache import with_cache
 from reflection_graph.judging.grounded import with_judge
 from reflection_graph.kinds import KINDS
-from reflection_graph.kinds.replies import json_objects, strict_object
+from reflection_graph.kinds.replies import find_json_objects, object_schema
 from reflection_graph.models.base import Request
 from reflection_graph.nodes.playbook import playbook_for
 from reflection_graph.prompts import joined, quoted
@@ -25,7 +25,7 @@ from reflection_graph.settings import Settings
 from reflection_graph.state import FORMAT, no_usage
 
 Row = dict[str, Any]
-_WINNER = strict_object(winner={"type": "string", "enum": ["A", "B", "tie"]})
+_WINNER = object_schema(winner={"type": "string", "enum": ["A", "B", "tie"]})
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ async def compare(case: Case, ours: str, theirs: str, settings: Settings, db: Co
             reply = await run.ask(Request(messages, _WINNER, temperature=0.0), "critic")
         except ModelError:
             return "unjudged"
-        objects = json_objects(reply.text)
+        objects = find_json_objects(reply.text)
         picks.append(str(objects[0].get("winner")) if objects else "")
     if not set(picks) <= {"A", "B", "tie"}:
         return "unjudged"

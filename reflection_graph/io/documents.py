@@ -6,10 +6,10 @@ from pathlib import Path
 
 from reflection_graph.errors import SetupError
 from reflection_graph.io.files import SAVE_AS_UTF8, decode, read_text
-from reflection_graph.io.html import page_text
+from reflection_graph.io.html import extract_text
 
-PLAIN = (".md", ".markdown", ".txt", ".rst")
-RICH = (".html", ".htm", ".pdf", ".docx")
+PLAIN_SUFFIXES = (".md", ".markdown", ".txt", ".rst")
+RICH_SUFFIXES = (".html", ".htm", ".pdf", ".docx")
 MEGABYTE = 1 << 20
 MAX_FILE_MB = 50
 MAX_UNPACKED_MB = 200
@@ -20,7 +20,7 @@ def read_document(path: Path, encoding: str | None = None, advice: str = SAVE_AS
 
     `advice` ends any message about the file's encoding.
     """
-    if path.suffix.lower() not in RICH:
+    if path.suffix.lower() not in RICH_SUFFIXES:
         return read_text(path, encoding, advice)
     try:
         if path.stat().st_size > MAX_FILE_MB * MEGABYTE:
@@ -55,7 +55,7 @@ def _read_rich(path: Path, encoding: str | None, advice: str) -> str:
     if suffix == ".docx":
         return _read_docx(path)
     html = decode(path.read_bytes(), str(path), encoding, advice)
-    return page_text(html)
+    return extract_text(html)
 
 
 def _read_pdf(path: Path) -> str:
@@ -75,4 +75,4 @@ def _read_docx(path: Path) -> str:
     require_safe_archive(path)
     without_images = mammoth.images.img_element(lambda image: {})
     html = mammoth.convert_to_html(path, convert_image=without_images).value
-    return page_text(html)
+    return extract_text(html)

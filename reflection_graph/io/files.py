@@ -26,7 +26,7 @@ SAVE_AS_UTF8 = "save it as UTF-8."
 SAVE_OR_NAME = "save it as UTF-8, or name its encoding with --encoding."
 
 
-def home(part: Literal["data", "cache"]) -> Path:
+def home_folder(part: Literal["data", "cache"]) -> Path:
     """Return the folder for stored data or caches: in REFLECTION_GRAPH_HOME, or the platform's."""
     if folder := os.environ.get("REFLECTION_GRAPH_HOME"):
         return Path(folder).expanduser() / part
@@ -35,7 +35,7 @@ def home(part: Literal["data", "cache"]) -> Path:
     return platformdirs.user_cache_path("reflection-graph", appauthor=False)
 
 
-def known_encoding(name: str | None) -> str | None:
+def validate_encoding(name: str | None) -> str | None:
     """Return `name` unchanged, or raise SetupError if Python has no such text encoding."""
     try:
         " ".encode(name or "utf-8")
@@ -81,7 +81,7 @@ def read_within_limit(file: BinaryIO, name: str) -> bytes:
     return data
 
 
-def text_from(
+def read_stream(
     file: BinaryIO, name: str, encoding: str | None = None, advice: str = SAVE_AS_UTF8
 ) -> str:
     """Read and decode an open file. Refuse text that is too long, and warn if there is none."""
@@ -104,10 +104,10 @@ def explaining_read_errors(path: str | Path) -> Iterator[None]:
 def read_text(path: str | Path, encoding: str | None = None, advice: str = SAVE_AS_UTF8) -> str:
     """Read a text file, or raise SetupError if it is unreadable, not text or too long."""
     with explaining_read_errors(path), Path(path).open("rb") as file:
-        return text_from(file, str(path), encoding, advice)
+        return read_stream(file, str(path), encoding, advice)
 
 
-def held(lock: Path, activity: str) -> AbstractContextManager[object]:
+def acquire_lock(lock: Path, activity: str) -> AbstractContextManager[object]:
     """Take a lock file for a `with` block, or raise SetupError if another process has it.
 
     `activity` completes the message "Another process is ...".

@@ -46,7 +46,7 @@ _EXCEL_SIGNIFICANT_DIGITS = 15
 _ESCAPED_CARRIAGE_RETURN = "_x000D_"
 
 
-def shown(value: Any, cell_format: str | None) -> str:
+def format_cell(value: Any, cell_format: str | None) -> str:
     """Return the text that Excel shows for a value in a format such as "0.0%" or "d mmm yyyy"."""
     cell_format = cell_format or "General"
     if value is None:

@@ -21,7 +21,7 @@ _SUBSCRIPTS = "₀₁₂₃₄₅₆₇₈₉₊₋₋"
 _Attributes = list[tuple[str, str | None]]
 
 
-def page_text(html: str) -> str:
+def extract_text(html: str) -> str:
     """Return the text of a page, with blank lines between blocks and " | " after table cells."""
     parser = _TextParser()
     parser.feed(html)

@@ -13,7 +13,7 @@ LOCK_WAIT_SECONDS = 60
 def connect(path: Path, description: str) -> sqlite3.Connection:
     """Verify or create a database, and return a connection that commits each statement."""
     db = sqlite3.connect(
-        verified(path, description),
+        verify_or_create(path, description),
         timeout=LOCK_WAIT_SECONDS,
         isolation_level=None,
         check_same_thread=False,
@@ -23,7 +23,7 @@ def connect(path: Path, description: str) -> sqlite3.Connection:
     return db
 
 
-def verified(path: Path, description: str) -> Path:
+def verify_or_create(path: Path, description: str) -> Path:
     """Return `path` once it holds a sound database in our format. A missing one is created.
 
     `description` starts any error message, as in "The progress file".

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from reflection_graph.errors import SetupError
-from reflection_graph.io.formats import shown
+from reflection_graph.io.formats import format_cell
 
 EXCEL_ERRORS = frozenset(
     ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"]
@@ -52,7 +52,7 @@ def _read_cell(value_cell: Any, formula_cell: Any, missing_values: list[int | No
     lacks_value = value_cell.data_type == "n" and value_cell.value in missing_values
     if is_formula and lacks_value:
         return UNCALCULATED
-    return shown(value_cell.value, value_cell.number_format)
+    return format_cell(value_cell.value, value_cell.number_format)
 
 
 def _find_missing_value_markers(path: Path) -> list[int | None]:

@@ -52,7 +52,7 @@ class Claim(NamedTuple):
         return bare[:1].upper() + bare[1:]
 
 
-def claims(draft: str) -> list[Claim]:
+def find_claims(draft: str) -> list[Claim]:
     """Sentences, table rows and JSON values. Greetings, questions and headings are left out."""
     if (values := _json_values(draft, 0, len(draft))) is not None:
         return values

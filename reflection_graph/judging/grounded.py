@@ -4,8 +4,8 @@ from dataclasses import replace
 from functools import partial
 
 from reflection_graph.checks.base import Check, CheckInput, CheckResult, DetailedResult
-from reflection_graph.concurrency import sized
-from reflection_graph.judging.claims import Claim, claims
+from reflection_graph.concurrency import in_thread_if_long
+from reflection_graph.judging.claims import Claim, find_claims
 from reflection_graph.judging.judge import Judge, blaming_the_judge
 from reflection_graph.judging.judgements import complaint, judge_new_claims, on_claim
 from reflection_graph.judging.sources import JudgeSources
@@ -30,7 +30,7 @@ async def _check_grounded(draft: str, judge: Judge) -> CheckResult:
     is_original = situation.is_original(draft)
     if is_original and not situation.sources:  # the user's draft is then the only source
         return DetailedResult(True)
-    all_claims = await sized(len(draft), claims, draft)
+    all_claims = await in_thread_if_long(len(draft), find_claims, draft)
     judge_claims = partial(_judge_claims, judge=judge, is_original=is_original)
     judgements = await judge_new_claims(situation, "grounded", all_claims, judge_claims)
     doubts = [judgement for judgement in judgements if not judgement["passed"]]
@@ -46,7 +46,7 @@ async def _judge_claims(
     """Ask the judge, except about sentences of the user's on which the sources are silent."""
     situation = judge.situation
     original = "" if is_original else _trusted_part_of_original(situation)
-    sources = await sized(situation.input_size, JudgeSources, situation, original)
+    sources = await in_thread_if_long(situation.input_size, JudgeSources, situation, original)
     judgements: dict[Claim, Judgement] = {}
     for claim in new_claims:
         if is_original and sources.are_silent_on(claim.text):

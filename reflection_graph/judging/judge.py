@@ -33,7 +33,7 @@ class Judge(ABC):
     @property
     def schemas(self) -> list[str]:
         """The schemas of the databases that a query runs on."""
-        return [check.shown for check in self.situation.checks if check.kind == "sql"]
+        return [check.prompt_context for check in self.situation.checks if check.kind == "sql"]
 
     @property
     def criteria(self) -> list[str]:

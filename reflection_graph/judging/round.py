@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 from reflection_graph import policy
 from reflection_graph.checks.base import Check, CheckResult, DetailedResult
-from reflection_graph.checks.running import failing, record, run_check, run_with_fixes
-from reflection_graph.concurrency import sized
+from reflection_graph.checks.running import find_failures, run_check, run_with_fixes, to_record
+from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.errors import ReflectionError
 from reflection_graph.judging import selftests
 from reflection_graph.judging.grounded import with_judge
 from reflection_graph.judging.judge import Judge, Judges, blaming_the_judge
 from reflection_graph.judging.judgements import STILL_THE_ORIGINAL
-from reflection_graph.kinds.elision import elision, loss
-from reflection_graph.models.chat import unstreamed
+from reflection_graph.kinds.elision import find_elision, loss
+from reflection_graph.models.chat import suppress_streaming
 from reflection_graph.run import Run
 from reflection_graph.situation import Situation
 from reflection_graph.state import Attempt, CheckRecord, Issue, Round
@@ -61,7 +61,7 @@ async def judge_round(
     is_revision = bool(situation.rounds) and new["action"] != "edit"
     earlier = situation.rounds_with_valid_verdicts if is_revision else []
     if is_revision:
-        flaw = await sized(len(new["draft"]), _missing_content, new["draft"], situation)
+        flaw = await in_thread_if_long(len(new["draft"]), _missing_content, new["draft"], situation)
         if flaw:
             return JudgedRounds([*situation.rounds, {**new, "rejected": flaw, "flaw": flaw}])
 
@@ -100,14 +100,14 @@ async def judge_round(
 
 def _missing_content(draft: str, situation: Situation) -> str | None:
     """Say what a revision has left out, if it has: the checks might pass it without that."""
-    placeholder = elision(draft, situation.best["draft"], situation.state["task"])
+    placeholder = find_elision(draft, situation.best["draft"], situation.state["task"])
     if placeholder:
         return f'It says "{placeholder}" in place of content.'
     if situation.user_task or not situation.original:  # a task may ask for a part to go
         return None
     # A limit on length accounts for a loss, unless twice the draft would fit it too.
     length_limits = [check for check in situation.checks if check.steering.wants_fewer]
-    if failing(length_limits, f"{draft}\n\n{draft}"):
+    if find_failures(length_limits, f"{draft}\n\n{draft}"):
         return None
     return loss(draft, situation.original, situation.kind.is_code)
 
@@ -143,14 +143,14 @@ async def _run_checks(new: Round, judge: Judge, *, may_fix: bool) -> tuple[Round
     records: list[CheckRecord] = []
 
     def add_result(check: Check, result: CheckResult) -> None:
-        entry = record(check, result)
+        entry = to_record(check, result)
         results.append(result)
         records.append(entry)
         facts = {"name": check.name, "passed": entry["passed"], "feedback": entry["feedback"]}
         run.emit("check", situation.state, round=new["round"], **facts)
 
     is_fixable = may_fix and not new["flaw"] and new["action"] != "edit"
-    with unstreamed():
+    with suppress_streaming():
         async with run.deadline():
             if is_fixable and any(check.fix for check in checks):
                 check_input = situation.check_input(new["draft"], run)

@@ -6,7 +6,7 @@ import regex
 
 from reflection_graph import policy
 from reflection_graph.checks.base import Check
-from reflection_graph.checks.pytest_events import events_of, summary
+from reflection_graph.checks.pytest_events import parse_events, summarise_failures
 from reflection_graph.checks.suite import Suite
 from reflection_graph.concurrency import in_thread
 from reflection_graph.kinds.code import parse_python
@@ -72,7 +72,7 @@ async def write_self_tests(task: str, run: Run, ask: Ask) -> dict[str, str]:
         return {}
     suite = _as_suite(tests, run.settings.sandbox)
     async with run.deadline():
-        events = events_of(await in_thread(suite.run, EMPTY_STUB))
+        events = parse_events(await in_thread(suite.run, EMPTY_STUB))
     useful = set()
     for event in events:
         if event.get("outcome") == "failed" and not event["error"].startswith(_ERRORS_OF_THE_TEST):
@@ -114,6 +114,6 @@ def _set_aside(doubtful: list[str], check: CheckRecord) -> CheckRecord:
         **check,
         "set_aside": doubtful,
         "passed": not failures,
-        "feedback": summary(failures, total) if failures else "",
+        "feedback": summarise_failures(failures, total) if failures else "",
         "distance": len(failures) / max(1, total),
     }

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, TypeVar
 from rapidfuzz import fuzz, process
 
 from reflection_graph import text
-from reflection_graph.concurrency import sized
+from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.errors import ModelError
 from reflection_graph.judging import verdict
-from reflection_graph.judging.claims import Claim, claims
+from reflection_graph.judging.claims import Claim, find_claims
 from reflection_graph.judging.judge import Judge
 from reflection_graph.judging.judgements import (
     THE_TASK,
@@ -22,7 +22,7 @@ from reflection_graph.judging.judgements import (
 )
 from reflection_graph.judging.sources import JudgeSources
 from reflection_graph.judging.verdict import Verdict, read_verdict
-from reflection_graph.kinds.replies import STRING, json_objects, strict_object
+from reflection_graph.kinds.replies import STRING_SCHEMA, find_json_objects, object_schema
 from reflection_graph.models.base import Reply, Request
 from reflection_graph.prompts import joined, listed, quoted
 from reflection_graph.state import Judgement
@@ -45,19 +45,19 @@ _SAID_AGAIN = (
 
 
 def _list_of(**properties: Any) -> dict[str, Any]:
-    return {"type": "array", "items": strict_object(**properties)}
+    return {"type": "array", "items": object_schema(**properties)}
 
 
-_SUPPORT_SCHEMA = strict_object(
+_SUPPORT_SCHEMA = object_schema(
     claims=_list_of(
         number=_INTEGER,
-        quotation=STRING,
+        quotation=STRING_SCHEMA,
         verdict={"type": "string", "enum": ["stated", "follows", "unsupported", "no claim"]},
     )
 )
-_REVIEW_SCHEMA = strict_object(
-    criteria=_list_of(number=_INTEGER, quotation=STRING, met=_BOOLEAN, fix=STRING),
-    contradictions=_list_of(draft=STRING, source=STRING),
+_REVIEW_SCHEMA = object_schema(
+    criteria=_list_of(number=_INTEGER, quotation=STRING_SCHEMA, met=_BOOLEAN, fix=STRING_SCHEMA),
+    contradictions=_list_of(draft=STRING_SCHEMA, source=STRING_SCHEMA),
     **verdict.SCHEMA["properties"],
 )
 
@@ -79,7 +79,7 @@ class StructuredJudge(Judge):
         )
 
         def read(reply: str) -> list[Item] | None:
-            objects = [entry for entry in json_objects(reply) if "claims" in entry]
+            objects = [entry for entry in find_json_objects(reply) if "claims" in entry]
             return _by_number(objects[0]["claims"], len(claims)) if len(objects) == 1 else None
 
         question = _Question(self.prompts.support, _SUPPORT_SCHEMA, prompt, claims)
@@ -92,8 +92,10 @@ class StructuredJudge(Judge):
     async def review(self, draft: str, evidence: list[str]) -> Verdict:
         situation = self.situation
         original = "" if situation.is_original(draft) else situation.original
-        sources = await sized(situation.input_size, JudgeSources, situation, original)
-        draft_claims = await sized(len(draft), claims, draft) if situation.sources else []
+        sources = await in_thread_if_long(situation.input_size, JudgeSources, situation, original)
+        draft_claims = (
+            await in_thread_if_long(len(draft), find_claims, draft) if situation.sources else []
+        )
         prompt = self._review_prompt(draft, evidence)
         if self.prompts.is_replaced("critic"):
             # The user's prompt may ask for plain text, which a forced schema would forbid.
@@ -142,7 +144,9 @@ class StructuredJudge(Judge):
         """The verdict with a judgement for each claim and criterion, or None if it is unreadable."""
         overall = read_verdict(reply)
         itemised = [
-            entry for entry in json_objects(reply) if entry.keys() & {"criteria", "contradictions"}
+            entry
+            for entry in find_json_objects(reply)
+            if entry.keys() & {"criteria", "contradictions"}
         ]
         if overall is None or not itemised:  # a critic may give only the overall verdict
             return overall

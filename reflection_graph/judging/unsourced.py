@@ -67,7 +67,7 @@ def _find_values(passage: str) -> Iterator[_Value]:
             readings.add(Decimal(hour))
         yield _Value(time[0], readings)
     own_counts = set(range(-OWN_COUNT, OWN_COUNT + 1))
-    for number in values.numbers(_TIME.sub(" ", passage), values.is_english(passage)):
+    for number in values.find_numbers(_TIME.sub(" ", passage), values.is_english(passage)):
         if not (number.in_words and number.readings <= own_counts):
             yield _Value(number.written, set(number.readings))
 
@@ -103,7 +103,7 @@ class SourceFacts:
             if ordinal in terms:
                 self._readings.add(Decimal(rank))
         for english in (True, False):
-            for number in values.numbers(sources, english):
+            for number in values.find_numbers(sources, english):
                 self._readings.update(number.readings)
 
     def lacks(self, claim: str) -> list[str]:

@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 
 import regex
 
-from reflection_graph.kinds.replies import STRING, json_objects, strict_object
+from reflection_graph.kinds.replies import STRING_SCHEMA, find_json_objects, object_schema
 from reflection_graph.policy import blocking
 from reflection_graph.state import Issue, Judgement, Severity
 
 _SEVERITY = {"type": "string", "enum": ["critical", "moderate", "minor"]}
-_ISSUE = strict_object(criterion=STRING, description=STRING, severity=_SEVERITY)
-SCHEMA = strict_object(
+_ISSUE = object_schema(criterion=STRING_SCHEMA, description=STRING_SCHEMA, severity=_SEVERITY)
+SCHEMA = object_schema(
     is_satisfactory={"type": "boolean"},
     issues={"type": "array", "items": _ISSUE, "maxItems": 3},
-    overall_verdict=STRING,
+    overall_verdict=STRING_SCHEMA,
 )
 _CRITICAL = {"critical", "high", "major", "severe", "blocker", "fatal"}
 _MINOR = {"minor", "low", "nit", "nitpick", "trivial", "info", "suggestion"}
@@ -44,7 +44,7 @@ class Verdict(NamedTuple):
 
 def read_verdict(reply: str) -> Verdict | None:
     """The verdict in JSON or in plain text, or None if there is none to be read."""
-    objects = [entry for entry in json_objects(reply) if "is_satisfactory" in entry]
+    objects = [entry for entry in find_json_objects(reply) if "is_satisfactory" in entry]
     if not objects:
         is_broken_json = bool(_LOOKS_LIKE_JSON.search(reply))
         has_words = bool(regex.search(r"\w", reply))

@@ -15,7 +15,7 @@ class KindRules(NamedTuple):
 
     criteria: str  # the default criteria, separated by "; "
     language: str = ""  # the tag of a draft's code fence, if drafts are code
-    prompt: str = "writer"  # the field of `Prompts` that holds the writer's system prompt
+    prompt_name: str = "writer"  # the field of `Prompts` that holds the writer's system prompt
     to_draft: Callable[[str, ReplyContext], Draft] = prose.to_draft
     terse: bool = False  # an answer is a short value, and not running text
 
@@ -28,7 +28,7 @@ class KindRules(NamedTuple):
         """Whether sentences can be changed or added one by one."""
         return not self.is_code and not self.terse
 
-    def read(self, reply: str, context: ReplyContext) -> Draft:
+    def extract_draft(self, reply: str, context: ReplyContext) -> Draft:
         """Extract the draft from a model's reply. It has a flaw if the reply holds no answer."""
         draft = self.to_draft(reply, context)
         if not reply.strip():
@@ -37,7 +37,7 @@ class KindRules(NamedTuple):
             return draft._replace(flaw="The reply holds no answer. Write the answer itself.")
         return draft
 
-    def shown(self, draft: str, any_language: bool) -> str:
+    def format_draft(self, draft: str, any_language: bool) -> str:
         """Format a draft as the model would have written it, which for code is in a fence.
 
         With `any_language`, the fence names no language.
@@ -53,13 +53,13 @@ KINDS: dict[Kind, KindRules] = {
     "code": KindRules(
         "Does what the task asks, including edge cases",
         language="python",
-        prompt="coder",
+        prompt_name="coder",
         to_draft=code.to_draft,
     ),
     "sql": KindRules(
         "The rows answer the question that was asked",
         language="sql",
-        prompt="sql",
+        prompt_name="sql",
         to_draft=sql.to_draft,
     ),
     "email": KindRules("States its purpose first; Suits the reader in tone; Has a clear next step"),
@@ -71,7 +71,10 @@ KINDS: dict[Kind, KindRules] = {
     "tool-args": KindRules("Has the arguments that the task asks for", terse=True),
 }
 # These are the default criteria of any kind when a run retrieves sources.
-SOURCED = ["Answers the question, or says that the sources do not", "Agrees with the sources"]
+CRITERIA_WITH_SOURCES = [
+    "Answers the question, or says that the sources do not",
+    "Agrees with the sources",
+]
 
 
 def require_kind(kind: object) -> None:
@@ -81,7 +84,7 @@ def require_kind(kind: object) -> None:
         raise SetupError(f"Unknown kind {kind!r}. Choose from: {', '.join(KINDS)}.")
 
 
-def chosen(named: Kind | None, implied: list[Kind], self_tests: bool) -> Kind:
+def choose_kind(named: Kind | None, implied: list[Kind], self_tests: bool) -> Kind:
     """Choose the kind of a task from the one that the user named and those that its checks imply.
 
     The checks overrule the user, unless the user named a kind of code.

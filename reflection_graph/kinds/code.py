@@ -77,7 +77,7 @@ def to_draft(reply: str, context: ReplyContext) -> Draft:
     """Extract the program from a reply, without its prose, examples and copies of the tests."""
     reply = reply.strip("\n")
     program = _extract_program(reply, context.user_text)
-    code = without_tests(program.text.rstrip(), context.check_text)
+    code = remove_copied_tests(program.text.rstrip(), context.check_text)
     return build_draft(reply, code, program.flaw)
 
 
@@ -237,7 +237,7 @@ def _strip_prose(reply: str) -> str:
     return reply
 
 
-def without_tests(code: str, check_text: str) -> str:
+def remove_copied_tests(code: str, check_text: str) -> str:
     """Remove from Python code its copies of the test functions that `check_text` defines."""
     tree = parse_python(code)
     if tree is None:

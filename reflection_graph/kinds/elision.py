@@ -63,7 +63,7 @@ _DOUBTFUL_MARKER = regex.compile(
 )
 
 
-def elision(draft: str, previous_draft: str, task: str) -> str | None:
+def find_elision(draft: str, previous_draft: str, task: str) -> str | None:
     """Return the marker that stands in for content, such as "(rest unchanged)", if there is one.
 
     Words that the task or the previous draft already has are content, and not a marker.

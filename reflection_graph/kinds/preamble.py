@@ -48,12 +48,12 @@ _PROMISE = rf"(?:I will|I['’]ll|let me) (?:re)?(?:write|vise|draft) {DETERMINE
 _WORDS_OF_A_PROMISE = "I'll write rewrite revise"
 
 
-def introduces(
-    line: str, body: str, user_text: str, *, revising: bool, anything: bool = False
+def is_preamble(
+    line: str, body: str, user_text: str, *, revising: bool, any_announcement: bool = False
 ) -> bool:
     """Return whether a line only announces `body`, so that removing it loses nothing.
 
-    `revising` says that the reply revises an earlier draft. With `anything`, the line need not
+    `revising` says that the reply revises an earlier draft. With `any_announcement`, the line need not
     speak of a draft or a revision, so "Here is the JSON:" is enough.
     """
     bare_line = strip_markup(line)
@@ -67,9 +67,9 @@ def introduces(
     if not line_sentences:
         return False
     openings = _build_revision_openings(revising=revising)
-    if has_courtesy or anything or len(line_sentences) > 1:
+    if has_courtesy or any_announcement or len(line_sentences) > 1:
         openings.append(rf"{_HERE_IS} {DETERMINER}{TEXT_NOUN}")  # "Here is your email"
-    if anything:
+    if any_announcement:
         openings.append(rf"{_HERE_IS}|{TEXT_NOUN}(?=\W*:)")  # "Here is", "JSON:"
     if not all(starts_with_any(sentence, openings) for sentence in line_sentences):
         return False

@@ -37,7 +37,9 @@ def _remove_preamble(text: str, context: ReplyContext, known_text: str) -> Draft
         return Draft(text)
     opening = match["opening"]
     body = text[match.end() :]
-    if preamble.introduces(opening, body, context.user_text, revising=bool(context.previous_draft)):
+    if preamble.is_preamble(
+        opening, body, context.user_text, revising=bool(context.previous_draft)
+    ):
         return Draft(body, removed=(opening,))
     return Draft(text)
 

@@ -7,7 +7,7 @@ import regex
 from rapidfuzz.distance import Indel
 
 SEVERAL_BLOCKS_FLAW = "The answer is spread over several blocks. Reply with all of it in one."
-STRING = {"type": "string"}  # the JSON schema of a string
+STRING_SCHEMA = {"type": "string"}  # the JSON schema of a string
 # This bounds the time that is spent on a reply full of opening braces.
 _MAX_JSON_ATTEMPTS = 200
 # Matches a line that opens or closes a code block: "```python", "~~~".
@@ -57,7 +57,7 @@ def _find_leftover_lines(reply: str, text: str) -> list[list[str]]:
     return [reply_lines[edit.src_start : edit.src_end] for edit in edits if edit.tag == "delete"]
 
 
-def json_objects(reply: str) -> list[dict[str, Any]]:
+def find_json_objects(reply: str) -> list[dict[str, Any]]:
     """Return the complete JSON objects in a reply, in order.
 
     Broken JSON is not repaired, because a verdict that was cut off must not be read as a whole one.
@@ -78,7 +78,7 @@ def json_objects(reply: str) -> list[dict[str, Any]]:
     return objects
 
 
-def strict_object(**properties: Any) -> dict[str, Any]:
+def object_schema(**properties: Any) -> dict[str, Any]:
     """Build the JSON schema of an object, in the form that OpenAI's strict mode demands."""
     return {
         "type": "object",

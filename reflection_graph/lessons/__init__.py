@@ -8,7 +8,7 @@ from langgraph.store.base import BaseStore
 from reflection_graph import briefing, policy
 from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import BudgetError, ModelError
-from reflection_graph.kinds.replies import STRING, json_objects, strict_object
+from reflection_graph.kinds.replies import STRING_SCHEMA, find_json_objects, object_schema
 from reflection_graph.lessons import memory
 from reflection_graph.models.base import Request
 from reflection_graph.prompts import joined, listed
@@ -22,7 +22,7 @@ IN_PROMPT = 3  # lessons at most
 NAME_CHARS = 100
 FIELD_CHARS = 400
 UNEXPLAINED = "The draft did not meet this requirement."
-_SCHEMA = strict_object(cause=STRING, next_time=STRING)
+_SCHEMA = object_schema(cause=STRING_SCHEMA, next_time=STRING_SCHEMA)
 
 
 def advice(lessons: list[Lesson]) -> str:
@@ -132,7 +132,7 @@ async def _diagnose(
         ("user", joined(feedback, situation.settings.prompts.reflector)),
     ]
     reply = await run.ask(Request(messages, _SCHEMA, name="reflector"))
-    match json_objects(reply.text):
+    match find_json_objects(reply.text):
         case [{"cause": str(cause), "next_time": str(remedy)}, *_] if cause and remedy:
             return {
                 **lesson,

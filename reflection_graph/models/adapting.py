@@ -10,7 +10,7 @@ from langgraph.errors import GraphBubbleUp
 
 from reflection_graph.errors import ModelError
 from reflection_graph.models.base import Model, Reply, Request, TryAgain
-from reflection_graph.models.faults import classify_error, find_http_status, scrubbed
+from reflection_graph.models.faults import classify_error, find_http_status, format_error
 from reflection_graph.models.limits import OutputLimit, says_limit_is_too_large
 from reflection_graph.models.replies import lacks_finish_reason, to_message, to_reply
 
@@ -123,7 +123,7 @@ class AdaptingModel(Model):
         """
         if not request.budgeted or not sent_limit:
             return False
-        error_text = scrubbed(error)
+        error_text = format_error(error)
         status = find_http_status(error)
         overflowed_window = cause == "overflow" and status != HTTPStatus.REQUEST_ENTITY_TOO_LARGE
         refused_by_server = status is not None and cause in ("rejected", "overflow")
@@ -148,7 +148,7 @@ def _find_refused_feature(error: Exception, cause: str, droppable: set[Feature])
         if Feature.RESPONSES_API in droppable:
             return Feature.RESPONSES_API
         return None
-    if cause != "rejected" or says_limit_is_too_large(scrubbed(error)):
+    if cause != "rejected" or says_limit_is_too_large(format_error(error)):
         return None
 
     status = find_http_status(error)

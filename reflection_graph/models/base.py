@@ -16,7 +16,7 @@ TEMPLATE_TOKENS = 100
 # OpenAI, vLLM and Ollama all give the probabilities of this many tokens, but not all give more.
 TOP_LOGPROBS = 20
 # Most replies need fewer tokens than this, and few servers refuse it as an output limit.
-USUAL_OUTPUT = 4096
+USUAL_OUTPUT_TOKENS = 4096
 
 
 class Steering(NamedTuple):
@@ -43,7 +43,7 @@ class Steering(NamedTuple):
     wants_fewer: str = ""
 
     @property
-    def uses(self) -> list[str]:
+    def required_phrases(self) -> list[str]:
         """The required phrases, each listed as many times as it must appear."""
         phrases = []
         for phrase, times in self.needs:
@@ -51,7 +51,7 @@ class Steering(NamedTuple):
         return phrases
 
 
-FREE = Steering()  # Any text satisfies this steering.
+NO_STEERING = Steering()  # Any text satisfies this steering.
 
 
 class Request(NamedTuple):
@@ -81,7 +81,7 @@ class Request(NamedTuple):
     max_tokens: int | None = None
     is_draft: bool = False
     grammar: str | None = None
-    steering: Steering = FREE
+    steering: Steering = NO_STEERING
     only_code: bool = False
     reasoned: bool = False
     budgeted: bool = False
@@ -93,7 +93,7 @@ class Request(NamedTuple):
         """The text of all the messages, without their roles."""
         return "\n".join(text for _, text in self.messages)
 
-    def tokens_at_most(self) -> int:
+    def max_input_tokens(self) -> int:
         """Estimate the input tokens on the high side, for a model whose tokenizer is unknown."""
         text = self.text
         if self.schema:
@@ -171,8 +171,8 @@ class Model(ABC):
     name: str
     free = False
     embedded = False
-    gives_odds = False
-    patience = 600.0
+    supports_logprobs = False
+    timeout_seconds = 600.0
 
     @property
     def unwrapped(self) -> "Model":
@@ -184,6 +184,6 @@ class Model(ABC):
         """Make one attempt. Raise TryAgain if a retry may succeed, and ModelError if not."""
 
 
-def least(*limits: int | None) -> int | None:
+def tightest_limit(*limits: int | None) -> int | None:
     """Return the tightest of the limits, or None if none is set. None and 0 mean no limit."""
     return min((limit for limit in limits if limit), default=None)

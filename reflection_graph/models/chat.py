@@ -29,11 +29,11 @@ def build_call_config(request: Request) -> RunnableConfig:
 
 
 @contextmanager
-def unstreamed(*, at_all: bool = False) -> Iterator[None]:
+def suppress_streaming(*, remove_handlers: bool = False) -> Iterator[None]:
     """Keep any model that the user's own code calls in this block out of the stream of drafts.
 
     This is done with LangGraph's no-stream tag. The tag has no effect on `astream_events`, or
-    on the output of a nested graph. To silence those too, `at_all` removes the callback
+    on the output of a nested graph. To silence those too, `remove_handlers` removes the callback
     handlers that stream, and leaves those that trace.
     """
     config = var_child_runnable_config.get() or {}
@@ -41,7 +41,7 @@ def unstreamed(*, at_all: bool = False) -> Iterator[None]:
     if isinstance(callbacks, BaseCallbackManager):
         callbacks = callbacks.copy()
         callbacks.add_tags([TAG_NOSTREAM], inherit=True)
-        if at_all:
+        if remove_handlers:
             _remove_streaming_handlers(callbacks)
     token = var_child_runnable_config.set({**config, "callbacks": callbacks})
     try:
@@ -57,7 +57,9 @@ def _remove_streaming_handlers(callbacks: BaseCallbackManager) -> None:
             callbacks.remove_handler(handler)
 
 
-async def call(runnable: Runnable[Any, Any], value: Any, config: Any, **options: Any) -> Any:
+async def invoke_runnable(
+    runnable: Runnable[Any, Any], value: Any, config: Any, **options: Any
+) -> Any:
     """Invoke a user's Runnable synchronously if the graph was, and asynchronously otherwise.
 
     The Runnable may support only the way in which its owner runs the graph.

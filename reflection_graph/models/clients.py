@@ -16,7 +16,7 @@ from reflection_graph.models.base import Model
 from reflection_graph.models.configured import ConfiguredChat
 from reflection_graph.models.native import NativeModel
 from reflection_graph.models.ollama import OllamaModel
-from reflection_graph.models.prices import Price, Tariff, named_cost
+from reflection_graph.models.prices import CacheAwareCost, Price, find_cost_function
 from reflection_graph.models.runnable import RunnableModel
 
 ModelSpec = str | Runnable[Any, Any] | Model
@@ -34,7 +34,7 @@ class LoadedModel(NamedTuple):
     """A model, with the function that prices its tokens, or None if the price is unknown."""
 
     model: Model
-    cost: Tariff | None
+    cost: CacheAwareCost | None
 
 
 class Clients:
@@ -66,7 +66,7 @@ class Clients:
                     oldest_key = next(iter(self._cache))
                     del self._cache[oldest_key]
                 model = _load_default_model() if spec is None else load_model(spec)
-                cost = named_cost(model.name, free=model.free, price=price)
+                cost = find_cost_function(model.name, free=model.free, price=price)
                 self._cache[cache_key] = LoadedModel(model, cost)
             return self._cache[cache_key]
 
@@ -101,9 +101,9 @@ def load_model(spec: ModelSpec) -> Model:
     if isinstance(spec, Runnable):
         return _wrap_runnable(spec)
     if is_local(spec):
-        from reflection_graph.models.local.embedded import embedded
+        from reflection_graph.models.local.embedded import load_embedded_model
 
-        return embedded(spec)
+        return load_embedded_model(spec)
     names_other_provider = ":" in spec and not spec.startswith(_OPENAI_PREFIXES)
     if names_other_provider:
         return _load_from_other_provider(spec)
@@ -112,11 +112,11 @@ def load_model(spec: ModelSpec) -> Model:
 
 def _load_default_model() -> Model:
     """Load the default model, unless that would start a download that nobody asked for."""
-    from reflection_graph.models.local.download import DEFAULT_REPO, cached_file
+    from reflection_graph.models.local.download import DEFAULT_REPO, cached_model_path
 
     spec = default_spec()
     fell_back_to_local = spec == "local" and not os.environ.get("REFLECTION_GRAPH_MODEL")
-    if fell_back_to_local and not cached_file(DEFAULT_REPO).exists():
+    if fell_back_to_local and not cached_model_path(DEFAULT_REPO).exists():
         raise SetupError(
             "No model is set up. Set OPENAI_API_KEY, or name the embedded model with "
             "model='local' or REFLECTION_GRAPH_MODEL=local, which downloads 6.2 GB once."

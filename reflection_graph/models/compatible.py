@@ -15,7 +15,7 @@ from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import ModelError
 from reflection_graph.models.adapting import AdaptingModel, Body, Feature, Features
 from reflection_graph.models.base import TOP_LOGPROBS, Request, TryAgain
-from reflection_graph.models.chat import build_call_config, call, to_langchain_messages
+from reflection_graph.models.chat import build_call_config, invoke_runnable, to_langchain_messages
 from reflection_graph.models.configured import ConfiguredChat
 from reflection_graph.models.faults import find_http_status
 
@@ -40,7 +40,7 @@ _FEATURE_BY_PARAMETER = {
 class CompatibleModel(AdaptingModel):
     """Calls Chat Completions or the Responses API, through a `ChatOpenAI` that it builds."""
 
-    gives_odds = True
+    supports_logprobs = True
 
     def __init__(self, name: str, base_url: str | None, api_key: str) -> None:
         super().__init__(name)
@@ -151,7 +151,7 @@ class CompatibleModel(AdaptingModel):
             use_responses_api=False,
             stream_usage=True,
             stream_chunk_timeout=None,
-            timeout=openai.Timeout(self.patience, connect=CONNECT_TIMEOUT_SECONDS),
+            timeout=openai.Timeout(self.timeout_seconds, connect=CONNECT_TIMEOUT_SECONDS),
             http_async_client=openai.DefaultAsyncHttpxClient(trust_env=not is_loopback),
         )
 
@@ -195,7 +195,9 @@ class ConfiguredOpenAIModel(CompatibleModel):
         overrides = self._constant_overrides | self._client_overrides(unsupported)
         overrides["extra_body"] = {**user_body, **body}
         client = self.chat.with_overrides(overrides)
-        return await call(client, _build_messages(request, unsupported), build_call_config(request))
+        return await invoke_runnable(
+            client, _build_messages(request, unsupported), build_call_config(request)
+        )
 
     def droppable_features(self, body: Body, unsupported: Features) -> set[Feature]:
         droppable = super().droppable_features(body, unsupported)

@@ -76,7 +76,7 @@ _DIAGNOSIS_BY_STATUS = {
 def classify_error(error: Exception, model_name: str, api_key: str = "") -> ModelError | TryAgain:
     """Return TryAgain if a retry may succeed, and otherwise a ModelError that names the cause."""
     status = find_http_status(error)
-    summary = scrubbed(error, api_key)
+    summary = format_error(error, api_key)
     if diagnosis := _diagnose(error, status, summary):
         return ModelError(f"{model_name}: {diagnosis.message}", diagnosis.cause)
     description = f"HTTP {status}: {summary}" if status else summary
@@ -100,7 +100,7 @@ def find_http_status(error: BaseException) -> int | None:
     return None
 
 
-def scrubbed(error: BaseException, api_key: str = "") -> str:
+def format_error(error: BaseException, api_key: str = "") -> str:
     """Return the error's message as one short line, with any credentials hidden.
 
     Hidden are `api_key`, the keys in the environment, and whatever looks like a credential.

@@ -2,7 +2,7 @@
 
 import regex
 
-from reflection_graph.models.base import USUAL_OUTPUT, Request, least
+from reflection_graph.models.base import USUAL_OUTPUT_TOKENS, Request, tightest_limit
 
 # A server is assumed to accept an output limit of this many tokens until it refuses one.
 ASSUMED_SERVER_LIMIT = 128_000
@@ -52,7 +52,7 @@ class OutputLimit:
             limit = min(limit, self.server_limit)
             if self._retry_limits:
                 limit = self._retry_limits.get(_hash_request(request), limit)
-        return least(limit, self.user_limit)
+        return tightest_limit(limit, self.user_limit)
 
     def drop_after_overflow(self, request: Request, error_text: str) -> None:
         """Retry without the budget's limit, after prompt and limit overflowed the context window.
@@ -69,8 +69,8 @@ class OutputLimit:
         lower_numbers = [number for number in numbers if number < sent_limit]
         if lower_numbers and _LIMIT_NAME.search(error_text):
             self.server_limit = min(self.server_limit, max(lower_numbers))
-        elif sent_limit > USUAL_OUTPUT:
-            self._retry_limits[_hash_request(request)] = USUAL_OUTPUT
+        elif sent_limit > USUAL_OUTPUT_TOKENS:
+            self._retry_limits[_hash_request(request)] = USUAL_OUTPUT_TOKENS
 
 
 def _hash_request(request: Request) -> int:

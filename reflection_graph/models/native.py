@@ -7,7 +7,7 @@ from langchain_core.language_models import BaseChatModel
 from reflection_graph.errors import ModelError
 from reflection_graph.models.adapting import AdaptingModel, Body, Feature, Features
 from reflection_graph.models.base import Request, TryAgain
-from reflection_graph.models.chat import build_call_config, call, to_langchain_messages
+from reflection_graph.models.chat import build_call_config, invoke_runnable, to_langchain_messages
 from reflection_graph.models.configured import ConfiguredChat
 
 _LIMIT_FIELDS = ("max_tokens", "max_output_tokens", "num_predict", "max_new_tokens")
@@ -51,7 +51,7 @@ class NativeModel(AdaptingModel):
             arguments[self.schema_argument] = fields.pop("schema")
         client = self.chat.with_overrides(fields)
         messages = to_langchain_messages(request.messages)
-        return await call(client, messages, build_call_config(request), **arguments)
+        return await invoke_runnable(client, messages, build_call_config(request), **arguments)
 
     def droppable_features(self, body: Body, unsupported: Features) -> set[Feature]:
         droppable = set()

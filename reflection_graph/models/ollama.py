@@ -3,7 +3,13 @@
 from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import ModelError
 from reflection_graph.models.adapting import Body, Features
-from reflection_graph.models.base import TOP_LOGPROBS, USUAL_OUTPUT, Reply, Request, least
+from reflection_graph.models.base import (
+    TOP_LOGPROBS,
+    USUAL_OUTPUT_TOKENS,
+    Reply,
+    Request,
+    tightest_limit,
+)
 from reflection_graph.models.native import NativeModel
 from reflection_graph.models.replies import CUT_OFF
 from reflection_graph.models.usage import MIN_CONTEXT_WINDOW
@@ -19,7 +25,7 @@ class OllamaModel(NativeModel):
     """
 
     reports_finish_reason = True
-    gives_odds = True
+    supports_logprobs = True
     schema_argument = "format"
     trained_window: int | None = None
     requested_window = 0
@@ -33,12 +39,12 @@ class OllamaModel(NativeModel):
         return body
 
     async def ask(self, request: Request) -> Reply:
-        prompt_tokens = request.tokens_at_most()
+        prompt_tokens = request.max_input_tokens()
         if prompt_tokens > MIN_CONTEXT_WINDOW and not self.trained_window:
             self.trained_window = await in_thread(self._fetch_trained_window)
         self._require_prompt_fits(prompt_tokens)
         self._grow_window(prompt_tokens + self._expected_output_tokens(request))
-        window = least(self._choose_num_ctx(), self.trained_window)
+        window = tightest_limit(self._choose_num_ctx(), self.trained_window)
 
         reply = await super().ask(request)
 
@@ -57,7 +63,7 @@ class OllamaModel(NativeModel):
     def _require_prompt_fits(self, prompt_tokens: int) -> None:
         """Raise ModelError if the prompt may be longer than the largest window that we can get."""
         user_window = self.chat.get_option("num_ctx")
-        window = least(user_window, self.trained_window)
+        window = tightest_limit(user_window, self.trained_window)
         if window and prompt_tokens > window:
             fix = "Raise num_ctx" if window == user_window else "Use a model with a larger context"
             raise ModelError(
@@ -69,8 +75,8 @@ class OllamaModel(NativeModel):
     def _expected_output_tokens(self, request: Request) -> int:
         """Return the room to leave for the reply. What a budget leaves says nothing about that."""
         if request.budgeted:
-            return self.output_limit.user_limit or USUAL_OUTPUT
-        return self.output_limit.choose(request) or USUAL_OUTPUT
+            return self.output_limit.user_limit or USUAL_OUTPUT_TOKENS
+        return self.output_limit.choose(request) or USUAL_OUTPUT_TOKENS
 
     def _grow_window(self, tokens: int) -> None:
         next_power_of_two = 1 << tokens.bit_length()
@@ -82,7 +88,7 @@ class OllamaModel(NativeModel):
             client = self.chat.model._client  # type: ignore[attr-defined]
             model_info = client.show(self.chat.get_option("model")).modelinfo
             windows = [size for key, size in model_info.items() if key.endswith(".context_length")]
-            return least(*windows)
+            return tightest_limit(*windows)
         except Exception:
             # If the server is at fault, the call that follows reports it.
             return None

@@ -15,7 +15,7 @@ Cost = Callable[[int, int], float]
 _CACHE_USAGE_NAMES = ("cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens")
 
 
-class Tariff(Protocol):
+class CacheAwareCost(Protocol):
     """A `Cost` that can also be told how much of the input went through the provider's cache."""
 
     def __call__(
@@ -23,7 +23,7 @@ class Tariff(Protocol):
     ) -> float: ...
 
 
-def named_cost(name: str, free: bool, price: Price | None) -> Tariff | None:
+def find_cost_function(name: str, free: bool, price: Price | None) -> CacheAwareCost | None:
     """Return the cost function of the model with this name, or None if its price is unknown.
 
     A free model costs nothing. For any other, `price` takes priority over the published price.
@@ -35,7 +35,7 @@ def named_cost(name: str, free: bool, price: Price | None) -> Tariff | None:
     return _find_published_cost(name)
 
 
-def _make_flat_cost(price: Price) -> Tariff:
+def _make_flat_cost(price: Price) -> CacheAwareCost:
     """Return a cost function in which cached input costs as much as any other."""
     input_price, output_price = price
 
@@ -46,7 +46,7 @@ def _make_flat_cost(price: Price) -> Tariff:
 
 
 @lru_cache(maxsize=128)
-def _find_published_cost(name: str) -> Tariff | None:
+def _find_published_cost(name: str) -> CacheAwareCost | None:
     """Return the cost function from the list in `genai_prices`, or None if it lacks the model."""
     from genai_prices import Usage, calc_price
 

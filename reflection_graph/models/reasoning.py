@@ -13,7 +13,7 @@ _CLOSING_TAG_AT_LINE_EDGE = regex.compile(r"</think>(?=[ \t]*+(?:\r?\n|\Z))|^</t
 _SPACES_AND_QUOTES = " \t`'\""
 
 
-def without_reasoning(reply: str, prompt: str) -> str:
+def strip_reasoning(reply: str, prompt: str) -> str:
     """Return the reply without a leading `<think>` block. Elsewhere, the tags are left in it."""
     while block := _LEADING_BLOCK.match(reply):
         reply = reply[block.end() :]

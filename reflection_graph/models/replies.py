@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 
 from reflection_graph.errors import ModelError
 from reflection_graph.models.base import Reply, Request
-from reflection_graph.models.reasoning import without_reasoning
+from reflection_graph.models.reasoning import strip_reasoning
 from reflection_graph.models.usage import count_tokens, require_whole_prompt_read
 
 CUT_OFF = "The answer was cut off at the output limit. Write a shorter one that is complete."
@@ -57,7 +57,7 @@ def to_reply(message: BaseMessage, request: Request) -> Reply:
     if not counts.estimated:
         require_whole_prompt_read(message, prompt, counts.input_tokens)
     reply = Reply(
-        text=without_reasoning(text, prompt),
+        text=strip_reasoning(text, prompt),
         input_tokens=counts.input_tokens,
         output_tokens=counts.output_tokens,
         estimated=counts.estimated,

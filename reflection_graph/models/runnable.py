@@ -13,7 +13,7 @@ from langgraph.pregel import Pregel
 
 from reflection_graph.errors import ModelError
 from reflection_graph.models.base import Model, Reply, Request, TryAgain
-from reflection_graph.models.chat import build_call_config, call, to_langchain_messages
+from reflection_graph.models.chat import build_call_config, invoke_runnable, to_langchain_messages
 from reflection_graph.models.configured import find_model_name
 from reflection_graph.models.faults import classify_error
 from reflection_graph.models.replies import (
@@ -52,7 +52,7 @@ class RunnableModel(Model):
             {"callbacks": inherited_callbacks}, build_call_config(request), {"callbacks": [handler]}
         )
         try:
-            return to_message(await call(self.runnable, runnable_input, config))
+            return to_message(await invoke_runnable(self.runnable, runnable_input, config))
         except (ModelError, GraphBubbleUp):
             raise
         except Exception as error:

@@ -30,7 +30,7 @@ def playbook_for(run: Run, first_strategies: Sequence[Strategy] = ()) -> Playboo
     writer_is_small = _is_small(run, "model")
     critic_is_small = _is_small(run, "critic")
     judge: type[Judge] = StructuredJudge
-    if critic_is_small and run.models["critic"].model.gives_odds:
+    if critic_is_small and run.models["critic"].model.supports_logprobs:
         judge = small.LogprobJudge
     # A critic's prompt that the user wrote is asked as it stands, in one call.
     critic = StructuredJudge if run.settings.prompts.is_replaced("critic") else judge

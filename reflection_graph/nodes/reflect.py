@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from reflection_graph import lessons, policy
-from reflection_graph.concurrency import sized
+from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.judging.round import judge_round, unjudged_round
 from reflection_graph.nodes.outcome import outcome
 from reflection_graph.nodes.playbook import playbook_for
@@ -30,7 +30,7 @@ async def reflect(first_strategies: Sequence[Strategy], state: State, run: Run) 
     *earlier, new = rounds
     author = strategy_for(playbook.strategies, new["action"])
     if author and earlier and not error and not new["rejected"]:
-        objection = await sized(len(new["draft"]), author.objection, new, before)
+        objection = await in_thread_if_long(len(new["draft"]), author.objection, new, before)
         new = {**new, "rejected": objection}
     new = policy.with_critique(new)
 

@@ -7,9 +7,9 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
 from reflection_graph import briefing
-from reflection_graph.checks.phrases import phrase_pattern, plain
+from reflection_graph.checks.phrases import normalise, phrase_pattern
 from reflection_graph.errors import BudgetError, ModelError, ReflectionError
-from reflection_graph.kinds.replies import STRING, json_objects, strict_object
+from reflection_graph.kinds.replies import STRING_SCHEMA, find_json_objects, object_schema
 from reflection_graph.models.base import Request
 from reflection_graph.nodes.node import Node
 from reflection_graph.prompts import joined
@@ -21,9 +21,9 @@ from reflection_graph.text import clip
 
 TOTALS = (3, 5, 6)  # how many passages are in hand after each search
 QUERY_CHARS = 300
-_TWO_STRINGS = {"type": "array", "items": STRING, "maxItems": 2}
-_SCHEMA = strict_object(
-    missing=STRING, queries=_TWO_STRINGS, conflicts=_TWO_STRINGS, enough={"type": "boolean"}
+_TWO_STRINGS = {"type": "array", "items": STRING_SCHEMA, "maxItems": 2}
+_SCHEMA = object_schema(
+    missing=STRING_SCHEMA, queries=_TWO_STRINGS, conflicts=_TWO_STRINGS, enough={"type": "boolean"}
 )
 
 
@@ -35,7 +35,7 @@ def pick(
     After the first search, a hit comes first if the task or a passage in hand mentions its title:
     that is usually the second hop of a question.
     """
-    known_text = plain(" ".join([task[:10_000], *(source["text"] for source in in_hand)]))
+    known_text = normalise(" ".join([task[:10_000], *(source["text"] for source in in_hand)]))
     known_titles = {source["title"] for source in in_hand}
 
     def is_mentioned(hit: Passage) -> bool:
@@ -105,7 +105,7 @@ async def assess(state: State, run: Run) -> Update:
         reply = await run.ask(request, "critic")
     except (ModelError, BudgetError):
         return {"queries": []}  # what is in hand may do; if the fault lasts, `generate` says so
-    assessment: dict[str, Any] = next(iter(json_objects(reply.text)), {})
+    assessment: dict[str, Any] = next(iter(find_json_objects(reply.text)), {})
     *earlier, last = state["research"]
     last = Search(
         queries=last["queries"],

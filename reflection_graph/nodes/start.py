@@ -131,7 +131,7 @@ def _make_brief(graph_input: dict[str, Any], settings: Settings) -> Brief:
         documents=documents,
         criteria=[*settings.criteria, *text_list("criteria", graph_input.get("criteria"))],
         checks=text_list("checks", graph_input.get("checks")),
-        kind=kinds.chosen(named_kind, implied_kinds, settings.self_tests),
+        kind=kinds.choose_kind(named_kind, implied_kinds, settings.self_tests),
         self_tests={},
     )
 

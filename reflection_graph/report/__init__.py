@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from reflection_graph import policy
-from reflection_graph.evaluation.summary import notes, table
+from reflection_graph.evaluation.summary import format_notes, format_table
 from reflection_graph.io.files import write_text
 from reflection_graph.io.migrations import upgrade_state
 from reflection_graph.state import Judgement, Round
-from reflection_graph.text import counted
+from reflection_graph.text import format_count
 from reflection_graph.text.diff import word_diff
 
 _STOP_REASONS = {
@@ -29,7 +29,7 @@ _STOP_REASONS = {
 def verdict_line(result: Mapping[str, Any]) -> str:
     """Why the run stopped, in words."""
     if result["approved"]:
-        drafts = counted(result["iterations"], "draft")
+        drafts = format_count(result["iterations"], "draft")
         approvers = " and ".join(result["approved_by"]).replace("_", " ")
         return f"Approved by {approvers}, after {drafts}."
     return f"{_STOP_REASONS[result['stop_reason']]} {result['error'] or result['skipped'] or ''}".strip()
@@ -62,7 +62,7 @@ class Report:
         result = self._result
         if "arms" in result:
             page = pages.get_template("eval.html")
-            return page.render(result, table=table(result), notes=notes(result))
+            return page.render(result, table=format_table(result), notes=format_notes(result))
         result = upgrade_state(result)
         rounds = result["rounds"]
         drafts = [round_["draft"] for round_ in rounds]

@@ -49,7 +49,7 @@ class _CitedSentence(NamedTuple):
     source_ids: list[int]
 
 
-def numbered(sources: list[Citable]) -> str:
+def format_sources(sources: list[Citable]) -> str:
     """Format the sources for a prompt, each after the number by which it is cited."""
     # Each is quoted separately, so that a longer list begins as the shorter one did and the
     # provider's prompt cache still applies.
@@ -79,7 +79,7 @@ def citation_check(sources: list[Citable], unanswered: bool) -> Check:
         return verdict(not faults, feedback, fault_distance(len(faults)))
 
     demand = "Cite the source of each statement by its number, like [1]."
-    return Check("citations", run, demand, plain=True)
+    return Check("citations", run, demand, needs_only_draft=True)
 
 
 def _find_faults(
@@ -124,7 +124,7 @@ def _find_number_faults(
 
     If another source holds the number, the feedback names that source.
     """
-    distinct_numbers = dict.fromkeys(values.numbers(sentence.text, english=english))
+    distinct_numbers = dict.fromkeys(values.find_numbers(sentence.text, english=english))
     for number in distinct_numbers:
         if not _can_be_checked(number, evidence):
             continue
@@ -158,7 +158,7 @@ def _holds_number(passage: str, number: values.Number) -> bool:
 def _find_readings(passage: str) -> set[values.Reading]:
     """Return every reading of every number in the passage."""
     readings: set[values.Reading] = set()
-    for number in values.numbers(passage, english=values.is_english(passage)):
+    for number in values.find_numbers(passage, english=values.is_english(passage)):
         readings |= number.readings
     return readings
 

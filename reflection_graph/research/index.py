@@ -10,9 +10,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from reflection_graph.errors import SetupError
-from reflection_graph.io.documents import PLAIN, RICH, read_document
-from reflection_graph.io.files import home
-from reflection_graph.research.passages import passages
+from reflection_graph.io.documents import PLAIN_SUFFIXES, RICH_SUFFIXES, read_document
+from reflection_graph.io.files import home_folder
+from reflection_graph.research.passages import split_passages
 from reflection_graph.state import FORMAT, Passage
 from reflection_graph.text import digest, terms
 
@@ -20,7 +20,7 @@ logger = logging.getLogger("reflection_graph")
 
 # Raise this version when the way of reading files, cutting passages or finding terms changes.
 # Every file is then read again.
-READING = 2
+READER_VERSION = 2
 TITLE_WEIGHT = 3.0  # A term in a passage's title counts this many times as much as in its body.
 MAX_QUERY_CHARS = 10_000
 MAX_QUERY_TERMS = 64
@@ -50,7 +50,7 @@ class FolderIndex:
         if not self.folder.is_dir():
             raise SetupError(f"The sources {folder} are not a folder. Check the path.")
         folder_key = digest(ascii(str(self.folder)))[:24]
-        self.file = home("cache") / "indexes" / f"{folder_key}-{FORMAT}.sqlite"
+        self.file = home_folder("cache") / "indexes" / f"{folder_key}-{FORMAT}.sqlite"
 
     def fingerprint(self) -> str:
         """Return a hash that changes when a document is added, removed or modified."""
@@ -100,7 +100,7 @@ class FolderIndex:
             subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
             for name in sorted(names):
                 path = Path(root, name)
-                is_supported = path.suffix.lower() in PLAIN + RICH
+                is_supported = path.suffix.lower() in PLAIN_SUFFIXES + RICH_SUFFIXES
                 if name.startswith(_IGNORED_PREFIXES) or not is_supported:
                     continue
                 links_outside = path.is_symlink() and not path.resolve().is_relative_to(self.folder)
@@ -131,7 +131,7 @@ class FolderIndex:
             for name in old_stamps:
                 _remove_file(db, name)
             if not db.execute("SELECT 1 FROM passages").fetchone():
-                formats = ", ".join(PLAIN + RICH)
+                formats = ", ".join(PLAIN_SUFFIXES + RICH_SUFFIXES)
                 raise SetupError(f"{self.folder} holds no readable document ({formats}).")
             return files_read
 
@@ -144,7 +144,7 @@ class FolderIndex:
 def _read_stamp(path: Path) -> str:
     """Return a string that changes whenever the file has to be read again."""
     status = path.stat()
-    return f"{READING} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return f"{READER_VERSION} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def _remove_file(db: sqlite3.Connection, name: str) -> None:
@@ -157,7 +157,7 @@ def _remove_file(db: sqlite3.Connection, name: str) -> None:
 def _add_file(db: sqlite3.Connection, name: str, stamp: str, content: str) -> None:
     """Store each passage of a file twice: as it reads, and as the terms that it is found by."""
     db.execute("INSERT INTO files VALUES (?, ?)", (name, stamp))
-    for number, (title, body) in enumerate(passages(content, Path(name).stem), start=1):
+    for number, (title, body) in enumerate(split_passages(content, Path(name).stem), start=1):
         inserted = db.execute(
             "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?)", (name, number, title, body)
         )

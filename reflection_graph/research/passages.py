@@ -25,7 +25,7 @@ class TitledText(NamedTuple):
     text: str
 
 
-def passages(content: str, name: str) -> list[TitledText]:
+def split_passages(content: str, name: str) -> list[TitledText]:
     """Cut a document into passages of bounded length, between sentences where possible.
 
     A passage's title is the heading above it, or the document's `name` if there is none.

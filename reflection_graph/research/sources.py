@@ -9,8 +9,8 @@ from langchain_core.runnables import Runnable
 
 from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import ReflectionError, SetupError
-from reflection_graph.models.chat import call, unstreamed
-from reflection_graph.models.faults import scrubbed
+from reflection_graph.models.chat import invoke_runnable, suppress_streaming
+from reflection_graph.models.faults import format_error
 from reflection_graph.research.index import FolderIndex
 from reflection_graph.state import Passage
 from reflection_graph.text import clip
@@ -21,7 +21,7 @@ MAX_HITS = 12
 MAX_PASSAGE_CHARS = 4000
 
 
-class Retrieve:
+class SourceSearch:
     """Searches a folder, a LangChain retriever, or a function that takes the query."""
 
     def __init__(self, sources: Sources) -> None:
@@ -50,15 +50,17 @@ class Retrieve:
         except ReflectionError:
             raise
         except Exception as error:
-            raise ReflectionError(f"The search of the sources failed: {scrubbed(error)}") from error
+            raise ReflectionError(
+                f"The search of the sources failed: {format_error(error)}"
+            ) from error
 
 
 async def _call_retriever(retriever: Retriever, query: str) -> Any:
     """Return whatever the user's retriever or function, sync or async, gives for the query."""
     # A retriever may call a model of its own, whose tokens must not be streamed as the draft's.
-    with unstreamed():
+    with suppress_streaming():
         if isinstance(retriever, Runnable):
-            return await call(retriever, query, None)
+            return await invoke_runnable(retriever, query, None)
         hits = await in_thread(retriever, query)
         return await hits if inspect.isawaitable(hits) else hits
 

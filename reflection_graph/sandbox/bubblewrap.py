@@ -36,10 +36,10 @@ def wrap_command(argv: list[str], mounts: list[str], working_folder: str | Path)
     bwrap += ["--chdir", str(working_folder)]
     prlimit = [
         "prlimit",
-        f"--data={supervision.MEMORY}",
-        f"--fsize={supervision.DISK}",
+        f"--data={supervision.MAX_MEMORY_BYTES}",
+        f"--fsize={supervision.MAX_DISK_BYTES}",
         "--core=0",
-        f"--nproc={_THREADS_PER_PROCESS * supervision.PROCESSES}",
+        f"--nproc={_THREADS_PER_PROCESS * supervision.MAX_PROCESSES}",
     ]
     return [*bwrap, "--", *prlimit, "--", *argv]
 
@@ -118,6 +118,6 @@ def _detect_size_option(bwrap: str) -> list[str]:
 
     Version 0.6 does not. The supervisor alone then enforces the limit.
     """
-    option = ["--size", str(supervision.DISK)]
+    option = ["--size", str(supervision.MAX_DISK_BYTES)]
     trial = subprocess.run([bwrap, *option, "--version"], capture_output=True)
     return option if trial.returncode == 0 else []

@@ -16,8 +16,8 @@ from reflection_graph.sandbox.supervision import MEGABYTE
 from reflection_graph.sandbox.visibility import contains_home, find_installation_folders
 
 # A project with more than this is not copied.
-MOST_FILES = 20_000
-MOST_BYTES = 100 * MEGABYTE
+MAX_FILES = 20_000
+MAX_BYTES = 100 * MEGABYTE
 _MAX_PATH_CHARS = 1000
 
 # The copy is mounted here, read-only. A command must be able to write to the project, so the
@@ -176,7 +176,7 @@ def _list_files_to_copy(root: Path) -> list[Path]:
         for path in list_files(root):
             files.append(path)
             total_bytes += path.lstat().st_size
-            if len(files) > MOST_FILES or total_bytes > MOST_BYTES:
+            if len(files) > MAX_FILES or total_bytes > MAX_BYTES:
                 raise _too_large_error(root)
     except ListingTimeout as timeout:
         raise _too_large_error(timeout.folder) from None
@@ -185,6 +185,6 @@ def _list_files_to_copy(root: Path) -> list[Path]:
 
 def _too_large_error(root: Path) -> SetupError:
     return SetupError(
-        f"The project {root} is too large to copy: the limit is {MOST_FILES:,} files and "
-        f"{MOST_BYTES // MEGABYTE} MB. List what the tests do not need in its .gitignore."
+        f"The project {root} is too large to copy: the limit is {MAX_FILES:,} files and "
+        f"{MAX_BYTES // MEGABYTE} MB. List what the tests do not need in its .gitignore."
     )

@@ -13,16 +13,16 @@ from typing import IO
 
 import psutil
 
-from reflection_graph.concurrency import abandoned
+from reflection_graph.concurrency import is_abandoned
 from reflection_graph.sandbox.result import ProcessResult
 
 MEGABYTE = 1 << 20
 GIGABYTE = 1 << 30
 
-MEMORY = 2 * GIGABYTE  # for all the processes together
-DISK = 256 * MEGABYTE  # for each writable folder
-OUTPUT = 1 * MEGABYTE  # for each of stdout and stderr
-PROCESSES = 64
+MAX_MEMORY_BYTES = 2 * GIGABYTE  # for all the processes together
+MAX_DISK_BYTES = 256 * MEGABYTE  # for each writable folder
+MAX_OUTPUT_BYTES = 1 * MEGABYTE  # for each of stdout and stderr
+MAX_PROCESSES = 64
 
 _POLL_SECONDS = 0.1
 _CLEAN_UP_SECONDS = 5
@@ -37,7 +37,7 @@ def supervise(
     """Wait until the process ends or exceeds a limit, then kill whatever is left of it.
 
     `writable_folders` are paths as the process sees them under bubblewrap. Each may hold
-    `DISK` bytes.
+    `MAX_DISK_BYTES` bytes.
     """
     stdout = bytearray()
     stderr = bytearray()
@@ -54,10 +54,10 @@ def supervise(
             if waiter.is_alive():
                 tree = _list_process_tree(process)
                 limit = _find_exceeded_limit(tree, writable_folders)
-                if time.monotonic() > deadline or abandoned():
+                if time.monotonic() > deadline or is_abandoned():
                     limit = f"it ran past the time limit of {seconds:g} s"
-            if len(stdout) > OUTPUT or len(stderr) > OUTPUT:
-                limit = f"it printed more than {OUTPUT // MEGABYTE} MB"
+            if len(stdout) > MAX_OUTPUT_BYTES or len(stderr) > MAX_OUTPUT_BYTES:
+                limit = f"it printed more than {MAX_OUTPUT_BYTES // MEGABYTE} MB"
     finally:
         _kill_all(process, tree)
         for thread in (waiter, stdout_reader, stderr_reader):
@@ -75,12 +75,12 @@ def _read_pipe(pipe: IO[bytes], buffer: bytearray) -> None:
     """Read the pipe to its end, but stop adding to `buffer` once that is over the output limit."""
     with pipe:
         while chunk := os.read(pipe.fileno(), _CHUNK_BYTES):
-            if len(buffer) <= OUTPUT:
+            if len(buffer) <= MAX_OUTPUT_BYTES:
                 buffer += chunk
 
 
 def _decode_output(buffer: bytearray) -> str:
-    return bytes(buffer[:OUTPUT]).decode(errors="replace")
+    return bytes(buffer[:MAX_OUTPUT_BYTES]).decode(errors="replace")
 
 
 def _list_process_tree(process: subprocess.Popen[bytes]) -> list[psutil.Process]:
@@ -98,13 +98,13 @@ def _find_exceeded_limit(tree: list[psutil.Process], writable_folders: Sequence[
     The kernel's limits are not enough: they apply to each process separately, and its limit on
     the number of processes does not apply to root.
     """
-    if len(tree) > PROCESSES:
-        return f"it started more than {PROCESSES} processes"
+    if len(tree) > MAX_PROCESSES:
+        return f"it started more than {MAX_PROCESSES} processes"
     with suppress(psutil.Error):
-        if sum(process.memory_info().rss for process in tree) > MEMORY:
-            return f"it used more than {MEMORY // GIGABYTE} GB of memory"
+        if sum(process.memory_info().rss for process in tree) > MAX_MEMORY_BYTES:
+            return f"it used more than {MAX_MEMORY_BYTES // GIGABYTE} GB of memory"
     if _exceeds_disk_limit(tree, writable_folders):
-        return f"it wrote more than {DISK // MEGABYTE} MB"
+        return f"it wrote more than {MAX_DISK_BYTES // MEGABYTE} MB"
     return None
 
 
@@ -115,7 +115,7 @@ def _exceeds_disk_limit(tree: list[psutil.Process], writable_folders: Sequence[s
     sandbox_root = f"/proc/{tree[_BUBBLEWRAP_PROCESSES].pid}/root"
     for folder in writable_folders:
         with suppress(OSError):
-            if shutil.disk_usage(sandbox_root + folder).used > DISK:
+            if shutil.disk_usage(sandbox_root + folder).used > MAX_DISK_BYTES:
                 return True
     return False
 

@@ -3,7 +3,7 @@
 import regex
 
 from reflection_graph import text
-from reflection_graph.judging.claims import Claim, claims
+from reflection_graph.judging.claims import Claim, find_claims
 from reflection_graph.judging.judgements import Asker, on_claim, with_note
 from reflection_graph.judging.unsourced import SourceFacts, has_value, is_same_value
 from reflection_graph.prompts import joined
@@ -117,7 +117,7 @@ class ClaimJudge:
 def mark_slight_doubts(judgements: list[Judgement], situation: Situation) -> list[Judgement]:
     """Mark the doubts that are too weak to have a sentence of the user's changed."""
     least = SLIGHT_FROM * situation.settings.threshold
-    own_sentences = {claim.text for claim in claims(situation.original)}
+    own_sentences = {claim.text for claim in find_claims(situation.original)}
 
     def is_weak(judgement: Judgement) -> bool:
         is_near_passing = not judgement["passed"] and (judgement["probability"] or 0) >= least

@@ -4,7 +4,7 @@ import regex
 from rapidfuzz import fuzz, process
 
 from reflection_graph import policy
-from reflection_graph.concurrency import sized
+from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.kinds import Draft, preamble
 from reflection_graph.models.base import Ask, Request
 from reflection_graph.situation import Situation
@@ -57,7 +57,7 @@ class Extend(Strategy):
         closings = [check.steering.closing for check in situation.checks if check.steering.closing]
         closing = closings[0] if closings else ""
         draft = situation.best["draft"]
-        whole = await sized(len(draft), extended, draft, addition.text, closing)
+        whole = await in_thread_if_long(len(draft), extended, draft, addition.text, closing)
         unused = [new for new in sentences(addition.text) if new.strip('"') not in whole]
         return Draft(whole, addition.flaw, (*addition.removed, *unused))
 
@@ -98,7 +98,7 @@ def _insert(draft: str, addition: str, closing: str) -> str:
 def _without_preamble(addition: str) -> str:
     lead, _, rest = addition.partition("\n\n")
     is_lead_in = lead.rstrip("*").endswith(":")
-    if is_lead_in and preamble.introduces(lead, rest, "", revising=True, anything=True):
+    if is_lead_in and preamble.is_preamble(lead, rest, "", revising=True, any_announcement=True):
         return rest
     return addition
 

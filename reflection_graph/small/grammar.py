@@ -30,9 +30,9 @@ def grammar(request: Request) -> str | None:
     bans_a_letter = any(map(str.isalpha, steering.banned))
     if unsaid and not bans_a_letter:
         return f"{root} word? ([^a-zA-Z{banned}] word?)*\nword ::= {_any_word_but(unsaid)}"
-    if steering.banned or steering.opening or steering.uses:
+    if steering.banned or steering.opening or steering.required_phrases:
         free_text = f"[^{banned or _escape(_DELETE)}]*"
-        phrases = [f"{_in_any_case(phrase)} {free_text}" for phrase in steering.uses]
+        phrases = [f"{_in_any_case(phrase)} {free_text}" for phrase in steering.required_phrases]
         return " ".join([root, free_text, *phrases])
     return None
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import regex
 
 from reflection_graph import policy
-from reflection_graph.concurrency import sized
-from reflection_graph.judging.claims import Claim, claims
+from reflection_graph.concurrency import in_thread_if_long
+from reflection_graph.judging.claims import Claim, find_claims
 from reflection_graph.judging.judge import Judge
 from reflection_graph.judging.judgements import (
     STILL_THE_ORIGINAL,
@@ -53,13 +53,17 @@ class LogprobJudge(Judge):
         situation = self.situation
         questioner = Questioner(situation, sources, self.run.as_one_call("critic"))
         judgements = await ClaimJudge(situation, questioner).judge_support(claims)
-        return await sized(situation.input_size, mark_slight_doubts, judgements, situation)
+        return await in_thread_if_long(
+            situation.input_size, mark_slight_doubts, judgements, situation
+        )
 
     async def review(self, draft: str, evidence: list[str]) -> Verdict:
         situation = self.situation
         ask = self.run.as_one_call("critic")
-        reading = await sized(len(draft), self._what_to_read, draft)
-        sources = await sized(situation.input_size, JudgeSources, situation, reading.original)
+        reading = await in_thread_if_long(len(draft), self._what_to_read, draft)
+        sources = await in_thread_if_long(
+            situation.input_size, JudgeSources, situation, reading.original
+        )
         questioner = Questioner(situation, sources, ask)
 
         is_unchanged = situation.is_original(draft) or situation.is_last_answer(draft)
@@ -116,9 +120,9 @@ class LogprobJudge(Judge):
             return []
         if situation.sources and reading.original:
             # Beside the sources, an original that is wrong would vouch for its own mistakes.
-            sources = await sized(situation.input_size, JudgeSources, situation)
+            sources = await in_thread_if_long(situation.input_size, JudgeSources, situation)
         claim_judge = ClaimJudge(situation, Questioner(situation, sources, ask))
-        open_claims = await sized(len(draft), self._open_claims, draft)
+        open_claims = await in_thread_if_long(len(draft), self._open_claims, draft)
         return await judge_new_claims(situation, "critic", open_claims, claim_judge.judge_agreement)
 
     def _open_claims(self, draft: str) -> list[Claim]:
@@ -126,9 +130,9 @@ class LogprobJudge(Judge):
         situation = self.situation
         was_edited_in_place = bool(situation.actions & {"mend", "shorten"})
         if situation.sources or not was_edited_in_place:
-            return claims(draft)
-        unchanged = {claim.text for claim in claims(situation.original)}
-        return [claim for claim in claims(draft) if claim.text not in unchanged]
+            return find_claims(draft)
+        unchanged = {claim.text for claim in find_claims(situation.original)}
+        return [claim for claim in find_claims(draft) if claim.text not in unchanged]
 
     async def _judge_task_and_criteria(
         self, reading: _Reading, evidence: list[str], questioner: Questioner

@@ -46,7 +46,7 @@ class Patch(Strategy):
             return None
 
         def has_room(sentence: str) -> bool:
-            has_a_phrase = any(phrases.occurrences(phrase, sentence) for phrase in wanted)
+            has_a_phrase = any(phrases.count_occurrences(phrase, sentence) for phrase in wanted)
             return len(text.words(sentence)) >= LEAST_WORDS and not has_a_phrase
 
         sentences = [sentence for run in _text_runs(draft) for sentence in text.sentences(run)]
@@ -81,7 +81,7 @@ def _text_runs(draft: str) -> list[str]:
 
 def _missing(wanted: Counter[str], draft: str) -> Counter[str]:
     """How many more uses of each wanted phrase the draft needs."""
-    return wanted - Counter({phrase: phrases.occurrences(phrase, draft) for phrase in wanted})
+    return wanted - Counter({phrase: phrases.count_occurrences(phrase, draft) for phrase in wanted})
 
 
 def _shortest_start_with(wanted: Counter[str], cut_off: str) -> str | None:

@@ -73,7 +73,7 @@ class RedefineByTurns(_ExplainsFailures, redefine.Redefine):
         if failures and not corrects_last and 0 < len(suspects) <= MOST_BLANKED:
             # The model copies a fault that it sees, yet may well write the function right unseen.
             without_suspects = outline(subject["draft"], shown - suspects)
-            code = situation.kind.shown(without_suspects, any_language=False)
+            code = situation.kind.format_draft(without_suspects, any_language=False)
             return one_turn_request(situation, code, prompts.fill)
         instruction = joined(prompts.explain, prompts.redefine)
         request = redefine.request_for(subject, shown, instruction, situation)

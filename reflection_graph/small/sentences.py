@@ -102,7 +102,7 @@ def _correction_note(claim: Judgement, part: FaultyPart, facts: SourceFacts) -> 
 def _words_to_bar(part: FaultyPart, situation: Situation) -> list[str]:
     """The longest word of each unwanted phrase, unless the sentence needs that word elsewhere."""
     draft = situation.best["draft"]
-    text_checks = {check.name for check in situation.checks if check.plain}
+    text_checks = {check.name for check in situation.checks if check.needs_only_draft}
     spans = sorted({span_of(fault) for fault in part["faults"] if fault["problem"] in text_checks})
     longest = [
         max(text.words(draft[start:end]), key=len, default="").lower() for start, end in spans

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from reflection_graph.concurrency import sized
+from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.situation import Situation
 from reflection_graph.state import Action, Plan
 from reflection_graph.strategies.base import Strategy
@@ -32,7 +32,7 @@ async def choose_plan(strategies: Sequence[Strategy], situation: Situation) -> P
         plans = (strategy.plan(situation) for strategy in strategies)
         return next(plan for plan in plans if plan)
 
-    return await sized(len(situation.state["draft"]), first_plan)
+    return await in_thread_if_long(len(situation.state["draft"]), first_plan)
 
 
 def strategy_for(strategies: Sequence[Strategy], action: Action) -> Strategy | None:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from reflection_graph.concurrency import sized
+from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.errors import ModelError
 from reflection_graph.kinds import Draft
 from reflection_graph.models.base import Ask, Reply, Request
@@ -13,7 +13,7 @@ from reflection_graph.strategies.requests import fresh_request
 
 async def to_draft(reply: Reply, situation: Situation) -> Draft:
     """The draft within a reply. It is flawed if the reply is."""
-    draft = await sized(len(reply.text), situation.read_reply, reply.text)
+    draft = await in_thread_if_long(len(reply.text), situation.read_reply, reply.text)
     return draft._replace(flaw=reply.flaw or draft.flaw)
 
 

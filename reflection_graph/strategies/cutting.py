@@ -1,8 +1,8 @@
 """Which sentences of a text that is too long are tightened, and which are dropped."""
 
 from reflection_graph import text
-from reflection_graph.checks.running import failing
-from reflection_graph.judging.claims import Claim, claims
+from reflection_graph.checks.running import find_failures
+from reflection_graph.judging.claims import Claim, find_claims
 from reflection_graph.kinds.places import Span, scaffolding
 from reflection_graph.kinds.splicing import one_line, renumbered, spliced, stands_alone
 from reflection_graph.prompts import joined
@@ -21,7 +21,7 @@ def cuttable_sentences(draft: str) -> list[Claim]:
     is_fixed = bytearray(len(draft))
     for start, end in scaffolding(draft):
         is_fixed[start:end] = b"\1" * (end - start)
-    return [claim for claim in claims(draft) if not any(is_fixed[claim.start : claim.end])]
+    return [claim for claim in find_claims(draft) if not any(is_fixed[claim.start : claim.end])]
 
 
 class Cut:
@@ -32,7 +32,9 @@ class Cut:
         self._changes: Sentences = {}  # an empty one drops its sentence
         self._limits = [check for check in situation.checks if check.name in situation.problems]
         self._other_checks = [
-            check for check in situation.checks if check.plain and check not in self._limits
+            check
+            for check in situation.checks
+            if check.needs_only_draft and check not in self._limits
         ]
         asked_for = joined(situation.user_task, *situation.state["brief"]["criteria"])
         ranked = importance.least_first(self._draft, cuttable_sentences(self._draft), asked_for)
@@ -48,7 +50,7 @@ class Cut:
 
     def excess_of(self, draft: str) -> float:
         """The share of a text that is over the limits."""
-        return max((result.distance for result in failing(self._limits, draft)), default=0.0)
+        return max((result.distance for result in find_failures(self._limits, draft)), default=0.0)
 
     def excess(self) -> float:
         """The share that is still over the limits, after the changes so far."""
@@ -59,7 +61,7 @@ class Cut:
 
         The checks read the whole text each time, so the changes are tried all at once, then by halves.
         """
-        if not failing(self._other_checks, spliced(self._draft, self._changes | changes)):
+        if not find_failures(self._other_checks, spliced(self._draft, self._changes | changes)):
             self._changes |= changes
         elif len(changes) > 1:
             items = list(changes.items())
@@ -119,6 +121,8 @@ class Cut:
             if importance.refers_back(self._sentence(span)):
                 continue
             restored = self._changes | {span: tightened.get(span, self._sentence(span))}
-            if not failing([*self._limits, *self._other_checks], spliced(self._draft, restored)):
+            if not find_failures(
+                [*self._limits, *self._other_checks], spliced(self._draft, restored)
+            ):
                 self._changes = restored
         return renumbered(spliced(self._draft, self._changes), self._draft)

@@ -2,7 +2,7 @@
 
 from reflection_graph import policy
 from reflection_graph.kinds import Draft
-from reflection_graph.models.base import FREE, Ask, Reply, Request
+from reflection_graph.models.base import NO_STEERING, Ask, Reply, Request
 from reflection_graph.situation import Situation
 from reflection_graph.state import Plan
 from reflection_graph.strategies.base import Strategy, to_draft
@@ -18,7 +18,7 @@ class FirstDraft(Strategy):
 
     def request(self, situation: Situation) -> Request:
         # Steering can bend a text, so it waits until a draft has failed without it.
-        return super().request(situation)._replace(steering=FREE)
+        return super().request(situation)._replace(steering=NO_STEERING)
 
 
 class AlreadyAnswered(FirstDraft):

@@ -3,8 +3,8 @@
 from bisect import bisect_right
 
 from reflection_graph import policy, text
-from reflection_graph.concurrency import sized
-from reflection_graph.judging.claims import claims
+from reflection_graph.concurrency import in_thread_if_long
+from reflection_graph.judging.claims import find_claims
 from reflection_graph.judging.evidence import stems
 from reflection_graph.kinds import Draft, places
 from reflection_graph.kinds.places import Span
@@ -76,14 +76,14 @@ class Mend(Strategy):
         changes = {span_of(part): "" for part in plan["parts"] if part["drop"]}
         to_reword = [part for part in plan["parts"] if not part["drop"]]
         if to_reword:
-            jobs = await sized(situation.input_size, self.jobs, situation, to_reword)
+            jobs = await in_thread_if_long(situation.input_size, self.jobs, situation, to_reword)
             offered = await self.reworder.reword(situation, ask, jobs)
             if isinstance(offered, Draft):
                 return offered
-            changes |= await sized(len(draft), _accept, offered, to_reword, situation)
-        new = await sized(len(draft), spliced, draft, changes)
+            changes |= await in_thread_if_long(len(draft), _accept, offered, to_reword, situation)
+        new = await in_thread_if_long(len(draft), spliced, draft, changes)
         dropped_some = not all(changes.values())
-        if dropped_some and not await sized(len(new), claims, new):
+        if dropped_some and not await in_thread_if_long(len(new), find_claims, new):
             return Draft(draft)  # a text that says nothing would pass the judge
         return Draft(new)
 
@@ -185,7 +185,7 @@ def _accept(offered: Sentences, parts: list[FaultyPart], situation: Situation) -
 
 def _changes_too_much(old: str, new: str, faults: list[Fault], situation: Situation) -> bool:
     """Where only text checks are at fault, the sentence has no reason to change its meaning."""
-    text_checks = {check.name for check in situation.checks if check.plain}
+    text_checks = {check.name for check in situation.checks if check.needs_only_draft}
     if not all(fault["problem"] in text_checks for fault in faults):
         return False
     unwanted = " ".join(situation.best["draft"][slice(*fault["span"])] for fault in faults)

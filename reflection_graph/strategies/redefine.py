@@ -5,7 +5,7 @@ import ast
 import regex
 
 from reflection_graph import briefing, policy
-from reflection_graph.concurrency import sized
+from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.kinds import Draft
 from reflection_graph.kinds.code import parse_python
 from reflection_graph.kinds.definitions import functions, merged, outline
@@ -57,7 +57,7 @@ async def merge_into_best(reply: Draft, situation: Situation) -> Draft:
     if reply.flaw or not parse_python(reply.text):
         return reply._replace(flaw=reply.flaw or "The reply is not valid Python.")
     best = situation.best["draft"]
-    whole, unused = await sized(len(best), merged, best, reply.text)
+    whole, unused = await in_thread_if_long(len(best), merged, best, reply.text)
     return Draft(whole, None, (*reply.removed, *unused))
 
 

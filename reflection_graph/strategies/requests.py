@@ -42,7 +42,7 @@ def revision_request(
         advice = lessons.advice(lessons.open_diagnoses(situation.state["lessons"]))
     turns = [
         ("user", briefing.assignment(situation)),
-        ("assistant", situation.kind.shown(draft, situation.any_language)),
+        ("assistant", situation.kind.format_draft(draft, situation.any_language)),
         ("user", joined(feedback, advice, instruction)),
     ]
     return _request(situation, turns)

@@ -161,7 +161,7 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 
-def counted(number: int, noun: str) -> str:
+def format_count(number: int, noun: str) -> str:
     """Write a number with its noun in the singular or plural: "1 round", "2 rounds"."""
     return f"1 {noun}" if number == 1 else f"{number} {noun}s"
 

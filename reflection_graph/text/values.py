@@ -97,7 +97,7 @@ def is_english(passage: str) -> bool:
     return bool(_COMMON_ENGLISH_WORD.search(passage))
 
 
-def numbers(passage: str, english: bool) -> Iterator[Number]:
+def find_numbers(passage: str, english: bool) -> Iterator[Number]:
     """Yield each number in the passage, whether in digits or in English words.
 
     `english` says how to read 3.125: in English it is a fraction, but elsewhere it may be 3125.

@@ -13,10 +13,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reflection_graph import SetupError
-from reflection_graph.batch.inputs import graph_input
-from reflection_graph.batch.templates import Templates, placeholders
+from reflection_graph.batch.inputs import build_graph_input
+from reflection_graph.batch.templates import Templates, find_placeholders
 from reflection_graph.evaluation.cases import read_cases
-from reflection_graph.io.formats import shown
+from reflection_graph.io.formats import format_cell
 from reflection_graph.io.tables import open_table
 
 pytestmark = pytest.mark.usefixtures("folder")
@@ -26,9 +26,9 @@ MORNING = dt.datetime(2026, 10, 6, 9, 5)
 def inputs(name, template="{task}"):
     """Each row's input, or its error."""
     found = []
-    for row in open_table(Path(name), placeholders(template)).rows():
+    for row in open_table(Path(name), find_placeholders(template)).rows():
         try:
-            found.append(graph_input(row, Templates(template or "{task}"), []))
+            found.append(build_graph_input(row, Templates(template or "{task}"), []))
         except SetupError as error:
             found.append(str(error))
     return found
@@ -88,7 +88,7 @@ def test_legacy_encoding(folder, task, encoding):
     ],
 )
 def test_common_format_is_shown_as_in_excel(value, pattern, text):
-    assert shown(value, pattern) == text
+    assert format_cell(value, pattern) == text
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_common_format_is_shown_as_in_excel(value, pattern, text):
     ],
 )
 def test_any_other_format_gives_the_stored_value(value, pattern):
-    assert shown(value, pattern) == str(value)
+    assert format_cell(value, pattern) == str(value)
 
 
 @given(
@@ -116,7 +116,7 @@ def test_any_other_format_gives_the_stored_value(value, pattern):
     st.lists(st.sampled_from([*"0#?,;E/@$ ", ".00", "#,##0", '"M"', "[Red]", "[>5]", "_)"])),
 )
 def test_no_format_changes_a_whole_number(value, parts):
-    text = shown(value, "".join(parts))
+    text = format_cell(value, "".join(parts))
     assert Decimal(text.translate(str.maketrans("", "", "M$, "))) == value
 
 

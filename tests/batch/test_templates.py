@@ -70,7 +70,7 @@ def test_criterion_takes_a_column_and_a_changed_cell_runs_its_row_again(folder, 
 )
 def test_braces_that_name_no_column_keep_their_meaning(spec):
     options = {"checks": [spec]}
-    assert not Templates().taking(options, ["3", "2,3", "L", "name"]).checks
+    assert not Templates().take_from_options(options, ["3", "2,3", "L", "name"]).checks
     assert options == {"checks": [spec]}
 
 
@@ -93,7 +93,7 @@ def test_value_in_a_pattern_matches_itself_alone(value, other):
 def test_value_never_reaches_a_command_and_is_never_split(folder, caplog):
     (folder / "in.csv").write_text("task,size\nWrite,S|M")
     options = {"checks": ["command=grep {size}"]}
-    assert not Templates().taking(options, ["size"]).checks
+    assert not Templates().take_from_options(options, ["size"]).checks
     assert options == {"checks": ["command=grep {size}"]} and "keeps its braces" in caplog.text
     options = {"model": ScriptedModel(["S"]), "critic": False}
     assert (

@@ -14,7 +14,7 @@ from langgraph.types import Command
 
 from benchmarks.stub import Fail, prompt_of
 from reflection_graph import SetupError, build_chat_graph
-from reflection_graph.chat.messages import as_task
+from reflection_graph.chat.messages import build_task
 from reflection_graph.testing import ScriptedModel
 from tests.scripts import small_judge
 
@@ -151,7 +151,7 @@ def test_review_holds_the_reply_back():
 @given(st.lists(st.sampled_from([HumanMessage, AIMessage, SystemMessage]), max_size=12))
 def test_every_message_is_kept_in_order_and_on_its_own_side(roles):
     messages = [role(f"{role.__name__}{n}") for n, role in enumerate([*roles, HumanMessage])]
-    task, conversation = as_task(messages)
+    task, conversation = build_task(messages)
     spoken = " ".join([*(x for pair in conversation.exchanges for x in pair), task["task"]])
     said = [word for word in spoken.split() if "Message" in word]
     assert said == [message.text for message in messages if message.type != "system"]

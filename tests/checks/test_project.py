@@ -147,7 +147,7 @@ def test_tests_that_cannot_judge_the_file_are_refused(files, tests, reason):
 
 @pytest.mark.external
 def test_project_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr("reflection_graph.sandbox.project.MOST_BYTES", 1 << 20)
+    monkeypatch.setattr("reflection_graph.sandbox.project.MAX_BYTES", 1 << 20)
     write({"data.csv": "x" * (2 << 20)})
     with pytest.raises(SetupError, match=r"1 MB.*\.gitignore"):
         check()

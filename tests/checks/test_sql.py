@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from reflection_graph import SetupError, build_graph
 from reflection_graph.checks.base import CheckInput
-from reflection_graph.checks.sql import query
+from reflection_graph.checks.sql import build_sql_check
 from tests.scripts import loop
 
 
@@ -43,12 +43,14 @@ def test_writer_sees_schema_and_errors_and_critic_sees_rows():
 )
 def test_only_one_reading_query_that_ends_passes(database, folder, draft):
     before = database.read_bytes()
-    assert not query("sql", "shop.db", seconds=0.3).run(CheckInput(draft)).passed
+    assert not build_sql_check("sql", "shop.db", seconds=0.3).run(CheckInput(draft)).passed
     assert (database.read_bytes(), list(folder.iterdir())) == (before, [database])
 
 
 def test_table_valued_function_is_reading():
-    assert query("sql", "shop.db").run(CheckInput("SELECT * FROM json_each('[1]')")).passed
+    assert (
+        build_sql_check("sql", "shop.db").run(CheckInput("SELECT * FROM json_each('[1]')")).passed
+    )
 
 
 @pytest.mark.parametrize(
@@ -61,7 +63,7 @@ def test_table_valued_function_is_reading():
     ],
 )
 def test_quoted_name_must_exist(draft, passes):
-    result = query("sql", "shop.db").run(CheckInput(draft))
+    result = build_sql_check("sql", "shop.db").run(CheckInput(draft))
     assert (result.passed, "single quotes" in result.feedback) == (passes, not passes)
 
 
@@ -69,7 +71,11 @@ def test_quoted_name_must_exist(draft, passes):
 def test_any_name_and_any_text_survive_quoting(text):
     name, literal = text.replace('"', '""'), text.replace("'", "''")
     draft = f'SELECT "{name}" FROM (SELECT \'{literal}\' AS "{name}")'
-    assert query("sql", "shop.db").run(CheckInput(draft)).evidence.endswith(f"{text}\n{text}")
+    assert (
+        build_sql_check("sql", "shop.db")
+        .run(CheckInput(draft))
+        .evidence.endswith(f"{text}\n{text}")
+    )
 
 
 @pytest.mark.parametrize(
@@ -83,7 +89,7 @@ def test_any_name_and_any_text_survive_quoting(text):
 def test_virtual_table_can_be_read_and_not_changed(table, row, condition):
     with closing(sqlite3.connect("shop.db")) as db:
         db.executescript(f"CREATE VIRTUAL TABLE t USING {table}; INSERT INTO t VALUES ({row});")
-    check = query("sql", "shop.db")
+    check = build_sql_check("sql", "shop.db")
     assert "returned 1 rows" in check.run(CheckInput(f"SELECT * FROM t WHERE {condition}")).evidence
     assert not check.run(CheckInput("DELETE FROM t")).passed
 

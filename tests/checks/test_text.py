@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from pydantic import BaseModel, field_validator
 
 from reflection_graph import CheckResult, SetupError
-from reflection_graph.checks import TEXT, parse_check
+from reflection_graph.checks import TEXT_CHECKS, parse_check
 from reflection_graph.checks.base import CheckInput
-from reflection_graph.checks.fixes import mended_json
+from reflection_graph.checks.fixes import repair_json
 from tests.scripts import loop
 
 
@@ -77,7 +77,7 @@ def test_malformed_spec_lists_the_valid_ones(spec):
         parse_check(spec)
 
 
-WITHOUT_A_MODEL = [name for name in TEXT if name != "grounded"]
+WITHOUT_A_MODEL = [name for name in TEXT_CHECKS if name != "grounded"]
 
 
 @given(
@@ -117,7 +117,7 @@ def test_mechanical_fix_costs_no_call(spec, reply, fixed):
 
 @pytest.mark.parametrize("draft", ['{"a": [1, 2', '{"a": }', "Sorry, no.", '{"a": 1} {"b": 2}'])
 def test_json_fix_never_invents_or_drops_content(draft):
-    assert mended_json(draft).text == draft
+    assert repair_json(draft).text == draft
 
 
 def test_fix_that_would_do_harm_is_not_made():

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.stub import Fail
-from reflection_graph.evaluation.calibration import best_threshold, figures
+from reflection_graph.evaluation.calibration import find_best_threshold, measure_verdicts
 from tests.scripts import chance, small_judge
 
 SMALL = ["-m", "small", "--small-model"]
@@ -93,11 +93,14 @@ SCORED = st.lists(st.tuples(st.booleans(), st.integers(1, 99)), max_size=30)
 @given(SCORED)
 def test_no_threshold_beats_the_best(pairs):
     pairs = [(True, 40), (False, 60), *pairs]
-    best = best_threshold([{"acceptable": ok, "score": n / 100} for ok, n in pairs], 0.5)
+    best = find_best_threshold([{"acceptable": ok, "score": n / 100} for ok, n in pairs], 0.5)
     mean, low, high = best["balanced_accuracy"]
     assert -1e-9 <= low <= mean <= high <= 1 + 1e-9
     for bar in {n for _, n in pairs} - {min(n for _, n in pairs)}:
-        assert figures([(ok, n >= bar) for ok, n in pairs])["balanced_accuracy"][0] <= mean + 1e-9
+        assert (
+            measure_verdicts([(ok, n >= bar) for ok, n in pairs])["balanced_accuracy"][0]
+            <= mean + 1e-9
+        )
 
 
 @pytest.fixture

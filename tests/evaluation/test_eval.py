@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.stub import Fail, prompt_of
-from reflection_graph.evaluation.summary import paired, recommend, wilson
+from reflection_graph.evaluation.summary import paired_interval, recommend, wilson_interval
 from tests.scripts import small_judge
 
 
@@ -76,18 +76,20 @@ def test_trusted_checks_need_the_flag(folder, stub, shell):
 
 
 def test_no_gain_on_many_tasks_does_not_pay():
-    arm = {"reflect_gain": paired(1, 1, 200), "scored": 200, "model_judged": {}}
+    arm = {"reflect_gain": paired_interval(1, 1, 200), "scored": 200, "model_judged": {}}
     assert "does not pay" in recommend({"single": arm})
 
 
 def test_wilson_interval_has_its_textbook_value():
-    assert wilson(81, 263) == pytest.approx([0.308, 0.2553, 0.3662], abs=1e-4)
+    assert wilson_interval(81, 263) == pytest.approx([0.308, 0.2553, 0.3662], abs=1e-4)
 
 
 @given(st.integers(0, 50), st.integers(0, 50), st.integers(1, 50))
 def test_paired_interval_mirrors_when_the_arms_swap(wins, losses, ties):
-    gain, low, high = paired(wins, losses, wins + losses + ties)
-    assert paired(losses, wins, wins + losses + ties) == pytest.approx([-gain, -high, -low])
+    gain, low, high = paired_interval(wins, losses, wins + losses + ties)
+    assert paired_interval(losses, wins, wins + losses + ties) == pytest.approx(
+        [-gain, -high, -low]
+    )
     assert -1 <= low < gain < high <= 1
 
 

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 
 from reflection_graph import SetupError
 from reflection_graph.io.documents import read_document
-from reflection_graph.io.html import page_text
+from reflection_graph.io.html import extract_text
 from reflection_graph.research import index
-from reflection_graph.research.passages import passages
+from reflection_graph.research.passages import split_passages
 
 
 def lines(html):
-    return [" ".join(line.split()) for line in page_text(html).splitlines() if line.strip()]
+    return [" ".join(line.split()) for line in extract_text(html).splitlines() if line.strip()]
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_page_keeps_what_a_reader_sees(html, text):
 )
 def test_no_tag_soup_loses_or_reorders_text(parts):
     typed = "".join(part for part in parts if not part.startswith("<"))
-    assert "".join(filter(str.isalnum, page_text("".join(parts)))) == typed
+    assert "".join(filter(str.isalnum, extract_text("".join(parts)))) == typed
 
 
 @pytest.mark.parametrize("paragraph", ["<p>Some tea.</p>", "<p>Some tea.", "<div>Some tea."])
@@ -56,7 +56,7 @@ def test_work_grows_in_step_with_the_page(paragraph):
         events, before = [], sys.getprofile()
         sys.setprofile(lambda *event: events.append(1))
         try:
-            passages(page_text(paragraph * paragraphs), "page")
+            split_passages(extract_text(paragraph * paragraphs), "page")
         finally:
             sys.setprofile(before)
         return len(events)
@@ -93,16 +93,16 @@ def test_encrypted_pdf_is_read_unless_it_asks_for_a_password(folder, method):
         "# Setup\nRun:\n```sh\n# comment\nmake\n```\nDone.",
         "## Setup ##\r\n~~~\r\n```\r\n# comment\r\n~~~\r\nDone.",
         "# Setup\n1. Run:\n   ```\n   # comment\n   ```\n\n    # indented\n\nDone.",
-        page_text("<h1>Setup</h1><pre><code># comment\nmake</code></pre>Done."),
+        extract_text("<h1>Setup</h1><pre><code># comment\nmake</code></pre>Done."),
     ],
 )
 def test_comment_in_code_is_no_heading(source):
-    ((title, body),) = passages(source, "file")
+    ((title, body),) = split_passages(source, "file")
     assert (title, "# comment" in body, body.endswith("Done.")) == ("Setup", True, True)
 
 
 def test_index_is_rebuilt_when_the_way_of_reading_changes(folder, monkeypatch):
     (folder / "a.md").write_text("Tea.")
     assert [index.FolderIndex(folder).refresh() for _ in range(2)] == [1, 0]
-    monkeypatch.setattr(index, "READING", index.READING + 1)
+    monkeypatch.setattr(index, "READER_VERSION", index.READER_VERSION + 1)
     assert index.FolderIndex(folder).refresh() == 1

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reflection_graph.judging.claims import claims
+from reflection_graph.judging.claims import find_claims
 from reflection_graph.judging.evidence import Evidence
 from reflection_graph.judging.unsourced import SourceFacts, is_same_value
 from reflection_graph.small.logprobs import log_odds, probability
@@ -36,11 +36,11 @@ from reflection_graph.small.logprobs import log_odds, probability
     ],
 )
 def test_claims(draft, expected):
-    assert [claim.text for claim in claims(draft)] == expected
+    assert [claim.text for claim in find_claims(draft)] == expected
 
 
 def test_a_claim_is_asked_without_its_link_to_the_others():
-    found = claims("However, they also deliver. No, you cannot leave yet. Yes, it is.")
+    found = find_claims("However, they also deliver. No, you cannot leave yet. Yes, it is.")
     assert [x.alone for x in found] == ["They deliver.", "You cannot leave yet.", "Yes, it is."]
 
 
@@ -51,7 +51,7 @@ PIECES += ["Dear Al,", "Regards,", "。", "{", '"', "> ", "1. ", "word", "\t", "
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_claims_stand_in_order_and_where_they_say(draft):
     place = 0
-    for claim in claims(draft):
+    for claim in find_claims(draft):
         assert place <= claim.start < claim.end <= len(draft)
         there = draft[claim.start : claim.end]
         assert claim.text == " ".join(there.split()) or there.startswith("|")
@@ -71,7 +71,7 @@ def test_every_json_value_is_a_claim_at_its_place(value, indent):
         return [x] if inner is None else [leaf for item in inner for leaf in leaves(item)]
 
     draft = json.dumps([value], indent=indent)
-    assert [json.loads(draft[c.start : c.end]) for c in claims(draft)] == leaves(value)
+    assert [json.loads(draft[c.start : c.end]) for c in find_claims(draft)] == leaves(value)
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_every_json_value_is_a_claim_at_its_place(value, indent):
     ],
 )
 def test_a_statement_does_not_hide_in_the_form_of_a_greeting_or_heading(draft):
-    assert ["refund" in claim.text.lower() for claim in claims(draft)] == [True]
+    assert ["refund" in claim.text.lower() for claim in find_claims(draft)] == [True]
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,9 @@ import pytest
 
 from reflection_graph import SetupError, build_graph
 from reflection_graph.models.base import Request, Steering
-from reflection_graph.models.local.download import cached_file, fetch
-from reflection_graph.models.local.embedded import embedded
-from reflection_graph.models.local.server import usable_cores
+from reflection_graph.models.local.download import cached_model_path, fetch_model
+from reflection_graph.models.local.embedded import load_embedded_model
+from reflection_graph.models.local.server import count_usable_cores
 from reflection_graph.small.grammar import grammar
 from reflection_graph.text import words
 from tests.scripts import wait_until
@@ -28,7 +28,7 @@ def test_download_survives_a_kill_and_a_race_and_then_works_offline(
     spawn, shell_process, monkeypatch
 ):
     monkeypatch.setenv("REFLECTION_GRAPH_THREADS", "1")  # more would spin, waiting for a free core
-    target = cached_file(REPO)
+    target = cached_model_path(REPO)
     killed = spawn(*RUN)
     wait_until(lambda: list(target.parent.glob(".*.partial")), 300)
     killed.kill()
@@ -59,7 +59,7 @@ def test_download_survives_a_kill_and_a_race_and_then_works_offline(
         held = {"steering": Steering(**steering), "only_code": only_code, "reasoned": reasoned}
         request = Request([("user", RUN[1])], temperature=0, max_tokens=60, **held)
         request = request._replace(grammar=grammar(request))
-        return asyncio.run(embedded(f"local:{target}").ask(request)).text
+        return asyncio.run(load_embedded_model(f"local:{target}").ask(request)).text
 
     assert "Paris" in reply()
     assert "Paris" not in words(reply(unsaid=("paris", "park")))
@@ -81,8 +81,8 @@ def test_full_disk_leaves_nothing(monkeypatch, when):
     else:
         monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(SetupError, match="not enough disk space"):
-        fetch(REPO)
-    assert list(cached_file(REPO).parent.iterdir()) == []
+        fetch_model(REPO)
+    assert list(cached_model_path(REPO).parent.iterdir()) == []
 
 
 def test_damaged_model_file_is_named(shell_process, folder):
@@ -93,4 +93,4 @@ def test_damaged_model_file_is_named(shell_process, folder):
 
 def test_threads_follow_the_containers_quota(tmp_path):
     (tmp_path / "cpu.max").write_text("100000 100000")
-    assert usable_cores(tmp_path) == 1
+    assert count_usable_cores(tmp_path) == 1

@@ -13,7 +13,7 @@ from reflection_graph import SetupError, build_graph, resume_command
 from reflection_graph.checks.base import CheckInput
 from reflection_graph.research.citations import citation_check
 from reflection_graph.research.index import FolderIndex
-from reflection_graph.research.passages import passages
+from reflection_graph.research.passages import split_passages
 from reflection_graph.testing import ScriptedModel
 from reflection_graph.text import words
 from tests.scripts import loop
@@ -164,7 +164,7 @@ def test_encodings_give_the_same_passages(folder, text, legacy):
     (folder / "doc.md").write_text(unicodedata.normalize("NFD", text))
     index = FolderIndex(folder)
     index.refresh()
-    assert [(hit["title"], hit["text"]) for hit in index.search(text, 9)] == passages(
+    assert [(hit["title"], hit["text"]) for hit in index.search(text, 9)] == split_passages(
         text, "doc"
     ) * 6
 
@@ -175,6 +175,6 @@ def test_encodings_give_the_same_passages(folder, text, legacy):
     )
 )
 def test_passages_are_bounded_and_lose_no_word(text):
-    found = [words(body) for _, body in passages(text, "doc")]
+    found = [words(body) for _, body in split_passages(text, "doc")]
     assert [word for passage in found for word in passage] == words(text)
     assert all(len(passage) <= 180 for passage in found)

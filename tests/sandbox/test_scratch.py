@@ -110,7 +110,7 @@ def bwrap(tmp_path_factory, monkeypatch):
 def test_bubblewrap_without_size_works_and_the_scratch_folder_stays_bounded(bwrap, monkeypatch):
     bwrap('case " $* " in *" --size "*) echo "bwrap: Unknown option --size" >&2; exit 1;; esac')
     assert judge(GOOD).passed
-    monkeypatch.setattr("reflection_graph.sandbox.supervision.DISK", 2 << 20)
+    monkeypatch.setattr("reflection_graph.sandbox.supervision.MAX_DISK_BYTES", 2 << 20)
     ran = script("import time\nfor n in 'abc': open(n, 'wb').write(bytes(1 << 20))\ntime.sleep(20)")
     assert ran.limit == "it wrote more than 2 MB"
 

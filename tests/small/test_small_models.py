@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from benchmarks.stub import Fail
 from reflection_graph import build_graph
-from reflection_graph.kinds.code import without_tests
+from reflection_graph.kinds.code import remove_copied_tests
 from reflection_graph.models.base import Model, Reply
 from reflection_graph.models.replies import CUT_OFF
 from reflection_graph.small.extend import extended
@@ -44,7 +44,7 @@ def test_missing_word_goes_into_one_sentence():
     assert actions == ["draft", "patch"]
     assert result["approved"]
     assert result["draft"] == TEXT.replace(LONGEST, "The third made tea.")
-    assert requests[1].steering.uses == ["tea"]
+    assert requests[1].steering.required_phrases == ["tea"]
     assert "number one" not in requests[1].text
     assert not requests[1].is_draft  # a fragment must not stream as a new draft
 
@@ -106,9 +106,9 @@ def test_patch_touches_one_sentence_and_no_markup(pieces):
 def test_copies_of_the_shown_tests_are_dropped():
     own = "def test_mode():\n    return 1"
     code = f"{own}\n\n@mark\ndef test_1():\n    assert test_mode()\n\ndef test_2():\n    pass"
-    assert without_tests(code, "def test_1():\ndef test_2():") == own
-    assert without_tests(code, "") == code
-    assert without_tests("def test_1(:", "def test_1():") == "def test_1(:"
+    assert remove_copied_tests(code, "def test_1():\ndef test_2():") == own
+    assert remove_copied_tests(code, "") == code
+    assert remove_copied_tests("def test_1(:", "def test_1():") == "def test_1(:"
 
 
 def test_cut_off_addition_gives_its_finished_paragraphs():

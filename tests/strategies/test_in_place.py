@@ -65,7 +65,7 @@ def test_every_other_character_stays(place):
 @given(st.text("aß\u0301e😀\u00adİ \n", max_size=12), st.text("aß\u0301 ", max_size=5))
 def test_place_of_a_phrase_is_exact(before, after):
     text = f"{before} Tea {after}"
-    assert [text[a:b] for a, b in phrases.spans("tea", text)] == ["Tea"]
+    assert [text[a:b] for a, b in phrases.find_spans("tea", text)] == ["Tea"]
 
 
 BLOCKS = st.lists(

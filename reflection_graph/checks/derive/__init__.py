@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from reflection_graph.checks.derive.answer import find_expected_answer
-from reflection_graph.checks.derive.conflicts import consistent
+from reflection_graph.checks.derive.conflicts import drop_conflicts
 from reflection_graph.checks.derive.context import DemandContext
 from reflection_graph.checks.derive.demands import find_demands
 from reflection_graph.checks.derive.layout import find_layout_demands
@@ -24,7 +24,7 @@ MAX_CHECKS = 100
 MAX_SENTENCES = 200
 
 
-class Reading(NamedTuple):
+class DerivedChecks(NamedTuple):
     """What the rules found in a task.
 
     `certain` and `doubtful` map the spec of a check to the task's words that it came from, such as
@@ -46,10 +46,10 @@ class _Candidate(NamedTuple):
 
 def derive(task: str, explicit: Sequence[str] = ()) -> list[str]:
     """Return the checks that an English task certainly asks for, with no model call."""
-    return list(read(task, explicit).certain)
+    return list(find_checks(task, explicit).certain)
 
 
-def read(task: str, explicit: Sequence[str] = ()) -> Reading:
+def find_checks(task: str, explicit: Sequence[str] = ()) -> DerivedChecks:
     """Find the certain and the doubtful checks of an English task, with no model call.
 
     `explicit` holds the specs that the user gave. No derived check repeats or contradicts them.
@@ -65,9 +65,9 @@ def read(task: str, explicit: Sequence[str] = ()) -> Reading:
         checks = certain if candidate.is_certain else doubtful
         checks.setdefault(candidate.spec, candidate.wording)
 
-    certain = consistent(certain, explicit)
-    doubtful = consistent(doubtful, [*explicit, *certain])
-    return Reading(instruction, certain, doubtful)
+    certain = drop_conflicts(certain, explicit)
+    doubtful = drop_conflicts(doubtful, [*explicit, *certain])
+    return DerivedChecks(instruction, certain, doubtful)
 
 
 def _find_candidates(

@@ -8,9 +8,9 @@ import regex
 
 from reflection_graph import text
 from reflection_graph.checks import counts
-from reflection_graph.checks.derive import Reading
+from reflection_graph.checks.derive import DerivedChecks
 from reflection_graph.checks.derive.english import REQUEST_OPENING, any_of, compile_pattern
-from reflection_graph.kinds.replies import STRING, json_objects, strict_object
+from reflection_graph.kinds.replies import STRING_SCHEMA, find_json_objects, object_schema
 from reflection_graph.models.base import Ask, Request
 from reflection_graph.prompts import joined, quoted
 
@@ -25,7 +25,7 @@ _SCOPE_SCHEMA = {
     "type": "string",
     "enum": ["one part", "each item", "topic", "given text", _WHOLE_ANSWER],
 }
-_CHECKS_SCHEMA = strict_object(checks={"type": "array", "items": STRING, "maxItems": 6})
+_CHECKS_SCHEMA = object_schema(checks={"type": "array", "items": STRING_SCHEMA, "maxItems": 6})
 # A model may propose these checks and the counting checks, and no others.
 _PHRASE_CHECKS = ("include", "exclude", "start", "end")
 
@@ -38,7 +38,7 @@ _LONG_QUOTATION = regex.compile(r'["“„«「][^"“”„«»「」\n]{60,}["
 _DIGITS = regex.compile(rf"\d{{1,{_MAX_DIGITS}}}")
 
 
-async def confirmed(reading: Reading, prompt: str, ask: Ask) -> dict[str, str]:
+async def confirm_doubtful_checks(reading: DerivedChecks, prompt: str, ask: Ask) -> dict[str, str]:
     """Return the doubtful checks that the critic's model takes to apply to the whole answer.
 
     It takes at most one call. A reply that is flawed or is not one JSON object confirms nothing.
@@ -49,7 +49,7 @@ async def confirmed(reading: Reading, prompt: str, ask: Ask) -> dict[str, str]:
         return {}
 
     reply = await ask(_build_scope_request(wordings, instruction, prompt), "critic")
-    objects = json_objects(reply.text)
+    objects = find_json_objects(reply.text)
     if reply.flaw or len(objects) != 1:
         return {}
 
@@ -58,7 +58,7 @@ async def confirmed(reading: Reading, prompt: str, ask: Ask) -> dict[str, str]:
     return {spec: wording for spec, wording in reading.doubtful.items() if wording in accepted}
 
 
-def _choose_wordings(reading: Reading, clipped_instruction: str) -> dict[str, str]:
+def _choose_wordings(reading: DerivedChecks, clipped_instruction: str) -> dict[str, str]:
     """Return the doubtful wordings to ask about, keyed by the number of the question."""
     distinct = dict.fromkeys(reading.doubtful.values())
     visible = [wording for wording in distinct if wording in clipped_instruction]
@@ -69,7 +69,7 @@ def _build_scope_request(wordings: dict[str, str], instruction: str, prompt: str
     questions = [f"{key}. What does «{wording}» apply to?" for key, wording in wordings.items()]
     user_message = joined(quoted("task", instruction), "\n".join(questions))
     messages = [("system", prompt), ("user", user_message)]
-    schema = strict_object(**dict.fromkeys(wordings, _SCOPE_SCHEMA))
+    schema = object_schema(**dict.fromkeys(wordings, _SCOPE_SCHEMA))
     return Request(messages, schema, temperature=0.0, name=_TRACE_NAME)
 
 
@@ -77,7 +77,7 @@ def is_english(instruction: str) -> bool:
     return bool(_COMMON_ENGLISH_WORD.search(instruction) or REQUEST_OPENING.search(instruction))
 
 
-async def translated(instruction: str, prompt: str, ask: Ask) -> dict[str, str]:
+async def ask_for_checks(instruction: str, prompt: str, ask: Ask) -> dict[str, str]:
     """Ask the model for the checks of an instruction that is not in English.
 
     The result maps each spec to the sentence that holds its number or phrase. A spec that has no
@@ -97,7 +97,7 @@ async def translated(instruction: str, prompt: str, ask: Ask) -> dict[str, str]:
 
 
 def _parse_proposed_specs(reply: str) -> list[str]:
-    objects = json_objects(reply)
+    objects = find_json_objects(reply)
     if not objects:
         return []
     specs = objects[0].get("checks")

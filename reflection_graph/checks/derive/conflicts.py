@@ -26,7 +26,7 @@ class _AllowedRange(NamedTuple):
     maximum: float
 
 
-def consistent(derived: Mapping[str, str], explicit: Sequence[str]) -> dict[str, str]:
+def drop_conflicts(derived: Mapping[str, str], explicit: Sequence[str]) -> dict[str, str]:
     """Return the entries of `derived`, which is keyed by spec, that can be used.
 
     A spec is dropped if it is invalid, is already in `explicit`, or contradicts a spec of either.
@@ -57,7 +57,7 @@ def _rules_out(spec: str, other: str) -> bool:
     if name == other_name and name in _CHECKS_WITH_ONE_VALUE:
         return value != other_value
     if name == "exclude" and other_name in _CHECKS_THAT_REQUIRE_A_PHRASE:
-        return phrases.occurrences(value, other_value) > 0
+        return phrases.count_occurrences(value, other_value) > 0
     if spec == "case=lower" and other_name == "min-capital-words":
         return True
 

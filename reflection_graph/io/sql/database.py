@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from contextvars import copy_context
 from typing import Any, NamedTuple
 
-from reflection_graph.concurrency import abandoned
+from reflection_graph.concurrency import is_abandoned
 from reflection_graph.errors import SetupError
 
 READ_ONLY_ADVICE = "Write one SELECT statement that only reads."
@@ -84,7 +84,7 @@ def interrupt_after(seconds: float, interrupt: Callable[[], object]) -> Iterator
 
     def watch() -> None:
         while not finished.wait(POLL_SECONDS):
-            if time.monotonic() > deadline or abandoned():
+            if time.monotonic() > deadline or is_abandoned():
                 interrupt()
 
     # `abandoned` reads a context variable, so the watcher needs a copy of this thread's context.

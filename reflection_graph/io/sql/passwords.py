@@ -21,13 +21,13 @@ _PASSWORD_OPTION = regex.compile(
 
 def without_password(address: str) -> str:
     """Return the address, or a spec that holds one, with every password removed."""
-    if not passwords(address):
+    if not find_passwords(address):
         return address
     without_options = _PASSWORD_OPTION.sub("", address)
     return _PASSWORD_IN_URL.sub("", without_options).rstrip("?&")
 
 
-def passwords(address: str) -> dict[str, str]:
+def find_passwords(address: str) -> dict[str, str]:
     """Return the address's decoded passwords, keyed by libpq's names: `password`, `sslpassword`."""
     secrets = {
         option["name"].lower(): option["secret"] for option in _PASSWORD_OPTION.finditer(address)

@@ -17,7 +17,7 @@ from reflection_graph.io.sql.database import (
     TableSchema,
     interrupt_after,
 )
-from reflection_graph.io.sql.passwords import passwords, without_password
+from reflection_graph.io.sql.passwords import find_passwords, without_password
 from reflection_graph.text import clip
 
 CONNECT_SECONDS = 10
@@ -65,7 +65,7 @@ class PostgreSQL(Database):
     def __init__(self, url: str) -> None:
         # The passwords are kept out of the URL, which the driver's errors may quote.
         self._url = _SCHEME.sub("postgresql", without_password(url))
-        self._passwords: dict[str, Any] = passwords(url)
+        self._passwords: dict[str, Any] = find_passwords(url)
 
     def tables(self) -> list[TableSchema]:
         with self._transaction(CONNECT_SECONDS) as connection:

@@ -14,7 +14,7 @@ import regex
 from filelock import FileLock, Timeout
 
 from reflection_graph.errors import SetupError
-from reflection_graph.io.files import home, replacing
+from reflection_graph.io.files import home_folder, replacing
 from reflection_graph.models.local.pins import PINS
 
 DEFAULT_REPO = "HuggingFaceTB/SmolLM3-3B"
@@ -36,7 +36,7 @@ class _Snapshot(NamedTuple):
     file_names: list[str]
 
 
-def cached_file(repo: str) -> Path:
+def cached_model_path(repo: str) -> Path:
     """Return the path of the repository's converted model in the cache. It may not exist yet."""
     if not _REPO_NAME.fullmatch(repo):
         raise SetupError(f"local:{repo} is neither local:OWNER/NAME nor local:FILE.gguf.")
@@ -44,16 +44,16 @@ def cached_file(repo: str) -> Path:
     if pin := PINS.get(repo):
         version = pin.revisions[0][:_SHORT_REVISION_CHARS]
     name = f"{repo.replace('/', '--')}-{version}.gguf"
-    return home("cache") / "models" / name
+    return home_folder("cache") / "models" / name
 
 
-def fetch(repo: str) -> Path:
+def fetch_model(repo: str) -> Path:
     """Return the converted model's path. The network is used only if it is not in the cache."""
-    target = cached_file(repo)
+    target = cached_model_path(repo)
     if target.exists():
         return target
     download_folder = target.with_suffix(".download")
-    lock_file = home("data") / "locks" / f"{target.stem}.lock"
+    lock_file = home_folder("data") / "locks" / f"{target.stem}.lock"
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         lock_file.parent.mkdir(parents=True, exist_ok=True)

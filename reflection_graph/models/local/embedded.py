@@ -6,7 +6,7 @@ from reflection_graph.errors import SetupError
 from reflection_graph.models.adapting import Body, Feature, Features
 from reflection_graph.models.base import Request
 from reflection_graph.models.compatible import CompatibleModel
-from reflection_graph.models.local.download import DEFAULT_REPO, fetch
+from reflection_graph.models.local.download import DEFAULT_REPO, fetch_model
 from reflection_graph.models.local.server import Server, get_or_start_server
 
 # Every request has a limit, because a small model that starts to repeat itself may never stop.
@@ -18,7 +18,7 @@ class EmbeddedModel(CompatibleModel):
 
     free = True
     embedded = True
-    patience = 3600.0
+    timeout_seconds = 3600.0
 
     def __init__(self, name: str, server: Server) -> None:
         super().__init__(name, server.url, server.key)
@@ -29,10 +29,10 @@ class EmbeddedModel(CompatibleModel):
         return defaults | super().build_body(request, unsupported | {Feature.VLLM_GRAMMAR})
 
 
-def embedded(spec: str) -> EmbeddedModel:
+def load_embedded_model(spec: str) -> EmbeddedModel:
     """Load `local`, `local:REPO` or `local:FILE.gguf`, downloading and starting it if need be."""
     source = spec.partition(":")[2] or DEFAULT_REPO
-    file = Path(source).expanduser().resolve() if source.endswith(".gguf") else fetch(source)
+    file = Path(source).expanduser().resolve() if source.endswith(".gguf") else fetch_model(source)
     if not file.is_file():
         raise SetupError(f"There is no model file {source}. Check the path.")
     return EmbeddedModel(spec, get_or_start_server(file))

@@ -39,11 +39,11 @@ def get_or_start_server(file: Path) -> Server:
     """Return this process's one server for the model in `file`."""
     with _servers_lock:
         if file not in _servers:
-            _servers[file] = launch(parameters(file))
+            _servers[file] = start_server(build_server_params(file))
         return _servers[file]
 
 
-def launch(params: Any) -> Server:
+def start_server(params: Any) -> Server:
     """Start a server with the result of `parameters`."""
     import xllamacpp
 
@@ -57,13 +57,13 @@ def launch(params: Any) -> Server:
     return Server(url=f"{handle.listening_address}/v1", key=params.api_keys[0], handle=handle)
 
 
-def parameters(file: Path) -> Any:
+def build_server_params(file: Path) -> Any:
     """Return llama.cpp's parameters for serving the model in `file`."""
     import xllamacpp
 
-    slots = setting("SLOTS", default=1)
-    context_per_slot = setting("CONTEXT", default=DEFAULT_CONTEXT_TOKENS)
-    threads = setting("THREADS", default=usable_cores())
+    slots = read_env_int("SLOTS", default=1)
+    context_per_slot = read_env_int("CONTEXT", default=DEFAULT_CONTEXT_TOKENS)
+    threads = read_env_int("THREADS", default=count_usable_cores())
 
     params = xllamacpp.CommonParams()
     params.model.path = str(file)
@@ -92,7 +92,7 @@ def parameters(file: Path) -> Any:
     return params
 
 
-def setting(name: str, default: int) -> int:
+def read_env_int(name: str, default: int) -> int:
     """Read a positive integer from the environment variable `REFLECTION_GRAPH_<name>`."""
     variable = f"REFLECTION_GRAPH_{name}"
     value = os.environ.get(variable) or str(default)
@@ -101,7 +101,7 @@ def setting(name: str, default: int) -> int:
     return int(value)
 
 
-def usable_cores(cgroup_root: Path = Path("/sys/fs/cgroup")) -> int:
+def count_usable_cores(cgroup_root: Path = Path("/sys/fs/cgroup")) -> int:
     """Count the physical cores, within this process's affinity and its container's CPU quota."""
     cores = psutil.cpu_count(logical=False) or os.cpu_count() or 1
     if hasattr(os, "sched_getaffinity"):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from reflection_graph import ModelError, build_graph
 from reflection_graph.checks import parse_check
-from reflection_graph.checks.derive import derive, read
+from reflection_graph.checks.derive import derive, find_checks
 from reflection_graph.models.base import Model, Reply, TryAgain
 from tests.scripts import loop
 
@@ -317,7 +317,7 @@ DOUBTFUL = {"task": "Write a post about how to brew coffee in under 150 words. N
 
 @pytest.mark.parametrize(("task", "specs"), ASKED + [(task, []) for task in NOT_ASKED])
 def test_only_what_is_asked_of_the_whole_answer_binds_and_no_model_is_needed(task, specs):
-    reading = read(task)
+    reading = find_checks(task)
     assert (list(reading.certain), reading.doubtful) == (specs, {})
     assert all(words in task for words in reading.certain.values())
 
@@ -332,7 +332,7 @@ def test_only_what_is_asked_of_the_whole_answer_binds_and_no_model_is_needed(tas
     ],
 )
 def test_demand_that_the_rules_cannot_place_is_only_doubtful(task):
-    assert (derive(task), len(read(task).doubtful)) == ([], 1)
+    assert (derive(task), len(find_checks(task).doubtful)) == ([], 1)
 
 
 def test_result_shows_the_words_that_each_check_came_from():
@@ -447,7 +447,7 @@ WRAPPINGS = ["\n```\n{}\n```", '\n"""\n{}\n"""', "\n<text>{}</text>", "\n\nHi Jo
 
 @given(st.sampled_from(["", "Write ", "Keep it "]), NOISE)
 def test_any_task_gives_only_valid_text_checks(opening, noise):
-    reading = read(opening + noise)
+    reading = find_checks(opening + noise)
     assert all(parse_check(spec).name == spec for spec in reading.certain | reading.doubtful)
 
 
@@ -455,13 +455,13 @@ def test_any_task_gives_only_valid_text_checks(opening, noise):
     st.sampled_from([task for task, _ in ASKED if '"""' not in task]), st.sampled_from(WRAPPINGS)
 )
 def test_pasted_material_adds_no_check(pasted, wrapping):
-    reading = read("Summarise this in under 41 words:" + wrapping.format(pasted))
+    reading = find_checks("Summarise this in under 41 words:" + wrapping.format(pasted))
     assert reading.certain | reading.doubtful == {"max-words=40": "under 41 words"}
 
 
 def test_small_model_is_not_asked_to_confirm():
     task = {"task": "Write a post about how to brew coffee in under 150 words"}
-    assert read(task["task"]).doubtful
+    assert find_checks(task["task"]).doubtful
     result, _, _ = loop(["Brew it.", "APPROVE"], None, task, derive_checks=True, small_model=True)
     assert (result["draft"], result["derived_checks"]) == ("Brew it.", [])
 

@@ -20,8 +20,8 @@ from hypothesis import strategies as st
 from benchmarks.stub import prompt_of
 from reflection_graph import Report, SetupError, build_graph
 from reflection_graph.checks.base import CheckInput
-from reflection_graph.checks.sql import query
-from reflection_graph.io.sql.passwords import passwords, without_password
+from reflection_graph.checks.sql import build_sql_check
+from reflection_graph.io.sql.passwords import find_passwords, without_password
 from tests.scripts import loop
 
 PASSWORD = "hunter@2/xyzzy"
@@ -121,7 +121,7 @@ def test_writer_sees_dialect_and_values_and_the_result_has_the_rows(database):
     ],
 )
 def test_only_one_reading_query_that_ends_passes(database, draft):
-    check = query("sql", database[1], seconds=0.5)
+    check = build_sql_check("sql", database[1], seconds=0.5)
     result = check.run(CheckInput(draft))
     assert (result.passed, "time limit" in result.feedback) == (False, draft == ENDLESS)
     assert "returned 2 rows" in check.run(CheckInput("SELECT * FROM orders")).evidence
@@ -129,7 +129,7 @@ def test_only_one_reading_query_that_ends_passes(database, draft):
 
 def test_all_rows_are_counted_and_twenty_kept(database):
     numbers = "WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM n WHERE x < 99) SELECT x, x FROM n"
-    result = query("sql", database[1]).run(CheckInput(numbers))
+    result = build_sql_check("sql", database[1]).run(CheckInput(numbers))
     assert "returned 99 rows" in result.evidence
     assert [list(row.values()) for row in result.query_rows] == [[n, n] for n in range(1, 21)]
 
@@ -147,7 +147,7 @@ def test_all_rows_are_counted_and_twenty_kept(database):
 )
 def test_duckdb_reaches_no_other_file(duck, folder, draft):
     (folder / "diary.csv").write_text("secret")
-    assert not query("sql", duck).run(CheckInput(draft)).passed
+    assert not build_sql_check("sql", duck).run(CheckInput(draft)).passed
     assert sorted(path.name for path in folder.iterdir()) == ["diary.csv", "shop.db"]
 
 
@@ -166,13 +166,13 @@ def test_duckdb_reaches_no_other_file(duck, folder, draft):
     ],
 )
 def test_postgres_query_has_no_effect_even_for_a_superuser(postgres, draft):
-    assert not query("sql", postgres).run(CheckInput(draft)).passed
+    assert not build_sql_check("sql", postgres).run(CheckInput(draft)).passed
 
 
 @pytest.mark.parametrize("name", [pytest.param("postgres", marks=pytest.mark.external), "duck"])
 def test_every_type_of_value_is_plain_json(request, name):
     draft = "SELECT DATE '2026-01-02' d, now() t, random() r, [1] l, 'NaN'::float8 n, 1 AS system"
-    result = query("sql", request.getfixturevalue(name)).run(
+    result = build_sql_check("sql", request.getfixturevalue(name)).run(
         CheckInput(draft.replace("[1]", "ARRAY[1]"))
     )
     assert json.loads(json.dumps(result.query_rows, allow_nan=False))[0]["d"] == "2026-01-02"
@@ -217,7 +217,7 @@ def test_no_error_holds_the_password(postgres):
 def test_any_pasted_password_is_taken_whole(password, options):
     url = f"postgresql://ada:{password}@db:5432/shop{options}"
     assert without_password(url) == f"postgresql://ada@db:5432/shop{options}"
-    assert passwords(url) == {"password": password}
+    assert find_passwords(url) == {"password": password}
 
 
 @pytest.mark.parametrize(

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 from reflection_graph.batch.budget import Amounts
 from reflection_graph.batch.identity import settings_digest
-from reflection_graph.batch.inputs import graph_input, index_fields
+from reflection_graph.batch.inputs import build_graph_input, index_fields
 from reflection_graph.batch.templates import Templates
 from reflection_graph.errors import SetupError
 from reflection_graph.io.tables import Row, Table, open_table
-from reflection_graph.models.base import USUAL_OUTPUT, Request
+from reflection_graph.models.base import USUAL_OUTPUT_TOKENS, Request
 from reflection_graph.models.prices import Cost
 from reflection_graph.nodes.start import validate
 from reflection_graph.settings import Settings
@@ -42,7 +42,7 @@ def open_rows(
     """
     templates = Templates(task_template or "{task}", document_template or "")
     table = open_table(source, templates.required_columns, sheet, encoding)
-    return table, templates.taking(options, table.columns)
+    return table, templates.take_from_options(options, table.columns)
 
 
 class PreparedRow(NamedTuple):
@@ -74,7 +74,7 @@ class Batch:
         for row in islice(self.table.rows(), self.row_limit):
             row_input: dict[str, Any] = {}
             try:
-                row_input = graph_input(row, self.templates, documents=[])
+                row_input = build_graph_input(row, self.templates, documents=[])
                 validate(row_input)
             except SetupError as error:
                 row = row._replace(error=f"Row {row.number}: {error}")
@@ -89,10 +89,10 @@ class Batch:
     def estimate_worst_case(self, row_input: dict[str, Any], cost: Cost | None) -> Amounts:
         """Return the most that a row may need: the user's limit for a row, or a generous guess."""
         calls = CALLS_PER_DRAFT * self.settings.most_drafts + EXTRA_CALLS
-        output_tokens = self.settings.max_output_tokens or USUAL_OUTPUT
+        output_tokens = self.settings.max_output_tokens or USUAL_OUTPUT_TOKENS
         request = Request([("user", json.dumps(row_input, ensure_ascii=False))])
         # A prompt may quote a whole draft, which can be as long as a reply.
-        input_tokens = request.tokens_at_most() + output_tokens + PROMPT_OVERHEAD_TOKENS
+        input_tokens = request.max_input_tokens() + output_tokens + PROMPT_OVERHEAD_TOKENS
         dollars = calls * cost(input_tokens, output_tokens) if cost else 0
         guesses = {
             "max_calls": calls,
