@@ -10,6 +10,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from reflection_graph.checks import build_checks
+from reflection_graph.checks.base import DraftFile
 from reflection_graph.checks.code import require_python_tool
 from reflection_graph.configuration import forms
 from reflection_graph.configuration.declaration import DECLARATIONS, LIMITS, DeclaredSettings
@@ -114,6 +115,7 @@ class Settings(DeclaredSettings):
     """The declared settings, and what the package's own entry points add to them."""
 
     retrieve: SourceSearch | None = None  # searches `sources`
+    file: DraftFile | None = None  # that the draft came from, or is meant for
     use_lessons: bool = True  # `eval` takes them away, to measure what they gain
     shares_lessons: bool = False  # confirmed lessons go to the store, for other tasks
     # The user gave no task, so ours only says that the draft must meet its requirements.

@@ -159,7 +159,9 @@ class Situation:
 
     def check_input(self, draft: str, run: Run) -> CheckInput:
         documents = tuple(self.state["brief"]["documents"])
-        return CheckInput(draft, self.state["task"], documents, run.ask_for_check)
+        return CheckInput(
+            draft, self.state["task"], documents, run.ask_for_check, self.settings.file
+        )
 
     def read_reply(self, reply: str) -> kinds.Draft:
         """The draft within a writer's reply, without the preamble or fences around it."""

@@ -50,6 +50,8 @@ class Place(TypedDict):
 
     span: list[int]  # where in the draft it starts and ends
     feedback: str
+    # It lies in a document's code or link target, which `fix` reports and never rewrites.
+    protected: NotRequired[bool]
 
 
 class CheckRecord(TypedDict):
@@ -232,6 +234,30 @@ class State(Result):
     reviewing: bool  # the loop is over, and a person has the last word
     escalated_after: int | None  # the last round before the strong model took over
     queries: list[str]  # what research will search for next
+
+
+def unjudged_round(attempt: Attempt) -> Round:
+    return Round(
+        round=attempt["round"],
+        action=attempt["action"],
+        draft=attempt["draft"],
+        flaw=attempt["flaw"],
+        removed=attempt.get("removed", []),
+        model=attempt.get("model"),
+        escalated=attempt.get("escalated", False),
+        critique="",
+        checks=[],
+        judged=False,
+        issues=[],
+        judgements=[],
+        approved=False,
+        fixes=[],
+        rejected=None,
+        repeat=False,
+        resolved=[],
+        broke=[],
+        calls=0,
+    )
 
 
 def no_usage() -> Usage:

@@ -2,8 +2,10 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from reflection_graph import markup
 from reflection_graph.kinds.replies import Draft
 from reflection_graph.models.base import NO_STEERING, Reply, Request, Steering
 from reflection_graph.prompts import joined
@@ -49,6 +51,23 @@ class DetailedResult(CheckResult):
 PASS = CheckResult(passed=True)
 
 
+class DraftFile(NamedTuple):
+    """The file that a draft came from, or is meant for.
+
+    Attributes:
+        path: Its suffix says which markup the draft has.
+        to_bytes: Gives the bytes that the file would hold with a draft as its text: with its own
+            encoding, line endings, and white space at either end.
+        leading_lines: How many blank lines the file has before the draft begins.
+        in_place: The file is being fixed, so a revision must lose nothing of it.
+    """
+
+    path: Path
+    to_bytes: Callable[[str], bytes] | None = None
+    leading_lines: int = 0
+    in_place: bool = False
+
+
 class CheckInput(NamedTuple):
     """The draft to check and what it was written from. `ask` calls the run's model, within its budget."""
 
@@ -56,6 +75,12 @@ class CheckInput(NamedTuple):
     task: str = ""
     documents: tuple[str, ...] = ()
     ask: Callable[[Request], Awaitable[Reply]] | None = None
+    file: DraftFile | None = None
+
+    @property
+    def parsed(self) -> markup.Document:
+        """The draft, parsed in the format of its file."""
+        return markup.parse(self.draft, markup.format_of(self.file.path if self.file else None))
 
 
 @dataclass(frozen=True)
@@ -69,9 +94,9 @@ class Check:
         spec: The text that the check was parsed from, without any password. It stays the same
             when the check is renamed, and is empty for a function or a class.
         source: Where the check came from, as its record reports it.
-        stated: The task already states the demand, so the first prompt need not repeat it.
+        is_in_task: The task already states the demand, so the first prompt need not repeat it.
         quick: `run` takes linear time and does no I/O, so a short draft needs no thread.
-        plain: `run` needs only the draft, so a strategy may try it on any number of candidates.
+        needs_only_draft: `run` needs only the draft, so a strategy may try it on any number of candidates.
         kind: The kind of draft that the check implies, if any.
         dialect: The dialect of SQL that the draft must be written in.
         context: What the writer must see in order to pass, such as a schema or the tests.

@@ -5,12 +5,12 @@ from typing import Any, cast
 
 from reflection_graph import policy
 from reflection_graph.errors import SetupError
-from reflection_graph.judging.round import judge_round, unjudged_round
+from reflection_graph.judging.round import judge_round
 from reflection_graph.nodes.playbook import playbook_for
 from reflection_graph.nodes.start import start
 from reflection_graph.run import Run
 from reflection_graph.situation import Situation
-from reflection_graph.state import Attempt, Round, State, require_size
+from reflection_graph.state import Attempt, Round, State, require_size, unjudged_round
 
 
 async def situation_of(graph_input: dict[str, Any], run: Run) -> Situation:

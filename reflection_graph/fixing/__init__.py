@@ -7,6 +7,7 @@ from typing import Any
 
 from langgraph.store.base import BaseStore
 
+from reflection_graph.checks.base import DraftFile
 from reflection_graph.errors import FATAL, ModelError, ReflectionError, SetupError
 from reflection_graph.graph import Graph, assemble
 from reflection_graph.io.files import require_writable
@@ -109,7 +110,8 @@ def _settings_for(file: TextFile, options: FixOptions) -> Settings:
     wants_a_critic = any(arguments.get(name) for name in ("criteria", "documents", "critic"))
     if arguments["kind"] == "code" and not (options.task or wants_a_critic):
         arguments["critic"] = False  # the checks of code say when it is done
-    settings = Settings.of(**arguments)
+    draft_file = DraftFile(file.path, file.to_bytes, file.leading_lines, in_place=True)
+    settings = Settings.of(**arguments).with_overrides(file=draft_file)
     if not options.task:
         return settings.with_overrides(task_is_implied=True)
     # With no critic, nobody could tell that the task is not done yet, so the file is always revised.

@@ -78,6 +78,15 @@ class TextFile:
                 diff.append("\n\\ No newline at end of file\n")
         return "".join(diff)
 
+    def to_bytes(self, draft: str) -> bytes:
+        """Return the bytes that the file would hold, with "?" for what its encoding lacks."""
+        return self._render(draft).encode(self.encoding, errors="replace")
+
+    @property
+    def leading_lines(self) -> int:
+        """How many blank lines come before the text, which a draft does not have."""
+        return len(self.text) - len(self.text.lstrip("\n"))
+
     def write(self, draft: str) -> None:
         """Replace the file's text with the draft, or raise NotWritten and leave it untouched."""
         try:

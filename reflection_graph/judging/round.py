@@ -15,7 +15,7 @@ from reflection_graph.kinds.elision import find_elision, loss
 from reflection_graph.models.chat import suppress_streaming
 from reflection_graph.run import Run
 from reflection_graph.situation import Situation
-from reflection_graph.state import Attempt, CheckRecord, Issue, Round
+from reflection_graph.state import CheckRecord, Issue, Round
 from reflection_graph.text import composed
 
 _UNREVISED = Issue(criterion=policy.UNREVISED, description=STILL_THE_ORIGINAL, severity="critical")
@@ -24,30 +24,6 @@ _UNREVISED = Issue(criterion=policy.UNREVISED, description=STILL_THE_ORIGINAL, s
 class JudgedRounds(NamedTuple):
     rounds: list[Round]  # all of them, with the new one last
     error: ReflectionError | None = None  # that stopped the judging
-
-
-def unjudged_round(attempt: Attempt) -> Round:
-    return Round(
-        round=attempt["round"],
-        action=attempt["action"],
-        draft=attempt["draft"],
-        flaw=attempt["flaw"],
-        removed=attempt.get("removed", []),
-        model=attempt.get("model"),
-        escalated=attempt.get("escalated", False),
-        critique="",
-        checks=[],
-        judged=False,
-        issues=[],
-        judgements=[],
-        approved=False,
-        fixes=[],
-        rejected=None,
-        repeat=False,
-        resolved=[],
-        broke=[],
-        calls=0,
-    )
 
 
 async def judge_round(

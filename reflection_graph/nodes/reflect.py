@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from reflection_graph import lessons, policy
 from reflection_graph.concurrency import in_thread_if_long
-from reflection_graph.judging.round import judge_round, unjudged_round
+from reflection_graph.judging.round import judge_round
 from reflection_graph.nodes.outcome import outcome
 from reflection_graph.nodes.playbook import playbook_for
 from reflection_graph.run import Run
 from reflection_graph.situation import Situation
-from reflection_graph.state import Attempt, Round, State, StopReason, Update
+from reflection_graph.state import Attempt, Round, State, StopReason, Update, unjudged_round
 from reflection_graph.strategies import choose_plan, strategy_for
 from reflection_graph.strategies.base import Strategy
 
