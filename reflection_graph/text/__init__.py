@@ -5,6 +5,7 @@ Counts, diffs and search all use these, so that they agree on what a word is.
 
 import hashlib
 import unicodedata
+from collections.abc import Iterator
 
 import regex
 import sentencex
@@ -107,18 +108,38 @@ def _character_pairs(run: str) -> list[str]:
 
 def sentences(text: str) -> list[str]:
     """Split a text into sentences. Each is an exact part of the text, and holds at least one word."""
-    candidates = []
-    for block in _BLOCK_END.split(text):
-        candidates += _split_block(block)
-    return [sentence for sentence in candidates if _WORD.search(sentence)]
+    return [text[start:end] for start, end in sentence_spans(text)]
 
 
-def _split_block(block: str) -> list[str]:
-    """Split a paragraph or a list item into sentences.
+def sentence_spans(text: str) -> list[tuple[int, int]]:
+    """Return where each of the text's sentences starts and ends, as indexes for a slice."""
+    spans = []
+    for block_start, block_end in _find_blocks(text):
+        start = block_start
+        for offset in _find_sentence_ends(text[block_start:block_end]):
+            end = block_start + offset
+            sentence = text[start:end]
+            if _WORD.search(sentence):
+                spans.append((end - len(sentence.lstrip()), start + len(sentence.rstrip())))
+            start = end
+    return spans
 
-    The splitter reads a masked copy of the same length, and its cuts are made in the original.
+
+def _find_blocks(text: str) -> Iterator[tuple[int, int]]:
+    """Yield where each paragraph or list item starts and ends."""
+    start = 0
+    for separator in _BLOCK_END.finditer(text):
+        yield start, separator.start()
+        start = separator.end()
+    yield start, len(text)
+
+
+def _find_sentence_ends(block: str) -> list[int]:
+    """Find where the sentences of a paragraph or a list item end.
+
+    The splitter reads a masked copy of the same length, so its cuts hold for the original.
     """
-    block_sentences = []
+    ends = []
     sentence_start = 0
     segment_start = 0
     for segment in sentencex.segment("en", _mask_for_splitter(block)):
@@ -126,10 +147,10 @@ def _split_block(block: str) -> list[str]:
         # Closing marks were masked as spaces, so they have to be added back to their sentence.
         closing_marks = _CLOSING_MARKS.match(block, max(sentence_start, segment_end))
         assert closing_marks
-        block_sentences.append(block[sentence_start : closing_marks.end()].strip())
         sentence_start = closing_marks.end()
+        ends.append(sentence_start)
         segment_start += len(segment)
-    return block_sentences
+    return ends
 
 
 def _mask_for_splitter(block: str) -> str:
