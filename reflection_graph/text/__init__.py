@@ -8,7 +8,8 @@ import unicodedata
 from collections.abc import Iterator
 
 import regex
-import sentencex
+
+from reflection_graph.text.stops import find_sentence_ends
 
 # These scripts have no spaces between words, so each character counts as one word.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -16,42 +17,34 @@ UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanma
 _UNSPACED_CHARACTER = rf"[[{UNSPACED}]&&[\p{{L}}\p{{N}}]]\p{{M}}*+"
 # This matches unbroken letters and digits of any other script: "tea", "B12".
 _LETTER_RUN = rf"[[\p{{L}}\p{{N}}]--[{UNSPACED}]][[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]*+"
-# This matches what joins two runs into one word, as in "don't", "e-mail", "and/or" or "1,000".
-_JOINER = r"(?:['’_.@/:&\-‐‑\u00ad\u200c\u200d\u2060]|(?<=\d)[,\u00a0\u202f](?=\d))"
-# This matches "https://example.org/a?b" or "www.example.org", without punctuation that follows.
-_URL = r"(?:[a-z]{3,9}://|www\.)[[!-~]--[<>\"]]+(?<=[\w/])"
+_JOINERS = (
+    # "don't", "e-mail", "and/or", "1,000"
+    r"['’_.@/:&\-‐‑\u00ad\u200c\u200d\u2060]|(?<=\d)[,\u00a0\u202f](?=\d)",
+    # Between the parts of a path: "a/../.config", "C:\Users", "lib/__init__.py", "a__b".
+    r"[:_]{0,2}+[/\\][/\\._~@$%*\-]*+|\.?_++\.?",
+    # Before the last part of a version: "1.2.3+build", "1.0~rc1".
+    r"[+~](?<=\d\.\d[\w.\-]{0,30}.)",
+)
+# This matches what joins two runs into one word.
+_JOINER = f"(?:{'|'.join(_JOINERS)})"
+# This matches "https://", "git+ssh://", "www." or "example.org:80/".
+_URL_START = (
+    r"[A-Za-z][A-Za-z\d+]{1,19}+://|www\."
+    r"|(?:(?:[a-z\d\-]{1,63}+\.){1,5}+[a-z]{2,9}+|localhost)(?::\d{1,5}+)?(?=/|\?\w++=)"
+)
+# This matches a URL, without punctuation that follows.
+_URL = rf"(?:{_URL_START})[[!-~\p{{L}}\p{{M}}]--[<>\"{UNSPACED}]]+(?<=[\w/])"
+# This matches the "ann.lee+shop@" of an e-mail address.
+_MAILBOX = rf"(?:mailto:)?{_LETTER_RUN}[[\w.+%='\-]--[{UNSPACED}]]{{0,63}}+@"
 _WORD = regex.compile(
-    rf"{_URL}|{_LETTER_RUN}(?:{_JOINER}{_LETTER_RUN})*+|{_UNSPACED_CHARACTER}", regex.V1
+    rf"{_URL}|(?:{_MAILBOX})?{_LETTER_RUN}(?:{_JOINER}{_LETTER_RUN})*+|{_UNSPACED_CHARACTER}",
+    regex.V1,
 )
 _PIECE = regex.compile(rf"(?:{_WORD.pattern}|\S)\s*|\s+", regex.V1)
 _TERM = regex.compile(rf"({_LETTER_RUN})|((?:{_UNSPACED_CHARACTER})+)", regex.V1)
 
 # This matches the line break before a blank line or a list item, which no sentence runs across.
-_BLOCK_END = regex.compile(r"\n[ \t]*+(?=\n|[-*•] |\d+[.)] )")
-# This matches a quotation mark, a bracket, emphasis or a lone surrogate, but not the ' of "don't".
-_ENCLOSING_MARK = r"""["“”„«»「」『』()（）\[\]*`\p{Cs}]|(?<!\w)['‘’]|['‘’](?!\w)"""
-_MISLEADS_SPLITTER = regex.compile(
-    # A citation after its sentence: "It boils.[1]".
-    r"(?<=[.!?])(?:\[\d++\])++"
-    # The splitter keeps a quotation whole, whereas a reader counts the sentences in it.
-    rf"|{_ENCLOSING_MARK}"
-    # The full stop of a list item's number: "1. Boil".
-    r"|(?<=\A\s{0,9}\d{1,3})\."
-    # The full stop of an abbreviation before a number: "approx. 5".
-    r"|(?<=\b(?i:approx|est|max|min|incl|excl|inkl|tel|nr|abs|ref|ext))\.(?= \p{Sc}?\d)"
-    # Other full stops that end no sentence: in "vs.", or in a Japanese quotation that goes on.
-    r"|(?<=\b(?:vs|bzw|Sra|Srta|Hr|Fr))\.|。(?=」\p{Hiragana})"
-    # Before a capital, these abbreviations do end a sentence: "etc. Then".
-    r"|\b(?:etc|min|sec)(?=\. \p{Lu})"
-    # The full stop of a German ordinal: "3. Mai", "am 3.".
-    r"|(?<=\b\d\d?)\.(?= (?:Januar|Februar|März|Mai|Ju[nl]i|Oktober|Dezember)\b)"
-    r"|(?<=\b(?:am|vom|zum|dem|den) \d\d?)\."
-)
-# This matches the "!" of "Yahoo! is a company".
-_STOP_BEFORE_LOWER_CASE = regex.compile(r"[.!?]++(?= ++\p{Ll}++\b)")
-# This matches the quotation marks, brackets and citations after a full stop, if there are any.
-_CLOSING_MARKS = regex.compile(r"""(?:["'”’»」』)）\]*`]|\[\d++\])*+""")
-
+_BLOCK_END = regex.compile(r"\n[ \t\r]*+(?=\n|[-*•] |\d{1,3}[.)] )")
 _BLANK_LINE = regex.compile(r"\n[ \t\r]*+\n")
 _LINE = regex.compile(r"[^\n]*+\n|[^\n]++")
 # This matches control characters other than line feed and tab, and changes of text direction.
@@ -73,7 +66,11 @@ def folded(text: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    """Split a text into words. A URL is one word, and so is each character of an unspaced script."""
+    """Split a text into words.
+
+    A URL, an e-mail address, a path or a version is one word. So is each character of an unspaced
+    script.
+    """
     return _WORD.findall(composed(text))
 
 
@@ -116,7 +113,7 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
     spans = []
     for block_start, block_end in _find_blocks(text):
         start = block_start
-        for offset in _find_sentence_ends(text[block_start:block_end]):
+        for offset in find_sentence_ends(text[block_start:block_end]):
             end = block_start + offset
             sentence = text[start:end]
             if _WORD.search(sentence):
@@ -132,39 +129,6 @@ def _find_blocks(text: str) -> Iterator[tuple[int, int]]:
         yield start, separator.start()
         start = separator.end()
     yield start, len(text)
-
-
-def _find_sentence_ends(block: str) -> list[int]:
-    """Find where the sentences of a paragraph or a list item end.
-
-    The splitter reads a masked copy of the same length, so its cuts hold for the original.
-    """
-    ends = []
-    sentence_start = 0
-    segment_start = 0
-    for segment in sentencex.segment("en", _mask_for_splitter(block)):
-        segment_end = segment_start + len(segment.rstrip())
-        # Closing marks were masked as spaces, so they have to be added back to their sentence.
-        closing_marks = _CLOSING_MARKS.match(block, max(sentence_start, segment_end))
-        assert closing_marks
-        sentence_start = closing_marks.end()
-        ends.append(sentence_start)
-        segment_start += len(segment)
-    return ends
-
-
-def _mask_for_splitter(block: str) -> str:
-    """Replace whatever would mislead the sentence splitter with as many spaces."""
-    masked = _MISLEADS_SPLITTER.sub(_to_spaces, block)
-    # In a text that starts with a capital, no sentence starts in lower case.
-    starts_with_capital = masked.lstrip()[:1].isupper()
-    if starts_with_capital:
-        masked = _STOP_BEFORE_LOWER_CASE.sub(_to_spaces, masked)
-    return masked
-
-
-def _to_spaces(match: regex.Match[str]) -> str:
-    return " " * len(match[0])
 
 
 def paragraphs(text: str) -> list[str]:
