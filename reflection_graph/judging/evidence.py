@@ -23,14 +23,21 @@ def _stem(term: str) -> str:
 
 def stems(passage: str) -> set[str]:
     """The passage's words, cut short so that the forms of one word are alike."""
-    with_humps_split = _CAMEL_CASE_HUMP.sub(" ", passage)
-    return set(map(_stem, text.terms(f"{passage} {with_humps_split}")))
+    # A long text repeats most of its words, and each need be read only once.
+    distinct = " ".join(set(passage.split()))
+    return set(map(_stem, text.terms(distinct))) | _stems_between_humps(distinct)
+
+
+def _stems_between_humps(passage: str) -> set[str]:
+    """The passage's stems with "camelCase" read as two words. Empty if it has no such word."""
+    with_humps_split, humps = _CAMEL_CASE_HUMP.subn(" ", passage)
+    return set(map(_stem, text.terms(with_humps_split))) if humps else set()
 
 
 def _index_keys(passage: str) -> set[str]:
     """The passage's stems, and each pair of them that stand side by side."""
-    in_order = map(_stem, text.terms(passage))
-    return stems(passage) | set(map(" ".join, pairwise(in_order)))
+    in_order = list(map(_stem, text.terms(passage)))
+    return {*in_order, *_stems_between_humps(passage), *map(" ".join, pairwise(in_order))}
 
 
 def _split_passages(source: str) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable, Sequence
+from functools import lru_cache
 
 from reflection_graph import briefing
 from reflection_graph.errors import ModelError
@@ -10,9 +11,16 @@ from reflection_graph.judging.unsourced import SourceFacts
 from reflection_graph.models.base import Reply
 from reflection_graph.prompts import joined, quoted
 from reflection_graph.situation import Situation
+from reflection_graph.text.values import QuotableText
 
 EXCERPTS = "The sources do not fit the judge's context, so it read the nearest passages alone."
 logger = logging.getLogger("reflection_graph")
+
+# Each round reads the same sources, for `grounded` and again for the critic. The two may differ in
+# how much of the user's draft they trust, so two of each index are kept.
+_cached_facts = lru_cache(maxsize=2)(SourceFacts)
+_cached_evidence = lru_cache(maxsize=2)(Evidence)
+_cached_quotable = lru_cache(maxsize=2)(QuotableText)
 
 
 class JudgeSources:
@@ -30,14 +38,15 @@ class JudgeSources:
             quoted("task", task) if task else "",
         )
         self.full_text = joined(*situation.sources, original, from_user)
-        self.facts = SourceFacts(self.full_text)
+        self.facts = _cached_facts(self.full_text)
+        self.quotable = _cached_quotable(self.full_text)
         self.excerpted = False  # the sources overflowed, so the judge reads only passages of them
 
         self._has_documents = bool(situation.sources)
         self._quoted_sources = joined(
             briefing.background(situation), quoted("original", original) if original else ""
         )
-        self._source_passages = Evidence([*situation.sources, original])
+        self._source_passages = _cached_evidence((*situation.sources, original))
         self._task_passages = Evidence([from_user])
         user_stems = stems(joined(original, from_user))
         self._only_the_user_has = user_stems - stems(joined(*situation.sources))

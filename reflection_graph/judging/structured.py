@@ -26,7 +26,6 @@ from reflection_graph.kinds.replies import STRING_SCHEMA, find_json_objects, obj
 from reflection_graph.models.base import Reply, Request
 from reflection_graph.prompts import joined, listed, quoted
 from reflection_graph.state import Judgement
-from reflection_graph.text.values import is_quoted_from
 
 T = TypeVar("T")
 Item = dict[str, Any]  # one entry of a list in the judge's reply
@@ -253,7 +252,7 @@ def _verified(quotation: object, sources: JudgeSources) -> str:
     parts = str(quotation or "").replace("…", "...").split("...")
     parts = [part for part in parts if text.words(part)]
     says_something = bool(text.terms(" ".join(parts)))
-    if says_something and all(is_quoted_from(part, sources.full_text) for part in parts):
+    if says_something and all(sources.quotable.has_quotation(part) for part in parts):
         return text.clip(str(quotation), 1000)
     return ""
 

@@ -98,13 +98,11 @@ class SourceFacts:
         # The sources are read generously: "Q3" and "third" both vouch for a 3.
         self._readings = _all_readings(sources)
         self._readings.update(map(Decimal, _QUARTER_OR_HALF.findall(sources)))
-        terms = set(text.terms(sources))
+        terms = set(text.terms(" ".join(set(sources.split()))))
         for rank, ordinal in enumerate(_ORDINALS.split(), 1):
             if ordinal in terms:
                 self._readings.add(Decimal(rank))
-        for english in (True, False):
-            for number in values.find_numbers(sources, english):
-                self._readings.update(number.readings)
+        self._readings.update(values.read_in_any_language(sources))
 
     def lacks(self, claim: str) -> list[str]:
         """The claim's values and names that the sources do not have."""

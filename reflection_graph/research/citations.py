@@ -112,9 +112,15 @@ def _find_faults(
 def _find_quotation_faults(sentence: _CitedSentence, evidence: list[str]) -> Iterator[str]:
     """Yield feedback on each quotation of the sentence that the evidence does not hold."""
     for quotation in values.find_quotations(sentence.text):
-        if not values.is_quoted_from(quotation.text, " ".join(evidence)):
+        if not _quotable(tuple(evidence)).has_quotation(quotation.text):
             excerpt = text.clip(quotation.text, MAX_QUOTATION_CHARS)
             yield f'The quotation "{excerpt}" is not in {_name_sources(sentence)}.'
+
+
+@lru_cache(maxsize=64)
+def _quotable(evidence: tuple[str, ...]) -> values.QuotableText:
+    """Return the evidence as one text, which all the sentences that cite it share."""
+    return values.QuotableText(" ".join(evidence))
 
 
 def _find_number_faults(

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import cached_property
 from typing import NamedTuple
 
 import regex
@@ -103,15 +104,29 @@ def find_numbers(passage: str, english: bool) -> Iterator[Number]:
     `english` says how to read 3.125: in English it is a fraction, but elsewhere it may be 3125.
     """
     for match in _NUMBER.finditer(passage):
-        if match["words"]:
-            readings: set[Reading] = {_read_words(match["words"])}
-        elif _AFTER_LABEL_WORD.match(passage, match.start()):
-            readings = {match["digits"]}
-        else:
-            readings = _read_digits(match["digits"], english=english)
-        readings = _apply_multiplier(readings, match)
-        readings = _apply_sign(readings, match)
+        readings = _read_number(match, english=english)
         yield Number(match[0], frozenset(readings), in_words=bool(match["words"]))
+
+
+def read_in_any_language(passage: str) -> set[Reading]:
+    """Return all that the passage's numbers may mean, whether or not it is in English."""
+    readings: set[Reading] = set()
+    for match in _NUMBER.finditer(passage):
+        readings |= _read_number(match, english=True)
+        has_marks = match["digits"] and not match["digits"].isdigit()
+        if has_marks:  # Only "," and "." are read differently.
+            readings |= _read_number(match, english=False)
+    return readings
+
+
+def _read_number(match: regex.Match[str], *, english: bool) -> set[Reading]:
+    if match["words"]:
+        readings: set[Reading] = {_read_words(match["words"])}
+    elif _AFTER_LABEL_WORD.match(match.string, match.start()):
+        readings = {match["digits"]}
+    else:
+        readings = _read_digits(match["digits"], english=english)
+    return _apply_sign(_apply_multiplier(readings, match), match)
 
 
 def _read_words(written: str) -> Decimal:
@@ -122,6 +137,8 @@ def _read_words(written: str) -> Decimal:
 
 def _read_digits(digits: str, *, english: bool) -> set[Reading]:
     """Return what the digits may mean, given that "," and "." each mark thousands or decimals."""
+    if digits.isdigit():
+        return {Decimal(digits), digits}
     digits = regex.sub(_GROUP_SEPARATOR, "", digits).replace("٫", ".")
     as_fraction = digits.replace(",", ".")
 
@@ -191,26 +208,35 @@ def find_quotations(passage: str) -> Iterator[Quotation]:
         yield Quotation(match["text"], match.start(), match.end())
 
 
-def is_quoted_from(quotation: str, source: str) -> bool:
-    """Return whether the source has the quotation's words, ignoring case and punctuation.
+class QuotableText:
+    """A text in which to look up quotations. It is normalised once, however many there are."""
 
-    The quotation may leave words out with an ellipsis or brackets. Its parts must then be in the
-    source's order, and what it leaves out must not be just a negation.
-    """
-    source_words = _normalise_words(source)
-    quotation = _BRACKETED_LETTER.sub(r"\1", quotation)
-    parts = [_normalise_words(part) for part in _OMISSION.split(quotation) if text.words(part)]
-    previous_end = 0
-    for part in parts:
-        start = source_words.find(part, previous_end)
-        if start < 0:
-            return False
-        is_first_part = previous_end == 0
-        if not is_first_part and _NEGATION.fullmatch(source_words, previous_end, start):
-            return False
-        # The space that ends this part may also be the one that starts the next.
-        previous_end = start + len(part) - 1
-    return True
+    def __init__(self, source: str) -> None:
+        self._source = source
+
+    @cached_property
+    def _words(self) -> str:
+        return _normalise_words(self._source)
+
+    def has_quotation(self, quotation: str) -> bool:
+        """Return whether the text has the quotation's words, ignoring case and punctuation.
+
+        The quotation may leave words out with an ellipsis or brackets. Its parts must then be in
+        the text's order, and what it leaves out must not be just a negation.
+        """
+        quotation = _BRACKETED_LETTER.sub(r"\1", quotation)
+        parts = [_normalise_words(part) for part in _OMISSION.split(quotation) if text.words(part)]
+        previous_end = 0
+        for part in parts:
+            start = self._words.find(part, previous_end)
+            if start < 0:
+                return False
+            is_first_part = previous_end == 0
+            if not is_first_part and _NEGATION.fullmatch(self._words, previous_end, start):
+                return False
+            # The space that ends this part may also be the one that starts the next.
+            previous_end = start + len(part) - 1
+        return True
 
 
 def _normalise_words(passage: str) -> str:
