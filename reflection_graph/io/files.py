@@ -4,6 +4,7 @@ import logging
 import os
 import secrets
 import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -24,6 +25,7 @@ MAX_BYTES = MAX_BYTES_PER_CHAR * MAX_CHARS
 # own input: sources and the files of checks have many authors, so no one encoding holds for them.
 SAVE_AS_UTF8 = "save it as UTF-8."
 SAVE_OR_NAME = "save it as UTF-8, or name its encoding with --encoding."
+_MAX_NAME_BYTES = 255  # of a file's name, on the usual file systems
 
 
 def home_folder(part: Literal["data", "cache"]) -> Path:
@@ -33,6 +35,14 @@ def home_folder(part: Literal["data", "cache"]) -> Path:
     if part == "data":
         return platformdirs.user_data_path("reflection-graph", appauthor=False)
     return platformdirs.user_cache_path("reflection-graph", appauthor=False)
+
+
+def resolve_path(path: str | Path) -> Path:
+    """Return the absolute path with its symbolic links followed.
+
+    Unlike `Path.resolve`, it does not raise on a loop of links. Whatever opens the path reports that.
+    """
+    return Path(os.path.realpath(path))
 
 
 def validate_encoding(name: str | None) -> str | None:
@@ -120,34 +130,80 @@ def acquire_lock(lock: Path, activity: str) -> AbstractContextManager[object]:
 
 def require_writable(path: Path) -> None:
     """Refuse an output path that cannot be written, before any work is paid for."""
-    file_or_folder = path if path.exists() else path.parent
-    if path.is_dir() or not os.access(file_or_folder, os.W_OK):
+    try:
+        mode = path.stat().st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        mode = None
+    except OSError as error:
+        raise SetupError(f"Cannot write {path}: {error.strerror}. Check the path.") from None
+
+    # A file is written under another name first, so its folder must be writable too.
+    folder = resolve_path(path).parent
+    can_add_file = folder.is_dir() and os.access(folder, os.W_OK)
+    if mode is None:
+        is_writable = can_add_file
+    elif stat.S_ISREG(mode):
+        is_writable = can_add_file and os.access(path, os.W_OK)
+    else:
+        is_writable = not stat.S_ISDIR(mode) and os.access(path, os.W_OK)
+    if not is_writable:
         raise SetupError(f"Cannot write {path}. Name a file in an existing, writable folder.")
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write; it takes the place of `path` only once it is whole and on disk."""
-    path = path.resolve()
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    """Yield a path to write; it takes the place of `path` only once it is whole and on disk.
+
+    The file keeps its permissions, its hard links and, on Linux, its extended attributes.
+    """
+    path = resolve_path(path)
+    partial = path.with_name(_fit_name(f".{path.name}", f".{secrets.token_hex(4)}.partial"))
     try:
         yield partial
         with partial.open("r+b") as file:
             os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, partial)
-        partial.replace(path)
+        if not path.exists():
+            partial.replace(path)
+        elif path.stat().st_nlink > 1:
+            # A rename would leave the file's other names with the old content.
+            _overwrite(path, partial.read_bytes())
+        else:
+            shutil.copystat(path, partial)
+            os.utime(partial)  # The old time of change was copied too, and would hide the change.
+            partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 
 
+def _overwrite(path: Path, data: bytes) -> None:
+    """Write over a file's content. It grows first, so that a full disk leaves the old content."""
+    old_size = path.stat().st_size
+    try:
+        with path.open("ab") as file:
+            file.write(data[old_size:])
+    except OSError:
+        os.truncate(path, old_size)
+        raise
+    with path.open("r+b") as file:
+        file.write(data)
+        file.truncate()
+        os.fsync(file.fileno())
+
+
+def _fit_name(name: str, ending: str) -> str:
+    """Add an ending to a file's name, and shorten the name if the two would be too long."""
+    while len(os.fsencode(name + ending)) > _MAX_NAME_BYTES:
+        name = name[:-1]
+    return name + ending
+
+
 def back_up(path: Path) -> Path:
     """Copy a file to the first free name of NAME.bak, NAME.2.bak and so on, and return that."""
-    backup = Path(f"{path}.bak")
+    backup = path.with_name(_fit_name(path.name, ".bak"))
     number = 1
     while os.path.lexists(backup):
         number += 1
-        backup = Path(f"{path}.{number}.bak")
+        backup = path.with_name(_fit_name(path.name, f".{number}.bak"))
     with replacing(backup) as partial:
         shutil.copy2(path, partial)
     return backup

@@ -1,14 +1,15 @@
 """A text file that is edited in place, and keeps its encoding, line endings and permissions."""
 
 import codecs
-import difflib
+import logging
 import os
 from collections import Counter
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import regex
+from filelock import FileLock, Timeout
 from rapidfuzz.distance import Levenshtein
 
 from reflection_graph.errors import ReflectionError, SetupError
@@ -17,12 +18,15 @@ from reflection_graph.io.files import (
     SAVE_OR_NAME,
     detect_encoding,
     explaining_read_errors,
+    home_folder,
     read_within_limit,
     replacing,
 )
+from reflection_graph.io.patches import format_patch
 from reflection_graph.state import require_size
-from reflection_graph.text import whole_lines
 
+logger = logging.getLogger("reflection_graph")
+_LOCK_SECONDS = 30
 # This matches a line and its ending: "a\r\nb" gives ("a", "\r\n") and ("b", "").
 _LINE = regex.compile(r"([^\r\n]*+)(\r\n?|\n|\Z(?<=[^\r\n]))")
 _CODECS_TO_TRY = {
@@ -53,10 +57,11 @@ class TextFile:
 
     def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.path = path
-        if path.exists() and not path.is_file():
-            raise SetupError(f"{path} is not a file. Name the files in it, as in {path}/*.md.")
-        with explaining_read_errors(path), path.open("rb") as file:
-            self._data = read_within_limit(file, str(path))
+        with explaining_read_errors(path):
+            if path.exists() and not path.is_file():
+                raise SetupError(f"{path} is not a file. Name the files in it, as in {path}/*.md.")
+            with path.open("rb") as file:
+                self._data = read_within_limit(file, str(path))
         encoding = encoding or detect_encoding(self._data, str(path), SAVE_OR_NAME)
         self.encoding, content = self._decode_losslessly(encoding)
         require_size(str(path), len(content))
@@ -65,18 +70,12 @@ class TextFile:
         self.text = "".join(f"{line.text}\n" if line.ending else line.text for line in self._lines)
 
     def patch(self, draft: str) -> str:
-        """Return a unified diff from the file to the draft. It is empty if nothing would change."""
-        old_lines = whole_lines(self._data.decode(self.encoding))
-        new_lines = whole_lines(self._render(draft))
-        name = Path(os.path.relpath(self.path)).as_posix()
-        if " " in name:
-            name += "\t"  # Without a tab after the name, `patch` takes it to end at the space.
-        diff = []
-        for line in difflib.unified_diff(old_lines, new_lines, f"a/{name}", f"b/{name}"):
-            diff.append(line)
-            if not line.endswith("\n"):
-                diff.append("\n\\ No newline at end of file\n")
-        return "".join(diff)
+        """Return a unified diff from the file to the draft. It is empty if nothing would change.
+
+        `git apply` takes it in the folder that `find_patch_folder` gives.
+        """
+        old = self._data.decode(self.encoding)
+        return format_patch(self.path, old, self._render(draft), self.encoding)
 
     def to_bytes(self, draft: str) -> bytes:
         """Return the bytes that the file would hold, with "?" for what its encoding lacks."""
@@ -96,7 +95,7 @@ class TextFile:
                 f"the new text has {error.object[error.start]!r}, which {self.encoding} lacks. "
                 "Save the file as UTF-8"
             ) from None
-        with replacing(self.path) as partial:
+        with _lock_writing(), replacing(self.path) as partial:
             partial.touch(mode=0o600)
             partial.write_bytes(data)
             if not self.path.is_file() or self.path.read_bytes() != self._data:
@@ -123,10 +122,32 @@ class TextFile:
     def _render(self, draft: str) -> str:
         """Return what the file would hold with the draft as its text."""
         # A draft has lost the white space around it, so the file's own is put back.
-        leading_newlines = self.text.removesuffix(self.text.lstrip("\n"))
-        trailing_space = self.text.removeprefix(self.text.rstrip())
-        new_lines = _split_lines(leading_newlines + draft + trailing_space)
+        body = self.text.lstrip("\n")
+        trailing_space = body.removeprefix(body.rstrip())
+        new_lines = _split_lines("\n" * self.leading_lines + draft.rstrip() + trailing_space)
         return self._bom + _join_with_old_endings(new_lines, self._lines)
+
+
+def _lock_writing() -> AbstractContextManager[object]:
+    """Keep other runs from writing between the comparison of a file and its replacement.
+
+    One lock serves all files, since a file may have several names and a write is brief.
+    """
+    lock = home_folder("cache") / "writing.lock"
+    try:
+        lock.parent.mkdir(parents=True, exist_ok=True)
+        return FileLock(lock).acquire(timeout=_LOCK_SECONDS)
+    except Timeout:
+        raise NotWritten(f"another run has held {lock} for {_LOCK_SECONDS} s") from None
+    except OSError as error:
+        # A container may have no writable home folder, which is no reason to lose the draft.
+        logger.warning(
+            "Cannot lock %s: %s. Before you fix a file in two runs at once, set "
+            "REFLECTION_GRAPH_HOME to a writable folder.",
+            lock,
+            error.strerror,
+        )
+        return nullcontext()
 
 
 def _split_lines(text: str) -> list[_Line]:
