@@ -1,5 +1,6 @@
 """Templates: texts in which `{column}` stands for a row's value."""
 
+import difflib
 import logging
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
@@ -20,8 +21,9 @@ _BRACES_IN_TASK = regex.compile(r"\{\{|\}\}|\{([^{}]+)\}")
 _BRACES_IN_REQUIREMENT = regex.compile(r"\{\{[^{}]*\}\}|\{([^{}]+)\}")
 # A regular expression has yet more, such as \p{L}, \{ and \d{3}.
 _BRACES_IN_REGEX = regex.compile(r"\\[pPNx]\{|\\.|\{[\d,\s]*\}|" + _BRACES_IN_REQUIREMENT.pattern)
-# This matches "unit price", which may be a mistyped column, but not the inside of {"a": 1}.
-_LIKELY_COLUMN_NAME = regex.compile(r"[\w ]+")
+# This matches "rival-name" or "Preis (€)", which may be a mistyped column, but not the inside of
+# {"a": 1}, {color: red} or {...}.
+_LIKELY_COLUMN_NAME = regex.compile(r"""(?=.*\w)[^":;,=|<>\\]+""")
 
 
 def find_placeholders(template: str) -> list[str]:
@@ -130,14 +132,14 @@ def _find_check_columns(spec: str, table_keys: set[str]) -> set[str]:
         if named_keys & table_keys:
             logger.warning("Only text checks take a column, so %s keeps its braces.", name)
         return set()
-    _warn_of_unknown_column(spec, named_keys - table_keys)
+    _warn_of_unknown_column(spec, named_keys, table_keys)
     return named_keys & table_keys
 
 
 def _find_criterion_columns(criterion: str, table_keys: set[str]) -> set[str]:
     """Return the keys of the table's columns that a criterion takes."""
     named_keys = _find_placeholder_keys(criterion, _BRACES_IN_REQUIREMENT)
-    _warn_of_unknown_column(criterion, named_keys - table_keys)
+    _warn_of_unknown_column(criterion, named_keys, table_keys)
     return named_keys & table_keys
 
 
@@ -145,9 +147,7 @@ def _find_placeholder_keys(text: str, pattern: regex.Pattern[str]) -> set[str]:
     return {column_key(name) for name in pattern.findall(text) if name}
 
 
-def _warn_of_unknown_column(requirement: str, unknown_keys: set[str]) -> None:
-    likely_names = [key for key in unknown_keys if _LIKELY_COLUMN_NAME.fullmatch(key)]
-    if likely_names:
-        logger.warning(
-            "There is no column %r, so %s is taken as it stands.", min(likely_names), requirement
-        )
+def _warn_of_unknown_column(requirement: str, named_keys: set[str], table_keys: set[str]) -> None:
+    for key in sorted(named_keys - table_keys):
+        if _LIKELY_COLUMN_NAME.fullmatch(key) or difflib.get_close_matches(key, table_keys):
+            logger.warning("There is no column %r, so %s is taken as it stands.", key, requirement)

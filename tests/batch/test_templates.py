@@ -82,6 +82,23 @@ def test_misspelt_column_is_warned_of(folder, shell):
     assert "no column 'prise'" in done.stderr and "end=5" in done.stdout
 
 
+@pytest.mark.parametrize(
+    "name", ["rival-nme", "rival.name", "Preis (€)", "price/kg", "owner's name", "size: cn"]
+)
+def test_misspelt_column_may_have_punctuation(name, caplog):
+    options = {"checks": [f"exclude={{{name}}}"], "criteria": [f"Omits {{{name}}}"]}
+    Templates().take_from_options(options, ["rival-name", "size: cm"])
+    assert caplog.text.count(f"no column {name.lower()!r}") == 2
+
+
+@pytest.mark.parametrize(
+    "spec", ['start={"a": 1}', "include={color: red}", "include={...}", r"regex=\d{2,3}a{e<2}"]
+)
+def test_braces_that_are_no_name_get_no_warning(spec, caplog):
+    Templates().take_from_options({"checks": [spec]}, ["rival-name"])
+    assert not caplog.text
+
+
 @given(st.text(r"ab .*+?|()[]{}\^$-#", min_size=1).filter(str.strip), st.text("ab .", max_size=4))
 def test_value_in_a_pattern_matches_itself_alone(value, other):
     templates = Templates(columns={"code"})
