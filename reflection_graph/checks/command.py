@@ -1,7 +1,8 @@
 """The check `command=CMD`, which passes if the command exits with 0. No shell ever sees the draft.
 
 The command runs in one of two places: alone with the draft in a scratch folder, or in a copy of
-the project that the draft belongs to.
+the project that the draft belongs to. If it fails, the diagnostics that it prints on the draft's
+file are the places of the faults.
 """
 
 import logging
@@ -13,13 +14,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import click
 import regex
 
 from reflection_graph.checks.base import Check, CheckInput, CheckResult
+from reflection_graph.checks.diagnostics import build_failure, get_content, parse_diagnostics
 from reflection_graph.checks.probes import JUNK_PROBE, PROBE_MARKER, ended_alike
 from reflection_graph.checks.surroundings import describe_surroundings, find_mentioned_tests
 from reflection_graph.errors import SetupError
-from reflection_graph.sandbox.project import Project
+from reflection_graph.io.files import resolve_path
+from reflection_graph.sandbox.project import Project, find_project
 from reflection_graph.sandbox.result import ProcessResult, clip_middle
 from reflection_graph.sandbox.scratch import EXIT_CANNOT_EXECUTE, EXIT_NOT_FOUND, Sandbox
 from reflection_graph.sandbox.visibility import PYTHON
@@ -36,15 +40,39 @@ _NOISE_LINE = regex.compile(
 # This matches a place where the draft can be read, as in "wc -l <solution" or "cat /dev/stdin".
 _DRAFT_SOURCE = regex.compile(r"""(?:^|[\s"'<])(?:solution|/dev/stdin)(?:$|[\s"'])""")
 _MAX_SCRIPT_BYTES = 100_000
-# The system raises an error when it is asked about a name that is much longer than this.
-_MAX_FILE_NAME_CHARS = 250
+# This matches a suffix such as ".md", which is safe even in a command that a shell reads.
+_PLAIN_SUFFIX = regex.compile(r"\.\w{1,20}")
+_EXIT_VALE_CANNOT_RUN = 2  # Vale exits with 1 for faults in a text.
+
+
+class _CannotStartError(SetupError):
+    """The command, or a program that it calls, is missing or cannot be executed."""
 
 
 class _Runner(NamedTuple):
-    """A function that runs the command on a draft, and what the writer is told of the project."""
+    """The means to run the command on a draft.
 
-    run: Callable[[str], ProcessResult]
+    Attributes:
+        run: Runs the command, given the draft's content and the path of its file.
+        draft_path: That path, from the folder where the command runs.
+        takes_suffix: The path may be given the suffix of the user's file.
+        hints: What the writer is told of the project.
+    """
+
+    run: Callable[[str | bytes, str], ProcessResult]
+    draft_path: str
+    takes_suffix: bool = False
     hints: str = ""
+
+    def choose_path(self, check_input: CheckInput) -> str:
+        """Name the draft's file. Many linters choose their rules by its suffix."""
+        suffix = check_input.file.path.suffix if check_input.file else ""
+        if self.takes_suffix and _PLAIN_SUFFIX.fullmatch(suffix):
+            return self.draft_path + suffix
+        return self.draft_path
+
+    def probe(self, text: str) -> ProcessResult:
+        return self.run(text, self.draft_path)
 
 
 def build_command_check(spec: str, command_line: str, sandbox: Sandbox) -> Check:
@@ -56,12 +84,18 @@ def build_command_check(spec: str, command_line: str, sandbox: Sandbox) -> Check
     runner = _choose_runner(spec, argv, sandbox)
 
     def run(check_input: CheckInput) -> CheckResult:
-        result = runner.run(check_input.draft.rstrip("\n") + "\n")
+        draft_path = runner.choose_path(check_input)
+        result = runner.run(get_content(check_input), draft_path)
         if result.limit:
             return CheckResult(passed=False, feedback=f"The code was stopped: {result.limit}.")
         output = clip_middle(_NOISE_LINE.sub("", result.output))
         feedback = f"`{command_line}` exited with {result.code}:\n{output}".strip()
-        return CheckResult(passed=result.code == 0, feedback=feedback)
+        diagnostics = parse_diagnostics(result, draft_path, check_input)
+        if result.code == 0 or not diagnostics:
+            return CheckResult(passed=result.code == 0, feedback=feedback)
+        # ShellCheck fails a script for notes alone, so they count where there is nothing else.
+        faults = [diagnostic for diagnostic in diagnostics if not diagnostic.is_note]
+        return build_failure(feedback, faults or diagnostics, check_input)
 
     return Check(
         spec,
@@ -93,11 +127,11 @@ def _choose_runner(spec: str, argv: list[str], sandbox: Sandbox) -> _Runner:
 
 def _choose_runner_for_placeholder(spec: str, argv: list[str], sandbox: Sandbox) -> _Runner:
     """Run a command with `{}` in the project if a file is fixed in place and it can start there."""
-    if sandbox.in_place:
-        with suppress(SetupError):
-            return _build_project_runner(spec, argv, Project(sandbox), verify_dependence=False)
+    if project := find_project(sandbox):
+        with suppress(_CannotStartError):
+            return _build_project_runner(spec, argv, project, verify_dependence=False)
     runner = _build_scratch_runner(spec, argv, sandbox)
-    _require_started(spec, runner.run(JUNK_PROBE))
+    _require_started(spec, argv, runner.probe(JUNK_PROBE))
     return runner
 
 
@@ -105,7 +139,7 @@ def _choose_runner_for_file(spec: str, argv: list[str], sandbox: Sandbox, file: 
     """Run a command without `{}` in the project of `file`, unless it reads the draft when alone."""
     argument_files = [path.resolve() for path in _find_file_arguments(argv).values()]
     # Outside the project, a command that names the file would read the original and not the draft.
-    if file.resolve() not in argument_files:
+    if resolve_path(file) not in argument_files:
         with suppress(SetupError):
             runner = _build_scratch_runner(spec, argv, sandbox)
             if _reads_draft(spec, argv, runner):
@@ -118,13 +152,13 @@ def _reads_draft(spec: str, argv: list[str], runner: _Runner) -> bool:
 
     Raises SetupError if the command cannot start.
     """
-    on_junk = runner.run(JUNK_PROBE)
-    _require_started(spec, on_junk)
+    on_junk = runner.probe(JUNK_PROBE)
+    _require_started(spec, argv, on_junk)
     if on_junk.read_stdin:
         return True
     if _mentions_draft_source(argv) and on_junk.code != 0:
         return True
-    on_blank = runner.run("\n")
+    on_blank = runner.probe("\n")
     return on_junk.code != on_blank.code
 
 
@@ -136,22 +170,28 @@ def _mentions_draft_source(argv: list[str]) -> bool:
     return bool(_DRAFT_SOURCE.search(" ".join(texts)))
 
 
-def _require_started(spec: str, result: ProcessResult) -> None:
+def _require_started(spec: str, argv: list[str], result: ProcessResult) -> None:
     """Raise SetupError if the result shows that the command could not start."""
     has_start_failure_code = result.code in (EXIT_CANNOT_EXECUTE, EXIT_NOT_FOUND)
     # A program that runs its input, such as a shell, gives the same codes for a probe.
     is_about_probe = PROBE_MARKER in result.output
     if has_start_failure_code and not is_about_probe:
-        raise SetupError(
+        raise _CannotStartError(
             f"The check {spec} cannot start in the sandbox: {clip_middle(result.output, 400)}\n"
             "Install what it lacks, or try --sandbox none."
+        )
+    if Path(argv[0]).stem == "vale" and result.code == _EXIT_VALE_CANNOT_RUN:
+        reason = clip_middle(" ".join(click.unstyle(result.output).split()), 400)
+        raise SetupError(
+            f"The check {spec} cannot run: {reason}\nVale sees only the project of the file that it "
+            "checks. Keep .vale.ini there, with the styles in a folder of their own."
         )
 
 
 def _find_program(spec: str, name: str, search_path: str) -> Path:
     program = shutil.which(name, path=search_path)
     if not program:
-        raise SetupError(f"The check {spec} needs {name}. Install it, or give its path.")
+        raise _CannotStartError(f"The check {spec} needs {name}. Install it, or give its path.")
     return Path(program).absolute()
 
 
@@ -159,8 +199,9 @@ def _find_file_arguments(argv: list[str]) -> dict[str, Path]:
     """Map each of the command's arguments that names an existing file to its absolute path."""
     files = {}
     for word in argv[1:]:
-        if len(word) < _MAX_FILE_NAME_CHARS and Path(word).is_file():
-            files[word] = Path(word).absolute()
+        with suppress(OSError):  # A word may be too long for a file's name.
+            if Path(word).is_file():
+                files[word] = Path(word).absolute()
     return files
 
 
@@ -178,22 +219,24 @@ def _build_scratch_runner(spec: str, argv: list[str], sandbox: Sandbox) -> _Runn
 
     Files that the command names, such as a script or a linter's settings, are put beside the draft.
     """
-    draft_name = "solution" + _find_draft_suffix(argv)
     file_arguments = _find_file_arguments(argv)
     search_path = os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(PYTHON).parent)])
 
-    scratch_argv = [str(_find_program(spec, argv[0], search_path))]
-    for word in argv[1:]:
-        if word in file_arguments:
-            scratch_argv.append(file_arguments[word].name)
-        else:
-            scratch_argv.append(_PLACEHOLDER.sub(draft_name, word))
+    program = _find_program(spec, argv[0], search_path)
 
-    def run(draft: str) -> ProcessResult:
+    def run(content: str | bytes, draft_path: str) -> ProcessResult:
+        scratch_argv = [str(program)]
+        for word in argv[1:]:
+            if word in file_arguments:
+                scratch_argv.append(file_arguments[word].name)
+            else:
+                scratch_argv.append(_PLACEHOLDER.sub(draft_path, word))
         user_paths = list(file_arguments.values())
-        return sandbox.run(scratch_argv, {draft_name: draft}, user_paths, stdin=draft)
+        return sandbox.run(scratch_argv, {draft_path: content}, user_paths, stdin=content)
 
-    return _Runner(run)
+    suffix = _find_draft_suffix(argv)
+    has_placeholder = any(_PLACEHOLDER.search(word) for word in argv)
+    return _Runner(run, f"solution{suffix}", takes_suffix=has_placeholder and not suffix)
 
 
 def _build_project_runner(
@@ -208,26 +251,30 @@ def _build_project_runner(
     outside_files = [
         path for path in files.values() if not path.resolve().is_relative_to(project.root)
     ]
+    # A name that starts with a dash would be read as an option.
+    draft_path = project.draft_path
+    if draft_path.startswith("-"):
+        draft_path = f"./{draft_path}"
 
     def rewrite_for_copy(word: str) -> str:
         if word not in files:
             # With a function as the replacement, a backslash in the path is not read as an escape.
-            return _PLACEHOLDER.sub(lambda _: project.draft_path, word)
+            return _PLACEHOLDER.sub(lambda _: draft_path, word)
         if files[word] in outside_files:
             return str(files[word])
         return f"./{os.path.relpath(files[word], project.working_folder)}"
 
     project_argv = [rewrite_for_copy(word) for word in argv]
 
-    def run(draft: str | bytes) -> ProcessResult:
-        return project.run(project_argv, draft, outside_files)
+    def run(content: str | bytes, _draft_path: str) -> ProcessResult:
+        return project.run(project_argv, content, outside_files)
 
-    on_original = run(project.read_original() or b"")
-    _require_started(spec, on_original)
+    on_original = run(project.read_original() or b"", draft_path)
+    _require_started(spec, argv, on_original)
     if verify_dependence:
-        _require_dependence(spec, project, on_original, on_junk=run(JUNK_PROBE))
+        _require_dependence(spec, project, on_original, on_junk=run(JUNK_PROBE, draft_path))
     test_files = find_mentioned_tests(on_original.output + " ".join(project_argv), project)
-    return _Runner(run, hints=describe_surroundings(project, test_files))
+    return _Runner(run, draft_path, hints=describe_surroundings(project, test_files))
 
 
 def _require_dependence(

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from reflection_graph.checks.base import Check
+from reflection_graph.checks.diagnostics import get_content
 from reflection_graph.checks.probes import (
     JUNK_PROBE,
     NONE_PROBE,
@@ -51,7 +52,7 @@ def build_project_check(spec: str, tests: str, sandbox: Sandbox) -> Check:
 
     return Check(
         spec,
-        lambda check_input: judge_test_run(project.run(argv, check_input.draft)),
+        lambda check_input: judge_test_run(project.run(argv, get_content(check_input))),
         kind="code",
         hints=_write_hints(tests_path, project, on_probe, on_original),
         runs_tests=True,

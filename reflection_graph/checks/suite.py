@@ -14,6 +14,7 @@ import regex
 
 from reflection_graph.checks.base import Check, CheckResult
 from reflection_graph.checks.code import SOLUTION_FILE, require_python_tool
+from reflection_graph.checks.diagnostics import get_content
 from reflection_graph.checks.probes import (
     JUNK_PROBE,
     NONE_PROBE,
@@ -29,7 +30,8 @@ from reflection_graph.checks.pytest_events import (
     require_runnable_tests,
 )
 from reflection_graph.errors import SetupError
-from reflection_graph.io.files import read_text
+from reflection_graph.io.files import read_text, resolve_path
+from reflection_graph.sandbox.listing import UncopyableProjectError
 from reflection_graph.sandbox.result import ProcessResult
 from reflection_graph.sandbox.scratch import Sandbox, declare_utf8
 from reflection_graph.sandbox.visibility import contains_home
@@ -62,9 +64,9 @@ class Suite(NamedTuple):
     user_paths: Sequence[Path] = ()
     selector: str = ""
 
-    def run(self, draft: str) -> ProcessResult:
+    def run(self, draft: str | bytes) -> ProcessResult:
         """Run the tests. The result's stdout holds their events: see `pytest_events`."""
-        files = {f"{self.sandbox.module_name}.py": _ALIAS_MODULE}
+        files: dict[str, str | bytes] = {f"{self.sandbox.module_name}.py": _ALIAS_MODULE}
         # If the module's name is `solution` itself, the draft replaces the alias.
         files[SOLUTION_FILE] = draft
         if self.target.endswith(".py"):
@@ -72,7 +74,7 @@ class Suite(NamedTuple):
         argv = build_pytest_command(SOLUTION_FILE, self.target + self.selector, _PYTEST_OPTIONS)
         return self.sandbox.run(argv, files, self.user_paths)
 
-    def judge(self, draft: str) -> CheckResult:
+    def judge(self, draft: str | bytes) -> CheckResult:
         """Run the tests, and return their verdict on the draft."""
         return judge_test_run(self.run(draft))
 
@@ -128,6 +130,8 @@ def _imports_module(source: str, module: str) -> bool:
 
 def _can_run_without_project(source: str, sandbox: Sandbox, project_error: SetupError) -> bool:
     """Tell whether tests that were refused in their project could reach the draft without it."""
+    if sandbox.in_place and isinstance(project_error, UncopyableProjectError):
+        return False  # The file would be approved without the project's settings.
     if regex.search(r"\bsolution\b", source):
         return True
     if isinstance(project_error, UnrelatedTestsError):
@@ -149,7 +153,7 @@ def _build_standalone_check(spec: str, tests: str, source: str, sandbox: Sandbox
     _require_useful_tests(suite, path)
     return Check(
         spec,
-        lambda check_input: suite.judge(check_input.draft),
+        lambda check_input: suite.judge(get_content(check_input)),
         kind="code",
         context=format_tests_prompt(suite),
         paths=(path,),
@@ -190,7 +194,7 @@ def _find_neighbours(test_file: Path, source: str) -> list[Path]:
     neighbours = []
     for entry in folder.iterdir():
         is_hidden = entry.name.startswith((".", "__"))
-        if is_hidden or not entry.resolve().is_relative_to(folder):
+        if is_hidden or not resolve_path(entry).is_relative_to(folder):
             continue
         if entry.is_file() or entry.is_dir():
             neighbours.append(entry)

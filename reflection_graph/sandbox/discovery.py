@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 from reflection_graph.errors import SetupError
+from reflection_graph.sandbox.listing import is_tool_settings
 from reflection_graph.sandbox.visibility import PYTHON, contains_home
 
 # A folder with one of these files is the top of a project.
@@ -27,6 +28,10 @@ _MARKER_FILES = [
 ]
 
 
+class NoProjectError(SetupError):
+    """The file lies in no project, so a check that runs without one misses no settings."""
+
+
 def find_root(file: Path, current_folder: Path) -> Path:
     """Find the root of the project that holds `file`. It is never the home folder, or above it.
 
@@ -36,7 +41,7 @@ def find_root(file: Path, current_folder: Path) -> Path:
     """
     candidates = [folder for folder in file.parents if not contains_home(folder)]
     if not candidates:
-        raise SetupError(
+        raise NoProjectError(
             f"{file} lies in no project. Move it and its tests to a folder of their own."
         )
     for folder in candidates:
@@ -53,6 +58,16 @@ def list_ancestors(file: Path, working_folder: Path, root: Path) -> list[Path]:
     """List the folders from `file` up to `root`, and then from `working_folder` up, each once."""
     folders = dict.fromkeys([*file.parents, working_folder, *working_folder.parents])
     return [folder for folder in folders if folder.is_relative_to(root)]
+
+
+def has_sign_of_project(ancestors: list[Path]) -> bool:
+    """Tell a project from a mere folder of files: it has a repository, a marker file or settings."""
+    for folder in ancestors:
+        if (folder / ".git").exists() or _has_marker_file(folder):
+            return True
+        if any(is_tool_settings(entry.name) for entry in folder.iterdir() if entry.is_file()):
+            return True
+    return False
 
 
 def find_python(ancestors: list[Path]) -> Path:

@@ -9,6 +9,7 @@ from pathlib import Path
 import regex
 
 from reflection_graph.errors import SetupError
+from reflection_graph.sandbox import vale
 from reflection_graph.text import clip
 
 _GIT_SECONDS = 20
@@ -18,6 +19,10 @@ _TOOL_SETTINGS = regex.compile(
     r"\.(?:pytest|coveragerc|ruff|mypy|flake8|pylintrc|editorconfig|gitignore|gitkeep|babelrc|swcrc"
     r"|eslint|prettier|mocharc|nycrc|c8rc|markdownlint|codespellrc|vale|rspec|rubocop)"
 )
+
+
+class UncopyableProjectError(SetupError):
+    """The project is too large to copy, or git does not list its files."""
 
 
 class ListingTimeout(Exception):
@@ -31,8 +36,25 @@ class ListingTimeout(Exception):
 def list_files(root: Path) -> Iterator[Path]:
     """Yield the files under `root`, except installed packages, hidden files and what git ignores.
 
-    The hidden settings files of well-known tools are included, and so are submodules' files.
+    The hidden settings files of well-known tools are included, and so are submodules' files and
+    Vale's styles. No file comes twice.
     """
+    listed = set()
+    for path in _list_visible_files(root):
+        styles = vale.list_styles(path, root) if path.name in vale.SETTINGS_FILES else []
+        for file in (path, *styles):
+            if file not in listed:
+                listed.add(file)
+                yield file
+
+
+def is_tool_settings(name: str) -> bool:
+    """Tell whether a file of this name, such as "ruff.toml" or ".flake8", configures a tool."""
+    visible_names = ("ruff.toml", "mypy.ini", *vale.SETTINGS_FILES)
+    return name in visible_names or bool(_TOOL_SETTINGS.match(name))
+
+
+def _list_visible_files(root: Path) -> Iterator[Path]:
     for relative_path in _list_with_git(root):
         if _may_hold_secret(relative_path) or "node_modules" in relative_path.parts:
             continue
@@ -41,7 +63,7 @@ def list_files(root: Path) -> Iterator[Path]:
             yield path
         elif (path / ".git").exists():
             # git lists a submodule as one folder.
-            yield from list_files(path)
+            yield from _list_visible_files(path)
 
 
 def _may_hold_secret(relative_path: Path) -> bool:
@@ -77,10 +99,12 @@ def _run_git(root: Path, *arguments: str) -> bytes:
             timeout=_GIT_SECONDS,
         )
     except FileNotFoundError:
-        raise SetupError("A check in a project needs git, to list its files. Install it.") from None
+        raise UncopyableProjectError(
+            "A check in a project needs git, to list its files. Install it."
+        ) from None
     except subprocess.TimeoutExpired:
         raise ListingTimeout(root) from None
     if result.returncode != 0:
         reason = clip(os.fsdecode(result.stderr).strip(), 400)
-        raise SetupError(f"git cannot list {root}: {reason}")
+        raise UncopyableProjectError(f"git cannot list {root}: {reason}")
     return result.stdout

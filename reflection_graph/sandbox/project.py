@@ -6,10 +6,11 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from reflection_graph.errors import SetupError
+from reflection_graph.io.files import resolve_path
 from reflection_graph.sandbox import bubblewrap, discovery
 from reflection_graph.sandbox.bubblewrap import SCRATCH
-from reflection_graph.sandbox.listing import ListingTimeout, list_files
+from reflection_graph.sandbox.discovery import NoProjectError
+from reflection_graph.sandbox.listing import ListingTimeout, UncopyableProjectError, list_files
 from reflection_graph.sandbox.result import ProcessResult
 from reflection_graph.sandbox.scratch import Sandbox, build_environment, declare_utf8
 from reflection_graph.sandbox.supervision import MEGABYTE
@@ -27,7 +28,9 @@ _COPY_THEN_RUN = f'cp -RP --preserve=mode {_INCOMING}/. "$0" && exec "$@"'
 
 
 class Project:
-    """The project around `sandbox.file`. Raises SetupError if there is none, or it is too large.
+    """The project around `sandbox.file`.
+
+    Raises NoProjectError if there is none, and UncopyableProjectError if it cannot be copied.
 
     Attributes:
         file: The file that the draft replaces. It need not exist yet.
@@ -42,7 +45,7 @@ class Project:
         assert sandbox.file
         current_folder = Path.cwd()
         self.sandbox = sandbox
-        self.file = sandbox.file.resolve()
+        self.file = resolve_path(sandbox.file)
         self.root = discovery.find_root(self.file, current_folder)
         is_run_from_inside = current_folder.is_relative_to(self.root)
         self.working_folder = current_folder if is_run_from_inside else self.root
@@ -52,7 +55,12 @@ class Project:
         self._package_folders = discovery.find_package_folders(
             self.root, self._ancestors, self.python
         )
-        self.other_files = set(_list_files_to_copy(self.root)) - {self.file}
+        try:
+            self.other_files = set(_list_files_to_copy(self.root)) - {self.file}
+        except UncopyableProjectError as error:
+            if discovery.has_sign_of_project(self._ancestors):
+                raise
+            raise NoProjectError(str(error)) from None  # It is a folder such as Downloads.
 
     @property
     def import_roots(self) -> list[Path]:
@@ -71,7 +79,7 @@ class Project:
         """Tell whether `path` leads to one of `other_files`. It may be any guess at a path."""
         if len(str(path)) >= _MAX_PATH_CHARS:
             return False
-        return Path(os.path.realpath(path)) in self.other_files
+        return resolve_path(path) in self.other_files
 
     def read_original(self) -> bytes | None:
         """Read what `file` holds on disk. Return None if it does not exist."""
@@ -86,14 +94,13 @@ class Project:
         needs from outside the project.
         """
         content = draft if isinstance(draft, bytes) else _encode_draft(draft, self.file)
-        stdin = content.decode(errors="replace")
         with tempfile.TemporaryDirectory() as temporary:
             copy_root = Path(temporary, self.root.name)
             self._copy_to(copy_root)
             self._path_in_copy(self.file, copy_root).write_bytes(content)
             if self.sandbox.mode == "none":
-                return self._run_unprotected(argv, copy_root, stdin)
-            return self._run_in_bubblewrap(argv, copy_root, stdin, outside_files)
+                return self._run_unprotected(argv, copy_root, content)
+            return self._run_in_bubblewrap(argv, copy_root, content, outside_files)
 
     def _path_in_copy(self, path: Path, copy_root: Path) -> Path:
         return copy_root / path.relative_to(self.root)
@@ -120,18 +127,19 @@ class Project:
             "CI": "1",
         }
 
-    def _run_unprotected(self, argv: list[str], copy_root: Path, stdin: str) -> ProcessResult:
+    def _run_unprotected(self, argv: list[str], copy_root: Path, stdin: bytes) -> ProcessResult:
         """Run `argv` directly in the copy, which gets links to the project's installed packages."""
-        for package_folder in self._package_folders:
+        for package_folder in self._find_installed_folders(argv[0]):
             link = self._path_in_copy(package_folder, copy_root)
-            if not link.exists():
+            if not os.path.lexists(link):
+                link.parent.mkdir(parents=True, exist_ok=True)
                 link.symlink_to(package_folder)
         working_folder = self._path_in_copy(self.working_folder, copy_root)
         environment = self._build_environment(copy_root, scratch_folder=str(copy_root.parent))
         return self.sandbox.launch(argv, working_folder, stdin, environment)
 
     def _run_in_bubblewrap(
-        self, argv: list[str], copy_root: Path, stdin: str, outside_files: Sequence[Path]
+        self, argv: list[str], copy_root: Path, stdin: bytes, outside_files: Sequence[Path]
     ) -> ProcessResult:
         """Run `argv` in a sandbox where the copy has the project's own path.
 
@@ -141,7 +149,7 @@ class Project:
         mounts = bubblewrap.mount_writable("/tmp")
         mounts += bubblewrap.mount_system(argv[0], extra_paths, excluded_folder=self.root)
         mounts += bubblewrap.mount_writable(self.root)
-        mounts += bubblewrap.mount_read_only(self._package_folders)
+        mounts += bubblewrap.mount_read_only(self._find_installed_folders(argv[0]))
         mounts += ["--ro-bind", str(copy_root), _INCOMING]
         mounts += ["--dir", str(self.working_folder)]
 
@@ -149,7 +157,26 @@ class Project:
         command = bubblewrap.wrap_command(copy_then_run, mounts, self.working_folder)
         environment = self._build_environment(self.root, scratch_folder=SCRATCH)
         writable_folders = [SCRATCH, "/tmp", str(self.root)]
-        return self.sandbox.launch(command, copy_root, stdin, environment, writable_folders)
+        result = self.sandbox.launch(command, copy_root, stdin, environment, writable_folders)
+        return result._replace(working_folder=str(self.working_folder))
+
+    def _find_installed_folders(self, program_name: str) -> list[Path]:
+        """List the folders inside the project that are shown as they are, and not copied.
+
+        These are its packages, and a program's own folders in a prefix such as `.tools`.
+        """
+        folders = list(self._package_folders)
+        program = Path(os.path.normpath(self.working_folder / program_name))
+        for folder in find_installation_folders(program):
+            prefix = folder.parent
+            is_in_project = folder.is_dir() and prefix.is_relative_to(self.root)
+            is_shown = any(folder.is_relative_to(shown) for shown in folders)
+            if is_in_project and not is_shown and not self._copies_from(prefix):
+                folders.append(folder)
+        return folders
+
+    def _copies_from(self, folder: Path) -> bool:
+        return any(file.is_relative_to(folder) for file in (self.file, *self.other_files))
 
     def _find_tool_paths(self, program: Path) -> list[Path]:
         """List what `program` and the project's Python need, beyond what every sandbox shows."""
@@ -162,6 +189,19 @@ class Project:
         return paths
 
 
+def find_project(sandbox: Sandbox) -> Project | None:
+    """Return the project of a file that is fixed in place, or None if it lies in none.
+
+    A project that cannot be copied is an error, since a check would miss its settings.
+    """
+    if not sandbox.in_place:
+        return None
+    try:
+        return Project(sandbox)
+    except NoProjectError:
+        return None
+
+
 def _encode_draft(draft: str, file: Path) -> bytes:
     """Return the draft as the content of `file`: in UTF-8, and ending in one newline."""
     source = declare_utf8(draft) if file.suffix == ".py" else draft
@@ -169,7 +209,7 @@ def _encode_draft(draft: str, file: Path) -> bytes:
 
 
 def _list_files_to_copy(root: Path) -> list[Path]:
-    """List the project's files, or raise SetupError if they are too many or too large."""
+    """List the project's files, and refuse them if they are too many or too large."""
     files = []
     total_bytes = 0
     try:
@@ -183,8 +223,8 @@ def _list_files_to_copy(root: Path) -> list[Path]:
     return files
 
 
-def _too_large_error(root: Path) -> SetupError:
-    return SetupError(
+def _too_large_error(root: Path) -> UncopyableProjectError:
+    return UncopyableProjectError(
         f"The project {root} is too large to copy: the limit is {MAX_FILES:,} files and "
         f"{MAX_BYTES // MEGABYTE} MB. List what the tests do not need in its .gitignore."
     )

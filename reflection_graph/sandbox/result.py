@@ -10,6 +10,7 @@ class ProcessResult(NamedTuple):
 
     `code` is its exit code. If it had to be stopped, `limit` gives the reason as a clause for a
     message, such as "it printed more than 1 MB". Otherwise `limit` is None.
+    `working_folder` is where it ran, as the process itself saw the path.
     """
 
     code: int
@@ -17,6 +18,7 @@ class ProcessResult(NamedTuple):
     stderr: str
     limit: str | None
     read_stdin: bool = False
+    working_folder: str = ""
 
     @property
     def output(self) -> str:

@@ -6,18 +6,19 @@ import site
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import regex
 
 from reflection_graph.errors import SetupError
+from reflection_graph.io.files import resolve_path
 from reflection_graph.sandbox import bubblewrap
 from reflection_graph.sandbox.bubblewrap import SCRATCH
 from reflection_graph.sandbox.result import ProcessResult
 from reflection_graph.sandbox.supervision import supervise
-from reflection_graph.sandbox.visibility import PYTHON
+from reflection_graph.sandbox.visibility import PYTHON, find_installation_folders
 from reflection_graph.text import clip
 
 # A shell and prlimit both exit with these codes when they cannot start a program.
@@ -88,45 +89,47 @@ class Sandbox:
     def run(
         self,
         argv: list[str],
-        files: dict[str, str],
+        files: Mapping[str, str | bytes],
         user_paths: Sequence[Path] = (),
-        stdin: str = "",
+        stdin: str | bytes = "",
     ) -> ProcessResult:
         """Run `argv` in a new scratch folder.
 
-        `files` maps the name of each file to put there to its text. `user_paths` are existing
+        `files` maps the name of each file to put there to its content. `user_paths` are existing
         files and folders that appear there too, unless `files` has one of the same name. The
         command cannot change the originals.
         """
         user_paths = [path for path in user_paths if path.name not in files]
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary)
-            for name, text in files.items():
-                (folder / name).write_text(text, encoding="utf-8", errors="replace")
+            for name, content in files.items():
+                (folder / name).write_bytes(_encode(content))
 
             if self.mode == "none":
                 _copy_into(folder, user_paths)
                 return self.launch(argv, folder, stdin, build_environment(temporary))
 
-            mounts = bubblewrap.mount_system(argv[0])
+            libraries = list(find_installation_folders(Path(argv[0])))
+            mounts = bubblewrap.mount_system(argv[0], libraries)
             for path in (*folder.iterdir(), *user_paths):
                 mounts += ["--ro-bind-try", str(path), f"{SCRATCH}/{path.name}"]
             command = bubblewrap.wrap_command(argv, mounts, working_folder=SCRATCH)
             environment = build_environment(SCRATCH)
-            return self.launch(command, folder, stdin, environment, writable_folders=[SCRATCH])
+            result = self.launch(command, folder, stdin, environment, writable_folders=[SCRATCH])
+            return result._replace(working_folder=SCRATCH)
 
     def launch(
         self,
         argv: list[str],
         working_folder: Path,
-        stdin: str,
+        stdin: str | bytes,
         environment: dict[str, str],
         writable_folders: Sequence[str] = (),
     ) -> ProcessResult:
         """Start `argv` and supervise it. It is isolated only if the caller wrapped it in bwrap."""
         # With a file as stdin, the file's position shows afterwards whether the process read it.
         with tempfile.TemporaryFile(buffering=0) as stdin_file:
-            stdin_file.write(stdin.encode(errors="replace"))
+            stdin_file.write(_encode(stdin))
             stdin_file.seek(0)
             try:
                 process = subprocess.Popen(
@@ -141,7 +144,9 @@ class Sandbox:
             except OSError as error:
                 return ProcessResult(EXIT_CANNOT_EXECUTE, stdout="", stderr=str(error), limit=None)
             result = supervise(process, self.seconds, writable_folders)
-            return result._replace(read_stdin=stdin_file.tell() > 0)
+            return result._replace(
+                read_stdin=stdin_file.tell() > 0, working_folder=str(resolve_path(working_folder))
+            )
 
 
 def build_environment(scratch_folder: str) -> dict[str, str]:
@@ -162,6 +167,10 @@ def build_environment(scratch_folder: str) -> dict[str, str]:
 def declare_utf8(source: str) -> str:
     """Change the encoding that Python source declares, if any, to the UTF-8 of sandbox files."""
     return _DECLARED_ENCODING.sub("utf-8", source)
+
+
+def _encode(content: str | bytes) -> bytes:
+    return content if isinstance(content, bytes) else content.encode(errors="replace")
 
 
 def _copy_into(folder: Path, paths: Sequence[Path]) -> None:
