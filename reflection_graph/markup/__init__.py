@@ -37,6 +37,8 @@ def format_of(path: Path | None) -> Format:
 def parse(source: str, markup_format: Format | None = None) -> Document:
     """Parse the source, as Markdown by default. If that fails, it is read as plain text."""
     markup_format = markup_format or format_of(None)
+    if source.startswith("#!"):  # a script, which may well have no suffix
+        markup_format = PLAIN
     try:
         return Document(source, markup_format, markup_format.read(source))
     except Unreadable as error:

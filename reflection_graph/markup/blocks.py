@@ -47,6 +47,7 @@ class Block(NamedTuple):
     bullet: bool = False  # it begins an item of a list without numbers
     pinned: bool = False  # the markup around it would be left hanging if all its text went
     editable: bool = True  # its length may change, as that of a cell in a drawn table may not
+    indented: bool = False  # it is code by its indentation alone, so in plain text it may be prose
     row: Span | None = None  # of a cell: where its whole row stands
     column_title: str = ""  # of a cell below a header row
 
