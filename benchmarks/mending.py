@@ -4,8 +4,7 @@ from functools import partial
 from statistics import fmean
 
 from benchmarks.rows import arguments, measured, read, spent
-from reflection_graph import build_graph
-from reflection_graph.kinds.places import parts
+from reflection_graph import build_graph, markup
 
 KEPT = 0.8  # of the other sentences, for a draft to count as mended
 
@@ -24,7 +23,7 @@ def measure(graph, row):
     new, spans = result["draft"], row["spans"]
     others = [
         old[start:end]
-        for start, end in parts(old)
+        for start, end in (sentence.span for sentence in markup.parse(old).sentences)
         if not any(a < end and start < b for a, b in spans)
     ]
 

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from benchmarks.mending import ragtruth
 from benchmarks.rows import arguments, measured, spent
-from reflection_graph import build_graph
+from reflection_graph import build_graph, markup
 from reflection_graph.checks.counts import UNITS
 from reflection_graph.evaluation.alone import judge_alone
 from reflection_graph.run import Run
@@ -14,7 +14,10 @@ from reflection_graph.settings import Settings
 
 CALLS = 5
 LEAST_WORDS = 60
-words = UNITS["words"][1]
+
+
+def words(text):
+    return UNITS["words"][1](markup.parse(text))
 
 
 def measure(model, text):

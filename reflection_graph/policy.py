@@ -59,10 +59,24 @@ def slightly_doubted(round_: Round) -> list[CheckRecord]:
     return [check for check in failed_checks(round_) if check.get("per_claim")]
 
 
+def protected_checks(round_: Round) -> list[CheckRecord]:
+    """The checks that fail only in a file's code or link targets, which no new draft may change."""
+    return [
+        check
+        for check in failed_checks(round_)
+        if check.get("places") and all(place.get("protected") for place in check["places"])
+    ]
+
+
+def left_to_the_user(round_: Round) -> list[CheckRecord]:
+    """The failed checks that bar approval, but are no problem for the writer."""
+    return [*slightly_doubted(round_), *protected_checks(round_)]
+
+
 def problems(round_: Round) -> dict[str, str]:
     """What the next draft is to cure: the feedback, by the name of its check or criterion."""
     feedback = {FLAWED: round_["flaw"]} if round_["flaw"] else {}
-    left_alone = slightly_doubted(round_)
+    left_alone = left_to_the_user(round_)
     for check in failed_checks(round_):
         if check not in left_alone:
             feedback[check["name"]] = check["feedback"]
@@ -76,7 +90,7 @@ def with_critique(round_: Round) -> Round:
     """The round with its `critique`: APPROVE, or a list of its faults."""
     if round_["approved"]:
         return {**round_, "critique": APPROVE}
-    doubts = [check["feedback"] for check in slightly_doubted(round_)]
+    doubts = [check["feedback"] for check in left_to_the_user(round_)]
     lines = [f"- {fault}" for fault in [*problems(round_).values(), *doubts]]
     return {**round_, "critique": "\n".join(lines) or "Not judged."}
 
@@ -219,8 +233,8 @@ def stop_reason(
         return "approved"
     if last["action"] == "edit":
         return "max_iters"  # no model writes over a person's edit
-    if slightly_doubted(top) and not problems(top):
-        return "doubted"
+    if left_to_the_user(top) and not problems(top):
+        return "doubted" if slightly_doubted(top) else "protected"
     if state["skipped"]:
         was_sent_back = any(round_["action"] == "feedback" for round_ in rounds)
         if state["iterations"] and (not top["flaw"] or was_sent_back):

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
-from reflection_graph import kinds, policy
+from reflection_graph import kinds, markup, policy
 from reflection_graph.checks import parse_check
 from reflection_graph.checks.base import Check, CheckInput
+from reflection_graph.kinds.file import choose_reading
 from reflection_graph.prompts import joined
 from reflection_graph.research.citations import citation_check
 from reflection_graph.run import Run
@@ -157,6 +158,22 @@ class Situation:
         brief = self.state["brief"]
         return brief["kind"] == "text" and not (brief["criteria"] or self.settings.retrieve)
 
+    @property
+    def is_fixing(self) -> bool:
+        """Whether the draft is a user's file that is changed in place, and so held to the loss rule."""
+        return self.settings.file is not None and self.settings.file.in_place
+
+    @property
+    def format(self) -> markup.Format:
+        return markup.format_of(self.settings.file.path if self.settings.file else None)
+
+    def parse(self, draft: str) -> markup.Document:
+        return markup.parse(draft, self.format)
+
+    def may_cut(self, document: markup.Document) -> bool:
+        """Whether prose may go to meet a limit on length. That takes a parser to tell what is prose."""
+        return document.format is not markup.PLAIN and not self.kind.is_code
+
     def check_input(self, draft: str, run: Run) -> CheckInput:
         documents = tuple(self.state["brief"]["documents"])
         return CheckInput(
@@ -168,4 +185,8 @@ class Situation:
         demands = [check.demand for check in self.checks]
         asked = joined(self.state["task"], *self.state["brief"]["criteria"], *demands)
         shown = joined(*(check.prompt_context for check in self.checks))
-        return self.kind.extract_draft(reply, kinds.ReplyContext(asked, self.state["draft"], shown))
+        context = kinds.ReplyContext(asked, self.state["draft"], shown)
+        draft = self.kind.extract_draft(reply, context)
+        if self.is_fixing and self.rounds and reply.strip():
+            return choose_reading(reply, draft, self.best["draft"])
+        return draft

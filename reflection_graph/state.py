@@ -32,7 +32,15 @@ Action = Literal[
     "feedback",
 ]
 StopReason = Literal[
-    "approved", "max_iters", "stalled", "budget", "error", "single_pass", "overridden", "doubted"
+    "approved",
+    "max_iters",
+    "stalled",
+    "budget",
+    "error",
+    "single_pass",
+    "overridden",
+    "doubted",
+    "protected",
 ]
 Update = dict[str, Any]
 
@@ -88,7 +96,6 @@ class Judgement(TypedDict):
     # The narrow questions that a broad criterion was split into, each with its probability.
     questions: NotRequired[dict[str, float]]
     is_task: NotRequired[bool]  # the criterion is that the draft does what the task asks
-    own_words: NotRequired[bool]  # the claim is the user's, and the sources are silent on it
 
 
 class Attempt(TypedDict):
@@ -117,6 +124,7 @@ class FaultyPart(TypedDict):
 
     span: list[int]
     faults: list[Fault]
+    may_drop: bool  # it is a doubted claim, which goes if the model offers no correction
     drop: bool  # it cannot be corrected, so it goes without a model call
 
 

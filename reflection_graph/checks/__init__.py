@@ -9,7 +9,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from reflection_graph.checks import code, command, counts, custom, sql, structured, suite, wording
+from reflection_graph.checks import (
+    code,
+    command,
+    counts,
+    custom,
+    sql,
+    structured,
+    style,
+    suite,
+    wording,
+)
 from reflection_graph.checks.base import Check, CheckInput, CheckResult
 from reflection_graph.errors import CheckError, SetupError
 from reflection_graph.io.sql.passwords import without_password
@@ -58,6 +68,8 @@ def _grounded_check(spec: str, _: str) -> Check:
 TEXT_CHECKS = {
     "include": TextEntry("=TEXT", wording.include_check),
     "exclude": TextEntry("=TEXT", wording.exclude_check),
+    "avoid": TextEntry("=PHRASE[->REPLACEMENT]", style.avoid_check),
+    "max-sentence-words": TextEntry("=N", style.sentence_length_check),
     "one-of": TextEntry("=A|B", wording.one_of_check),
     "start": TextEntry("=TEXT", wording.start_check),
     "end": TextEntry("=TEXT", wording.end_check),

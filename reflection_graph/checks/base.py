@@ -1,7 +1,7 @@
 """The records that every check shares: its definition, its input and its result."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,6 +37,7 @@ class DetailedResult(CheckResult):
         notes: The feedback for each of `spans`, in the same order.
         query_rows: The first rows that a SQL query returned.
         import_failed: Whether the tests could not import the draft.
+        protected: Those of `spans` that lie in code or a link target of a file that is being fixed.
     """
 
     evidence: str = ""
@@ -46,6 +47,7 @@ class DetailedResult(CheckResult):
     notes: Sequence[str] = ()
     query_rows: list[dict[str, Any]] | None = None
     import_failed: bool = False
+    protected: frozenset[tuple[int, int]] = frozenset()
 
 
 PASS = CheckResult(passed=True)
@@ -108,6 +110,7 @@ class Check:
         runs_tests: The check runs a test suite.
         needs_judge: `run` is a placeholder, which the `judging` package replaces.
         any_language: The code in the draft need not be Python.
+        flags_sentences: Its places are whole sentences, and not unwanted words.
         parse: Turns a passing draft into the result's `parsed` value.
         fix: Tries to correct a failing draft without a model.
     """
@@ -130,8 +133,9 @@ class Check:
     runs_tests: bool = False
     needs_judge: bool = False
     any_language: bool = False
+    flags_sentences: bool = False
     parse: Callable[[str], Any] | None = field(default=None, repr=False)
-    fix: Callable[[str], Draft] | None = field(default=None, repr=False)
+    fix: Callable[[CheckInput], Draft] | None = field(default=None, repr=False)
 
     @property
     def prompt_context(self) -> str:
@@ -160,3 +164,34 @@ def text_check(
         return check_draft(subject.draft)
 
     return Check(name, run, demand, quick=True, needs_only_draft=True, **fields)
+
+
+def prose_check(
+    name: str, demand: str, check_document: Callable[[markup.Document], CheckResult], **fields: Any
+) -> Check:
+    """Like `text_check`, for a function of the parsed draft."""
+
+    def run(subject: CheckInput) -> CheckResult:
+        result = check_document(subject.parsed)
+        is_fixing = subject.file is not None and subject.file.in_place
+        if is_fixing and isinstance(result, DetailedResult) and not check.flags_sentences:
+            return _mark_protected(result, subject.parsed)
+        return result
+
+    check = Check(name, run, demand, quick=True, needs_only_draft=True, **fields)
+    return check
+
+
+def _mark_protected(result: DetailedResult, document: markup.Document) -> DetailedResult:
+    """Mark the places that `fix` may not rewrite. They go last, since a record keeps only the first."""
+    protected = frozenset(filter(document.is_protected, result.spans))
+    if not protected:
+        return result
+    places = sorted(zip(result.spans, result.notes, strict=True), key=lambda x: x[0] in protected)
+    return replace(
+        result,
+        feedback=f"{result.feedback} Code and link targets must stay as they are.",
+        spans=[span for span, _ in places],
+        notes=[note for _, note in places],
+        protected=protected,
+    )

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import regex
 
 from reflection_graph import text
-from reflection_graph.checks import phrases
-from reflection_graph.checks.base import PASS, Check, CheckResult, DetailedResult, text_check
-from reflection_graph.kinds.markdown import outside_fences, visible, without_code
+from reflection_graph.checks.base import PASS, Check, CheckResult, DetailedResult, prose_check
+from reflection_graph.checks.finding import find_outside_targets
+from reflection_graph.markup import Document, Span
+from reflection_graph.markup.blocks import Block
+from reflection_graph.markup.sentences import is_salutation, text_for_splitting
 from reflection_graph.models.base import Steering
 
 BOUND_WORDS = {"max": "at most", "min": "at least", "": "exactly"}
@@ -17,16 +19,22 @@ UNITS_WITH_TARGET = ("count", "letter")
 # Models cannot count and so miss a limit. They are told to aim at this multiple of it.
 AIM_FACTORS = {"max": 0.75, "min": 1.2}
 
-_HEADING = regex.compile(r"(?m)^ {0,3}#{1,6} .*|^.+\n={3,}$")
-# This matches a greeting ("Dear Ada,"), or a sign-off with the name under it.
-_SALUTATION = regex.compile(r"(?<=\A|\n\n)(?:\S+ ){0,3}\S+,(?:\n[^\n.!?]{1,40}){0,2}(?=\n\n|\Z)")
+# What lies between two items of a list, or two cells, that make one paragraph together.
+_WITHIN_A_PARAGRAPH = regex.compile(r"(?!.*\n[ \t>\r]*+\n)(?:[\s>|:*+\-\d.)]|\[[ xX]\])*+", regex.S)
+# Bullets that are no markup, but that people type.
+_TYPED_BULLET = regex.compile(r"(?m)^[ \t]*+(?:–[ \t]|[•◦▪‣・])[ \t]*+\S")
+_HIGHLIGHT = regex.compile(r"(?<![\d\\])\*[^\s*][^\n*]*+(?<!\s)\*")
+# A link, a footnote, a citation, a tick box or an index is not a placeholder.
+_PLACEHOLDER = regex.compile(
+    r"(?<![a-z\]])\[(?![\d, –-]++\]|[xX]\]|\^)[^\[\]\n]++\](?![(\[]|: http)"
+)
 
 
 class Unit(NamedTuple):
     """Something that can be counted in a draft."""
 
     noun: str  # This is its plural name in prompts and feedback.
-    count_in: Callable[[str], int]
+    count_in: Callable[[Document], int]
 
 
 class CountName(NamedTuple):
@@ -36,56 +44,69 @@ class CountName(NamedTuple):
     unit: str
 
 
-def _match_counter(pattern: str, prepare: Callable[[str], str] = str) -> Callable[[str], int]:
-    """Return a function that passes a draft through `prepare` and counts the pattern's matches."""
-    compiled = regex.compile(pattern, regex.M)
-    return lambda draft: len(compiled.findall(prepare(draft)))
+def _words_on_page(document: Document) -> list[str]:
+    """The words that a reader sees, which include those of code but not of front matter."""
+    return text.words("\n".join(x.text for x in document.blocks if x.kind != "metadata"))
 
 
-def _count_words(draft: str) -> int:
-    return len(text.words(visible(draft)))
+def _body(document: Document) -> list[Block]:
+    """The blocks that count as sentences and paragraphs: no headings, and no fenced code."""
+    return [x for x in document.blocks if x.kind in ("paragraph", "cell") or x.indented]
 
 
-def _count_sentences(draft: str) -> int:
-    body = _SALUTATION.sub("", visible(draft, body_only=True))
-    return len(text.sentences(body))
+def _count_sentences(document: Document) -> int:
+    blocks = [block for block in _body(document) if not is_salutation(block)]
+    return sum(len(text.sentences(text_for_splitting(block))) for block in blocks)
 
 
-def prose_paragraphs(draft: str) -> list[str]:
-    """Return the draft's paragraphs, without headings and code blocks."""
-    return text.paragraphs(_HEADING.sub("", outside_fences(draft)))
+def prose_paragraphs(document: Document) -> list[str]:
+    """Return the text of each paragraph. A list without blank lines is one, and so is a table."""
+    paragraphs: list[list[str]] = []
+    previous_end = None
+    for block in _body(document):
+        if not text.words(block.text):
+            continue
+        gap = (previous_end, block.start)
+        if previous_end is None or not _WITHIN_A_PARAGRAPH.fullmatch(document.source[slice(*gap)]):
+            paragraphs.append([])
+        paragraphs[-1].append(block.text)
+        previous_end = block.end
+    return ["\n".join(texts) for texts in paragraphs]
 
 
-def _count_capital_words(draft: str) -> int:
-    return sum(word.isupper() and len(word) > 1 for word in text.words(visible(draft)))
+def _count_bullets(document: Document) -> int:
+    typed = sum(len(_TYPED_BULLET.findall(block.text)) for block in _body(document))
+    return typed + sum(block.bullet for block in document.blocks)
+
+
+def _count_capital_words(document: Document) -> int:
+    return sum(word.isupper() and len(word) > 1 for word in _words_on_page(document))
+
+
+def _count_in_source(pattern: str) -> Callable[[Document], int]:
+    return lambda document: len(regex.findall(pattern, document.source.strip()))
+
+
+def _count_outside_code(pattern: regex.Pattern[str]) -> Callable[[Document], int]:
+    return lambda document: len(pattern.findall(document.with_code_changed(lambda code: "code")))
 
 
 UNITS = {
-    "words": Unit("words", _count_words),
-    "chars": Unit("characters", _match_counter(r"\X")),
+    "words": Unit("words", lambda document: len(_words_on_page(document))),
+    "chars": Unit("characters", _count_in_source(r"\X")),
     "sentences": Unit("sentences", _count_sentences),
-    "paragraphs": Unit("paragraphs", lambda draft: len(prose_paragraphs(draft))),
-    "lines": Unit("lines", _match_counter(r"^[ \t]*+\S")),
-    "bullets": Unit(
-        'bullet points (lines that start with "* ")',
-        _match_counter(r"^[ \t>]*+(?![-* ]++$)(?:[-*+–][ \t]|[•◦▪‣・])[ \t]*+\S", outside_fences),
-    ),
-    "highlights": Unit(
-        "highlights in asterisks (*like this*)",
-        _match_counter(r"(?<![\d\\])\*[^\s*][^\n*]*+(?<!\s)\*", without_code),
-    ),
+    "paragraphs": Unit("paragraphs", lambda document: len(prose_paragraphs(document))),
+    "lines": Unit("lines", _count_in_source(r"(?m)^[ \t]*+\S")),
+    "bullets": Unit('bullet points (lines that start with "* ")', _count_bullets),
+    "highlights": Unit("highlights in asterisks (*like this*)", _count_outside_code(_HIGHLIGHT)),
     "placeholders": Unit(
-        "placeholders in square brackets (like [name])",
-        # A link, a footnote, a citation, a tick box or an index is not a placeholder.
-        _match_counter(
-            r"(?<![a-z\]])\[(?![\d, –-]++\]|[xX]\]|\^)[^\[\]\n]++\](?![(\[]|: http)", without_code
-        ),
+        "placeholders in square brackets (like [name])", _count_outside_code(_PLACEHOLDER)
     ),
     "capital-words": Unit("words in ALL CAPITALS", _count_capital_words),
 }
 
 
-def _parse_number(value: str) -> int:
+def parse_number(value: str) -> int:
     if not regex.fullmatch(r"[0-9]{1,9}", value.strip()):
         raise ValueError("it needs a whole number, 0 or more")
     return int(value)
@@ -96,7 +117,7 @@ def parse_number_and_text(value: str) -> tuple[int, str]:
     number, _, target = value.partition(":")
     if not target:
         raise ValueError("it needs a number and a text, as N:TEXT")
-    return _parse_number(number), target
+    return parse_number(number), target
 
 
 def split_name(name: str) -> CountName | None:
@@ -133,16 +154,16 @@ def count_check(spec: str, bound: str, unit: str, value: str) -> Check:
         limit, target = parse_number_and_text(value)
         rule = _CountRule(bound, unit, limit, target)
     else:
-        rule = _CountRule(bound, unit, _parse_number(value))
+        rule = _CountRule(bound, unit, parse_number(value))
     noun, count_in = _find_unit(rule)
 
-    def check_draft(draft: str) -> CheckResult:
-        count = count_in(draft.strip())
+    def check_document(document: Document) -> CheckResult:
+        count = count_in(document)
         if rule.allows(count):
             return PASS
         surplus_spans = []
         if rule.unit == "count" and count > rule.limit:
-            surplus_spans = phrases.find_spans(rule.target, draft, skip=rule.limit)
+            surplus_spans = _find_uses(rule, document)[rule.limit :]
         return DetailedResult(
             passed=False,
             feedback=_format_feedback(rule, count, noun),
@@ -152,7 +173,7 @@ def count_check(spec: str, bound: str, unit: str, value: str) -> Check:
         )
 
     demand = f"Have {BOUND_WORDS[bound]} {rule.limit} {noun}."
-    return text_check(spec, demand, check_draft, steering=_build_steering(rule))
+    return prose_check(spec, demand, check_document, steering=_build_steering(rule))
 
 
 def _find_unit(rule: _CountRule) -> Unit:
@@ -161,11 +182,18 @@ def _find_unit(rule: _CountRule) -> Unit:
     if rule.unit == "letter":
         letter = text.folded(target)
         return Unit(
-            f'uses of the letter "{target}"', lambda draft: text.folded(draft).count(letter)
+            f'uses of the letter "{target}"',
+            lambda document: text.folded(document.source).count(letter),
         )
     if rule.unit == "count":
-        return Unit(f'uses of "{target}"', lambda draft: phrases.count_occurrences(target, draft))
+        return Unit(f'uses of "{target}"', lambda document: len(_find_uses(rule, document)))
     return UNITS[rule.unit]
+
+
+def _find_uses(rule: _CountRule, document: Document) -> list[Span]:
+    """The uses of the rule's phrase. Where checks are switched off, none counts against a maximum."""
+    spans = find_outside_targets(rule.target, document)
+    return [span for span in spans if rule.bound != "max" or not document.is_switched_off(span)]
 
 
 def _format_feedback(rule: _CountRule, count: int, noun: str) -> str:
@@ -192,4 +220,5 @@ def _build_steering(rule: _CountRule) -> Steering:
         needs=((rule.target, rule.limit),) if requires_phrase else (),
         wants_more=rule.bound == "min",
         wants_fewer=rule.unit if limits_length else "",
+        at_most=rule.limit if limits_length else 0,
     )

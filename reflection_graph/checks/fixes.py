@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 import regex
 
-from reflection_graph.kinds import markdown, preamble
+from reflection_graph.kinds import preamble
+from reflection_graph.kinds.fences import find_fences, outside_fences
 from reflection_graph.kinds.replies import Draft
 
 MAX_JSON_CHARS = 100_000  # The syntax of a longer draft is not repaired.
@@ -49,7 +50,7 @@ def change_case(draft: str, convert: Callable[[str], str]) -> Draft:
 
 def wrap_in_quotes(draft: str) -> Draft:
     """Put the draft in straight double quotation marks, unless it holds a code block."""
-    if markdown.blocks(draft):
+    if find_fences(draft):
         return Draft(draft)
     unquoted = _WHOLE_CURLY_QUOTATION.sub(r"\1", draft.strip())
     return Draft(f'"{unquoted}"')
@@ -74,10 +75,10 @@ def repair_json(draft: str) -> Draft:
 
     The draft is returned unchanged if that does not give valid JSON.
     """
-    blocks = markdown.blocks(draft)
+    blocks = find_fences(draft)
     if len(blocks) == 1:
         body = blocks[0].body.strip()
-        prose = markdown.outside_fences(draft).strip()
+        prose = outside_fences(draft).strip()
     else:
         body = draft.strip()
         prose = ""

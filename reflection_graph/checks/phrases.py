@@ -1,21 +1,20 @@
-"""Find a phrase as a reader does: whole, whatever the markup and the typography around it."""
+"""Find a phrase as a reader does: whole, whatever the typography around it.
+
+This reads plain text. `finding.py` finds a phrase in a document that has markup.
+"""
 
 from bisect import bisect_left, bisect_right
 from functools import lru_cache
-from itertools import accumulate, islice
+from itertools import accumulate
 
 import regex
 
-from reflection_graph.state import MOST_PLACES
 from reflection_graph.text import UNSPACED, composed
 
 # Each group holds the ways of writing one punctuation mark, with the ASCII form first.
 _MARK_VARIANTS = """'’‘ʼ "“”„«»「」＂ -‐‑ !！¡ ?？؟¿ ,，、، ;；؛ :： .。． (（ )）""".split()  # noqa: SIM905
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}\p{{Hangul}}]]"
-_IN_MARKDOWN = {"!": r"{}(?!\[)", "&": "{}(?:amp;)?", "_": r"\\?{}", "*": r"\\?{}"}
-_LINK_TARGET = regex.compile(r"(?<=\])\([^()\s]*+\)")
 _INVISIBLE = regex.compile(r"[\u00ad\u200b\u2060\ufeff]")
-_MARKUP = r"(?:[*_~`\[]|\](?:\([^()\s]*+\))?){0,6}"
 # A number goes on past a decimal mark or a thousands separator, but not past a comma in a list.
 _NOT_INSIDE_NUMBER = (
     r"(?<!(?<!\w)[-−]|\d[.:]|\d[,'’\u00a0\u202f](?=\d{3})|(?<![\d,])\d+,(?=\d\d?(?![\d,])))"
@@ -32,16 +31,14 @@ def normalise(text: str) -> str:
 def phrase_pattern(phrase: str) -> regex.Pattern[str]:
     """Compile a pattern that finds the phrase as whole words in a text normalised by `normalise`.
 
-    It allows Markdown between the words, any white space, and any variant of a punctuation mark.
+    It allows any white space between the words, and any variant of a punctuation mark.
     """
     phrase = normalise(phrase).strip() or phrase
     # A phrase of one mark, such as a curly quotation mark, means that very mark.
     if len(phrase) > 1:
         phrase = "".join(_to_ascii_mark(character) for character in phrase)
-    has_own_markup = regex.search(r"[*_~`\[\]]", phrase)
-    between_tokens = "" if has_own_markup else _MARKUP
     tokens = regex.findall(rf"{_LETTER}+|\s+|.", phrase, regex.V1)
-    body = between_tokens.join(_token_pattern(token, phrase) for token in tokens)
+    body = "".join(_token_pattern(token, phrase) for token in tokens)
     return regex.compile(_start_boundary(phrase[0]) + body + _end_boundary(phrase[-1]), regex.V1)
 
 
@@ -72,8 +69,7 @@ def _token_pattern(token: str, phrase: str) -> str:
     if _starts_with_letter(token):
         return token
     alternatives = "|".join(regex.escape(variant) for variant in _find_variants(token))
-    template = _IN_MARKDOWN.get(token, "{}")
-    return template.format(f"(?:{alternatives})")
+    return f"(?:{alternatives})"
 
 
 def _start_boundary(first_character: str) -> str:
@@ -98,25 +94,19 @@ def _end_boundary(last_character: str) -> str:
 
 
 def count_occurrences(phrase: str, text: str) -> int:
-    """Count how often a reader sees the phrase in the text."""
-    # A link's target is not visible, so it counts only if the phrase itself looks like an address.
-    may_be_address = regex.search(r"[./:(]", phrase)
-    if not may_be_address:
-        text = _LINK_TARGET.sub("", text)
     return len(phrase_pattern(phrase).findall(normalise(text)))
 
 
-def find_spans(phrase: str, text: str, skip: int = 0) -> list[tuple[int, int]]:
-    """Return the start and end of the phrase's uses in the text, leaving out the first `skip`."""
-    matches = phrase_pattern(phrase).finditer(normalise(text))
-    plain_spans = [match.span() for match in islice(matches, skip, skip + MOST_PLACES)]
-    if text.isascii():
+def find_spans(phrase: str, text: str) -> list[tuple[int, int]]:
+    """Return the start and end of each of the phrase's uses in the text."""
+    plain_spans = [match.span() for match in phrase_pattern(phrase).finditer(normalise(text))]
+    if text.isascii() or not plain_spans:
         return plain_spans
     return _to_original_spans(plain_spans, text)
 
 
 def _to_original_spans(plain_spans: list[tuple[int, int]], text: str) -> list[tuple[int, int]]:
-    """Convert spans of `plain(text)` to spans of `text`.
+    """Convert spans of `normalise(text)` to spans of `text`.
 
     The offsets differ because normalising changes the length of some letters: "ß" becomes "ss".
     """

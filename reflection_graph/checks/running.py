@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from reflection_graph.checks.base import Check, CheckInput, CheckResult, DetailedResult
+from reflection_graph.checks.base import Check, CheckInput, CheckResult, DetailedResult, DraftFile
 from reflection_graph.concurrency import in_thread, in_thread_if_long
 from reflection_graph.errors import CheckError, ReflectionError
 from reflection_graph.kinds.replies import Draft
@@ -70,10 +70,12 @@ def _build_places(result: CheckResult, feedback: str) -> list[Place]:
     notes = getattr(result, "notes", ())
     if not notes:
         notes = [clip(feedback, MAX_NOTE_CHARS)] * len(spans)
-    return [
-        Place(span=[int(start), int(end)], feedback=note)
-        for (start, end), note in zip(spans, notes, strict=False)
-    ]
+    places = []
+    for (start, end), note in zip(spans, notes, strict=False):
+        places.append(Place(span=[int(start), int(end)], feedback=note))
+        if (start, end) in getattr(result, "protected", ()):
+            places[-1]["protected"] = True
+    return places
 
 
 async def run_checks(checks: Sequence[Check], subject: CheckInput) -> list[CheckRecord]:
@@ -92,7 +94,7 @@ async def run_with_fixes(checks: Sequence[Check], subject: CheckInput) -> Checke
     for index, check in enumerate(checks):
         if results[index].passed or check.fix is None:
             continue
-        fixed = await in_thread(check.fix, subject.draft)
+        fixed = await in_thread(check.fix, subject)
         if fixed.text == subject.draft:
             continue
         fixed_subject = subject._replace(draft=fixed.text)
@@ -110,7 +112,7 @@ def _breaks_a_check(before: Sequence[CheckResult], after: Sequence[CheckResult])
     return any(old.passed and not new.passed for old, new in zip(before, after, strict=True))
 
 
-def find_failures(checks: Sequence[Check], draft: str) -> list[CheckResult]:
-    """Run checks that need only the draft at once, without an event loop, and return the results that failed."""
-    results = (check.run(CheckInput(draft)) for check in checks)
+def find_failures(checks: Sequence[Check], draft: str, file: DraftFile | None) -> list[CheckResult]:
+    """Run checks that need only the draft, without an event loop, and return their failures."""
+    results = (check.run(CheckInput(draft, file=file)) for check in checks)
     return [result for result in results if isinstance(result, CheckResult) and not result.passed]

@@ -35,7 +35,9 @@ def _build_json_check(name: str, schema: Any, find_faults: Callable[[str], list[
         return verdict(not faults, feedback, fault_distance(len(faults)))
 
     demand = "Reply with valid JSON alone."
-    check = text_check(name, demand, check_draft, fix=repair_json, parse=json.loads)
+    check = text_check(
+        name, demand, check_draft, fix=lambda subject: repair_json(subject.draft), parse=json.loads
+    )
     if schema is None:
         return check
     context = "JSON schema to follow:\n" + json.dumps(schema, ensure_ascii=False)

@@ -17,17 +17,19 @@ from reflection_graph.checks.base import (
     CheckResult,
     DetailedResult,
     fault_distance,
+    prose_check,
     text_check,
     verdict,
 )
 from reflection_graph.checks.counts import parse_number_and_text, prose_paragraphs
+from reflection_graph.checks.finding import find_anywhere, find_outside_targets
 from reflection_graph.errors import CheckError
+from reflection_graph.markup import Document
 from reflection_graph.models.base import Steering
 
 REGEX_SECONDS = 1.0
 MAX_REGEX_REPEATS = 1_000_000
 # These say how much of the draft the feedback quotes.
-CONTEXT_CHARS = 20
 EXCERPT_CHARS = 40
 PARAGRAPH_EXCERPT_CHARS = 30
 EXAMPLE_WORDS = 5
@@ -42,31 +44,28 @@ _GROUP_REPEAT_COUNT = regex.compile(r"\)\{(\d+)")
 
 
 def include_check(spec: str, phrase: str) -> Check:
-    def check_draft(draft: str) -> CheckResult:
-        is_present = phrases.count_occurrences(phrase, draft) > 0
+    def check_document(document: Document) -> CheckResult:
+        is_present = bool(find_outside_targets(phrase, document))
         return verdict(is_present, f'"{phrase}" is missing; add it.')
 
     steering = Steering(needs=((phrase, 1),), wants_more=True)
-    return text_check(spec, f'Include "{phrase}".', check_draft, steering=steering)
+    return prose_check(spec, f'Include "{phrase}".', check_document, steering=steering)
 
 
 def exclude_check(spec: str, phrase: str) -> Check:
-    pattern = phrases.phrase_pattern(phrase)
+    """Build `exclude=TEXT`, which also sees code and markup."""
     name = _MARK_NAMES.get(phrase, f'"{phrase}"')
     demand = f"Do not use {name}."
 
-    def check_draft(draft: str) -> CheckResult:
-        normalised = phrases.normalise(draft)
-        first_match = pattern.search(normalised)
-        if not first_match:
+    def check_document(document: Document) -> CheckResult:
+        spans = [x for x in find_anywhere(phrase, document) if not document.is_switched_off(x)]
+        if not spans:
             return PASS
-        count = len(pattern.findall(normalised))
-        excerpt = _quote_with_context(first_match)
-        spans = phrases.find_spans(phrase, draft)
+        excerpt = phrases.normalise(document.quote(spans[0]))
         return DetailedResult(
             passed=False,
-            feedback=f'Do not use {name}: found {count}, first in "…{excerpt}…". Remove every one.',
-            distance=fault_distance(count),
+            feedback=f"Do not use {name}: found {len(spans)}, first in {excerpt}. Remove every one.",
+            distance=fault_distance(len(spans)),
             spans=spans,
             notes=[demand] * len(spans),
         )
@@ -77,14 +76,7 @@ def exclude_check(spec: str, phrase: str) -> Check:
         banned=phrase if is_one_mark else "",
         unsaid=(phrase,) if is_one_word else (),
     )
-    return text_check(spec, demand, check_draft, steering=steering)
-
-
-def _quote_with_context(match: regex.Match[str]) -> str:
-    """Return the match with a little of the text on each side, on one line."""
-    start = max(0, match.start() - CONTEXT_CHARS)
-    end = match.end() + CONTEXT_CHARS
-    return " ".join(match.string[start:end].split())
+    return prose_check(spec, demand, check_document, steering=steering)
 
 
 def one_of_check(spec: str, value: str) -> Check:
@@ -94,10 +86,16 @@ def one_of_check(spec: str, value: str) -> Check:
         raise ValueError("it needs texts, as A|B|C")
     demand = "Include one of these exactly: " + ", ".join(f'"{option}"' for option in options)
 
-    def check_draft(draft: str) -> CheckResult:
-        return verdict(any(phrases.count_occurrences(option, draft) for option in options), demand)
+    def check_document(document: Document) -> CheckResult:
+        return verdict(any(find_outside_targets(option, document) for option in options), demand)
 
-    return text_check(spec, demand, check_draft)
+    return prose_check(spec, demand, check_document)
+
+
+def _readings(document: Document) -> list[str]:
+    """The draft as it is spelled, and as a reader sees it."""
+    seen = "\n".join(block.text for block in document.blocks if block.kind != "metadata")
+    return [document.source, seen]
 
 
 def _starts_with(draft: str, phrase: str) -> bool:
@@ -122,21 +120,23 @@ def _ends_with(draft: str, phrase: str) -> bool:
 def start_check(spec: str, phrase: str) -> Check:
     demand = f'Start with exactly "{phrase}" and put nothing before it.'
 
-    def check_draft(draft: str) -> CheckResult:
-        opening = draft.strip()[:EXCERPT_CHARS]
-        return verdict(_starts_with(draft, phrase), f'It starts with "{opening}…". {demand}')
+    def check_document(document: Document) -> CheckResult:
+        opening = document.source.strip()[:EXCERPT_CHARS]
+        passed = any(_starts_with(reading, phrase) for reading in _readings(document))
+        return verdict(passed, f'It starts with "{opening}…". {demand}')
 
-    return text_check(spec, demand, check_draft, steering=Steering(opening=phrase))
+    return prose_check(spec, demand, check_document, steering=Steering(opening=phrase))
 
 
 def end_check(spec: str, phrase: str) -> Check:
     demand = f'End with exactly "{phrase}" and put nothing after it.'
 
-    def check_draft(draft: str) -> CheckResult:
-        closing = draft.strip()[-EXCERPT_CHARS:]
-        return verdict(_ends_with(draft, phrase), f'It ends with "…{closing}". {demand}')
+    def check_document(document: Document) -> CheckResult:
+        closing = document.source.strip()[-EXCERPT_CHARS:]
+        passed = any(_ends_with(reading, phrase) for reading in _readings(document))
+        return verdict(passed, f'It ends with "…{closing}". {demand}')
 
-    return text_check(spec, demand, check_draft, steering=Steering(closing=phrase))
+    return prose_check(spec, demand, check_document, steering=Steering(closing=phrase))
 
 
 def case_check(spec: str, case: str) -> Check:
@@ -153,7 +153,7 @@ def case_check(spec: str, case: str) -> Check:
         return verdict(not wrong_words, feedback, fault_distance(len(wrong_words)))
 
     return text_check(
-        spec, demand, check_draft, fix=lambda draft: fixes.change_case(draft, convert)
+        spec, demand, check_draft, fix=lambda subject: fixes.change_case(subject.draft, convert)
     )
 
 
@@ -164,7 +164,9 @@ def quoted_check(spec: str, _: str) -> Check:
         is_quoted = bool(regex.fullmatch(r'(?s)".+"', draft.strip()))
         return verdict(is_quoted, demand)
 
-    return text_check(spec, demand, check_draft, fix=fixes.wrap_in_quotes)
+    return text_check(
+        spec, demand, check_draft, fix=lambda subject: fixes.wrap_in_quotes(subject.draft)
+    )
 
 
 def parts_check(spec: str, value: str) -> Check:
@@ -196,14 +198,14 @@ def paragraph_start_check(spec: str, value: str) -> Check:
         raise ValueError("paragraphs are numbered from 1")
     demand = f'Start paragraph {number} with "{phrase}".'
 
-    def check_draft(draft: str) -> CheckResult:
-        paragraphs = prose_paragraphs(draft)
+    def check_document(document: Document) -> CheckResult:
+        paragraphs = prose_paragraphs(document)
         paragraph = paragraphs[number - 1] if number <= len(paragraphs) else ""
         opening = text.clip(paragraph, PARAGRAPH_EXCERPT_CHARS)
         feedback = f'Paragraph {number} starts with "{opening}". {demand}'
         return verdict(_starts_with(paragraph, phrase), feedback)
 
-    return text_check(spec, demand, check_draft)
+    return prose_check(spec, demand, check_document)
 
 
 def regex_check(spec: str, pattern: str) -> Check:

@@ -32,9 +32,11 @@ def _is_text(value: object) -> bool:
 
 
 def _has_form(value: Any, form: Form) -> bool:
+    """Whether a value from TOML is of the kind that a setting takes. Its bounds are checked later."""
     if type(value) not in form.toml_types:
         return False
-    if float in form.toml_types:
+    is_amount = float in form.toml_types
+    if is_amount:  # TOML also has nan and inf, and no setting takes a negative amount
         return bool(0 <= value < math.inf)
     if isinstance(value, dict):
         return all(map(_is_text, value.values()))

@@ -10,7 +10,6 @@ from typing import Any
 from reflection_graph.state import Judgement, Lesson, Round
 
 _THE_TASK = "Does what the task asks"
-_OWN_WORDS = "Your own words, on which the sources are silent."
 _EXCERPTS = "The sources do not fit the judge's context, so it read the nearest passages alone."
 _UNEXPLAINED = "The draft did not meet this requirement."
 _CUT_OFF = "The answer was cut off at the output limit. Write a shorter one that is complete."
@@ -43,8 +42,6 @@ def _upgrade_judgement(judgement: Judgement) -> Judgement:
     upgraded["feedback"] = judgement["note"].replace(_EXCERPTS, "").strip()
     if judgement["text"] == _THE_TASK:
         upgraded["is_task"] = True
-    if judgement["note"] == _OWN_WORDS:
-        upgraded["own_words"] = True
     return upgraded
 
 

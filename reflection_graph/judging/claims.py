@@ -1,44 +1,35 @@
-"""What a draft asserts, piece by piece, each with its place."""
+"""A draft in the pieces that the judge is asked about, each with its place.
+
+All of its text is in some claim. That a greeting or a heading asserts nothing is for the judge to say.
+"""
 
 import json
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import regex
 
-from reflection_graph import text
-from reflection_graph.kinds import places
-from reflection_graph.kinds.markdown import regions
+from reflection_graph import markup, text
+from reflection_graph.markup import Document
+from reflection_graph.markup.blocks import Block
+from reflection_graph.markup.document import SWITCH
+from reflection_graph.markup.sentences import spell_on_one_line, split_sentences
 
-_JSON_TOKEN = regex.compile(r'("(?:[^"\\]++|\\.)*+"|[^\s"{}\[\],:]++)(\s*+:)?')
-_BOLD = regex.compile(r"(\*\*|__)[^\s\d.!*_]++(?: [^\s\d.!*_]++){,3}\1:?")
-# Not one that follows a statement, as in "Your 5 mugs were sent, did they come?"
-_QUESTION = regex.compile(r"(?![^,\d]*+\d[^,]*+, ).*[?？؟][\"'”’)*_]*+")
-_LEAD_IN = regex.compile(
-    r"(?i)(?=.*[:：]\**\Z)(?:[^\s\d]++(?: [^\s\d]++){,2}|\w+ \d{1,2}\W++"
-    r"|(?!.*\d[\d,.])(?:.*\b(?:are|is|includes?|including)\W++"
-    r"|.*\b(?:here(?:['’]s| is| are)|follow\w*|below)\b.*))"
-)
-_SALUTATION = regex.compile(
-    r"(?i)(?:dear|hi|hello|hey|good (?:morning|afternoon|evening)|hallo|guten tag|liebe[rs]?|"
-    r"sehr geehrte[rs]?|bonjour|ch[eè]re?|hola|estimad[oa]s?)"
-    r"(?: [^\s,\d]++){0,4}[,!:.]?(?<=[,!:.]|\A\S++(?: \S++)?)|(?:sure|certainly|of course)[,!.]?"
-)
-_SIGN_OFF = regex.compile(
-    r"(?i)(?:(?:best|kind|warm|many|yours|with|mit|freundliche\w*|viele|beste) )*+"
-    r"(?:regards|wishes|sincerely|faithfully|thanks|thank you|cheers|grü(?:ß|ss)en?|cordialement|"
-    r"saludos|atentamente)[,.!]?|best,"
-)
+# A JSON string or other scalar, and the colon after it if it is a key.
+_JSON_TOKEN = regex.compile(r'(?:"(?:[^"\\]++|\\.)*+"|[^\s"{}\[\],:]++)(?P<colon>\s*+:)?')
 # These point at the rest of the draft, which the judge of one sentence does not see.
-_LINK = regex.compile(
+_CONNECTIVE = regex.compile(
     r"(?i)\A(?:however|additionally|also|furthermore|moreover|overall|therefore|then|finally|"
     r"in addition|on the other hand|despite (?:this|that|these \w+)|"
     r"(?:based on|according to) the (?:\w+ )?(?:passages?|documents?|sources?|data)(?: provided)?), "
     r"|\balso "
     r"|\A(?:yes|no|ja|nein|oui|non)[,:] (?=(?:\S++ ){3})"  # which the judge would only echo
 )
-_ABOVE_A_RULE = regex.compile(r"(?s)(?! *#).*[.!]\s*")  # Markdown makes a heading of this sentence
-SIGNATURE_WORDS = 6
+# The number of "Step 2" or of a heading "3. Returns" only counts the draft's own parts.
+_NUMBERING = regex.compile(
+    r"(?i)\A[*_]*+(?:(?:step|part|section|option|chapter|question|example|tip) \d\d?\b|\d\d?[.)] )"
+)
 
 
 class Claim(NamedTuple):
@@ -48,93 +39,94 @@ class Claim(NamedTuple):
 
     @property
     def alone(self) -> str:
-        bare = _LINK.sub("", self.text)
+        """The claim without words such as "However", for a judge that sees no other."""
+        bare = _CONNECTIVE.sub("", self.text)
         return bare[:1].upper() + bare[1:]
 
-
-def find_claims(draft: str) -> list[Claim]:
-    """Sentences, table rows and JSON values. Greetings, questions and headings are left out."""
-    if (values := _json_values(draft, 0, len(draft))) is not None:
-        return values
-    found: list[Claim] = []
-    for kind, start, end in regions(draft):
-        if kind == "code":
-            values = _json_values(draft, start, end)
-            found += [_at(draft, start, end)] if values is None else values
-        elif kind == "text" or _ABOVE_A_RULE.fullmatch(draft[start:end]):
-            found += _prose(draft, start, end)
-    return _unsigned([claim for claim in found if text.words(claim.text)])
+    @property
+    def unnumbered(self) -> str:
+        """The claim without its numbering, for which no source is needed."""
+        return _NUMBERING.sub("", self.text)
 
 
-def _at(draft: str, start: int, end: int) -> Claim:
-    part = draft[start:end]
-    start += len(part) - len(part.lstrip())
-    return Claim(" ".join(part.split()), start, start + len(part.strip()))
+def find_claims(document: Document) -> list[Claim]:
+    """The sentences, headings, table rows and code blocks; or the values, if the draft is JSON."""
+    source = document.source
+    json_values = _json_values(source, 0, len(source))
+    if json_values is not None:
+        return json_values
+    claims: list[Claim] = []
+    for row, blocks in groupby(document.blocks, key=lambda block: block.row):
+        if row:
+            claims.append(Claim(_spell_row(list(blocks), source), *row))
+            continue
+        for block in blocks:
+            claims += _claims_of(block, document)
+    return sorted((claim for claim in claims if text.words(claim.text)), key=lambda x: x.start)
 
 
-def _prose(draft: str, start: int, end: int) -> Iterator[Claim]:
-    header: list[str] = []
-    lines = list(places.lines(draft, start, end))
-    for (start, line), (_, below) in zip(lines, [*lines[1:], (0, "")], strict=True):
-        if line.lstrip().startswith("|"):
-            cells = [cell.strip() for cell in line.strip().strip("|").split("|")]
-            if regex.fullmatch(r"[\s|:]*+-[\s|:-]*+", below):
-                header = cells
-            elif text.words(line):
-                names = [*(f"{name}: " for name in header), *[""] * len(cells)]
-                row = "; ".join(name + cell for name, cell in zip(names, cells, strict=False))
-                yield _at(draft, start, start + len(line))._replace(text=row)
-        else:
-            stated = (_at(draft, *span) for span in places.sentences(start, line))
-            yield from (claim for claim in stated if not _states_nothing(claim.text))
+def _claims_of(block: Block, document: Document) -> list[Claim]:
+    source = document.source
+    if block.kind in ("code", "metadata"):
+        json_values = _json_values(source, block.start, block.end)
+        whole = Claim(" ".join(source[block.start : block.end].split()), block.start, block.end)
+        return [whole] if json_values is None else json_values
+    sentences = list(split_sentences(block, source)) if block.is_prose else []
+    claims = [Claim(sentence.source, *sentence.span) for sentence in sentences]
+    if document.format is markup.format_of(None):
+        # Markdown is also read as plain text, where nothing hides a comment or a tag.
+        in_a_sentence = {piece.start for sentence in sentences for piece in sentence.pieces}
+        for piece in block.pieces:
+            spelled = " ".join(source[piece.start : piece.end].split())
+            is_apart = piece.kind == "comment" and piece.start not in in_a_sentence
+            if is_apart and not SWITCH.fullmatch(spelled.strip("<!-> ")):
+                claims.append(Claim(spelled, piece.start, piece.end))
+    return claims
 
 
-def _states_nothing(sentence: str) -> bool:
-    return any(form.fullmatch(sentence) for form in (_QUESTION, _SALUTATION, _BOLD, _LEAD_IN))
+def _spell_row(cells: list[Block], source: str) -> str:
+    """A table's row as "Item: Mug; Price: 5", or its header as "Item | Price"."""
+    spelled = [spell_on_one_line(cell.pieces, source) for cell in cells]
+    if not any(cell.column_title for cell in cells):
+        return " | ".join(spelled)
+    titles = [f"{cell.column_title}: " if cell.column_title else "" for cell in cells]
+    return "; ".join(title + words for title, words in zip(titles, spelled, strict=True))
 
 
-def _is_name(line: str) -> bool:
-    words = text.words(line)
-    capitals = sum(word[0].isupper() for word in words)
-    return len(words) <= min(SIGNATURE_WORDS, 2 * capitals) and not regex.search(r":|[.!]\Z", line)
+class _Leaf(NamedTuple):
+    name: str  # its keys, from the outermost
+    owner: str  # such as " of pen", which says to which object of a list it belongs
+    value: Any
 
 
-def _unsigned(found: list[Claim]) -> list[Claim]:
-    """Without a letter's sign-off, and the names below it."""
-    kept, signing = [], False
-    for claim in found:
-        signing = bool(_SIGN_OFF.fullmatch(claim.text)) or (signing and _is_name(claim.text))
-        if not signing or regex.search(r"[\d@]", claim.text):
-            kept.append(claim)
-    return kept
-
-
-def _json_values(draft: str, start: int, end: int) -> list[Claim] | None:
-    if not draft[start:end].lstrip().startswith(("{", "[")):
+def _json_values(source: str, start: int, end: int) -> list[Claim] | None:
+    """A claim for each value that is not null or empty; or None, if this part is no JSON."""
+    if not source[start:end].lstrip().startswith(("{", "[")):
         return None
-    try:  # as tuples of pairs, so that a key that is repeated keeps both its values
-        leaves = list(_leaves(json.loads(draft[start:end], object_pairs_hook=tuple), "", ""))
+    try:  # objects become tuples of pairs, so that a repeated key keeps both its values
+        leaves = list(_leaves(json.loads(source[start:end], object_pairs_hook=tuple), "", ""))
     except (ValueError, RecursionError):
         return None
-    written = [found for found in _JSON_TOKEN.finditer(draft, start, end) if not found[2]]
-    return [
-        Claim(f"The {name or 'value'}{owner} is {shown}.", *found.span())
-        for (name, owner, value), found in zip(leaves, written, strict=True)
-        if (shown := value if isinstance(value, str) else found[0]) and value is not None
-    ]
+    tokens = [token for token in _JSON_TOKEN.finditer(source, start, end) if not token["colon"]]
+    claims = []
+    for leaf, token in zip(leaves, tokens, strict=True):
+        spelled = leaf.value if isinstance(leaf.value, str) else token[0]
+        if spelled and leaf.value is not None:
+            statement = f"The {leaf.name or 'value'}{leaf.owner} is {spelled}."
+            claims.append(Claim(statement, *token.span()))
+    return claims
 
 
-def _leaves(
-    value: Any, name: str, owner: str, listed: bool = False
-) -> Iterator[tuple[str, str, Any]]:
-    """Each value with its keys. In a list of objects, the first value says which one is meant."""
+def _leaves(value: Any, name: str, owner: str, *, in_list: bool = False) -> Iterator[_Leaf]:
+    """Each scalar with its keys. In a list of objects, an object's first value says which it is."""
     if isinstance(value, list):
         for item in value:
-            yield from _leaves(item, name, owner, listed=True)
+            yield from _leaves(item, name, owner, in_list=True)
     elif isinstance(value, tuple):
-        first = value[0][1] if value else None
-        for place, (key, item) in enumerate(value):
-            of = f" of {first}" if listed and place and isinstance(first, str | int) else owner
-            yield from _leaves(item, f"{name} {key.replace('_', ' ')}".strip(), of)
+        first_value = value[0][1] if value else None
+        is_named = in_list and isinstance(first_value, str | int)
+        for index, (key, item) in enumerate(value):
+            item_owner = f" of {first_value}" if is_named and index else owner
+            yield from _leaves(item, f"{name} {key.replace('_', ' ')}".strip(), item_owner)
     else:
-        yield name, owner, value
+        yield _Leaf(name, owner, value)

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from reflection_graph.edits.loss import Loss
 from reflection_graph.errors import ModelError
 from reflection_graph.judging.claims import Claim
 from reflection_graph.judging.sources import JudgeSources
 from reflection_graph.judging.verdict import Verdict
+from reflection_graph.prompts import joined, quoted
 from reflection_graph.run import Run
 from reflection_graph.situation import Situation
 from reflection_graph.state import Judgement
@@ -30,6 +32,13 @@ class Judge(ABC):
     async def review(self, draft: str, evidence: list[str]) -> Verdict:
         """The critic's verdict. `evidence` is what the checks have to show, such as a query's rows."""
 
+    @abstractmethod
+    async def confirm_changes(self, changes: list[Loss], demand: str) -> bool:
+        """Whether the demand, a task or a fault, asks for every one of these changes to a file.
+
+        A reply that cannot be read confirms nothing.
+        """
+
     @property
     def schemas(self) -> list[str]:
         """The schemas of the databases that a query runs on."""
@@ -41,6 +50,13 @@ class Judge(ABC):
         situation = self.situation
         criteria = [] if situation.has_broad_criteria else situation.criteria
         return list(dict.fromkeys([*criteria, *situation.reviewer_feedback]))
+
+
+def quote_change(change: Loss) -> str:
+    """A change as a judge is shown it."""
+    if not change.old:
+        return quoted("added", change.new)
+    return joined(quoted("removed", change.old), quoted("in-its-place", change.new or "(nothing)"))
 
 
 class Judges(NamedTuple):

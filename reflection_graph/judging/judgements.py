@@ -3,8 +3,9 @@
 from collections.abc import Awaitable, Callable
 from typing import Literal
 
+from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.errors import CheckError
-from reflection_graph.judging.claims import Claim
+from reflection_graph.judging.claims import Claim, find_claims
 from reflection_graph.judging.sources import EXCERPTS, JudgeSources
 from reflection_graph.situation import Situation
 from reflection_graph.state import Issue, Judgement
@@ -15,6 +16,10 @@ MOST_CLAIMS = 5000
 THE_TASK = "Does what the task asks"
 STILL_THE_ORIGINAL = "This is still the original. Rewrite it as the task asks."
 AGREES = "Agrees with the sources"
+
+
+async def claims_in(draft: str, situation: Situation) -> list[Claim]:
+    return await in_thread_if_long(len(draft), lambda: find_claims(situation.parse(draft)))
 
 
 def on_claim(

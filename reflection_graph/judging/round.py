@@ -4,14 +4,13 @@ from typing import NamedTuple
 
 from reflection_graph import policy
 from reflection_graph.checks.base import Check, CheckResult, DetailedResult
-from reflection_graph.checks.running import find_failures, run_check, run_with_fixes, to_record
-from reflection_graph.concurrency import in_thread_if_long
+from reflection_graph.checks.running import run_check, run_with_fixes, to_record
 from reflection_graph.errors import ReflectionError
 from reflection_graph.judging import selftests
 from reflection_graph.judging.grounded import with_judge
 from reflection_graph.judging.judge import Judge, Judges, blaming_the_judge
 from reflection_graph.judging.judgements import STILL_THE_ORIGINAL
-from reflection_graph.kinds.elision import find_elision, loss
+from reflection_graph.judging.revision import find_flaw
 from reflection_graph.models.chat import suppress_streaming
 from reflection_graph.run import Run
 from reflection_graph.situation import Situation
@@ -31,13 +30,19 @@ async def judge_round(
 ) -> JudgedRounds:
     """Add the new round, with its verdicts, to those of the situation.
 
-    With `may_fix`, checks may correct the draft where that needs no model.
+    With `may_fix`, checks may correct the draft where that needs no model. Without it, the draft is
+    only judged as it stands, and not as a revision.
     """
     # A person's edit is not compared with anything: it is checked, and it stands.
     is_revision = bool(situation.rounds) and new["action"] != "edit"
     earlier = situation.rounds_with_valid_verdicts if is_revision else []
-    if is_revision:
-        flaw = await in_thread_if_long(len(new["draft"]), _missing_content, new["draft"], situation)
+    judge = judges.of_claims(situation, run)
+    if may_fix and new["action"] not in ("initial", "edit"):  # a model has written it
+        try:
+            flaw = await find_flaw(new, judge)
+        except ReflectionError as error:
+            rejected = "The judge could not be asked about what it removes."
+            return JudgedRounds([*situation.rounds, {**new, "rejected": rejected}], error)
         if flaw:
             return JudgedRounds([*situation.rounds, {**new, "rejected": flaw, "flaw": flaw}])
 
@@ -45,7 +50,6 @@ async def judge_round(
     evidence: list[str] = []
     if not new["repeat"] and new["draft"].strip():
         try:
-            judge = judges.of_claims(situation, run)
             new, evidence = await _run_checks(new, judge, may_fix=may_fix)
         except ReflectionError as error:
             if is_revision and not situation.best["flaw"]:
@@ -72,20 +76,6 @@ async def judge_round(
         resolved, broke = policy.resolved_and_broken(previous_best, rounds[-1])
         rounds[-1] = {**rounds[-1], "resolved": resolved, "broke": broke}
     return JudgedRounds(rounds)
-
-
-def _missing_content(draft: str, situation: Situation) -> str | None:
-    """Say what a revision has left out, if it has: the checks might pass it without that."""
-    placeholder = find_elision(draft, situation.best["draft"], situation.state["task"])
-    if placeholder:
-        return f'It says "{placeholder}" in place of content.'
-    if situation.user_task or not situation.original:  # a task may ask for a part to go
-        return None
-    # A limit on length accounts for a loss, unless twice the draft would fit it too.
-    length_limits = [check for check in situation.checks if check.steering.wants_fewer]
-    if find_failures(length_limits, f"{draft}\n\n{draft}"):
-        return None
-    return loss(draft, situation.original, situation.kind.is_code)
 
 
 def _reuse_verdict(new: Round, earlier: list[Round]) -> Round:

@@ -10,7 +10,7 @@ from reflection_graph.checks.pytest_events import parse_events, summarise_failur
 from reflection_graph.checks.suite import Suite
 from reflection_graph.concurrency import in_thread
 from reflection_graph.kinds.code import parse_python
-from reflection_graph.kinds.markdown import blocks
+from reflection_graph.kinds.fences import find_fences
 from reflection_graph.models.base import Ask, Request
 from reflection_graph.run import Run
 from reflection_graph.sandbox.scratch import Sandbox
@@ -34,7 +34,7 @@ def split_tests(reply: str) -> dict[str, str]:
 
     Any solution that came along is left out, and imported from `solution` instead.
     """
-    source = "\n".join(block.body for block in blocks(reply)) or reply
+    source = "\n".join(fence.body for fence in find_fences(reply)) or reply
     statements: list[ast.stmt] = []
     for unit in _TOP_LEVEL_START.split(source):  # one broken test does not spoil the others
         if tree := parse_python(unit):

@@ -8,13 +8,15 @@ from rapidfuzz import fuzz, process
 
 from reflection_graph import text
 from reflection_graph.concurrency import in_thread_if_long
+from reflection_graph.edits.loss import Loss
 from reflection_graph.errors import ModelError
 from reflection_graph.judging import verdict
-from reflection_graph.judging.claims import Claim, find_claims
-from reflection_graph.judging.judge import Judge
+from reflection_graph.judging.claims import Claim
+from reflection_graph.judging.judge import Judge, quote_change
 from reflection_graph.judging.judgements import (
     THE_TASK,
     at_place_of,
+    claims_in,
     earlier_verdicts,
     issues_of,
     on_claim,
@@ -54,6 +56,7 @@ _SUPPORT_SCHEMA = object_schema(
         verdict={"type": "string", "enum": ["stated", "follows", "unsupported", "no claim"]},
     )
 )
+_CHANGES_SCHEMA = object_schema(changes=_list_of(number=_INTEGER, asked_for=_BOOLEAN))
 _REVIEW_SCHEMA = object_schema(
     criteria=_list_of(number=_INTEGER, quotation=STRING_SCHEMA, met=_BOOLEAN, fix=STRING_SCHEMA),
     contradictions=_list_of(draft=STRING_SCHEMA, source=STRING_SCHEMA),
@@ -70,7 +73,7 @@ class _Question(NamedTuple):
 
 class StructuredJudge(Judge):
     async def judge_support(self, claims: list[Claim], sources: JudgeSources) -> list[Judgement]:
-        unsourced = [sources.facts.lacks(claim.text) for claim in claims]
+        unsourced = [sources.facts.lacks(claim.unnumbered) for claim in claims]
         prompt = joined(
             sources.quoted_task,
             quoted("claims", _numbered([claim.text for claim in claims])),
@@ -92,9 +95,7 @@ class StructuredJudge(Judge):
         situation = self.situation
         original = "" if situation.is_original(draft) else situation.original
         sources = await in_thread_if_long(situation.input_size, JudgeSources, situation, original)
-        draft_claims = (
-            await in_thread_if_long(len(draft), find_claims, draft) if situation.sources else []
-        )
+        draft_claims = await claims_in(draft, situation) if situation.sources else []
         prompt = self._review_prompt(draft, evidence)
         if self.prompts.is_replaced("critic"):
             # The user's prompt may ask for plain text, which a forced schema would forbid.
@@ -105,6 +106,18 @@ class StructuredJudge(Judge):
         question = _Question(system, _REVIEW_SCHEMA, prompt, draft_claims)
         read = partial(self._read_review, draft=draft, draft_claims=draft_claims, sources=sources)
         return await self._ask(question, sources, read)
+
+    async def confirm_changes(self, changes: list[Loss], demand: str) -> bool:
+        prompt = joined(
+            quoted("task", demand), _numbered([quote_change(change) for change in changes])
+        )
+        messages = [("system", self.prompts.changes), ("user", prompt)]
+        reply = await self.run.ask(Request(messages, _CHANGES_SCHEMA, temperature=0.0), "critic")
+        objects = [entry for entry in find_json_objects(reply.text) if "changes" in entry]
+        if reply.flaw or len(objects) != 1:
+            return False
+        items = _by_number(objects[0]["changes"], len(changes))
+        return items is not None and all(item.get("asked_for") is True for item in items)
 
     @property
     def _numbered_criteria(self) -> list[str]:

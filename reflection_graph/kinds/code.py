@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import regex
 
-from reflection_graph.kinds.markdown import Block, blocks
+from reflection_graph.kinds.fences import Fence, find_fences
 from reflection_graph.kinds.replies import SEVERAL_BLOCKS_FLAW, Draft, ReplyContext, build_draft
 
 # A block with one of these tags usually holds a command, its output or data, and not the program.
@@ -84,7 +84,7 @@ def to_draft(reply: str, context: ReplyContext) -> Draft:
 def _extract_program(reply: str, user_text: str) -> Draft:
     if parse_python(reply):
         return Draft(reply)
-    code_blocks = blocks(reply)
+    code_blocks = find_fences(reply)
     if not code_blocks:
         return Draft(_strip_prose(reply))
 
@@ -100,7 +100,7 @@ def _extract_program(reply: str, user_text: str) -> Draft:
     return Draft(code, flaw)
 
 
-def _can_be_joined(program_blocks: list[Block]) -> bool:
+def _can_be_joined(program_blocks: list[Fence]) -> bool:
     """Return whether the blocks make one program when they are put end to end."""
     tags = {block.language for block in program_blocks if block.language}
     languages = {_LANGUAGE_ALIASES.get(tag, tag) for tag in tags}
@@ -108,13 +108,13 @@ def _can_be_joined(program_blocks: list[Block]) -> bool:
     return len(languages) <= 1 and not has_loose_method
 
 
-def _select_program_blocks(code_blocks: list[Block], user_text: str) -> list[Block]:
+def _select_program_blocks(code_blocks: list[Fence], user_text: str) -> list[Fence]:
     """Return the blocks that make up the program, without examples, tests or earlier versions."""
     main = max(code_blocks, key=lambda block: _rank_block(block, user_text))
     ignored_languages = _AUXILIARY_LANGUAGES - {main.language}
     candidates = [block for block in code_blocks if block.language not in ignored_languages]
 
-    selected: list[Block] = []
+    selected: list[Fence] = []
     for block in candidates:
         if block is not main:
             is_excerpt = block.body in main.body
@@ -134,7 +134,7 @@ class _BlockRank(NamedTuple):
     length: int
 
 
-def _rank_block(block: Block, user_text: str) -> _BlockRank:
+def _rank_block(block: Fence, user_text: str) -> _BlockRank:
     is_script = block.body.startswith("#!")
     return _BlockRank(
         has_definitions=bool(_find_defined_names(block)),
@@ -144,7 +144,7 @@ def _rank_block(block: Block, user_text: str) -> _BlockRank:
     )
 
 
-def _supersedes(block: Block, earlier: Block, main: Block) -> bool:
+def _supersedes(block: Fence, earlier: Fence, main: Fence) -> bool:
     """Return whether a block is a new version of an earlier one, as in "before and after"."""
     if names := _find_defined_names(block):
         earlier_names = _find_defined_names(earlier)
@@ -153,7 +153,7 @@ def _supersedes(block: Block, earlier: Block, main: Block) -> bool:
     return not _find_defined_names(main) and block.replaces
 
 
-def _restore_needed_blocks(selected: list[Block], candidates: list[Block]) -> list[Block]:
+def _restore_needed_blocks(selected: list[Fence], candidates: list[Fence]) -> list[Fence]:
     """Add each candidate that supplies a name which the selected blocks use but lack.
 
     Such a block is needed whatever it looks like. The result is in the order of the reply.
@@ -176,12 +176,12 @@ def _restore_needed_blocks(selected: list[Block], candidates: list[Block]) -> li
     return needed
 
 
-def _find_defined_names(block: Block) -> set[str]:
+def _find_defined_names(block: Fence) -> set[str]:
     """Return the names of the block's top-level functions and classes, apart from tests and stubs."""
     return set(DEFINITION.findall(block.body))
 
 
-def _find_bound_names(block: Block) -> set[str]:
+def _find_bound_names(block: Fence) -> set[str]:
     """Return the names that the block defines, assigns or imports at its top level."""
     names = set()
     for statement in _ASSIGNMENT_OR_IMPORT.finditer(block.body):
@@ -190,7 +190,7 @@ def _find_bound_names(block: Block) -> set[str]:
     return names | _find_defined_names(block)
 
 
-def _is_test_or_demo(block: Block, user_text: str) -> bool:
+def _is_test_or_demo(block: Fence, user_text: str) -> bool:
     """Return whether the block tries the program out, and defines nothing that the user named."""
     requested_names = _find_defined_names(block) & set(_NAME.findall(user_text))
     if requested_names:
@@ -198,7 +198,7 @@ def _is_test_or_demo(block: Block, user_text: str) -> bool:
     return bool(_TEST_CODE.search(block.body)) or block.is_example
 
 
-def _is_example(block: Block, main: Block, user_text: str) -> bool:
+def _is_example(block: Fence, main: Fence, user_text: str) -> bool:
     """Return whether a block only illustrates the main block, and is no part of the program."""
     names = _find_defined_names(block)
     main_names = _find_defined_names(main)

@@ -1,16 +1,14 @@
-"""Notice a revision that says "the rest as before" in place of content, or just drops it."""
+"""Notice a revision that says "the rest as before" in place of content."""
 
 import regex
 
-from reflection_graph.kinds.code import DEFINITION
 from reflection_graph.kinds.remarks import TEXT_NOUN
-from reflection_graph.text import terms, words
+from reflection_graph.text import terms
 
 # A doubtful marker counts only if the revision has lost this many of the previous draft's terms,
 # and this share of them.
 MIN_LOST_TERMS = 4
 MIN_LOST_SHARE = 0.3
-LOST_WORDS = 20  # An honest correction may take fewer words than this from a short file.
 
 # Each marker holds one of these. Most drafts hold none, which spares them the slow patterns.
 _HINTS = ("(", "[", "...", "…", "change", "same", "omitted", "as before", "as above", "as in the")
@@ -94,14 +92,3 @@ def _has_lost_many_terms(draft: str, previous_draft: str) -> bool:
     lost_terms = previous_terms - set(terms(draft))
     threshold = max(MIN_LOST_TERMS, MIN_LOST_SHARE * len(previous_terms))
     return len(lost_terms) >= threshold
-
-
-def loss(draft: str, original: str, is_code: bool) -> str | None:
-    """What a revision has left out of a file, without a word about it."""
-    defined = DEFINITION.findall(original) if is_code else []
-    if gone := sorted(set(defined) - set(regex.findall(r"\w+", draft))):
-        return f"It has lost {', '.join(gone[:5])}. Keep the rest of the file."
-    before = len(words(original))
-    if before - len(words(draft)) > max(LOST_WORDS, before / 2):
-        return "It has lost more than half of the file. Keep the rest."
-    return None

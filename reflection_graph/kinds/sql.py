@@ -2,7 +2,7 @@
 
 import regex
 
-from reflection_graph.kinds.markdown import Block, blocks
+from reflection_graph.kinds.fences import Fence, find_fences
 from reflection_graph.kinds.replies import SEVERAL_BLOCKS_FLAW, Draft, ReplyContext, build_draft
 
 # Matches a line that starts a query: "SELECT", "WITH totals AS".
@@ -22,14 +22,14 @@ _BREAK_BEFORE_PROSE = regex.compile(r"(?<=;)\s*\n\s*(?=\p{Lu}\p{Ll}+ \p{Ll})")
 
 def to_draft(reply: str, context: ReplyContext) -> Draft:
     """Extract the query from a reply, whether it is in one code block, in several or in none."""
-    code_blocks = blocks(reply)
+    code_blocks = find_fences(reply)
     if not code_blocks:
         return build_draft(reply, _strip_prose(reply))
     query = _assemble_query(code_blocks)
     return build_draft(reply, query.text, query.flaw)
 
 
-def _assemble_query(code_blocks: list[Block]) -> Draft:
+def _assemble_query(code_blocks: list[Fence]) -> Draft:
     """Join the blocks that make up the last query, or take the last block if none starts a query.
 
     The draft has a flaw if that query follows another and is not offered in its place.

@@ -32,6 +32,7 @@ class Steering(NamedTuple):
         needs: The phrases that the text must contain, each with how many times.
         wants_more: Whether a failing text can pass by growing.
         wants_fewer: "words", "chars" or "sentences", if a failing text can pass by losing some.
+        at_most: How many of those it may have.
     """
 
     banned: str = ""
@@ -41,6 +42,7 @@ class Steering(NamedTuple):
     needs: tuple[tuple[str, int], ...] = ()
     wants_more: bool = False
     wants_fewer: str = ""
+    at_most: int = 0
 
     @property
     def required_phrases(self) -> list[str]:

@@ -35,6 +35,8 @@ async def generate(first_strategies: Sequence[Strategy], state: State, run: Run)
         if not situation.rounds:  # there is no draft to return
             raise
         return policy.halted(error)
+    if situation.is_fixing and not draft.flaw:
+        draft = draft._replace(text=situation.format.tidy(draft.text, situation.best["draft"]))
     pending = Attempt(
         round=iterations,
         action=plan["action"],

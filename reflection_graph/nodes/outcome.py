@@ -64,7 +64,10 @@ def _parser(state: State, run: Run) -> Callable[[str], Any] | None:
 
 
 def _storable_value(parse: Callable[[str], Any], draft: str) -> Any:
-    """The draft's value, or None if a checkpointer or a strict reader would refuse it, as 1e999."""
+    """The draft's value, or None if a checkpointer or a strict reader would refuse it.
+
+    JSON allows more than those do, such as the number 1e999, or half of a surrogate pair.
+    """
     try:
         value = parse(draft)
         json.dumps(value, ensure_ascii=False, allow_nan=False).encode()

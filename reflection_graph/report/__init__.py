@@ -18,6 +18,7 @@ _STOP_REASONS = {
     "max_iters": "Not approved: the last round was reached.",
     "stalled": "Not approved: the model keeps repeating itself.",
     "doubted": "Not approved: the judge has slight doubts about sentences of yours. Read them.",
+    "protected": "Not approved: what is left lies in code or a link target, for you to change.",
     "budget": "Not approved: the budget is spent.",
     "error": "Not approved: the run met an error.",
     "single_pass": "One pass, not judged.",

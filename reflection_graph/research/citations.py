@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import regex
 
-from reflection_graph import text
+from reflection_graph import markup, text
 from reflection_graph.checks.base import Check, CheckInput, CheckResult, fault_distance, verdict
-from reflection_graph.kinds.markdown import in_code
 from reflection_graph.prompts import quoted
 from reflection_graph.state import Citable
 from reflection_graph.text import values
@@ -191,7 +190,9 @@ def _only_declines(draft: str) -> bool:
 
 def _mask_code(draft: str) -> str:
     """Blank out what only looks like a citation or a quotation because it is code, as in `a[1]`."""
-    return in_code(draft, lambda code: _CITATION_OR_QUOTATION_MARK.sub(" ", code))
+    return markup.parse(draft).with_code_changed(
+        lambda code: _CITATION_OR_QUOTATION_MARK.sub(" ", code)
+    )
 
 
 def _find_cited_ids(draft: str) -> set[int]:

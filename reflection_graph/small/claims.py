@@ -40,7 +40,7 @@ class ClaimJudge:
         # The first questions are all asked before any follow-up, as they share the longest prefix.
         scores = [await self._support_score(claim) for claim in claims]
         return [
-            await self._decide("grounded", claim, score, self.sources.facts.lacks(claim.text))
+            await self._decide("grounded", claim, score, self.sources.facts.lacks(claim.unnumbered))
             for claim, score in zip(claims, scores, strict=True)
         ]
 
@@ -69,7 +69,7 @@ class ClaimJudge:
 
     def _changed_values(self, claim: Claim) -> list[str]:
         """The claim's new numbers, if the nearest passage has a number that they may contradict."""
-        new_values = self.sources.facts.new_values(claim.text)
+        new_values = self.sources.facts.new_values(claim.unnumbered)
         if new_values and has_value(self.sources.nearest(claim.text)):
             return new_values
         return []
@@ -108,7 +108,7 @@ class ClaimJudge:
 
     async def _is_courtesy(self, claim: Claim) -> bool:
         """Whether the claim is only a polite phrase, which needs no support."""
-        if len(text.words(claim.text)) > COURTESY_WORDS or has_value(claim.text):
+        if len(text.words(claim.text)) > COURTESY_WORDS or has_value(claim.unnumbered):
             return False
         prompt = yes_or_no(self.prompts.is_courtesy, f"Sentence: {claim.text}")
         return await self.questioner.log_odds_without_sources(prompt) > COURTESY_BIAS
@@ -117,7 +117,7 @@ class ClaimJudge:
 def mark_slight_doubts(judgements: list[Judgement], situation: Situation) -> list[Judgement]:
     """Mark the doubts that are too weak to have a sentence of the user's changed."""
     least = SLIGHT_FROM * situation.settings.threshold
-    own_sentences = {claim.text for claim in find_claims(situation.original)}
+    own_sentences = {claim.text for claim in find_claims(situation.parse(situation.original))}
 
     def is_weak(judgement: Judgement) -> bool:
         is_near_passing = not judgement["passed"] and (judgement["probability"] or 0) >= least

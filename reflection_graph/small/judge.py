@@ -7,8 +7,10 @@ import regex
 
 from reflection_graph import policy
 from reflection_graph.concurrency import in_thread_if_long
+from reflection_graph.edits.loss import Loss
+from reflection_graph.errors import ModelError
 from reflection_graph.judging.claims import Claim, find_claims
-from reflection_graph.judging.judge import Judge
+from reflection_graph.judging.judge import Judge, quote_change
 from reflection_graph.judging.judgements import (
     STILL_THE_ORIGINAL,
     THE_TASK,
@@ -31,6 +33,7 @@ DONE_BIAS = -0.75
 MET_BIAS = 1.0
 WANTS_CHANGE_BIAS = -1.4
 WANTS_EDIT_BIAS = -2.0
+ASKED_FOR_BIAS = 0.0
 NARROW_QUESTIONS = 3
 NARROW_QUESTION_TOKENS = 70
 ONLY_CHANGES = "Judged by the sentences that were changed."
@@ -57,7 +60,29 @@ class LogprobJudge(Judge):
             situation.input_size, mark_slight_doubts, judgements, situation
         )
 
+    async def confirm_changes(self, changes: list[Loss], demand: str) -> bool:
+        situation = self.situation
+        sources = await in_thread_if_long(situation.input_size, JudgeSources, situation)
+        questioner = Questioner(situation, sources, self.run.as_one_call("critic"))
+        for change in changes:
+            prompt = joined(
+                quoted("task", demand), quote_change(change), yes_or_no(self.prompts.is_asked_for)
+            )
+            try:
+                score = await questioner.log_odds_without_sources(prompt) - ASKED_FOR_BIAS
+            except ModelError as error:
+                if error.cause != "unreadable":
+                    raise
+                return False
+            if probability(score) < situation.settings.threshold:
+                return False
+        return True
+
     async def review(self, draft: str, evidence: list[str]) -> Verdict:
+        """Ask whether the claims agree with the sources, the task is done, and each criterion is met.
+
+        An unchanged draft fails before all that, if the task orders a change.
+        """
         situation = self.situation
         ask = self.run.as_one_call("critic")
         reading = await in_thread_if_long(len(draft), self._what_to_read, draft)
@@ -68,9 +93,11 @@ class LogprobJudge(Judge):
 
         is_unchanged = situation.is_original(draft) or situation.is_last_answer(draft)
         if situation.user_task and is_unchanged:
-            may_stay = self._from_score(policy.UNREVISED, -await self._wants_change(questioner))
-            if not may_stay["passed"]:
-                refusal = [with_note(may_stay, STILL_THE_ORIGINAL)]
+            change_score = await self._score_for_change(questioner)
+            no_change_is_wanted = -change_score
+            on_staying = self._from_score(policy.UNREVISED, no_change_is_wanted)
+            if not on_staying["passed"]:
+                refusal = [with_note(on_staying, STILL_THE_ORIGINAL)]
                 return Verdict(False, issues_of(refusal), refusal)
 
         judgements = await self._judge_agreement(draft, reading, sources, ask)
@@ -93,7 +120,7 @@ class LogprobJudge(Judge):
             return _Reading(old_sentences, new_sentences, ONLY_CHANGES)
         return _Reading(old_sentences, draft)
 
-    async def _wants_change(self, questioner: Questioner) -> float:
+    async def _score_for_change(self, questioner: Questioner) -> float:
         """The log-odds that the task orders a change to the draft.
 
         Beside a document, "summarise" says what was done to the document, and orders no change.
@@ -129,10 +156,11 @@ class LogprobJudge(Judge):
         """The claims that may disagree. What an edit in place left alone agrees with the original."""
         situation = self.situation
         was_edited_in_place = bool(situation.actions & {"mend", "shorten"})
+        claims = find_claims(situation.parse(draft))
         if situation.sources or not was_edited_in_place:
-            return find_claims(draft)
-        unchanged = {claim.text for claim in find_claims(situation.original)}
-        return [claim for claim in find_claims(draft) if claim.text not in unchanged]
+            return claims
+        unchanged = {claim.text for claim in find_claims(situation.parse(situation.original))}
+        return [claim for claim in claims if claim.text not in unchanged]
 
     async def _judge_task_and_criteria(
         self, reading: _Reading, evidence: list[str], questioner: Questioner

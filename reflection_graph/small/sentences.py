@@ -7,7 +7,7 @@ from rapidfuzz.distance import Indel
 
 from reflection_graph import text
 from reflection_graph.judging.unsourced import SourceFacts
-from reflection_graph.kinds.places import Span
+from reflection_graph.markup import Span
 from reflection_graph.models.base import Request, Steering
 from reflection_graph.prompts import joined
 from reflection_graph.situation import Situation
@@ -73,12 +73,16 @@ class MendBySentence(Mend):
         return must_keep
 
     def jobs(self, situation: Situation, parts: list[FaultyPart]) -> dict[Span, Job]:
-        """The usual jobs, each with the words that its grammar bars. A doubted claim gets another."""
+        """The usual jobs, each with the words that the server is to keep out of the reply.
+
+        For a doubted claim, a job of correcting it from its evidence takes the usual one's place.
+        """
         jobs = super().jobs(situation, parts)
         barred_everywhere = steering(situation).unsaid
         facts = None
         for part in parts:
             job = jobs[span_of(part)]
+            # `grounded` and the critic may both doubt it, on the same evidence.
             claims = [fault["claim"] for fault in part["faults"] if fault["claim"]]
             if claims and situation.sources:
                 facts = facts or SourceFacts(joined(*situation.sources))
@@ -102,7 +106,12 @@ def _correction_note(claim: Judgement, part: FaultyPart, facts: SourceFacts) -> 
 def _words_to_bar(part: FaultyPart, situation: Situation) -> list[str]:
     """The longest word of each unwanted phrase, unless the sentence needs that word elsewhere."""
     draft = situation.best["draft"]
-    text_checks = {check.name for check in situation.checks if check.needs_only_draft}
+    text_checks = {
+        check.name
+        for check in situation.checks
+        # A phrase's replacement may hold the phrase, so a check that has one bars nothing.
+        if check.needs_only_draft and not check.flags_sentences and not check.fix
+    }
     spans = sorted({span_of(fault) for fault in part["faults"] if fault["problem"] in text_checks})
     longest = [
         max(text.words(draft[start:end]), key=len, default="").lower() for start, end in spans

@@ -1,10 +1,11 @@
 """Which sentences of a text that is too long are tightened, and which are dropped."""
 
 from reflection_graph import text
+from reflection_graph.checks.counts import UNITS
 from reflection_graph.checks.running import find_failures
-from reflection_graph.judging.claims import Claim, find_claims
-from reflection_graph.kinds.places import Span, scaffolding
-from reflection_graph.kinds.splicing import one_line, renumbered, spliced, stands_alone
+from reflection_graph.markup import Document, Span
+from reflection_graph.markup.editing import renumber, splice
+from reflection_graph.markup.sentences import Sentence, is_salutation
 from reflection_graph.prompts import joined
 from reflection_graph.situation import Situation
 from reflection_graph.strategies import importance, vetting
@@ -16,19 +17,36 @@ LEAST_WORDS = 7  # of a sentence that is worth tightening
 MOST_RESTORED = 8  # dropped sentences that are tried again at the end
 
 
-def cuttable_sentences(draft: str) -> list[Claim]:
-    """The draft's sentences, without the headings, greetings and code that hold the rest together."""
-    is_fixed = bytearray(len(draft))
-    for start, end in scaffolding(draft):
-        is_fixed[start:end] = b"\1" * (end - start)
-    return [claim for claim in find_claims(draft) if not any(is_fixed[claim.start : claim.end])]
+def cuttable_sentences(document: Document) -> list[Sentence]:
+    """The sentences of paragraphs, without the greetings and lead-ins that hold the rest together."""
+    return [
+        sentence
+        for sentence in document.sentences
+        if sentence.block.kind == "paragraph"
+        and sentence.block.editable
+        and any(piece.kind == "text" for piece in sentence.pieces)
+        and not _is_frame(sentence)
+        and not document.is_switched_off(sentence.span)
+    ]
+
+
+def _is_frame(sentence: Sentence) -> bool:
+    """Whether it is a greeting, a sign-off, a lead-in, or a link, image or bold line on its own."""
+    first = sentence.pieces[0]
+    last = sentence.pieces[-1]
+    is_all_marked = first.nesting == 1 and last.nesting == -1 and not sentence.text.endswith(".")
+    return is_all_marked or sentence.text.endswith(":") or is_salutation(sentence.block)
 
 
 class Cut:
-    """The changes to the best draft so far. None of them makes another check fail."""
+    """The changes to the best draft so far. None of them makes another check fail.
+
+    Counting a long text is slow, so the excess is tracked by subtraction, and verified at the end.
+    """
 
     def __init__(self, situation: Situation) -> None:
-        self._draft = situation.best["draft"]
+        self._situation = situation
+        self._document = situation.parse(situation.best["draft"])
         self._changes: Sentences = {}  # an empty one drops its sentence
         self._limits = [check for check in situation.checks if check.name in situation.problems]
         self._other_checks = [
@@ -37,31 +55,76 @@ class Cut:
             if check.needs_only_draft and check not in self._limits
         ]
         asked_for = joined(situation.user_task, *situation.state["brief"]["criteria"])
-        ranked = importance.least_first(self._draft, cuttable_sentences(self._draft), asked_for)
-        self._spans = [(claim.start, claim.end) for claim in ranked]
-        # The most important sentence is never dropped.
-        self._droppable = [span for span in self._spans[:-1] if stands_alone(self._sentence(span))]
+        sentences = cuttable_sentences(self._document)
+        ranked = importance.least_first(self._document.source, sentences, asked_for)
+        self._sentences = {sentence.span: sentence for sentence in ranked}
+        self._droppable = self._find_droppable(ranked)
+        self._recount()
 
-    def _sentence(self, span: Span) -> str:
-        return one_line(self._draft[slice(*span)])
+    def _find_droppable(self, ranked: list[Sentence]) -> list[Span]:
+        """The sentences that may go, the next to go last. The most important one never does."""
+        first_of_block = {x.block.start: x.span for x in reversed(self._document.sentences)}
+        droppable = []
+        for sentence in reversed(ranked[:-1]):
+            block = sentence.block
+            holds_up_markup = block.pinned and first_of_block[block.start] == sentence.span
+            has_code_or_link = self._situation.is_fixing and bool(sentence.literals)
+            if sentence.stands_alone and not holds_up_markup and not has_code_or_link:
+                droppable.append(sentence.span)
+        return droppable
 
-    def target_words(self, span: Span) -> int:
-        return round(TARGET_SHARE * len(text.words(self._sentence(span))))
+    def _text(self, changes: Sentences | None = None) -> str:
+        return splice(self._document, self._changes if changes is None else changes)
 
-    def excess_of(self, draft: str) -> float:
-        """The share of a text that is over the limits."""
-        return max((result.distance for result in find_failures(self._limits, draft)), default=0.0)
+    def _recount(self) -> None:
+        document = self._situation.parse(self._text())
+        units = {check.steering.wants_fewer for check in self._limits}
+        self._counts = {unit: UNITS[unit].count_in(document) for unit in units}
+
+    def _size(self, unit: str, span: Span, change: str | None) -> int:
+        """How much of the unit a sentence has, as it stands or after a change."""
+        sentence = self._sentences[span]
+        if change == "":
+            return 0
+        if unit == "sentences":
+            return 1
+        if unit == "chars":
+            return len(change or sentence.source) + 1
+        seen = self._situation.parse(change).page.text if change else sentence.text
+        return len(text.words(seen))
+
+    def _track(self, span: Span, old: str | None, new: str | None) -> None:
+        for unit in self._counts:
+            self._counts[unit] += self._size(unit, span, new) - self._size(unit, span, old)
 
     def excess(self) -> float:
-        """The share that is still over the limits, after the changes so far."""
-        return self.excess_of(spliced(self._draft, self._changes))
+        """The share of the text that is still over the limits, after the changes so far."""
+        shares = [0.0]
+        for limit in (check.steering for check in self._limits):
+            count = self._counts[limit.wants_fewer]
+            shares.append((count - limit.at_most) / max(1, count))
+        return max(shares)
+
+    def is_short_enough(self, draft: str) -> bool:
+        return not find_failures(self._limits, draft, self._situation.settings.file)
+
+    def target_words(self, span: Span) -> int:
+        return round(TARGET_SHARE * len(text.words(self._sentences[span].source)))
+
+    def _breaks_a_check(self, changes: Sentences) -> bool:
+        if not self._other_checks:
+            return False
+        draft = self._text(self._changes | changes)
+        return bool(find_failures(self._other_checks, draft, self._situation.settings.file))
 
     def _apply(self, changes: Sentences) -> None:
         """Keep those of the changes that break no other check.
 
         The checks read the whole text each time, so the changes are tried all at once, then by halves.
         """
-        if not find_failures(self._other_checks, spliced(self._draft, self._changes | changes)):
+        if not self._breaks_a_check(changes):
+            for span, new in changes.items():
+                self._track(span, self._changes.get(span), new)
             self._changes |= changes
         elif len(changes) > 1:
             items = list(changes.items())
@@ -71,27 +134,30 @@ class Cut:
 
     def _drop_until(self, allowed_excess: float) -> None:
         """Drop the least important sentences, until the excess is no more than allowed."""
-        while self._droppable and (excess := self.excess()) > allowed_excess:
-            remaining = len(self._spans) - list(self._changes.values()).count("")
-            # A third of the estimate at a time, since sentences differ in length.
-            count = max(1, int((excess - allowed_excess) * remaining / 3))
-            self._apply(dict.fromkeys(self._droppable[:count], ""))
-            del self._droppable[:count]
+        while self._droppable and self.excess() > allowed_excess:
+            counts_before = dict(self._counts)
+            batch = []
+            while self._droppable and self.excess() > allowed_excess:
+                batch.append(self._droppable.pop())
+                self._track(batch[-1], self._changes.get(batch[-1]), "")
+            self._counts = counts_before
+            self._apply(dict.fromkeys(batch, ""))
 
     def choose_to_tighten(self) -> list[Span]:
         """The sentences to tighten, the longest first.
 
         What tightening could not save is dropped beforehand, so that no call is spent on it.
         """
-        if any(check.steering.wants_fewer == "sentences" for check in self._limits):
+        if "sentences" in self._counts:
             return []
         self._drop_until(USUAL_SAVING)
         if self._changes and not self.excess():  # the last drop was more than enough, so undo it
             span, _ = self._changes.popitem()
-            self._droppable.insert(0, span)
+            self._track(span, "", None)
+            self._droppable.append(span)
         words = {
-            span: len(text.words(self._sentence(span)))
-            for span in self._spans
+            span: len(text.words(sentence.text))
+            for span, sentence in self._sentences.items()
             if span not in self._changes
         }
         to_save = 2 * self.excess() * sum(words.values())  # twice, as some rewordings are refused
@@ -107,22 +173,34 @@ class Cut:
         tighter = {
             span: new
             for span, new in offered.items()
-            if vetting.is_tighter(self._sentence(span), new)
+            if vetting.is_tighter(self._sentences[span].source, new, self._document.format)
         }
-        self._apply(tighter)
+        if tighter:
+            self._apply(tighter)
 
     def finish(self) -> str:
         """Drop what is still too much, and return the text."""
         tightened = {span: new for span, new in self._changes.items() if new}
         self._drop_until(0.0)
-        # A long sentence that went last may have left room for some that went before it.
-        dropped = [span for span in reversed(self._spans) if self._changes.get(span) == ""]
+        self._restore_some(tightened)
+        self._recount()
+        while self._droppable and self.excess():  # the subtraction was a little off
+            self._drop_until(0.0)
+            self._recount()
+        return renumber(self._text(), self._document.source)
+
+    def _restore_some(self, tightened: Sentences) -> None:
+        """A long sentence that went last may have left room for some that went before it."""
+        dropped = [span for span in reversed(self._sentences) if self._changes.get(span) == ""]
         for span in dropped[:MOST_RESTORED]:
-            if importance.refers_back(self._sentence(span)):
+            sentence = self._sentences[span]
+            if importance.refers_back(sentence.text):
                 continue
-            restored = self._changes | {span: tightened.get(span, self._sentence(span))}
-            if not find_failures(
-                [*self._limits, *self._other_checks], spliced(self._draft, restored)
-            ):
-                self._changes = restored
-        return renumbered(spliced(self._draft, self._changes), self._draft)
+            self._track(span, "", tightened.get(span))
+            if self.excess() or self._breaks_a_check({span: tightened.get(span, sentence.source)}):
+                self._track(span, tightened.get(span), "")
+                continue
+            del self._changes[span]
+            self._droppable.append(span)
+            if span in tightened:
+                self._changes[span] = tightened[span]

@@ -11,6 +11,8 @@ def placed_faults(round_: Round) -> list[Fault]:
     faults = []
     for check in policy.failed_checks(round_):
         for place in check.get("places", []):
+            if place.get("protected"):
+                continue
             faults.append(
                 Fault(
                     problem=check["name"],

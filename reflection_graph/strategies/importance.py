@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import regex
 
 from reflection_graph import text
-from reflection_graph.judging.claims import Claim
 from reflection_graph.judging.evidence import stems
+from reflection_graph.markup.sentences import Sentence
 
 # A word weighs 1, and more if it is in the task, is a number, or recurs in the text.
 IN_TASK_BONUS = 2.0
@@ -30,7 +30,7 @@ def refers_back(sentence: str) -> bool:
     return bool(_REFERS_BACK.match(sentence))
 
 
-def least_first(draft: str, sentences: Sequence[Claim], task: str) -> list[Claim]:
+def least_first(draft: str, sentences: Sequence[Sentence], task: str) -> list[Sentence]:
     """The sentences by how much each says for its length, the least important first.
 
     A sentence is at least as important as one that refers back to it. Of equals, the later goes first.
@@ -43,7 +43,7 @@ def least_first(draft: str, sentences: Sequence[Claim], task: str) -> list[Claim
     return [sentences[index] for index in order]
 
 
-def _scores(draft: str, sentences: Sequence[Claim], task: str) -> list[float]:
+def _scores(draft: str, sentences: Sequence[Sentence], task: str) -> list[float]:
     task_stems = stems(task)
     stems_by_sentence = [stems(sentence.text) for sentence in sentences]
     sentences_with = Counter(stem for own in stems_by_sentence for stem in own)
@@ -59,12 +59,12 @@ def _scores(draft: str, sentences: Sequence[Claim], task: str) -> list[float]:
     scores = []
     previous_end = 0
     for sentence, sentence_stems in zip(sentences, stems_by_sentence, strict=True):
-        gap = draft[previous_end : sentence.start]
+        gap = draft[previous_end : sentence.span[0]]
         position = _position_factor(gap) if seen else OPENS_TEXT
         length = len(text.words(sentence.text)) + LENGTH_OFFSET
         scores.append(position * sum(map(weight, sentence_stems)) / length)
         seen |= sentence_stems
-        previous_end = sentence.end
+        previous_end = sentence.span[1]
     return scores
 
 

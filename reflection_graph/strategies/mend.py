@@ -2,13 +2,15 @@
 
 from bisect import bisect_right
 
+import regex
+
 from reflection_graph import policy, text
 from reflection_graph.concurrency import in_thread_if_long
-from reflection_graph.judging.claims import find_claims
 from reflection_graph.judging.evidence import stems
-from reflection_graph.kinds import Draft, places
-from reflection_graph.kinds.places import Span
-from reflection_graph.kinds.splicing import one_line, spliced, stands_alone
+from reflection_graph.kinds import Draft
+from reflection_graph.markup import Document, Span
+from reflection_graph.markup.editing import one_line, splice
+from reflection_graph.markup.sentences import is_salutation
 from reflection_graph.models.base import Ask
 from reflection_graph.situation import Situation
 from reflection_graph.state import Fault, FaultyPart, Plan, Round
@@ -16,6 +18,8 @@ from reflection_graph.strategies import vetting
 from reflection_graph.strategies.base import Strategy
 from reflection_graph.strategies.faults import placed_faults
 from reflection_graph.strategies.rewording import Job, Reworder, Sentences, can_reword
+
+_CODE_LINE = regex.compile(r"\S(?:[^\n]*\S)?")
 
 
 def span_of(record: Fault | FaultyPart) -> Span:
@@ -37,12 +41,13 @@ class Mend(Strategy):
 
         draft = situation.best["draft"]
         faults = [fault for part in parts for fault in part["faults"]]
-        sound_words = len(text.words(spliced(draft, dict.fromkeys(map(span_of, parts), ""))))
+        faulty_words = sum(len(text.words(draft[slice(*part["span"])])) for part in parts)
+        sound_words = len(text.words(draft)) - faulty_words
         is_mostly_sound = not policy.is_short(draft) and 2 * sound_words >= len(text.words(draft))
         # What the user wrote, or a judge has upheld, is worth keeping however little it is.
         is_upheld = any(fault["claim"] for fault in faults) and not policy.is_short(draft)
         must_keep = bool(situation.original) or is_upheld
-        if not sound_words or not (is_mostly_sound or must_keep):
+        if not (sound_words > 0 or situation.is_fixing) or not (is_mostly_sound or must_keep):
             return None
 
         # A limit on length can wait: `Shorten` meets it afterwards.
@@ -81,11 +86,7 @@ class Mend(Strategy):
             if isinstance(offered, Draft):
                 return offered
             changes |= await in_thread_if_long(len(draft), _accept, offered, to_reword, situation)
-        new = await in_thread_if_long(len(draft), spliced, draft, changes)
-        dropped_some = not all(changes.values())
-        if dropped_some and not await in_thread_if_long(len(new), find_claims, new):
-            return Draft(draft)  # a text that says nothing would pass the judge
-        return Draft(new)
+        return Draft(await in_thread_if_long(len(draft), _apply, changes, situation))
 
     def objection(self, new: Round, before: Situation) -> str | None:
         ranks_higher = policy.rank(new) > policy.rank(before.best)
@@ -95,25 +96,41 @@ class Mend(Strategy):
         return "The new sentences did not help."
 
 
+def _apply(changes: Sentences, situation: Situation) -> str:
+    """The best draft with the changes; or as it is, if they would leave nothing but a greeting."""
+    draft = situation.best["draft"]
+    mended = splice(situation.parse(draft), changes)
+    if all(changes.values()):
+        return mended
+    blocks = situation.parse(mended).blocks
+    says_something = any(x.kind != "heading" and not is_salutation(x) for x in blocks)
+    return mended if says_something else draft  # a text that says nothing would pass the judge
+
+
 def _faulty_parts(situation: Situation) -> list[FaultyPart]:
     """The sentences, headings and table cells of the best draft that hold a fault, in their order."""
     faults = _local_faults(situation)
     if not faults:
         return []
-    spans = _rewritable_spans(situation.best["draft"], faults)
+    document = situation.parse(situation.best["draft"])
+    can_go = _rewritable_spans(document, faults, is_fixing=situation.is_fixing)
+    spans = sorted(can_go)
     faults_by_span: dict[Span, list[Fault]] = {}
     for fault in faults:
         start, end = fault["span"]
-        first = bisect_right(spans, start, key=lambda span: span[1])
-        for span in spans[first:]:
-            if span[0] >= max(end, start + 1):
-                break
-            faults_by_span.setdefault(span, []).append(fault)
+        index = bisect_right(spans, start, key=lambda span: span[1])
+        while index < len(spans) and spans[index][0] < max(end, start + 1):
+            faults_by_span.setdefault(spans[index], []).append(fault)
+            index += 1
     tried = _problems_mended_before(situation)
-    return [
-        FaultyPart(span=list(span), faults=held, drop=_is_hopeless(span, held, tried, situation))
-        for span, held in sorted(faults_by_span.items())
-    ]
+    # Only a doubted claim may be dropped; from a user's draft, only if there are sources.
+    has_authority = bool(situation.sources) or not situation.original
+    parts = []
+    for span, its_faults in sorted(faults_by_span.items()):
+        may_drop = can_go[span] and has_authority and any(x["claim"] for x in its_faults)
+        drop = may_drop and _is_hopeless(its_faults, tried)
+        parts.append(FaultyPart(span=list(span), faults=its_faults, may_drop=may_drop, drop=drop))
+    return parts
 
 
 def _local_faults(situation: Situation) -> list[Fault]:
@@ -127,14 +144,31 @@ def _local_faults(situation: Situation) -> list[Fault]:
     return [fault for fault in faults if fault["claim"] or fault["problem"] not in recurring]
 
 
-def _rewritable_spans(draft: str, faults: list[Fault]) -> list[Span]:
-    """All the parts that can be written again. A doubted row of a table is one part, not several."""
-    rows = {span_of(fault) for fault in faults if fault["claim"] and draft[fault["span"][0]] == "|"}
+def _rewritable_spans(
+    document: Document, faults: list[Fault], *, is_fixing: bool
+) -> dict[Span, bool]:
+    """All the parts that can be written again, each with whether it could also be dropped.
 
-    def is_in_a_row(span: Span) -> bool:
-        return any(start <= span[0] < end for start, end in rows)
-
-    return sorted([*rows, *(span for span in places.parts(draft) if not is_in_a_row(span))])
+    A doubted row of a table is one part. The lines of code blocks are parts only in a model's draft.
+    """
+    doubted = {span_of(fault) for fault in faults if fault["claim"]}
+    spans: dict[Span, bool] = {}
+    for sentence in document.sentences:
+        block = sentence.block
+        if not block.editable or document.is_switched_off(sentence.span):
+            continue
+        if block.row in doubted:
+            spans[block.row] = spans.get(block.row, False) or bool(block.column_title)
+        else:
+            is_whole_block = sentence.span == (block.start, block.end)
+            spans[sentence.span] = sentence.stands_alone and not (block.pinned and is_whole_block)
+    for block in document.blocks:
+        if block.kind == "metadata" and block.pieces[-1].kind == "text":
+            spans[block.pieces[-1].start, block.end] = False
+        elif block.kind == "code" and not is_fixing:
+            lines = _CODE_LINE.finditer(document.source, block.start, block.end)
+            spans |= dict.fromkeys((line.span() for line in lines), True)
+    return spans
 
 
 def _problems_mended_before(situation: Situation) -> set[str]:
@@ -145,17 +179,8 @@ def _problems_mended_before(situation: Situation) -> set[str]:
     return {fault["problem"] for round_ in earlier for fault in placed_faults(round_)}
 
 
-def _may_drop(span: Span, faults: list[Fault], situation: Situation) -> bool:
-    """Only a doubted claim may be dropped; from a user's draft, only if there are sources."""
-    is_doubted = any(fault["claim"] for fault in faults)
-    has_authority = bool(situation.sources) or not situation.original
-    return is_doubted and has_authority and stands_alone(situation.best["draft"][slice(*span)])
-
-
-def _is_hopeless(span: Span, faults: list[Fault], tried: set[str], situation: Situation) -> bool:
-    """Whether it is a claim with no evidence to correct it from, or whose correction has failed."""
-    if not _may_drop(span, faults, situation):
-        return False
+def _is_hopeless(faults: list[Fault], tried: set[str]) -> bool:
+    """Whether a claim has no evidence to correct it from, or its correction has failed already."""
     for fault in faults:
         if fault["claim"] and (fault["problem"] in tried or not fault["claim"]["evidence"]):
             return True
@@ -164,29 +189,43 @@ def _is_hopeless(span: Span, faults: list[Fault], tried: set[str], situation: Si
 
 def _accept(offered: Sentences, parts: list[FaultyPart], situation: Situation) -> Sentences:
     """The offered sentences that are fit to use. A doubted claim with no such one is dropped."""
-    draft = situation.best["draft"]
-    faults_by_span = {span_of(part): part["faults"] for part in parts}
-    droppable = {span for span in offered if _may_drop(span, faults_by_span[span], situation)}
+    document = situation.parse(situation.best["draft"])
+    part_at = {span_of(part): part for part in parts}
     # A corrected claim may come to say what another sentence says already.
-    kept = [span for span in places.parts(draft) if span not in faults_by_span] if droppable else []
-    already_said = [stems(draft[start:end]) for start, end in kept]
+    already_said = []
+    if any(part["may_drop"] for part in parts):
+        already_said = [stems(x.source) for x in document.sentences if x.span not in part_at]
     accepted: Sentences = {}
     for span, new in offered.items():
-        old = one_line(draft[slice(*span)])
-        fits = new.rstrip(".") != "DROP" and vetting.fits(old, new)
-        if span in droppable:
+        part = part_at[span]
+        old = one_line(document.source[slice(*span)])
+        is_fit = new.rstrip(".") != "DROP" and _is_fit(old, new, part, situation)
+        if part["may_drop"]:
             is_new = new != old and not any(stems(new) <= other for other in already_said)
-            accepted[span] = new if fits and is_new else ""
+            accepted[span] = new if is_fit and is_new else ""
             already_said.append(stems(accepted[span]))
-        elif fits and not _changes_too_much(old, new, faults_by_span[span], situation):
+        elif is_fit:
             accepted[span] = new
     return accepted
 
 
-def _changes_too_much(old: str, new: str, faults: list[Fault], situation: Situation) -> bool:
-    """Where only text checks are at fault, the sentence has no reason to change its meaning."""
-    text_checks = {check.name for check in situation.checks if check.needs_only_draft}
-    if not all(fault["problem"] in text_checks for fault in faults):
+def _is_fit(old: str, new: str, part: FaultyPart, situation: Situation) -> bool:
+    """Whether the new sentence keeps the old one's form and, if only its wording was at fault, its meaning."""
+    checks = {check.name: check for check in situation.checks}
+    unwanted = []
+    only_wording = True
+    may_split = False
+    for fault in part["faults"]:
+        check = checks.get(fault["problem"])
+        if not check or not (check.needs_only_draft or check.trusted):
+            only_wording = False
+        elif check.flags_sentences:
+            may_split = True
+        else:
+            unwanted.append(situation.best["draft"][slice(*fault["span"])])
+    if not vetting.fits(old, new, situation.format, may_split=may_split):
         return False
-    unwanted = " ".join(situation.best["draft"][slice(*fault["span"])] for fault in faults)
-    return vetting.alters_meaning(old, new, unwanted, is_users_text=bool(situation.original))
+    is_users_text = bool(situation.original)
+    return not only_wording or not vetting.alters_meaning(
+        old, new, " ".join(unwanted), is_users_text=is_users_text
+    )

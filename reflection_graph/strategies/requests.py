@@ -22,7 +22,7 @@ def fresh_request(situation: Situation, instruction: str = "", *, advised: bool 
     advice = ""
     if advised and not situation.overflowed:
         advice = lessons.advice(situation.state["lessons"])
-    return one_turn_request(situation, original, advice, instruction)
+    return one_turn_request(situation, original, advice, last_refusal(situation), instruction)
 
 
 def one_turn_request(situation: Situation, *parts: str) -> Request:
@@ -43,9 +43,17 @@ def revision_request(
     turns = [
         ("user", briefing.assignment(situation)),
         ("assistant", situation.kind.format_draft(draft, situation.any_language)),
-        ("user", joined(feedback, advice, instruction)),
+        ("user", joined(feedback, advice, last_refusal(situation), instruction)),
     ]
     return _request(situation, turns)
+
+
+def last_refusal(situation: Situation) -> str:
+    """Tell the writer why its last revision of a file was refused, since the best draft does not show it."""
+    last = situation.rounds[-1] if situation.rounds else None
+    if not (situation.is_fixing and last and last["rejected"] and last["flaw"]):
+        return ""
+    return f"Your last reply was refused. {last['rejected']}"
 
 
 def _request(situation: Situation, turns: list[Message]) -> Request:

@@ -9,12 +9,13 @@ from rapidfuzz.distance import Indel
 from reflection_graph import briefing, policy, text
 from reflection_graph.errors import BudgetError, ModelError
 from reflection_graph.kinds import Draft
-from reflection_graph.kinds.places import Span
-from reflection_graph.kinds.splicing import one_line
+from reflection_graph.markup import Span
+from reflection_graph.markup.editing import one_line
 from reflection_graph.models.base import Ask, Reply, Request
 from reflection_graph.prompts import joined, listed, quoted
 from reflection_graph.situation import Situation
-from reflection_graph.strategies.vetting import restore_markup
+from reflection_graph.strategies.requests import last_refusal
+from reflection_graph.strategies.vetting import in_the_form_of
 
 DRAFT_IN_VIEW_CHARS = 50_000  # a longer draft is not shown beside its sentences
 COMPARED_CHARS = 20_000
@@ -28,7 +29,7 @@ class Job(NamedTuple):
 
     instruction: str
     note: str = ""  # such as its problem, shown below it
-    unsaid: tuple[str, ...] = ()  # words that the new sentence must not have
+    unsaid: tuple[str, ...] = ()  # words that a grammar bars from the new sentence
     needs_sources: bool = False
 
 
@@ -71,7 +72,8 @@ class Reworder:
             if isinstance(new, Draft):
                 return reworded or new
             for span, sentence in new.items():
-                reworded[span] = restore_markup(old[span], _unquoted(sentence, old[span]))
+                sentence = _unquoted(sentence, old[span])
+                reworded[span] = in_the_form_of(old[span], sentence, situation.format)
         return reworded
 
     async def _ask(self, situation: Situation, ask: Ask, jobs: list[tuple[str, Job]]) -> Reply:
@@ -107,6 +109,7 @@ class Reworder:
             listed("It must meet these:", [check.demand for check in situation.checks]),
             quoted("draft", draft) if len(draft) < DRAFT_IN_VIEW_CHARS else "",
             quoted("sentences", "\n".join(numbered)),
+            last_refusal(situation),
             *dict.fromkeys(job.instruction for _, job in jobs),
             situation.settings.prompts.each_sentence,
         )
@@ -133,7 +136,7 @@ class Reworder:
         failing = [check for check in situation.checks if check.name in situation.problems]
         was_too_long = any(check.steering.wants_fewer for check in failing)
         may_be_whole = was_too_long or policy.is_short(best) or 2 * len(new.text) > len(best)
-        if may_be_whole and not new.flaw:
+        if (may_be_whole or situation.is_fixing) and not new.flaw:  # a file has the loss rule
             return new
         flaw = new.flaw or "The reply holds neither new sentences nor the whole text."
         return Draft(best, flaw, (reply,))

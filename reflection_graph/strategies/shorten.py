@@ -6,7 +6,7 @@ from reflection_graph import policy
 from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import BudgetError
 from reflection_graph.kinds import Draft
-from reflection_graph.kinds.places import Span
+from reflection_graph.markup import Span
 from reflection_graph.models.base import Ask
 from reflection_graph.situation import Situation
 from reflection_graph.state import Plan, Round
@@ -34,7 +34,8 @@ class Shorten(Strategy):
             return False
         best = situation.best
         has_failed = policy.failed_attempts(policy.since_last_review(situation.rounds), "shorten")
-        if has_failed or len(cuttable_sentences(best["draft"])) < 2:
+        document = situation.parse(best["draft"])
+        if has_failed or not situation.may_cut(document) or len(cuttable_sentences(document)) < 2:
             return False
         if situation.rounds[-1]["action"] in ("repair", "restart", "shorten"):
             return True  # a rewrite has had its turn
@@ -66,11 +67,12 @@ class Shorten(Strategy):
             except BudgetError:
                 break  # dropping sentences costs nothing
             if isinstance(offered, Draft):  # the model wrote the whole text instead
-                if offered.flaw or not await in_thread(cut.excess_of, offered.text):
+                is_short_enough = await in_thread(cut.is_short_enough, offered.text)
+                if offered.flaw or is_short_enough:
                     return offered
                 continue
             await in_thread(cut.tighten, offered)
-            if not await in_thread(cut.excess):
+            if not cut.excess():
                 break
         return Draft(await in_thread(cut.finish))
 

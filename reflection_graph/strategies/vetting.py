@@ -1,22 +1,17 @@
 """Whether a reworded sentence may take the place of the old one."""
 
+from collections import Counter
+from collections.abc import Iterator
+
 import regex
 
-from reflection_graph import text
+from reflection_graph import markup, text
 from reflection_graph.judging.evidence import stems
 from reflection_graph.judging.unsourced import SourceFacts
-from reflection_graph.kinds.splicing import stands_alone
+from reflection_graph.markup import Document, Format, Span
+from reflection_graph.markup.blocks import Piece
 
 LEAST_TERMS = 5  # a sentence with as many cannot honestly lose most of them
-# Emphasis, inline code, or a link; each with its text in the group `words`.
-_MARKED_WORDS = regex.compile(
-    r"(?<![\w*])(\*\*|__|\*|_|`)(?P<words>\w.*?)(?<=\S)\1(?![\w*])|\[(?P<words>[^\[\]]++)\]"
-    r"(?:\([^()]++\)|\[[^\[\]]*+\])"
-)
-# What a rewording must keep to the letter: inline code, link targets, URLs, tags and {placeholders}.
-_LITERAL = regex.compile(
-    r"`[^`]++`|\]\([^()\s]++\)|\]\[(?!\d)[^\[\]]*+\]|https?://[^\s<>()]*[\w/]|</?\w[^<>]*+>|\{+[^{}]*+\}+"
-)
 # Words by which a model talks about the sentence, in place of rewording it.
 _REMARK = regex.compile(r"\b(?:sentence|the (?:document|source|claim)|rewritten|revised|problem:)")
 _NEGATION = regex.compile(
@@ -24,19 +19,45 @@ _NEGATION = regex.compile(
 )
 # A full stop or the like, with any closing marks and citations after it.
 _SENTENCE_END = regex.compile(r"""(?r)[.!?…。！？][\s"'”’)*_]*(?:\[\d+\]\s*)*\Z""")
+_TOKEN = regex.compile(r"\w+\s*|\S\s*")
 
 
 def _negates(sentence: str) -> bool:
     return bool(_NEGATION.search(sentence))
 
 
-def fits(old: str, new: str) -> bool:
+def _pieces(document: Document) -> list[Piece]:
+    return [piece for block in document.blocks for piece in block.pieces]
+
+
+def _markup_of(document: Document) -> Counter[str]:
+    """All that a sentence's source has beside its prose: code, targets, delimiters and structure."""
+    source = document.source
+    found: Counter[str] = Counter(document.faults)
+    offset = 0
+    for piece in _pieces(document):
+        found[source[offset : piece.start].strip()] += 1
+        if piece.kind != "text":
+            found[source[piece.start : piece.end]] += 1
+        offset = piece.end
+    found[source[offset:].strip()] += 1
+    del found[""]
+    return found
+
+
+def fits(old: str, new: str, markup_format: Format, *, may_split: bool = False) -> bool:
     """Whether the new sentence is whole, keeps the old one's form and markup, and is no remark on it."""
-    broke_off = bool(_SENTENCE_END.search(old)) and not _SENTENCE_END.search(new)
-    is_whole = 0 < len(text.sentences(new)) <= len(text.sentences(old)) + 1 and not broke_off
+    before = markup.parse(old, markup_format)
+    after = markup.parse(new, markup_format)
+    old_words = " ".join(block.text for block in before.blocks)
+    new_words = " ".join(block.text for block in after.blocks)
+    broke_off = bool(_SENTENCE_END.search(old_words)) and not _SENTENCE_END.search(new_words)
+    is_too_many = not may_split and len(after.sentences) > len(before.sentences) + 1
+    is_whole = bool(text.words(new_words)) and not broke_off and not is_too_many
     keeps_form = (
-        set(_LITERAL.findall(old)) == set(_LITERAL.findall(new))
-        and stands_alone(old) == stands_alone(new)
+        _markup_of(before) == _markup_of(after)
+        and before.error == after.error
+        and _is_balanced(old) == _is_balanced(new)
         and old.endswith(":") == new.endswith(":")
         and old.count("|") == new.count("|")
     )
@@ -45,13 +66,20 @@ def fits(old: str, new: str) -> bool:
     return is_whole and keeps_form and keeps_topic and not is_remark
 
 
-def is_tighter(old: str, new: str) -> bool:
+def _is_balanced(sentence: str) -> bool:
+    pairs = [("(", ")"), ("[", "]"), ("“", "”")]
+    is_paired = all(sentence.count(left) == sentence.count(right) for left, right in pairs)
+    return is_paired and not any(sentence.count(mark) % 2 for mark in '"`*')
+
+
+def is_tighter(old: str, new: str, markup_format: Format) -> bool:
     """Whether the new sentence is shorter, and brings in no fact and few words of its own."""
+    if len(new) >= len(old) or len(text.words(new)) >= len(text.words(old)):
+        return False
     facts = SourceFacts(old)
-    is_shorter = len(new) < len(old) and len(text.words(new)) < len(text.words(old))
     keeps_facts = not facts.lacks(new) and _negates(old) == _negates(new)
     is_mostly_old_words = 2 * len(facts.new_words(new)) <= len(text.terms(new))
-    return is_shorter and fits(old, new) and keeps_facts and is_mostly_old_words
+    return keeps_facts and is_mostly_old_words and fits(old, new, markup_format)
 
 
 def alters_meaning(old: str, new: str, unwanted: str, *, is_users_text: bool) -> bool:
@@ -69,23 +97,45 @@ def alters_meaning(old: str, new: str, unwanted: str, *, is_users_text: bool) ->
     return lost_most or lost_users_words
 
 
-def restore_markup(old: str, new: str) -> str:
-    """Put back the emphasis, backticks and links of the old sentence, which models tend to drop."""
-    for marked in _MARKED_WORDS.finditer(old):
-        bare_words = regex.search(rf"(?<![\w*`/]){regex.escape(marked['words'])}(?![\w*`/])", new)
-        mark = marked[1]
-        if bare_words and marked[0] not in new:
-            new = new[: bare_words.start()] + marked[0] + new[bare_words.end() :]
-        elif mark and mark != "`" and new.count(mark) < old.count(mark):
-            substitute = _between_same_neighbours(marked, new)
+def in_the_form_of(old: str, new: str, markup_format: Format) -> str:
+    """The new sentence with the old one's markup, which models tend to drop, and with its ending.
+
+    So a heading or a table cell gains no full stop.
+    """
+    if not _SENTENCE_END.search(old) and not new.endswith(".."):
+        new = new.removesuffix(".")
+    for span, words, mark in _find_marked(markup.parse(old, markup_format)):
+        marked = old[slice(*span)]
+        bare = regex.search(rf"(?<![\w*`/]){regex.escape(words)}(?![\w*`/])", new)
+        if bare and marked not in new:
+            new = new[: bare.start()] + marked + new[bare.end() :]
+        elif mark and new.count(mark) < old.count(mark):
+            substitute = _between_same_neighbours(span, old, new)
             if substitute:
-                emphasised = mark + substitute[0] + mark
+                emphasised = marked.replace(words, substitute[0], 1)
                 new = new[: substitute.start()] + emphasised + new[substitute.end() :]
     return new
 
 
-def _between_same_neighbours(marked: regex.Match[str], new: str) -> regex.Match[str] | None:
-    """The words in `new` that stand between the characters which stood around the marked ones."""
-    before = regex.escape(marked.string[: marked.start()][-6:]) or "^"
-    after = regex.escape(marked.string[marked.end() :][:4]) or "$"
+def _find_marked(sentence: Document) -> Iterator[tuple[Span, str, str]]:
+    """Each stretch of code, emphasis or link: its place, its words, and what closes it if not code."""
+    open_pieces: list[int] = []
+    pieces = _pieces(sentence)
+    for index, piece in enumerate(pieces):
+        if piece.nesting == 1:
+            open_pieces.append(index)
+        elif piece.nesting == -1 and open_pieces:
+            first = open_pieces.pop()
+            words = sentence.source[pieces[first].end : piece.start]
+            if words:
+                closer = sentence.source[piece.start : piece.end]
+                yield (pieces[first].start, piece.end), words, closer
+        elif piece.kind == "code" and piece.text:
+            yield (piece.start, piece.end), piece.text, ""
+
+
+def _between_same_neighbours(span: Span, old: str, new: str) -> regex.Match[str] | None:
+    """The words in `new` that stand between the characters which stood around the span of `old`."""
+    before = regex.escape(old[: span[0]][-6:]) or "^"
+    after = regex.escape(old[span[1] :][:4]) or "$"
     return regex.search(rf"(?<={before})\w[\w ]{{0,30}}?(?={after})", new)

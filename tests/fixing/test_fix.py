@@ -11,6 +11,9 @@ from tests.projects import GOOD, NODE, SHOP, WRONG, write
 
 TEXT = "\n# Café rules\n\nWe leverage the oven. Crème brûlée is served à la carte, every day.  \n\n- Näin\n\n"
 FIXED = TEXT.replace("leverage", "use")
+GERMAN = (
+    "# Regeln im Café\n\nWir nutzen den Ofen. Crème brûlée gibt es jeden Tag à la carte.\n\n- So"
+)
 JARGON = ["--check", "exclude=leverage"]
 
 
@@ -113,9 +116,9 @@ def test_reply_that_passes_by_losing_the_text_is_never_written(shell, notes, stu
 
 
 def test_task_is_carried_out_on_a_file_that_breaks_no_check(shell, notes, stub):
-    stub.script("It is still English.", "Wir backen.", "APPROVE")
+    stub.script("It is still English.", GERMAN, "APPROVE")
     assert shell("fix", notes, "--task", "Translate into German").returncode == 0
-    assert notes.read_text() == "\nWir backen.\n\n"
+    assert notes.read_text() == f"\n{GERMAN}\n\n"
 
 
 def test_it_must_be_told_what_to_fix(shell, notes):
@@ -161,6 +164,6 @@ def test_limit_on_length_is_no_licence_to_lose_the_file(shell, notes, stub):
 
 
 def test_task_is_not_ignored_where_no_critic_could_miss_it(shell, notes, stub):
-    stub.script("Wir backen.")
+    stub.script(GERMAN)
     shell("fix", notes, "--task", "Translate", "--critic", "none", "--check", "exclude=!")
-    assert notes.read_text().strip() == "Wir backen."
+    assert notes.read_text().strip() == GERMAN

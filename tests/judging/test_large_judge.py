@@ -129,11 +129,14 @@ def test_the_limit_on_claims_holds_where_each_is_asked_about():
     assert loop([draft], [FINE], GIVEN)[0]["approved"]
 
 
-def test_the_users_draft_is_a_source_where_the_documents_are_silent():
+def test_the_users_draft_does_not_ground_its_own_revision():
     given = {"documents": ["We write plainly."], "initial_draft": "Happily, we open on 5 May."}
-    replies = ["We open on 5 May.", support(("stated", "we open on 5 May"))]
-    result, _, _ = loop(replies, given=given, checks=["grounded", "max-words=5"])
-    assert result["approved"] and result["usage"]["calls"] == 2
+    vouches = support(("stated", "we open on 5 May"))
+    result, _, _ = loop(
+        ["We open on 5 May."], [vouches], given, checks=["grounded", "max-words=5"], max_iters=1
+    )
+    assert not result["approved"]
+    assert [x["name"] for x in result["rounds"][-1]["checks"] if not x["passed"]] == ["grounded"]
 
 
 def test_new_paragraphs_are_a_revision():

@@ -183,18 +183,13 @@ def test_doubted_thread_waits_for_review_and_can_be_accepted(resume, stub):
 
 
 @since_386de1f
-def test_users_sentence_on_which_the_sources_are_silent_stays_a_source(resume, stub, folder):
-    def judge(body):
-        prompt = prompt_of(body)
-        has_right_sources = NOT_IN_SOURCES in prompt and REFUTED not in prompt
-        return chance(0.999 if has_right_sources else 0.001)
-
-    stub.script(judge)
+def test_users_sentence_that_was_left_unjudged_is_judged_on_resuming(resume, stub, folder):
+    stub.script(lambda body: chance(0.001 if "parrot" in prompt_of(body) else 0.999))
     edited = f"{SUPPORTED} My parrot is a loud singer."
     (folder / "edited.txt").write_text(edited)
     result = resume("paused-doubted", "--draft", "edited.txt")
-    assert (result["draft"], result["approved"]) == (edited, True)
-    assert stub.requests
+    assert (result["draft"], result["approved"]) == (edited, False)
+    assert not any(NOT_IN_SOURCES in prompt_of(body) for body in stub.requests)
 
 
 @since_386de1f

@@ -141,12 +141,12 @@ def test_a_wrong_original_does_not_vouch_for_itself(stub, checks):
     assert all(prompt.count("full refund") == 1 for prompt in questions)
 
 
-def test_what_the_documents_settle_is_not_read_from_the_original_again(stub):
+def test_grounded_does_not_read_the_original_as_a_source(stub):
     stub.script(small_judge("We only give store credit.", doubts=["full refund"]))
-    own = "We give credit. We will issue a full refund. Tents are green."
+    own = "We give credit. We will issue a full refund."
     assert run(GIVEN | {"initial_draft": own}, checks=["grounded"])["approved"]
     last = asked(stub, "Claim:")[-1]
-    assert "Tents are green." in last and "We give credit." not in last
+    assert "We give credit." not in last
 
 
 @pytest.mark.parametrize(("threshold", "approved"), [(0.5, True), (0.99, False)])

@@ -8,11 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.stub import prompt_of
-from reflection_graph import CheckResult, Prompts, build_graph
+from reflection_graph import CheckResult, Prompts, build_graph, markup
 from reflection_graph.checks import phrases
 from reflection_graph.kinds.definitions import merged, outline
-from reflection_graph.kinds.places import parts
-from reflection_graph.kinds.splicing import spliced
+from reflection_graph.markup.editing import splice
 from reflection_graph.text import sentences, words
 from tests.scripts import loop, small_judge
 
@@ -71,6 +70,14 @@ def test_place_of_a_phrase_is_exact(before, after):
 BLOCKS = st.lists(
     st.sampled_from(["One two. ", "Six", "\n", "\r\n", "\n\n", "- ", "> ", "# ", "|", "```", "1. "])
 )
+
+
+def parts(text):
+    return [sentence.span for sentence in markup.parse(text).sentences]
+
+
+def spliced(text, changes):
+    return splice(markup.parse(text), changes)
 
 
 @given(BLOCKS)
