@@ -1,131 +1,132 @@
 """`check`: judge files, and leave them as they are."""
 
 import sys
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from reflection_graph.cli import findings, options
-from reflection_graph.cli.options import Options, option
+from reflection_graph.cli import findings, options, terminal
+from reflection_graph.cli.options import option
+from reflection_graph.cli.ordering import map_in_order
 from reflection_graph.cli.signals import run_until_stopped
-from reflection_graph.cli.terminal import (
-    DONE,
-    NOT_DONE,
-    answer,
-    answer_json,
-    gave_up_on,
-    read_input,
-    say,
-    worst,
-)
+from reflection_graph.cli.terminal import DONE, NOT_DONE, answer, answer_json
 from reflection_graph.errors import ReflectionError, SetupError
 from reflection_graph.text import format_count, printable
 
-Verdict = dict[str, Any]
-# From a file's text to its verdict, and the offset in the text at which the judged draft starts.
-JudgeText = Callable[[str], tuple[Verdict, int]]
+if TYPE_CHECKING:
+    from reflection_graph.cli.checker import Checker, JudgedFile, Verdict
 
 
 @click.command()
-@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.argument("files", metavar="FILE|FOLDER...", nargs=-1, required=True)
 @option("--task", metavar="TEXT", help="What the files were written for.")
 @option("--by-line", is_flag=True, help="Print FILE:LINE: findings even for a single file.")
+@option(
+    "--format",
+    "output_format",
+    type=click.Choice(["text", "github"]),
+    default="text",
+    help="`github` prints annotations for GitHub Actions.",
+)
 @options.judge
+@options.files_at_once
 @options.as_json
 def check(
-    files: tuple[str, ...], task: str | None, by_line: bool, as_json: bool, **judge_options: Any
+    files: tuple[str, ...],
+    task: str | None,
+    by_line: bool,
+    output_format: str,
+    concurrency: int | None,
+    as_json: bool,
+    **judge_options: Any,
 ) -> None:
-    """Judge each FILE (- for stdin) without rewriting it.
+    """Judge each FILE (- for stdin), and the documents in each FOLDER, without rewriting them.
 
     Only a task, a criterion, a document or the check `grounded` brings in a model.
 
     \b
     Examples:
-      reflection-graph check docs/*.md --check max-words=900 --check exclude=leverage
+      reflection-graph check docs --check max-words=900 --check exclude=leverage
       reflection-graph check reply.txt --document policy.txt --check grounded -m local
     """
-    if not (task or judge_options["documents"]) and "grounded" in map(
-        str.strip, judge_options["checks"]
-    ):
-        raise SetupError(
-            "The check grounded needs facts. Give a --document, or put them in --task."
-        )
-    needs_a_model = task or judge_options["documents"] or judge_options["criteria"]
-    judge = _by_model(task, judge_options) if needs_a_model else _by_checks(judge_options)
-    if by_line or len(files) > 1:
-        sys.exit(_check_all([*dict.fromkeys(files)], judge, judge_options["encoding"], as_json))
-    result, _ = judge(read_input(files[0], judge_options["encoding"]))
+    from reflection_graph.cli.checker import Checker
+
+    if as_json and output_format != "text":
+        raise SetupError(f"Give --json or --format {output_format}, not both.")
+    names = options.expand_folders(files, judge_options)
+    checker = Checker(task, judge_options)
+    is_one_file = len(files) == 1 and names == list(files)
+    if by_line or output_format != "text" or not is_one_file:
+        style = "json" if as_json else output_format
+        sys.exit(run_until_stopped(_check_all(names, checker, style, concurrency)))
+    verdict = run_until_stopped(checker.judge(names[0])).verdict
     if as_json:
-        answer_json(result)
+        answer_json(verdict)
     else:
-        answer(printable("\n".join(_lines(result))))
-    sys.exit(DONE if result["passed"] else NOT_DONE)
+        answer(printable("\n".join(_lines(verdict))))
+    sys.exit(DONE if verdict["passed"] else NOT_DONE)
 
 
-def _check_all(files: list[str], judge: JudgeText, encoding: str | None, as_json: bool) -> int:
+async def _check_all(
+    files: list[str], checker: "Checker", style: str, concurrency: int | None
+) -> int:
     """Judge each file, and return the exit code. One that cannot be judged does not stop the others."""
     codes: list[int] = []
-    results: list[Verdict] = []
-    for file in files:
+
+    async def check_one(file: str) -> "Verdict":
         try:
-            text = read_input(file, encoding)
-            result, start = judge(text)
+            judged = await checker.judge(file)
         except ReflectionError as error:
-            codes.append(gave_up_on(file, error))
-            results.append({"file": file, "passed": False, "findings": [], "error": str(error)})
-            continue
-        found = findings.by_line(result, text, start)
-        codes.append(DONE if result["passed"] else NOT_DONE)
-        results.append({"file": file, **result, "findings": found, "error": None})
-        for finding in [] if as_json else found:
-            answer(printable(f"{' '.join(file.splitlines())}:{finding['line']}: {finding['text']}"))
-    if as_json:
-        answer_json({"passed": worst(codes) == DONE, "files": results})
-    say(f"{codes.count(DONE)} of {format_count(len(codes), 'file')} passed.")
-    return worst(codes)
+            codes.append(terminal.gave_up_on(file, error))
+            if style == "github":
+                _annotate(file, findings.Finding(1, None, str(error)))
+            return {"file": file, "passed": False, "findings": [], "error": str(error)}
+        codes.append(DONE if judged.verdict["passed"] else NOT_DONE)
+        _show_findings(file, judged, style)
+        if style != "json":
+            return {}
+        return {
+            "file": file,
+            **judged.verdict,
+            "findings": findings.by_line(*judged),
+            "error": None,
+        }
+
+    default_concurrency = await checker.start_many()
+    results = await map_in_order(check_one, files, concurrency or default_concurrency)
+    exit_code = terminal.worst(codes)
+    if style == "json":
+        answer_json({"passed": exit_code == DONE, "files": results})
+    terminal.say(_summarise(codes, checker))
+    return exit_code
 
 
-def _by_checks(judge_options: Options) -> JudgeText:
-    from reflection_graph.checks import build_checks, format_valid_specs
-    from reflection_graph.checks.base import CheckInput
-    from reflection_graph.checks.running import run_checks
-    from reflection_graph.sandbox.scratch import Sandbox
-
-    if not judge_options["checks"]:
-        raise SetupError(
-            f"Give at least one --check, --criterion or --document.\n{format_valid_specs()}"
-        )
-    built = build_checks(
-        judge_options["checks"], Sandbox(judge_options["sandbox"], judge_options["check_timeout"])
-    )
-
-    def judge(text: str) -> tuple[Verdict, int]:
-        records = run_until_stopped(run_checks(built, CheckInput(text.strip("\n"))))
-        passed = all(record["passed"] for record in records)
-        start = len(text) - len(text.lstrip("\n"))
-        return {"passed": passed, "checks": records}, start
-
-    return judge
+def _show_findings(file: str, judged: "JudgedFile", style: str) -> None:
+    if style == "github":
+        for finding in findings.locate(*judged):
+            _annotate(file, finding)
+    elif style == "text":
+        name = " ".join(file.splitlines())
+        for entry in findings.by_line(*judged):
+            answer(printable(f"{name}:{entry['line']}: {entry['text']}"))
 
 
-def _by_model(task: str | None, judge_options: Options) -> JudgeText:
-    from reflection_graph.evaluation.alone import judge_alone
-    from reflection_graph.run import Run
-
-    given = {"task": task, "documents": options.read_documents(judge_options)}
-    settings = options.build_settings(judge_options)
-
-    def judge(text: str) -> tuple[Verdict, int]:
-        run = Run(settings)
-        round_: Any = run_until_stopped(judge_alone(given, text.rstrip("\n"), run))
-        shown = {key: round_[key] for key in ("checks", "judged", "issues", "judgements")}
-        return {"passed": round_["approved"], **shown, "usage": run.usage}, 0
-
-    return judge
+def _annotate(file: str, finding: findings.Finding) -> None:
+    answer(printable(findings.format_annotation(file, finding)))
 
 
-def _lines(result: Verdict) -> Iterator[str]:
+def _summarise(codes: list[int], checker: "Checker") -> str:
+    sentences = [f"{codes.count(DONE)} of {format_count(len(codes), 'file')} passed."]
+    errors = sum(code not in (DONE, NOT_DONE) for code in codes)
+    if errors:
+        sentences.append(f"{errors} could not be judged.")
+    if checker.usages:
+        sentences.append(f"{terminal.total_cost_line(checker.usages)}.")
+    return " ".join(sentences)
+
+
+def _lines(result: "Verdict") -> Iterator[str]:
     for record in result["checks"]:
         if record["passed"]:
             yield f"pass  {record['name']}"

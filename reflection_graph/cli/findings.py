@@ -1,26 +1,66 @@
 """A verdict as findings, each on a line of its file."""
 
-from bisect import bisect_left
+import os
+from bisect import bisect_right
 from collections.abc import Iterator
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import regex
 
 from reflection_graph.state import MOST_PLACES
 
+# GitHub reads these in a workflow command. A property's value ends at a comma or a colon too.
+_MESSAGE_ESCAPES = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
+_PROPERTY_ESCAPES = _MESSAGE_ESCAPES | str.maketrans({":": "%3A", ",": "%2C"})
 
-def by_line(verdict: dict[str, Any], text: str, start: int) -> list[dict[str, Any]]:
-    """The verdict's distinct findings in the order of their lines, each with `line` and `text`.
 
-    The judged draft begins at `start` in the text. A finding on the whole of it has the line 1.
+class Finding(NamedTuple):
+    """One fault. Its line and column count from 1; one of the whole file has line 1 and no column."""
+
+    line: int
+    column: int | None
+    text: str
+
+
+def locate(verdict: dict[str, Any], text: str, start: int) -> list[Finding]:
+    """The verdict's distinct findings in the order of their lines.
+
+    The judged draft begins at `start` in the text.
     """
-    line_ends = [newline.start() for newline in regex.finditer("\n", text)]
+    line_starts = find_line_starts(text)
     findings = []
     for span, message in _faults(verdict):
-        line = bisect_left(line_ends, start + span[0]) + 1 if span else 1
-        findings.append((line, " ".join(message.split())))
-    in_order = sorted(dict.fromkeys(findings), key=lambda finding: finding[0])
-    return [{"line": line, "text": message} for line, message in in_order]
+        one_line = " ".join(message.split())
+        if span:
+            offset = start + span[0]
+            line = bisect_right(line_starts, offset)
+            findings.append(Finding(line, offset - line_starts[line - 1] + 1, one_line))
+        else:
+            findings.append(Finding(1, None, one_line))
+    return sorted(dict.fromkeys(findings), key=lambda finding: finding.line)
+
+
+def find_line_starts(text: str) -> list[int]:
+    return [0, *(newline.end() for newline in regex.finditer("\n", text))]
+
+
+def by_line(verdict: dict[str, Any], text: str, start: int) -> list[dict[str, Any]]:
+    """Like `locate`, with `line` and `text` alone. A fault that a line has twice is given once."""
+    distinct = dict.fromkeys(
+        (finding.line, finding.text) for finding in locate(verdict, text, start)
+    )
+    return [{"line": line, "text": message} for line, message in distinct]
+
+
+def format_annotation(file: str, finding: Finding) -> str:
+    """The finding as a workflow command of GitHub Actions, which shows it beside the line."""
+    message = finding.text.translate(_MESSAGE_ESCAPES)
+    if file == "-":
+        return f"::error::{message}"
+    name = Path(os.path.normpath(file)).as_posix().translate(_PROPERTY_ESCAPES)
+    column = f",col={finding.column}" if finding.column else ""
+    return f"::error file={name},line={finding.line}{column}::{message}"
 
 
 def _faults(verdict: dict[str, Any]) -> Iterator[tuple[list[int] | None, str]]:

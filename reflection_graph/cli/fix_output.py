@@ -1,110 +1,266 @@
-"""Show what `fix` does with each file: the rounds, the diff, and a patch if nothing is written."""
+"""Show what `fix` does with each file: the rounds, the diff, and an offer if nothing is written."""
 
 import shlex
 import sys
+from bisect import bisect_right
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from reflection_graph import fixing
+from reflection_graph import fixing, policy
 from reflection_graph.cli import options, terminal
+from reflection_graph.cli.choosing import Chooser
+from reflection_graph.cli.findings import find_line_starts
 from reflection_graph.cli.options import Options
-from reflection_graph.cli.session import Outputs, Session
+from reflection_graph.cli.ordering import in_turn, map_in_order
+from reflection_graph.cli.outputs import Outputs
 from reflection_graph.cli.terminal import DONE, ERROR, NOT_DONE
-from reflection_graph.graph import Graph
+from reflection_graph.cli.watch import Watcher
+from reflection_graph.errors import ReflectionError
+from reflection_graph.fixing import FailedFile, FixedFile
+from reflection_graph.fixing.changes import map_to_old_lines
+from reflection_graph.fixing.preparing import to_draft
 from reflection_graph.io.files import home_folder, replacing
 from reflection_graph.io.in_place import TextFile
+from reflection_graph.io.patches import find_patch_folder
 from reflection_graph.report import Report
-from reflection_graph.text import digest, printable
+from reflection_graph.text import digest, format_count
 
-_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+if TYPE_CHECKING:
+    from reflection_graph.graph import Graph
+
+Outcome = FixedFile | FailedFile | None  # None is for a file that the command stopped before
+# A patch is made of lines that begin with these, so its encoding must spell them as ASCII does.
+_PATCH_SYNTAX = "\n +-@\\"
+_MAX_STEM_BYTES = 100
 
 
 async def fix_and_show(
-    paths: Sequence[Path], task: str | None, loop: Options, outputs: Outputs, *, dry_run: bool
+    paths: Sequence[Path],
+    task: str | None,
+    loop: Options,
+    outputs: Outputs,
+    *,
+    is_one_file: bool,
+    dry_run: bool,
+    interactive: bool,
+    concurrency: int | None,
 ) -> int:
     """Fix the files, and return the exit code."""
-
-    async def run_graph(graph: Graph, graph_input: dict[str, Any]) -> dict[str, Any]:
-        session = Session(graph, None, "fix", outputs)
-        await session.stream(graph_input)
-        session.watcher.show_ending(session.result)
-        return session.result
-
     outputs.require_writable()
-    codes = []
-    results = []
+    chooser = Chooser()
     with options.lesson_store(loop["remember"]) as store:
+        documents = options.read_documents(loop)
         fix_options = fixing.FixOptions(
-            arguments=options.graph_arguments(loop) | {"documents": options.read_documents(loop)},
+            arguments=options.declared_arguments(loop) | {"documents": documents},
             task=task,
             encoding=loop["encoding"],
             check_timeout=loop["check_timeout"],
             dry_run=dry_run,
+            concurrency=concurrency,
+            may_download=True,
             store=store,
-            run_graph=run_graph,
+            choose_changes=chooser.choose if interactive else None,
         )
-        async for outcome in fixing.fix(paths, fix_options):
-            if isinstance(outcome, fixing.FailedFile):
-                codes.append(terminal.gave_up_on(outcome.path, outcome.error))
-            else:
-                _show(outcome, outputs, dry_run=dry_run)
-                codes.append(_exit_code(outcome))
-            results.append(outcome.as_json())
+        fixer = fixing.Fixer(fix_options)
+        codes = []
+        must_stop = False
+
+        async def fix_one(path: Path) -> Outcome:
+            nonlocal must_stop
+            if must_stop:
+                codes.append(NOT_DONE)
+                return None
+            try:
+                fixed = await _fix_and_show_one(path, fixer, outputs, is_one_file=is_one_file)
+            except (ReflectionError, OSError) as error:
+                if is_one_file or isinstance(error, BrokenPipeError):
+                    raise
+                codes.append(terminal.gave_up_on(path, error))
+                return FailedFile(path, error)
+            must_stop = must_stop or chooser.has_quit or fixed.model_is_unusable
+            codes.append(_exit_code(fixed))
+            return fixed
+
+        outcomes = await map_in_order(fix_one, paths, fixer.files_at_once)
     if outputs.as_json:
-        terminal.answer_json({"files": results})
+        terminal.answer_json({"files": list(map(_as_json, paths, outcomes))})
+    if not is_one_file:
+        counts = _count_outcomes(outcomes, dry_run=dry_run)
+        terminal.say(f"{counts}. {terminal.total_cost_line(fixer.usages)}.")
     return terminal.worst(codes)
 
 
-def _exit_code(fixed: fixing.FixedFile) -> int:
-    if fixed.result["approved"]:
+async def _fix_and_show_one(
+    path: Path, fixer: fixing.Fixer, outputs: Outputs, *, is_one_file: bool
+) -> FixedFile:
+    watcher = Watcher(live=outputs.verbose or sys.stderr.isatty())
+    graph_has_run = False
+
+    async def run_graph(graph: "Graph", graph_input: dict[str, Any]) -> dict[str, Any]:
+        from reflection_graph.cli.session import Session
+
+        nonlocal graph_has_run
+        graph_has_run = True
+        if watcher.live and not is_one_file:
+            terminal.say(f"{path}:")
+        session = Session(graph, None, "fix", outputs)
+        session.watcher = watcher
+        await session.stream(graph_input)
+        return session.result
+
+    fixed = await fixer.fix(path, run_graph)
+    # Among many files, one that needed no model is worth only a line.
+    if not fixed.declined and (graph_has_run or is_one_file or outputs.verbose):
+        watcher.show_state(fixed.result)
+        watcher.show_ending(fixed.result)
+    _show_protected_places(fixed)
+    _show_outcome(fixed, fixer.options, as_json=outputs.as_json)
+    if outputs.report:
+        Report(fixed.result).save(outputs.report)
+    return fixed
+
+
+def _exit_code(fixed: FixedFile) -> int:
+    if fixed.approved:
         return NOT_DONE if fixed.obstacle else DONE
     return ERROR if fixed.result["stop_reason"] == "error" else NOT_DONE
 
 
-def _show(fixed: fixing.FixedFile, outputs: Outputs, *, dry_run: bool) -> None:
+def _as_json(path: Path, outcome: Outcome) -> dict[str, Any]:
+    not_reached = ReflectionError("The command stopped before this file.")
+    return (outcome or FailedFile(path, not_reached)).as_json()
+
+
+def _count_outcomes(outcomes: list[Outcome], *, dry_run: bool) -> str:
+    counts = Counter(map(_classify, outcomes))
+    parts = [
+        f"{counts['fixed']} {'can be fixed' if dry_run else 'fixed'}",
+        f"{counts['nothing to fix']} with nothing to fix",
+        f"{counts['not fixed']} not fixed",
+        format_count(counts["error"], "error"),
+    ]
+    parts += [f"{counts[rare]} {rare}" for rare in ("partly fixed", "not reached") if counts[rare]]
+    return f"{format_count(len(outcomes), 'file')}: {', '.join(parts)}"
+
+
+def _classify(outcome: Outcome) -> str:
+    if outcome is None:
+        return "not reached"
+    if isinstance(outcome, FailedFile) or _exit_code(outcome) == ERROR:
+        return "error"
+    if _exit_code(outcome) == DONE:
+        return "fixed" if outcome.patch else "nothing to fix"
+    return "partly fixed" if outcome.written else "not fixed"
+
+
+def _show_protected_places(fixed: FixedFile) -> None:
+    """Name the faults in the user's file that `fix` may not rewrite."""
+    if fixed.result["approved"] or not fixed.result["rounds"]:
+        return
+    first = fixed.result["rounds"][0]
+    faults = []
+    for check in policy.failed_checks(first):
+        for place in check.get("places", []):
+            if place.get("protected"):
+                faults.append((place["span"][0], f"{check['name']}: {place['feedback']}"))
+    if not faults:
+        return
+    file = fixed.file
+    line_starts = find_line_starts(first["draft"])
+    # A fix that needed no model may have joined lines in that draft, but not in the file.
+    old_lines = map_to_old_lines(to_draft(file.text), first["draft"])
+    messages = []
+    for offset, fault in sorted(faults):
+        line = file.leading_lines + old_lines[bisect_right(line_starts, offset) - 1] + 1
+        what = " ".join(fault.split()).rstrip(".")
+        messages.append(
+            f"{file.path}:{line}: {what}, in code or a link target, which fix leaves to you"
+        )
+    terminal.say("\n".join(dict.fromkeys(messages)))
+
+
+def _show_outcome(fixed: FixedFile, fix_options: fixing.FixOptions, *, as_json: bool) -> None:
     path = fixed.file.path
-    approved = fixed.result["approved"]
-    if fixed.patch and not outputs.as_json:
-        _print_patch(fixed.patch, fixed.file)
+    approved = fixed.approved
+    was_just_shown = approved or fixed.declined
+    is_on_screen = fix_options.choose_changes and was_just_shown and sys.stdout.isatty()
+    if fixed.patch and not as_json and not is_on_screen:
+        in_turn(lambda: _print_patch(fixed))
+
     if not fixed.patch:
         terminal.say(f"{path}: {'nothing to fix' if approved else 'not fixed'}.")
-    elif dry_run:
+    elif fix_options.dry_run:
         terminal.say(f"{path}: {'approved' if approved else 'not approved'}, not written.")
-    elif fixed.written:
-        terminal.say(f"{path}: fixed.")
+        _explain_diff(fixed)
+    elif not fixed.written:
+        reason = fixed.obstacle or "no draft was approved"
+        command = _save_patch(fixed) if _patch_applies(fixed) else _save_copy(fixed)
+        terminal.say(f"{path} is untouched: {reason}. To take the best attempt as it is:")
+        terminal.say(f"  {command}")
+    elif fixed.declined:
+        verdict = "passes" if approved else "does not pass"
+        terminal.say(
+            f"{path}: written without {format_count(fixed.declined, 'change')}, and {verdict}."
+        )
     else:
-        _offer_patch(fixed.patch, fixed.file, fixed.obstacle or "no draft was approved")
-    if outputs.report:
-        Report(fixed.result).save(outputs.report)
+        terminal.say(f"{path}: fixed.")
 
 
-def _encode_patch(patch: str, file: TextFile) -> bytes:
-    """The patch in the file's own encoding, so that it applies. No tool patches UTF-16."""
+def _explain_diff(fixed: FixedFile) -> None:
+    """Say how to take the changes, if `git apply` in the current folder would not."""
+    folder = find_patch_folder(fixed.file.path)
+    if not _patch_applies(fixed):
+        terminal.say("That diff cannot be applied. To take a copy with the changes:")
+        terminal.say(f"  {_save_copy(fixed)}")
+    elif folder != Path.cwd():
+        terminal.say(f"Its diff applies in {folder}.")
+
+
+def _has_ascii_syntax(file: TextFile) -> bool:
+    return _PATCH_SYNTAX.encode(file.encoding, errors="replace") == _PATCH_SYNTAX.encode()
+
+
+def _patch_applies(fixed: FixedFile) -> bool:
+    """Whether the patch can be written in the file's encoding. No tool patches UTF-16."""
     try:
-        return patch.encode("utf-8" if file.encoding.startswith("utf") else file.encoding)
+        fixed.patch.encode(fixed.file.encoding)
     except UnicodeEncodeError:
-        return patch.encode(errors="replace")
+        return False
+    return _has_ascii_syntax(fixed.file)
 
 
-def _print_patch(patch: str, file: TextFile) -> None:
-    if not sys.stdout.isatty():
-        sys.stdout.buffer.write(_encode_patch(patch, file))
+def _encode_patch(fixed: FixedFile) -> bytes:
+    """The patch in the file's own encoding if it applies, and else in UTF-8, to be read."""
+    encoding = fixed.file.encoding if _patch_applies(fixed) else "utf-8"
+    return fixed.patch.encode(encoding, errors="replace")
+
+
+def _print_patch(fixed: FixedFile) -> None:
+    if sys.stdout.isatty():
+        terminal.print_diff(fixed.patch, sys.stdout)
+    else:
+        sys.stdout.buffer.write(_encode_patch(fixed))
         sys.stdout.flush()
-        return
-    from rich.console import Console
-    from rich.text import Text
-
-    console = Console(soft_wrap=True)
-    for line in printable(patch).splitlines():
-        console.print(Text(line, _DIFF_STYLES.get(line[:1], "")))
 
 
-def _offer_patch(patch: str, file: TextFile, reason: str) -> None:
-    """Save the patch in the data folder, and print the command that applies it."""
-    saved = home_folder("data") / "patches" / f"{file.path.name[:100]}-{digest(patch)[:8]}.patch"
+def _save_patch(fixed: FixedFile) -> str:
+    """Save the patch in the data folder, and return the command that applies it."""
+    saved = _save(fixed, ".patch", _encode_patch(fixed))
+    return shlex.join(["patch", "--binary", str(fixed.file.path.resolve()), str(saved)])
+
+
+def _save_copy(fixed: FixedFile) -> str:
+    """Save the whole new file in the data folder, and return the command that puts it in place."""
+    saved = _save(fixed, ".new", fixed.file.to_bytes(fixed.draft))
+    return shlex.join(["cp", str(saved), str(fixed.file.path.resolve())])
+
+
+def _save(fixed: FixedFile, suffix: str, content: bytes) -> Path:
+    stem = fixed.file.path.name.encode(errors="replace")[:_MAX_STEM_BYTES].decode(errors="ignore")
+    saved = home_folder("data") / "patches" / f"{stem}-{digest(content.hex())[:8]}{suffix}"
     saved.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     with replacing(saved) as partial:
-        partial.write_bytes(_encode_patch(patch, file))
-    terminal.say(f"{file.path} is untouched: {reason}. To take the best attempt as it is:")
-    terminal.say(f"  patch --binary {shlex.join([str(file.path.resolve()), str(saved)])}")
+        partial.write_bytes(content)
+    return saved

@@ -1,6 +1,6 @@
 """The options that several commands share, and the settings that are built from them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial, wraps
 from pathlib import Path
@@ -72,6 +72,7 @@ verbose = option(
     "-v", "--verbose", is_flag=True, help="Show the rounds even when not on a terminal."
 )
 concurrency = count("--concurrency", help="Tasks at once (8; 1 on the embedded model).")
+files_at_once = count("--concurrency", help="Files at once (8; 1 on the embedded model).")
 encoding = option(
     "--encoding",
     metavar="NAME",
@@ -107,20 +108,24 @@ loop = together(
 )
 
 
-def graph_arguments(options: Options) -> dict[str, Any]:
+def declared_arguments(options: Options) -> dict[str, Any]:
     """A command's options as arguments of `build_graph`, but for the documents, which are paths.
 
     This also switches on the log of rounds, if `--log` was given.
     """
-    from reflection_graph.models.clients import default_spec
-
     show_log(events=options.get("log", False))
     arguments = {name: value for name, value in options.items() if name in DECLARATIONS}
     del arguments["documents"]
-    arguments["model"] = options["model"] or default_spec()
     if options["critic"] == "none":
         arguments["critic"] = False
     return arguments
+
+
+def graph_arguments(options: Options) -> dict[str, Any]:
+    """Like `declared_arguments`, with the default model named, so that it may be downloaded."""
+    from reflection_graph.models.clients import default_spec
+
+    return declared_arguments(options) | {"model": options["model"] or default_spec()}
 
 
 def build_settings(options: Options, file: Path | None = None, **overrides: Any) -> "Settings":
@@ -134,6 +139,16 @@ def build_settings(options: Options, file: Path | None = None, **overrides: Any)
 def read_documents(options: Options) -> list[str]:
     paths = map(Path, options["documents"])
     return [read_document(path, options["encoding"], SAVE_OR_NAME) for path in paths]
+
+
+def expand_folders(names: Sequence[str], options: Options) -> list[str]:
+    """Replace each folder with its documents, or with its Python files if the checks lint those."""
+    from reflection_graph import markup
+    from reflection_graph.fixing.preparing import name_of
+    from reflection_graph.io import folders
+
+    lints_python = any(name_of(spec) in ("ruff", "mypy") for spec in options["checks"])
+    return folders.expand_folders(names, [".py"] if lints_python else markup.DOCUMENT_SUFFIXES)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import click
 
 from reflection_graph.cli import options
 from reflection_graph.cli.options import FILE, option
+from reflection_graph.cli.outputs import Outputs
 from reflection_graph.cli.signals import run_until_stopped
 from reflection_graph.cli.terminal import read_input
 from reflection_graph.errors import SetupError
@@ -47,14 +48,14 @@ def run(task: str, draft: str | None, thread: str | None, **loop: Any) -> None:
         "initial_draft": read_input(draft, loop["encoding"]) if draft else None,
         "documents": options.read_documents(loop),
     }
-    from reflection_graph.cli.session import Outputs
     from reflection_graph.cli.starting import start_task
 
     review = loop.pop("review")
     if loop.pop("review_unapproved"):
         review = "unapproved"
     outputs = Outputs.pop_from(loop)
-    sys.exit(run_until_stopped(start_task(graph_input, loop, thread, review, outputs)))
+    outputs.require_report_apart([draft, *loop["documents"]])
+    sys.exit(run_until_stopped(start_task(graph_input, loop, thread, review, outputs, draft)))
 
 
 @click.command()
@@ -89,8 +90,8 @@ def resume(
         decisions.append("approve")
     if feedback is not None:
         decisions.append({"feedback": feedback})
-    from reflection_graph.cli.session import Outputs
     from reflection_graph.cli.starting import resume_task
 
     outputs = Outputs.pop_from(rest)
+    outputs.require_report_apart([draft])
     sys.exit(run_until_stopped(resume_task(thread, decisions, budgets=rest, outputs=outputs)))

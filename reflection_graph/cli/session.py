@@ -4,42 +4,24 @@ import asyncio
 import shlex
 import sys
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command
 
 from reflection_graph import policy
 from reflection_graph.cli import terminal
-from reflection_graph.cli.options import Options
+from reflection_graph.cli.outputs import Outputs
 from reflection_graph.cli.review import ask_reviewer
 from reflection_graph.cli.terminal import DONE, ERROR
 from reflection_graph.cli.watch import Watcher
 from reflection_graph.graph import Graph
-from reflection_graph.io.files import back_up, require_writable, write_text
+from reflection_graph.io.files import back_up, write_text
 from reflection_graph.io.migrations import upgrade_state
 from reflection_graph.report import Report
 from reflection_graph.state import Result
 
 _EXIT_CODES = {"approved": DONE, "single_pass": DONE, "overridden": DONE, "error": ERROR}
-
-
-class Outputs(NamedTuple):
-    """Where the result goes, and how much of the run is shown."""
-
-    as_json: bool
-    file: Path | None
-    report: Path | None
-    verbose: bool
-
-    @classmethod
-    def pop_from(cls, options: Options) -> "Outputs":
-        return cls(*(options.pop(name) for name in ("as_json", "output", "report", "verbose")))
-
-    def require_writable(self) -> None:
-        for path in (self.file, self.report):
-            if path:
-                require_writable(path)
 
 
 class Session:

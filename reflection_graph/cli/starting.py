@@ -11,11 +11,14 @@ from typing import Any
 
 from langgraph.types import Command
 
+from reflection_graph.checks.base import DraftFile
 from reflection_graph.cli import options
 from reflection_graph.cli.options import Options
-from reflection_graph.cli.session import Outputs, Session
+from reflection_graph.cli.outputs import Outputs
+from reflection_graph.cli.session import Session
 from reflection_graph.cli.threads import load_request, open_thread, save_request
 from reflection_graph.errors import SetupError
+from reflection_graph.fixing.preparing import is_document
 from reflection_graph.graph import assemble, resume_command
 from reflection_graph.io.migrations import upgrade_state
 from reflection_graph.models.clients import default_spec
@@ -28,7 +31,11 @@ def _settings_of(request: dict[str, Any]) -> Settings:
     file = Path(request["output"]) if request["output"] else None
     if file and file.exists() and not file.is_file():  # a pipe or a device is in no project
         file = None
-    return options.build_settings(request["options"], file, review=request["review"])
+    settings = options.build_settings(request["options"], file, review=request["review"])
+    for name in (request["output"], request.get("draft_file")):
+        if name and is_document(Path(name)):  # its suffix says which markup the draft has
+            return settings.with_overrides(file=DraftFile(Path(name)))
+    return settings
 
 
 async def start_task(
@@ -37,6 +44,7 @@ async def start_task(
     thread: str | None,
     review: bool | str,
     outputs: Outputs,
+    draft_file: str | None,
 ) -> int:
     """Run a new task, and return the exit code. One that may pause for review always gets a thread."""
     validate(graph_input)
@@ -47,6 +55,7 @@ async def start_task(
         "review": review,
         "folder": os.fspath(Path.cwd()),
         "output": os.fspath(outputs.file.absolute()) if outputs.file else None,
+        "draft_file": os.fspath(Path(draft_file).absolute()) if draft_file else None,
         "run": secrets.token_hex(8),
     }
     settings = _settings_of(request)
@@ -76,6 +85,8 @@ async def resume_task(
         if request["output"] and not outputs.file:
             outputs = outputs._replace(file=Path(request["output"]))
         outputs.require_writable()
+        documents = [Path(request["folder"], name) for name in request["options"]["documents"]]
+        outputs.require_report_apart([request.get("draft_file"), *documents])
         request["options"] |= read_context(budgets)
         with chdir(request["folder"]):  # the paths of checks and sources start there
             settings = _settings_of(request)

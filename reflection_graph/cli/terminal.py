@@ -3,12 +3,14 @@
 import json
 import logging
 import sys
-from collections.abc import Mapping
-from functools import cache
-from typing import Any
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
+from typing import Any, TextIO
 
+from reflection_graph.cli.ordering import in_turn
 from reflection_graph.errors import FATAL, ModelError, SetupError
 from reflection_graph.io.files import SAVE_OR_NAME, read_stream, read_text
+from reflection_graph.state import Usage
 from reflection_graph.text import clip, format_count, printable
 
 # The exit codes.
@@ -18,10 +20,12 @@ USAGE = 2
 NOT_DONE = 3
 INTERRUPTED = 130
 
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
 
 def say(message: str) -> None:
     """Print a message for the user, on stderr."""
-    print(printable(message), file=sys.stderr, flush=True)
+    in_turn(partial(print, printable(message), file=sys.stderr, flush=True))
 
 
 def gave_up_on(file: object, error: Exception) -> int:
@@ -37,16 +41,26 @@ def gave_up_on(file: object, error: Exception) -> int:
 
 def worst(codes: list[int]) -> int:
     """The exit code of a command that got these for its files."""
-    return min(codes, key=(ERROR, USAGE, NOT_DONE, DONE).index)
+    return min(codes, key=(ERROR, USAGE, NOT_DONE, DONE).index, default=DONE)
 
 
 def answer(text: str) -> None:
     """Print the command's result, on stdout. In a pipe it stays exactly as it is."""
-    print(printable(text) if sys.stdout.isatty() else text, flush=True)
+    in_turn(partial(print, printable(text) if sys.stdout.isatty() else text, flush=True))
 
 
 def answer_json(value: Any) -> None:
     print(json.dumps(value, ensure_ascii=sys.stdout.isatty(), indent=2), flush=True)
+
+
+def print_diff(diff: str, stream: TextIO) -> None:
+    """Print a diff for a person to read, in colour on a terminal."""
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console(file=stream, soft_wrap=True)
+    for line in printable(diff).splitlines():
+        console.print(Text(line, _DIFF_STYLES.get(line[:1], "")))
 
 
 def read_input(name: str, encoding: str | None) -> str:
@@ -76,6 +90,19 @@ def cost_line(usage: Mapping[str, Any]) -> str:
     dollars = "price unknown" if usage["cost_usd"] is None else f"${usage['cost_usd']:.4f}"
     note = " (estimated)" if usage.get("estimated") else ""
     return f"{format_count(usage['calls'], 'call')}, {tokens}{note}, {dollars}"
+
+
+def total_cost_line(usages: Sequence[Usage]) -> str:
+    """The cost of several runs together. One unknown price makes the total unknown."""
+    prices = [usage["cost_usd"] for usage in usages]
+    total = {
+        "calls": sum(usage["calls"] for usage in usages),
+        "input_tokens": sum(usage["input_tokens"] for usage in usages),
+        "output_tokens": sum(usage["output_tokens"] for usage in usages),
+        "estimated": any(usage["estimated"] for usage in usages),
+        "cost_usd": None if None in prices else sum(price or 0 for price in prices),
+    }
+    return cost_line(total)
 
 
 class _LogHandler(logging.Handler):

@@ -1,12 +1,14 @@
 """Show a run as it happens, on stderr."""
 
 import sys
+from functools import partial
 from typing import Any
 
 from rich.console import Console
 from rich.text import Text
 
 from reflection_graph import policy
+from reflection_graph.cli.ordering import in_turn
 from reflection_graph.cli.terminal import cost_line, say
 from reflection_graph.report import verdict_line
 from reflection_graph.state import CheckRecord, Judgement, Round
@@ -36,7 +38,7 @@ class Watcher:
         self._shown = {key: len(state.get(key, [])) for key in ("rounds", "lessons")}
 
     def _print(self, text: str, style: str = "", end: str = "\n") -> None:
-        self._console.print(Text(printable(text), style), end=end)
+        in_turn(partial(self._console.print, Text(printable(text), style), end=end))
 
     def show_token(self, message: Any) -> None:
         text = message.text
@@ -143,7 +145,7 @@ class Watcher:
             else:
                 line.append(printable(text))
         line.truncate(DIFF_CHARS, overflow="ellipsis")
-        self._console.print(line)
+        in_turn(partial(self._console.print, line))
 
     def show_ending(self, result: dict[str, Any]) -> None:
         """Say why the run stopped and what it cost. Of an approved run that is not live, say nothing."""

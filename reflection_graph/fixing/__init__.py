@@ -1,27 +1,42 @@
-"""Improve files where they lie: run the loop on each, and write only what is approved."""
+"""Improve files where they lie: run the loop on each, and write only what is approved.
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+The graph's modules are imported only once a file needs a model.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from langgraph.store.base import BaseStore
-
-from reflection_graph.checks.base import DraftFile
-from reflection_graph.errors import FATAL, ModelError, ReflectionError, SetupError
-from reflection_graph.graph import Graph, assemble
+from reflection_graph import policy
+from reflection_graph.checks import CheckSpec, build_checks, is_trusted
+from reflection_graph.checks.base import Check, CheckInput, DraftFile
+from reflection_graph.checks.running import run_checks
+from reflection_graph.errors import FATAL, ReflectionError, SetupError
+from reflection_graph.fixing import model_free, preparing
+from reflection_graph.fixing.changes import Change, apply_changes, find_changes
 from reflection_graph.io.files import require_writable
 from reflection_graph.io.in_place import NotWritten, TextFile
+from reflection_graph.prompts import Prompts
 from reflection_graph.sandbox.scratch import Sandbox
-from reflection_graph.settings import Settings
-from reflection_graph.state import Kind
-from reflection_graph.strategies.base import Strategy
+from reflection_graph.state import Usage
 
-RunGraph = Callable[[Graph, dict[str, Any]], Awaitable[dict[str, Any]]]
-_PROSE = {"", ".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".adoc", ".tex", ".html", ".htm"}
+if TYPE_CHECKING:
+    from langgraph.store.base import BaseStore
+
+    from reflection_graph.graph import Graph
+    from reflection_graph.settings import Settings
+    from reflection_graph.strategies.base import Strategy
+
+Result = dict[str, Any]
+RunGraph = Callable[["Graph", dict[str, Any]], Awaitable[Result]]
+# From a file and the changes of its approved draft, to those that are to be made.
+ChooseChanges = Callable[[TextFile, list[Change]], list[Change]]
 
 
-async def _invoke(graph: Graph, graph_input: dict[str, Any]) -> dict[str, Any]:
+async def _invoke(graph: "Graph", graph_input: dict[str, Any]) -> Result:
     return await graph.ainvoke(graph_input)
 
 
@@ -34,9 +49,11 @@ class FixOptions:
     encoding: str | None = None
     check_timeout: float = 30.0
     dry_run: bool = False  # nothing is written
-    store: BaseStore | None = None
-    first_strategies: Sequence[Strategy] = ()
-    run_graph: RunGraph = _invoke  # a caller may stream the run, to show it
+    concurrency: int | None = None  # how many files at once; by default, what the model allows
+    may_download: bool = False  # the embedded model may be fetched, though nobody named it
+    store: "BaseStore | None" = None
+    first_strategies: "Sequence[Strategy]" = ()
+    choose_changes: ChooseChanges | None = None  # by default all are made
 
 
 @dataclass(frozen=True)
@@ -44,10 +61,19 @@ class FixedFile:
     """What became of a file on which the loop has run."""
 
     file: TextFile
-    result: dict[str, Any]
-    patch: str  # from the file to the best draft; empty if they are the same
+    result: Result
+    draft: str  # that of the result, without any change that a person left out
+    approved: bool
+    patch: str  # from the file to that draft; empty if they are the same
     written: bool = False
     obstacle: str | None = None  # why an approved draft could not be written
+    declined: int = 0  # how many changes a person left out
+    model_is_unusable: bool = False  # it failed in a way that it would on every other file
+
+    @classmethod
+    def of(cls, file: TextFile, result: Result) -> "FixedFile":
+        draft = result["draft"]
+        return cls(file, result, draft, result["approved"], file.patch(draft))
 
     def as_json(self) -> dict[str, Any]:
         outcome = {"written": self.written, "patch": self.patch}
@@ -66,61 +92,212 @@ class FailedFile:
         return {"file": str(self.path), **outcome}
 
 
-async def fix(paths: Sequence[Path], options: FixOptions) -> AsyncIterator[FixedFile | FailedFile]:
-    """Fix one file after another, and yield what became of each.
+@dataclass(frozen=True)
+class _Job:
+    """A file with the checks that were built for it."""
 
-    An error is raised if there is only one file, or if every other file would meet it too.
-    """
-    distinct = {path.resolve(): path for path in paths}
-    for path in distinct.values():
+    file: TextFile
+    sandbox: Sandbox
+    checks: list[Check]
+    subject: CheckInput  # its text, as the checks get it
+    checks_decide_alone: bool
+
+
+class Fixer:
+    """Fixes files with one set of options. Several calls of `fix` may run at once, and share the models."""
+
+    def __init__(self, options: FixOptions) -> None:
+        self.options = options
+        self.usages: list[Usage] = []  # of each run, even one that raised
+        self._specs: Sequence[CheckSpec] = options.arguments.get("checks") or ()
+        self._one_by_one = asyncio.Lock()
+        has_facts = options.task or any(map(options.arguments.get, ("documents", "sources")))
+        if "grounded" in map(preparing.name_of, self._specs) and not has_facts:
+            raise SetupError("The check grounded needs facts. Give a --document or --sources.")
+        # A bad text check is reported once here, and not for each file.
+        build_checks(spec for spec in self._specs if isinstance(spec, str) and not is_trusted(spec))
+
+    @property
+    def files_at_once(self) -> int:
+        """How many calls of `fix` should run at once. They take turns if the model allows fewer."""
+        if self.options.choose_changes:
+            return 1
+        # Two drafts that each pass beside the other's old text need not pass together.
+        default = 1 if any(map(_tests_other_files, self._specs)) else preparing.FILES_AT_ONCE
+        return self.options.concurrency or default
+
+    async def fix(self, path: Path, run_graph: RunGraph = _invoke) -> FixedFile:
+        """Fix one file. With `run_graph` a caller may stream the run, to show it."""
+        # The lock is fair, so files queue for the model in their order.
+        async with self._one_by_one:
+            job = await self._prepare(path)
+            result = await self._settle_without_model(job)
+            if result is None:
+                await self._load_models()
+        if result is None:
+            fixed = await self._run_loop(job, run_graph)
+        else:
+            fixed = FixedFile.of(job.file, result)
+
+        if self.options.dry_run or not (fixed.patch and fixed.approved):
+            return fixed
+        if self.options.choose_changes:
+            fixed = await self._keep_chosen(fixed, job, self.options.choose_changes)
+        return _write(fixed) if fixed.patch else fixed
+
+    async def _prepare(self, path: Path) -> _Job:
+        options = self.options
+        file = TextFile(path, options.encoding)
+        draft = preparing.to_draft(file.text)
+        if not draft:
+            raise SetupError(f"{path} is empty. Write it with `run TASK -o {path}`.")
+        if not options.dry_run:
+            require_writable(path)
+        preparing.warn_if_unparsed(path, draft)
+
+        mode = options.arguments.get("sandbox") or "bubblewrap"
+        sandbox = Sandbox(mode, options.check_timeout, path.absolute(), in_place=True)
+        checks = await preparing.build_among_others(self._specs, sandbox)
+        alone = not options.task and model_free.checks_decide_alone(options.arguments, checks)
+        if alone:  # they run before the graph does, and it starts on the same draft
+            checks = list(map(model_free.with_memory, checks))
+        draft_file = DraftFile(path, file.to_bytes, file.leading_lines, in_place=True)
+        subject = CheckInput(draft, self._task, file=draft_file)
+        return _Job(file, sandbox, checks, subject, checks_decide_alone=alone)
+
+    @cached_property
+    def _task(self) -> str:
+        prompts = self.options.arguments.get("prompts") or Prompts()
+        if isinstance(prompts, dict):  # as a file gives them
+            prompts = Prompts(**prompts)
+        return self.options.task or prompts.fix
+
+    async def _settle_without_model(self, job: _Job) -> Result | None:
+        if not job.checks_decide_alone:
+            return None
+        result = await model_free.settle(job.checks, job.subject, self.options.arguments)
+        if result and self.options.store is not None:
+            from reflection_graph.lessons import IN_PROMPT, memory
+
+            namespace = self._settings.namespace
+            result["lessons"] = memory.similar(self.options.store, namespace, self._task, IN_PROMPT)
+        return result
+
+    @cached_property
+    def _settings(self) -> "Settings":
+        """The settings that all files share, which hold the loaded models."""
+        from reflection_graph.models.clients import default_spec
+        from reflection_graph.settings import Settings
+
+        arguments = {**self.options.arguments, "checks": ()}
+        if self.options.may_download:
+            arguments["model"] = arguments.get("model") or default_spec()
+        return Settings.of(**arguments)
+
+    @cached_property
+    def _model_slots(self) -> asyncio.Semaphore:
+        from reflection_graph.batch.local import default_concurrency
+
+        return asyncio.Semaphore(self.options.concurrency or default_concurrency(self._settings))
+
+    async def _load_models(self) -> None:
+        """Load them now if there are checks: building those of the next file may change the folder."""
+        from reflection_graph.run import Run
+
+        if self._specs:
+            await Run(self._settings).load_models()
+
+    def _settings_for(self, job: _Job) -> "Settings":
+        task = self.options.task
+        shared = self._settings
+        kind = shared.kind or preparing.kind_of(job.file.path, job.file.text)
+        settings = shared.with_overrides(
+            kind=kind, sandbox=job.sandbox, checks=job.checks, file=job.subject.file
+        )
+        wants_a_critic = task or shared.criteria or shared.documents or shared.critic
+        if kind == "code" and not wants_a_critic:
+            settings = settings.with_overrides(critic=False)  # its checks say when it is done
+        if not task:
+            return settings.with_overrides(task_is_implied=True)
+        # With no critic, nobody could tell that the task is not done yet, so the file is always revised.
+        return settings.with_overrides(revise=settings.revise or not settings.has_critic)
+
+    async def _run_loop(self, job: _Job, run_graph: RunGraph) -> FixedFile:
+        from reflection_graph.graph import assemble
+        from reflection_graph.run import watching
+
+        options = self.options
+        graph = assemble(
+            self._settings_for(job), store=options.store, first_strategies=options.first_strategies
+        )
+        async with self._model_slots:
+            with watching() as watch:
+                try:
+                    graph_input = {"task": self._task, "initial_draft": job.file.text}
+                    result = _prefer_original(await run_graph(graph, graph_input))
+                finally:
+                    self.usages.append(watch.usage)
+        is_unusable = watch.fault is not None and watch.fault.cause in FATAL
+        return replace(FixedFile.of(job.file, result), model_is_unusable=is_unusable)
+
+    async def _keep_chosen(self, fixed: FixedFile, job: _Job, choose: ChooseChanges) -> FixedFile:
+        """Leave out the changes that are not chosen. What remains has to be approved anew."""
+        original = job.subject.draft
+        changes = find_changes(original, fixed.draft)
+        chosen = choose(job.file, changes)
+        if chosen == changes:
+            return fixed
+        draft = apply_changes(original, chosen)
+        approved = bool(chosen) and await self._passes(job, draft)
+        patch = job.file.patch(draft)
+        declined = len(changes) - len(chosen)
+        return replace(fixed, draft=draft, approved=approved, patch=patch, declined=declined)
+
+    async def _passes(self, job: _Job, draft: str) -> bool:
+        """Judge a draft as `check` would. One that cannot be judged does not pass."""
         try:
-            yield await fix_file(path, options)
-        except (ReflectionError, OSError) as error:
-            is_fatal = isinstance(error, ModelError) and error.cause in FATAL
-            if is_fatal or len(paths) == 1:
-                raise
-            yield FailedFile(path, error)
+            if job.checks_decide_alone:
+                records = await run_checks(job.checks, job.subject._replace(draft=draft))
+                return all(record["passed"] for record in records)
+            return await self._passes_the_judge(job, draft)
+        except ReflectionError as error:
+            preparing.logger.warning("%s was not judged again. %s", job.file.path, error)
+            return False
+
+    async def _passes_the_judge(self, job: _Job, draft: str) -> bool:
+        from reflection_graph.evaluation.alone import judge_alone
+        from reflection_graph.run import Run
+
+        # The run goes on from what the loop has spent on this file, so that the budgets hold.
+        run = Run(self._settings_for(job).with_overrides(revise=False), self.usages.pop())
+        graph_input = {"task": self.options.task, "initial_draft": job.file.text}
+        try:
+            return (await judge_alone(graph_input, draft, run))["approved"]
+        finally:
+            self.usages.append(run.usage)
 
 
 async def fix_file(path: Path, options: FixOptions) -> FixedFile:
-    file = TextFile(path, options.encoding)
-    if not file.text.strip():
-        raise SetupError(f"{path} is empty. Write it with `run TASK -o {path}`.")
-    if not options.dry_run:
-        require_writable(path)
-    settings = _settings_for(file, options)
-    graph = assemble(settings, store=options.store, first_strategies=options.first_strategies)
-    task = options.task or settings.prompts.fix
-    result = await options.run_graph(graph, {"task": task, "initial_draft": file.text})
-    patch = file.patch(result["draft"])
-    if options.dry_run or not (patch and result["approved"]):
-        return FixedFile(file, result, patch)
+    return await Fixer(options).fix(path)
+
+
+def _tests_other_files(spec: CheckSpec) -> bool:
+    """Whether the check's verdict on one file depends on the others in its project."""
+    runs_in_project = preparing.name_of(spec) in ("pytest", "mypy", "command")
+    return runs_in_project and not preparing.is_command_on_file(spec)
+
+
+def _prefer_original(result: Result) -> Result:
+    """The result with the user's own draft, unless an attempt did better than that."""
+    rounds = result["rounds"]
+    if not rounds or policy.rank(policy.best(rounds)) > policy.rank(rounds[0]):
+        return result
+    return result | {"draft": rounds[0]["draft"], "critique": rounds[0]["critique"]}
+
+
+def _write(fixed: FixedFile) -> FixedFile:
     try:
-        file.write(result["draft"])
+        fixed.file.write(fixed.draft)
     except NotWritten as obstacle:
-        return FixedFile(file, result, patch, obstacle=str(obstacle))
-    return FixedFile(file, result, patch, written=True)
-
-
-def _settings_for(file: TextFile, options: FixOptions) -> Settings:
-    arguments = dict(options.arguments)
-    arguments["kind"] = arguments.get("kind") or _kind_of(file)
-    mode = arguments.get("sandbox") or "bubblewrap"
-    arguments["sandbox"] = Sandbox(mode, options.check_timeout, file.path.absolute(), in_place=True)
-    wants_a_critic = any(arguments.get(name) for name in ("criteria", "documents", "critic"))
-    if arguments["kind"] == "code" and not (options.task or wants_a_critic):
-        arguments["critic"] = False  # the checks of code say when it is done
-    draft_file = DraftFile(file.path, file.to_bytes, file.leading_lines, in_place=True)
-    settings = Settings.of(**arguments).with_overrides(file=draft_file)
-    if not options.task:
-        return settings.with_overrides(task_is_implied=True)
-    # With no critic, nobody could tell that the task is not done yet, so the file is always revised.
-    return settings.with_overrides(revise=settings.revise or not settings.has_critic)
-
-
-def _kind_of(file: TextFile) -> Kind:
-    suffix = file.path.suffix.lower()
-    is_script = file.text.startswith("#!")
-    if suffix in _PROSE and not is_script:
-        return "text"
-    return "sql" if suffix == ".sql" else "code"
+        return replace(fixed, obstacle=str(obstacle))
+    return replace(fixed, written=True)

@@ -48,7 +48,7 @@ def test_doubted_claim_and_critics_issue(folder, stub, shell):
     (folder / "a.md").write_text("\nA bag costs 45 euros.\n\nA bag is free.\n")
     (folder / "b.md").write_text("A bag costs 45 euros.")
     stub.script(small_judge(doubts=["is free"]))
-    line = ["check", "a.md", "b.md", "--document", "policy.txt"]
+    line = ["check", "a.md", "b.md", "--document", "policy.txt", "--concurrency", 1]
     (found,) = shell(*line, "--check", "grounded", "--small-model").stdout.splitlines()
     assert found.startswith('a.md:4: grounded: "A bag is free." is not supported.')
     (found,) = shell(*line, "--small-model").stdout.splitlines()

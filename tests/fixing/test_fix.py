@@ -98,7 +98,7 @@ def test_each_file_on_its_own_and_a_sound_one_costs_no_call(shell, notes, stub):
     Path("link.md").symlink_to(notes)
     os.utime("fine.md", (1, 1))
     done = shell("fix", "gone.md", "photo.png", "empty.md", ".", "fine.md", "link.md", *JARGON)
-    assert (done.returncode, done.stderr.count("Error in"), len(stub.requests)) == (2, 4, 2)
+    assert (done.returncode, done.stderr.count("Error in"), len(stub.requests)) == (2, 3, 2)
     assert (notes.read_text(), Path("link.md").is_symlink()) == (FIXED, True)
     assert Path("fine.md").stat().st_mtime == 1
 

@@ -1,0 +1,167 @@
+"""How `check` judges one file: by its checks alone, or with a model."""
+
+import inspect
+from io import BytesIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from reflection_graph.checks import build_checks, format_valid_specs
+from reflection_graph.checks.base import Check, CheckInput, CheckResult, DraftFile
+from reflection_graph.checks.running import run_check, to_record
+from reflection_graph.cli import options
+from reflection_graph.cli.options import Options
+from reflection_graph.cli.terminal import read_input
+from reflection_graph.errors import ReflectionError, SetupError
+from reflection_graph.fixing import preparing
+from reflection_graph.io.files import (
+    SAVE_OR_NAME,
+    explaining_read_errors,
+    read_stream,
+    read_within_limit,
+)
+from reflection_graph.sandbox.scratch import Sandbox
+from reflection_graph.state import Usage
+
+if TYPE_CHECKING:
+    from reflection_graph.settings import Settings
+
+Verdict = dict[str, Any]
+
+
+class JudgedFile(NamedTuple):
+    verdict: Verdict
+    text: str
+    start: int  # the offset in the text at which the judged draft begins
+
+
+class Checker:
+    """Judges files with one set of options. Several calls of `judge` may run at once."""
+
+    def __init__(self, task: str | None, judge_options: Options) -> None:
+        _require_a_reader(task, judge_options)
+        self.usages: list[Usage] = []  # of each run of a model, even one that raised
+        self._options = judge_options
+        self._specs = judge_options["checks"]
+        self._sandbox = Sandbox(judge_options["sandbox"], judge_options["check_timeout"])
+        self._runs_in_project = any(map(preparing.is_command_on_file, self._specs))
+        # A command with `{}` is built for each document, so only the other checks are shared.
+        others = [spec for spec in self._specs if not preparing.is_command_on_file(spec)]
+        self._shared_checks = build_checks(others, self._sandbox)
+        self._checks_outside_project: list[Check] | None = None
+        self._input = {"task": task, "documents": options.read_documents(judge_options)}
+        self._settings: Settings | None = None
+        if task or judge_options["documents"] or judge_options["criteria"]:
+            self._settings = options.build_settings(judge_options, checks=())
+
+    async def start_many(self) -> int:
+        """Get ready for many files, and return how many to judge at once by default."""
+        if self._settings is None:
+            return preparing.FILES_AT_ONCE
+        from reflection_graph.batch.local import default_concurrency
+        from reflection_graph.run import Run
+
+        # Building a file's checks may change the folder, so no model may be loading by then.
+        await Run(self._settings).load_models()
+        return default_concurrency(self._settings)
+
+    async def judge(self, name: str) -> JudgedFile:
+        """Judge the file of this name, or standard input for "-"."""
+        text, file = _read(name, self._options["encoding"])
+        draft = preparing.to_draft(text)
+        if file:
+            preparing.warn_if_unparsed(file.path, draft)
+        checks = await self._checks_for(file)
+        if self._settings is None:
+            subject = CheckInput(draft, file=file)
+            records = [to_record(check, await _run(check, subject)) for check in checks]
+            verdict = {"passed": all(record["passed"] for record in records), "checks": records}
+        else:
+            settings = self._settings.with_overrides(checks=checks, file=file)
+            verdict = await self._ask_the_judge(draft, settings)
+        return JudgedFile(verdict, text, _count_leading_lines(text))
+
+    async def _checks_for(self, file: DraftFile | None) -> list[Check]:
+        """The checks in their order. On a document, a command with `{}` runs in its project."""
+        if not self._runs_in_project:
+            return self._shared_checks
+        if file and preparing.is_document(file.path):
+            sandbox = self._sandbox
+            in_project = Sandbox(sandbox.mode, sandbox.seconds, file.path.absolute(), in_place=True)
+            return await self._with_commands(in_project)
+        if self._checks_outside_project is None:
+            self._checks_outside_project = await self._with_commands(self._sandbox)
+        return self._checks_outside_project
+
+    async def _with_commands(self, sandbox: Sandbox) -> list[Check]:
+        specs = list(filter(preparing.is_command_on_file, self._specs))
+        checks = [*self._shared_checks, *await preparing.build_among_others(specs, sandbox)]
+        places = {spec: index for index, spec in enumerate(dict.fromkeys(self._specs))}
+        return sorted(checks, key=lambda check: places.get(check.spec, len(places)))
+
+    async def _ask_the_judge(self, draft: str, settings: "Settings") -> Verdict:
+        from reflection_graph.evaluation.alone import judge_alone
+        from reflection_graph.run import Run
+
+        if settings.file and preparing.is_document(settings.file.path):
+            settings = settings.with_overrides(kind=settings.kind or "text")  # as `fix` takes it
+        run = Run(settings)
+        try:
+            round_: Any = await judge_alone(self._input, draft, run)
+        finally:
+            self.usages.append(run.usage)
+        shown = {key: round_[key] for key in ("checks", "judged", "issues", "judgements")}
+        return {"passed": round_["approved"], **shown, "usage": run.usage}
+
+
+def _require_a_reader(task: str | None, judge_options: Options) -> None:
+    """Refuse options with which a file would pass, though a demand on it was never looked at."""
+    has_grounded = "grounded" in map(preparing.name_of, judge_options["checks"])
+    has_facts = task or judge_options["documents"]
+    if has_grounded and not has_facts:
+        raise SetupError(
+            "The check grounded needs facts. Give a --document, or put them in --task."
+        )
+    if not (has_facts or judge_options["criteria"] or judge_options["checks"]):
+        raise SetupError(
+            f"Give at least one --check, --criterion or --document.\n{format_valid_specs()}"
+        )
+    if judge_options["critic"] != "none":
+        return
+    if judge_options["criteria"]:
+        raise SetupError("With no critic, nothing judges a --criterion. Drop one of the two.")
+    if has_facts and not has_grounded:
+        flag = "--task" if task else "--document"
+        raise SetupError(
+            f"With no critic, nothing reads {flag}. Add --check grounded, or drop one of the two."
+        )
+
+
+def _read(name: str, encoding: str | None) -> tuple[str, DraftFile | None]:
+    """Read a file's text, and describe the file to the checks. A stream is no file."""
+    if name == "-":
+        return read_input(name, encoding), None
+    path = Path(name)
+    with explaining_read_errors(name), path.open("rb") as stream:
+        data = read_within_limit(stream, name)
+    text = read_stream(BytesIO(data), name, encoding, SAVE_OR_NAME)
+    if not path.is_file():
+        return text, None
+    # Nothing is revised, so the only draft is the one that these bytes hold.
+    return text, DraftFile(path, lambda draft: data, _count_leading_lines(text))
+
+
+def _count_leading_lines(text: str) -> int:
+    return len(text) - len(text.lstrip("\n"))
+
+
+async def _run(check: Check, subject: CheckInput) -> CheckResult:
+    """Run a check. One that only reads text gains nothing from a thread, however long the text."""
+    if check.quick or check.needs_only_draft:
+        try:
+            result = check.run(subject)
+            return await result if inspect.isawaitable(result) else result
+        except ReflectionError:
+            raise
+        except Exception:
+            pass  # `run_check` meets it again, and puts it into words
+    return await run_check(check, subject)
