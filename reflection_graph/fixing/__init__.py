@@ -113,7 +113,9 @@ class Fixer:
         self._one_by_one = asyncio.Lock()
         has_facts = options.task or any(map(options.arguments.get, ("documents", "sources")))
         if "grounded" in map(preparing.name_of, self._specs) and not has_facts:
-            raise SetupError("The check grounded needs facts. Give a --document or --sources.")
+            raise SetupError(
+                "The check grounded needs facts. Give a --document or --sources, or put them in --task."
+            )
         # A bad text check is reported once here, and not for each file.
         build_checks(spec for spec in self._specs if isinstance(spec, str) and not is_trusted(spec))
 

@@ -56,7 +56,7 @@ def with_memory(check: Check) -> Check:
 async def settle(
     checks: Sequence[Check], subject: CheckInput, arguments: Mapping[str, Any]
 ) -> dict[str, Any] | None:
-    """The run's result, if the draft passes with the fixes that need no model. Otherwise None."""
+    """The run's result, or None if a fault remains for a model to cure once the checks' fixes are made."""
     started = time.monotonic()
     try:
         async with asyncio.timeout(arguments.get("timeout")):
@@ -66,39 +66,41 @@ async def settle(
     attempt = Attempt(round=0, action="initial", draft=fixed.text, flaw=None)
     round_ = unjudged_round(attempt)
     round_["checks"] = list(map(to_record, checks, results))
-    if policy.failed_checks(round_) or not policy.passing_sources(round_):
+    round_["approved"] = bool(policy.passing_sources(round_)) and not policy.failed_checks(round_)
+    is_left_to_the_user = bool(policy.protected_checks(round_)) and not policy.problems(round_)
+    if not (round_["approved"] or is_left_to_the_user):
         return None
     round_["removed"] = list(fixed.removed)
     round_["fixes"] = fixes
-    round_["approved"] = True
 
     result = _build_result(policy.with_critique(round_), subject.task, checks)
     result["usage"]["seconds"] = round(time.monotonic() - started, 4)
     if arguments.get("escalate_to"):
         result["usage"]["strong_tokens"] = 0
-    _log(round_)
+    _log(round_, result["stop_reason"])
     return dict(result)
 
 
-def _build_result(approved: Round, task: str, checks: Sequence[Check]) -> Result:
-    query_results = [check["query_rows"] for check in approved["checks"] if "query_rows" in check]
+def _build_result(round_: Round, task: str, checks: Sequence[Check]) -> Result:
+    approved = round_["approved"]
+    query_results = [check["query_rows"] for check in round_["checks"] if "query_rows" in check]
     return Result(
         format=FORMAT,
         task=task,
-        draft=approved["draft"],
-        critique=approved["critique"],
+        draft=round_["draft"],
+        critique=round_["critique"],
         iterations=0,
-        approved=True,
-        approved_by=policy.approvers(approved),
-        stop_reason="approved",
-        rounds=[approved],
+        approved=approved,
+        approved_by=policy.approvers(round_),
+        stop_reason="approved" if approved else "protected",
+        rounds=[round_],
         usage=no_usage(),
         lessons=[],
         error=None,
         derived_checks=[],
         derived_from={},
         query_rows=query_results[0] if query_results else [],
-        parsed=_parse(approved["draft"], checks),
+        parsed=_parse(round_["draft"], checks) if approved else None,
         skipped=None,
         suspect_tests=[],
         sources=[],
@@ -119,16 +121,17 @@ def _parse(draft: str, checks: Sequence[Check]) -> Any:
     return value
 
 
-def _log(approved: Round) -> None:
+def _log(round_: Round, stop_reason: str | None) -> None:
+    failures = len(policy.failed_checks(round_))
     event = {
         "task_id": uuid.uuid4().hex,
         "round": 0,
-        "is_satisfactory": True,
-        "issue_count": 0,
-        "critical_issues": 0,
+        "is_satisfactory": round_["approved"],
+        "issue_count": failures,
+        "critical_issues": failures,
         "action": "initial",
-        "stop_reason": "approved",
+        "stop_reason": stop_reason,
     }
     if os.environ.get("REFLECTION_GRAPH_LOG_DRAFTS") == "1":
-        event["draft"] = approved["draft"]
+        event["draft"] = round_["draft"]
     logger.info("reflection_round", extra=event)

@@ -10,7 +10,6 @@ import pytest
 
 from reflection_graph import checks, markup
 from reflection_graph.checks.base import Check, CheckResult
-from reflection_graph.checks.running import to_record
 from reflection_graph.fixing.preparing import kind_of
 from reflection_graph.markup import markdown
 from reflection_graph.markup.blocks import Unreadable
@@ -80,18 +79,10 @@ def test_every_document_is_text():
     assert kind_of(Path("a"), "#!/bin/sh") == "code"
 
 
-def test_protected_place_is_named_by_its_line(shell, stub, monkeypatch):
-    def protect(check, result):
-        record = to_record(check, result)
-        for place in record.get("places", []):
-            place["protected"] = True
-        return record
-
-    monkeypatch.setattr("reflection_graph.judging.round.to_record", protect)
-    write({"a.md": "\nCall it so:\n\n    leverage()\n"})
-    stub.script(Path("a.md").read_text())
-    done = shell("fix", "a.md", *JARGON, *NO_CRITIC, "--max-iters", 1)
-    (line,) = (line for line in done.stderr.splitlines() if line.startswith("a.md:4: "))
+def test_protected_place_is_named_by_its_line_with_no_model(shell):
+    write({"a.md": "\nCall it in order\nto see:\n\n    leverage()\n"})
+    done = shell("fix", "a.md", *JARGON, "--check", "avoid=in order to->to", "-m", "needs-a-key")
+    (line,) = (line for line in done.stderr.splitlines() if line.startswith("a.md:5: "))
     assert line.endswith(", in code or a link target, which fix leaves to you")
     assert done.returncode == 3
 

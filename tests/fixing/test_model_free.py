@@ -27,6 +27,8 @@ def without_times(done):
         ("a.md", "We Use It.\n", ["--check", "case=lower", "--escalate-to", "strong"]),
         ("a.md", "Tea.\n", ["--check", "regex=T", "--critic", "none", "--kind", "factual"]),
         ("a.md", "Tea.\n", ["--check", "include=tea", "--remember", "--critic", "other"]),
+        ("a.md", "We leverage it.\n", ["--check", "avoid=leverage->use"]),
+        ("a.md", "We use `leverage`.\n", ["--check", "exclude=leverage", "--escalate-to", "big"]),
         ("a.json", "{'a': [1, 2,],}\n", ["--check", "json"]),
         ("a.json", '{"a": 1e999}\n', ["--check", "json"]),
         ("a.py", "a = 1\n", ["--check", f"command={sys.executable} {{}}", *UNPROTECTED]),
@@ -43,21 +45,21 @@ def test_result_is_that_of_the_graph(shell, stub, monkeypatch, name, text, argum
         settled = run()
     monkeypatch.setattr(model_free, "checks_decide_alone", lambda *_: False)
     assert settled == run()
-    assert settled[0]["approved"] and not stub.requests
+    assert not stub.requests
 
 
 def test_passing_fix_imports_no_graph_and_no_model(folder):
-    write({"docs/a.md": "fine.\n", "docs/b.md": "Not Yet.\n"})
+    write({"docs/a.md": "fine.\n", "docs/b.md": "We leverage it.\n"})
     program = (
         "import atexit, sys; from reflection_graph.cli import main;"
         "atexit.register(lambda: print('modules', *sys.modules)); main()"
     )
-    command = [sys.executable, "-c", program, "fix", "docs", "--check", "case=lower"]
+    command = [sys.executable, "-c", program, "fix", "docs", "--check", "avoid=leverage->use"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     packages = {name.partition(".")[0] for name in done.stdout.partition("modules")[2].split()}
     heavy = {"langgraph", "langchain", "langchain_core", "openai", "pydantic", "xllamacpp"}
     assert ("reflection_graph" in packages, packages & heavy) == (True, set())
-    assert Path("docs/b.md").read_text() == "not yet.\n"
+    assert Path("docs/b.md").read_text() == "We use it.\n"
 
 
 def test_costly_check_is_built_once_and_sees_each_draft_once(shell, stub, folder, monkeypatch):
