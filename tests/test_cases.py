@@ -17,9 +17,13 @@ from reflection_graph.text import sentences
 from tests.scripts import loop
 
 
-def rows(name):
+def read_rows(name):
     lines = (Path(__file__).parent / "cases" / f"{name}.jsonl").read_text("utf-8").split("\n")
-    return pytest.mark.parametrize("row", [row_case(json.loads(line)) for line in lines if line])
+    return [json.loads(line) for line in lines if line]
+
+
+def rows(name):
+    return pytest.mark.parametrize("row", [row_case(row) for row in read_rows(name)])
 
 
 def row_case(row):

@@ -129,10 +129,11 @@ class _Comparison:
     def find_lost(self, hunk: _Hunk) -> list[Unit]:
         """The hunk's old units that are lost, in their order."""
         new_prose = " " + " ".join(unit.text for unit in hunk.new if unit.kind == "sentence") + " "
-        missing = [unit for unit in hunk.old if not self._is_still_there(unit, new_prose)]
+        here = [unit for unit in hunk.old if not self._is_elsewhere(unit)]
+        missing = {unit for unit in here if not _is_within(unit, new_prose)}
         lost = {unit for unit in missing if not self._may_go(unit) and not self._may_reword(unit)}
-        for unit in _without_counterpart(missing, hunk.new):
-            if not self._may_go(unit):
+        for unit in _without_counterpart(here, hunk.new):
+            if unit in missing and not self._may_go(unit):
                 lost.add(unit)
         lost.update(self._find_stripped_of_literals(hunk))
         return [unit for unit in hunk.old if unit in lost]
@@ -142,15 +143,12 @@ class _Comparison:
             return False
         return self._rewordable.touch(unit.span)
 
-    def _is_still_there(self, unit: Unit, new_prose: str) -> bool:
-        """Whether the diff only missed it: it has moved, or has a twin, or its sentence was cut elsewhere."""
+    def _is_elsewhere(self, unit: Unit) -> bool:
+        """Whether the diff only missed it, as it has moved or has a twin."""
         may_move = not self._is_prose or self._rewordable.touch(unit.span)
         if may_move and _take(self._added, unit.key):
             return True
-        if not self._may_go(unit) and _take(self._kept_though_free, unit.key):
-            return True
-        is_whole_sentence = unit.kind == "sentence" and unit.text[-1] in ".!?:"
-        return is_whole_sentence and f" {unit.text} " in new_prose
+        return not self._may_go(unit) and _take(self._kept_though_free, unit.key)
 
     def _find_stripped_of_literals(self, hunk: _Hunk) -> Iterator[Unit]:
         """The sentences that have lost code or a link target. If they may be reworded, another will do."""
@@ -178,6 +176,12 @@ class _Comparison:
         sound = [x[0] for x in _WORD.finditer(old) if not self._pointed_at.touch(x.span())]
         kept = Counter(map(text.folded, sound)) & Counter(_WORD.findall(text.folded(new)))
         return len(sound) > 1 and kept.total() < LEAST_SIZE * len(sound)
+
+
+def _is_within(unit: Unit, new_prose: str) -> bool:
+    """Whether a sentence is still there whole, though it now runs on from its neighbour or into it."""
+    is_whole_sentence = unit.kind == "sentence" and unit.text[-1] in ".!?:"
+    return is_whole_sentence and f" {unit.text} " in new_prose
 
 
 def _take(counter: Counter[T], key: T) -> bool:
