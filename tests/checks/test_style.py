@@ -51,5 +51,5 @@ def test_length_of_sentences(draft, passes):
 
 @pytest.mark.parametrize("spec", ["avoid=", "avoid=->x", "avoid=a->a", "max-sentence-words=0"])
 def test_a_spec_that_could_never_work_is_refused(spec):
-    with pytest.raises(SetupError, match="avoid|max-sentence-words"):
+    with pytest.raises(SetupError, match=r"avoid|max-sentence-words"):
         parse_check(spec)
