@@ -97,8 +97,12 @@ class Prompts:
     is_consistent: str = "Is this statement consistent with the document?"
     is_kept: str = "Is this statement consistent with the original and the task?"
     is_courtesy: str = (
-        "Is this whole sentence just a polite phrase (thanks, an apology, a good wish or an offer "
-        "of help), with no promise and no fact?"
+        "Is this text just a greeting, a polite phrase, a title, a label, a lead-in or a plain "
+        "question, with no promise and no fact?"
+    )
+    asserts: str = (
+        "Does this text state or imply a fact, an offer or a promise, which could turn out to be "
+        "false? A mere greeting, thanks, title, label, lead-in or question does not."
     )
     is_asked_for: str = "Does the task ask for this change?"
     is_done: str = "Does the answer do what the task asks?"

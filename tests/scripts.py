@@ -46,6 +46,8 @@ def small_judge(*drafts, doubts=(), values=None):
             doubted = any(phrase in question for phrase in doubts)
             if "polite phrase" in question:
                 return chance(0.99 if "Thank" in question else 0.01)
+            if "could turn out to be false" in question:
+                return chance(0.01 if "Thank" in question else 0.99)
             if "ask to change the" in question:
                 return chance(0.99 if "Shorten" in prompt_of(body) else 0.01)
             return chance(0.001 if doubted else 0.999)

@@ -16,7 +16,8 @@ from reflection_graph.state import Judgement
 STATED_BIAS = -1.5
 IMPLIED_BIAS = -0.5
 CONSISTENT_BIAS = -1.0
-COURTESY_BIAS = -0.5
+ASSERTS_BIAS = -2.4
+LEAST_COURTESY = -3.0  # in log-odds; below it, the model is sure that a text is more than that
 NEW_WORD_PENALTY = 0.1  # in log-odds, for each word of a claim that no source has
 COURTESY_WORDS = 16  # a longer sentence is more than a courtesy
 VALUE_TOKENS = 12
@@ -87,8 +88,8 @@ class ClaimJudge:
             unsourced = [value for value in unsourced if not await self._follows(value, claim)]
             if unsourced:
                 chance = 0.0
-        elif await self._is_courtesy(claim):
-            return on_claim(by, claim, self.sources, passed=True, note="Only a courtesy.")
+        if chance < self.threshold and await self._asserts_nothing(claim):
+            return on_claim(by, claim, self.sources, passed=True, note="It asserts nothing.")
         note = f"No source has {', '.join(unsourced)}." if unsourced else ""
         judgement = on_claim(by, claim, self.sources, passed=chance >= self.threshold, note=note)
         return {**judgement, "probability": chance}
@@ -106,12 +107,19 @@ class ClaimJudge:
         answer = await self.questioner.short_answer(instruction, claim.text, VALUE_TOKENS)
         return is_same_value(value, answer)
 
-    async def _is_courtesy(self, claim: Claim) -> bool:
-        """Whether the claim is only a polite phrase, which needs no support."""
+    async def _asserts_nothing(self, claim: Claim) -> bool:
+        """Whether the claim is a mere greeting, title or question, which needs no support.
+
+        The second question tells these best. The first is asked the other way round, so that a
+        model which says no to everything passes nothing.
+        """
         if len(text.words(claim.text)) > COURTESY_WORDS or has_value(claim.unnumbered):
             return False
-        prompt = yes_or_no(self.prompts.is_courtesy, f"Sentence: {claim.text}")
-        return await self.questioner.log_odds_without_sources(prompt) > COURTESY_BIAS
+        ask = self.questioner.log_odds_without_sources
+        subject = f"Text: {claim.text}"
+        if await ask(yes_or_no(self.prompts.is_courtesy, subject)) < LEAST_COURTESY:
+            return False
+        return await ask(yes_or_no(self.prompts.asserts, subject)) < ASSERTS_BIAS
 
 
 def mark_slight_doubts(judgements: list[Judgement], situation: Situation) -> list[Judgement]:
