@@ -75,6 +75,8 @@ class Request(NamedTuple):
             anybody asked for. Such a limit may be changed to suit the server.
         odds: Whether to return the likeliest first tokens with their probabilities.
         name: The call's name in traces. If it is empty, the call is named "writer" or "critic".
+        cache_points: Places in the first user message up to which later requests will have the
+            same text, for a provider that caches only what it is told to.
     """
 
     messages: list[Message]
@@ -89,6 +91,7 @@ class Request(NamedTuple):
     budgeted: bool = False
     odds: bool = False
     name: str = ""
+    cache_points: tuple[int, ...] = ()
 
     @property
     def text(self) -> str:
