@@ -22,6 +22,7 @@ from tests.markup.contract import assert_contract, prose_of
         ("---\ntitle: Tea\n---\n\nText.", ["Text."]),
         ("---\nDear Ann,\n\nText.\n\n---", ["Dear Ann,", "Text."]),
         ("[Name]: Sam", ["[Name]: Sam"]),
+        ("[a]: a.md\n[index]: .\n[b]: guide/b#c", []),
         ("See [it][a] and [that][].\n\n[a]: there\n[that]: x.md", ["See it and that."]),
         ("See [it][in.another.file].", ["See it."]),
         ("| a | `b` |\n|---|---|\n| c | |", ["a", "`", "c"]),

@@ -30,7 +30,16 @@ _DIRECTIVE = regex.compile(rf"(?m)^[ \t]*+\K(?:{_ADMONITION}[ \t\r]*+$|{_FENCED_
 _FALSE_DEFINITION = regex.compile(
     r"(?m)^[ \t>]*+\[(?!\^)(?P<label>[^\[\]\n]++)\]\K:(?=[ \t]*+[^\s/#:<]++(?:\s|\Z))(?!\s*+\S*\w\.\w)"
 )
+_DEFINITION_LINES = regex.compile(r"(?m)(?:^[ \t>]*+\[(?!\^)[^\[\]\n]++\]:[^\n]*+\n?)++")
 _USED_LABEL = regex.compile(r"(?<=\])\[([^\[\]\n]++)\]")
+
+
+def _mask_false_definitions(lines: str, used_labels: set[str]) -> str:
+    """Make text of lines that look like definitions of links, unless one of them plainly is one."""
+    colons = _FALSE_DEFINITION.finditer(lines)
+    unused = sum(colon["label"] not in used_labels for colon in colons)
+    are_all_false = unused == lines.rstrip("\n").count("\n") + 1
+    return _FALSE_DEFINITION.sub(";", lines) if are_all_false else lines
 
 
 class Reader:
@@ -52,8 +61,8 @@ class Reader:
         # A thematic break ends a paragraph, as a directive does.
         masked = _DIRECTIVE.sub(lambda line: "___".ljust(len(line[0])), masked)
         used_labels = set(_USED_LABEL.findall(source))
-        self._masked = _FALSE_DEFINITION.sub(
-            lambda colon: ":" if colon["label"] in used_labels else ";", masked
+        self._masked = _DEFINITION_LINES.sub(
+            lambda lines: _mask_false_definitions(lines[0], used_labels), masked
         )
         self._faults: list[str] = []
 

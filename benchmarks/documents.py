@@ -1,0 +1,82 @@
+"""`fix` on files of real documentation trees. Does anything change outside the flagged sentences?
+
+The files themselves stay as they are. `--diffs` names a folder for the diffs, which are for reading.
+"""
+
+import asyncio
+from functools import partial
+from itertools import chain, zip_longest
+from pathlib import Path
+
+import regex
+
+from benchmarks.rows import arguments, measured, spent
+from reflection_graph import markup
+from reflection_graph.checks import build_checks
+from reflection_graph.checks.base import DraftFile
+from reflection_graph.checks.running import find_failures
+from reflection_graph.fixing import FixOptions, fix_file
+from reflection_graph.fixing.preparing import to_draft
+from reflection_graph.io.folders import expand_folders
+from reflection_graph.io.in_place import TextFile
+from reflection_graph.markup.document import overlaps
+
+PHRASES = ["simply", "easily", "in order to", "utilize", "leverage", "a number of", "obviously"]
+CHECKS = [f"avoid={phrase}" for phrase in PHRASES]
+UNDERLINE = regex.compile(r"(?m)^([=~^*#+-])\1{2,}$")  # it follows a reworded title
+
+
+def flagged_sentences(path):
+    """The file's text, and the places of its sentences that have a finding."""
+    file = TextFile(path, None)
+    text = to_draft(file.text)
+    failures = find_failures(build_checks(CHECKS), text, DraftFile(path, file.to_bytes, 0))
+    findings = [span for failure in failures for span in failure.spans]
+    sentences = markup.parse(text, markup.format_of(path)).sentences
+    return text, [x.span for x in sentences if any(overlaps(x.span, span) for span in findings)]
+
+
+def keeps_the_rest(old, spans, new):
+    """Whether all that stood around the flagged sentences is still there, in order, byte for byte."""
+    starts = [0, *(end for _, end in spans)]
+    ends = [*(start for start, _ in spans), len(old)]
+    between = [
+        UNDERLINE.sub("===", old[start:end]) for start, end in zip(starts, ends, strict=True)
+    ]
+    pattern = r"(?:(?!\n\s*\n).)*?".join(map(regex.escape, between))
+    return bool(regex.fullmatch(pattern, UNDERLINE.sub("===", new), regex.DOTALL))
+
+
+def measure(path, name, args):
+    old, spans = flagged_sentences(path)
+    options = FixOptions({"model": args.model, "checks": CHECKS}, dry_run=True)
+    fixed = asyncio.run(fix_file(path, options))
+    if args.diffs:
+        args.diffs.mkdir(exist_ok=True)
+        (args.diffs / f"{name.replace('/', '_')}.diff").write_text(fixed.patch, "utf-8")
+    return {
+        "sentences": len(spans),
+        "rest_kept": keeps_the_rest(old, spans, fixed.draft),
+        **spent(fixed.result),
+    }
+
+
+def main():
+    parser = arguments(__doc__, "documents", 40)
+    parser.add_argument("--diffs", type=Path)
+    args = parser.parse_args()
+    by_tree = []
+    for tree in sorted(args.data.iterdir()):
+        paths = map(Path, expand_folders([str(tree)], [".md", ".mdx", ".rst"]))
+        by_tree.append([path for path in paths if flagged_sentences(path)[1]])
+    in_turns = [path for path in chain(*zip_longest(*by_tree)) if path][: args.rows]
+    names = {path.relative_to(args.data).as_posix(): path for path in in_turns}
+    jobs = {name: partial(measure, path, name, args) for name, path in names.items()}
+    rows = measured(args.out, jobs)
+    print(f"Fixed: {sum(row['approved'] for row in rows)} of {len(rows)} files")
+    print(f"Sentences with findings: {sum(row['sentences'] for row in rows)}")
+    print(f"Files changed elsewhere: {sum(not row['rest_kept'] for row in rows)}")
+
+
+if __name__ == "__main__":
+    main()
