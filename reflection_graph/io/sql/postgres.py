@@ -1,5 +1,6 @@
 """A PostgreSQL server, in a read-only transaction that is never committed."""
 
+import secrets
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
@@ -18,6 +19,7 @@ from reflection_graph.io.sql.database import (
     interrupt_after,
 )
 from reflection_graph.io.sql.passwords import find_passwords, without_password
+from reflection_graph.io.sql.postgres_values import prepare_loading, read_column_names
 from reflection_graph.text import clip
 
 CONNECT_SECONDS = 10
@@ -55,6 +57,7 @@ _CATALOGUES_WITH_SECRETS = {
 }
 # This matches the start of a name written with escapes, such as U&"d\0061ta".
 _ESCAPED_NAME = regex.compile(r'(?i)U&"')
+_WORD = regex.compile(r"\w+")
 # This matches a URL's scheme, which libpq does not accept in the form "postgresql+psycopg".
 _SCHEME = regex.compile(r"\A[\w+]+")
 
@@ -85,17 +88,21 @@ class PostgreSQL(Database):
             raise QueryRefused("Write names as they are, with no escapes.")
         with self._transaction(seconds) as connection:
             _refuse_unsafe_names(connection, query)
-            # A cursor accepts only a query, and preparing it rules out a second statement.
-            connection.execute(f"DECLARE answer CURSOR FOR\n{query}".encode(), prepare=True)
+            _declare_cursor(connection, "answer", query)
             cursor = connection.execute(f"FETCH {max_rows} FROM answer")
             first_rows = cursor.fetchall()
-            columns = [column.name for column in cursor.description or ()]
+            columns = read_column_names(cursor)
             remaining_count = connection.execute("MOVE FORWARD ALL FROM answer").rowcount
         return QueryResult(columns, first_rows, len(first_rows) + remaining_count)
 
     def _connect(self) -> psycopg.Connection[Any]:
         try:
-            return psycopg.connect(self._url, connect_timeout=CONNECT_SECONDS, **self._passwords)
+            return psycopg.connect(
+                self._url,
+                connect_timeout=CONNECT_SECONDS,
+                client_encoding="UTF8",
+                **self._passwords,
+            )
         except (psycopg.Error, UnicodeError) as error:
             one_line = " ".join(str(error).split())
             reason = clip(one_line, MAX_CONNECTION_ERROR_CHARS).rstrip(".")
@@ -121,6 +128,7 @@ class PostgreSQL(Database):
                 # The server's own limit holds even if this process is killed.
                 timeout_ms = int(seconds * 1000) + SERVER_TIMEOUT_MARGIN_MS
                 connection.execute(f"SET LOCAL statement_timeout = {timeout_ms}")
+                prepare_loading(connection)
                 yield connection
             except psycopg.Error as error:
                 if connection.broken:
@@ -128,13 +136,45 @@ class PostgreSQL(Database):
                 raise QueryRefused(_format_error(error)) from None
 
 
+def _declare_cursor(connection: psycopg.Connection[Any], name: str, query: str) -> None:
+    """Have the server plan the query. It does not run until rows are fetched."""
+    # A cursor accepts only a query, and preparing it rules out a second statement.
+    connection.execute(f"DECLARE {name} CURSOR FOR\n{query}".encode(), prepare=True)
+
+
 def _refuse_unsafe_names(connection: psycopg.Connection[Any], query: str) -> None:
-    """Raise QueryRefused if any word of the query names a function with side effects, or secrets."""
-    words = set(regex.findall(r"\w+", query.lower()))
+    """Raise QueryRefused if the query calls a function with side effects, or names secrets."""
+    words = set(_WORD.findall(query.lower()))
+    # Even a literal can name a table, as in table_to_xml('pg_shadow', ...).
+    if catalogues := words & _CATALOGUES_WITH_SECRETS:
+        raise _build_refusal(min(catalogues))
     functions = {name for (name,) in connection.execute(_FIND_UNSAFE_FUNCTIONS, [list(words)])}
-    unsafe_names = functions | (words & _CATALOGUES_WITH_SECRETS)
-    if unsafe_names:
-        raise QueryRefused(f"{min(unsafe_names)} is not allowed here. {READ_ONLY_ADVICE}")
+    if functions:
+        _refuse_calls(connection, query, functions)
+
+
+def _refuse_calls(connection: psycopg.Connection[Any], query: str, functions: set[str]) -> None:
+    """Raise unless the names of `functions` are mere text in the query, such as a literal.
+
+    The server's own parser decides. It is given the query with those words changed to names that
+    do not exist, and so accepts it only if none of them is called.
+    """
+    prefix = f"x{secrets.token_hex(4)}_"
+
+    def rename(word: regex.Match[str]) -> str:
+        return prefix + word[0] if word[0].lower() in functions else word[0]
+
+    try:
+        _declare_cursor(connection, "trial", _WORD.sub(rename, query))
+    except psycopg.Error as error:
+        message = _format_error(error).lower()
+        if called := [name for name in functions if prefix + name in message]:
+            raise _build_refusal(min(called)) from None
+        raise
+
+
+def _build_refusal(name: str) -> QueryRefused:
+    return QueryRefused(f"{name} is not allowed here. {READ_ONLY_ADVICE}")
 
 
 def _format_error(error: psycopg.Error) -> str:

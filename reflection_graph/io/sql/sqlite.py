@@ -1,7 +1,8 @@
 """A SQLite file, behind an authoriser that allows only reading."""
 
 import sqlite3
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import regex
@@ -51,18 +52,15 @@ class SQLite(Database):
 
     def tables(self) -> list[TableSchema]:
         tables = []
-        try:
-            with closing(self._connect()) as connection:
-                for definition, name, root_page in connection.execute(_LIST_TABLES).fetchall():
-                    # In SQLite a column of any type may hold text.
-                    text_columns = _list_columns(connection, name) if root_page else []
-                    tables.append(TableSchema(definition, quote_identifier(name), text_columns))
-        except sqlite3.Error as error:
-            raise CheckError(f"{error}. Check the path.") from None
+        with self._open() as connection:
+            for definition, name, root_page in connection.execute(_LIST_TABLES).fetchall():
+                # In SQLite a column of any type may hold text.
+                text_columns = _list_columns(connection, name) if root_page else []
+                tables.append(TableSchema(definition, quote_identifier(name), text_columns))
         return tables
 
     def read(self, query: str, max_rows: int, seconds: float) -> QueryResult:
-        with closing(self._connect()) as connection:
+        with self._open() as connection:
             _load_virtual_tables(connection)
             connection.set_authorizer(_allow_only_reading)
             try:
@@ -77,12 +75,17 @@ class SQLite(Database):
         columns = [column[0] for column in cursor.description]
         return QueryResult(columns, first_rows, row_count)
 
-    def _connect(self) -> sqlite3.Connection:
+    @contextmanager
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        """Connect to the file. An error of SQLite's that the block lets out is a CheckError."""
         uri = f"{self.file.as_uri()}?mode=ro"
-        connection = sqlite3.connect(uri, uri=True, isolation_level=None)
-        connection.text_factory = lambda data: data.decode(errors="replace")
-        connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
-        return connection
+        try:
+            with closing(sqlite3.connect(uri, uri=True, isolation_level=None)) as connection:
+                connection.text_factory = lambda data: data.decode(errors="replace")
+                connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
+                yield connection
+        except sqlite3.Error as error:
+            raise CheckError(f"{error}. Check the path.") from None
 
 
 def _list_columns(connection: sqlite3.Connection, table: str) -> list[str]:

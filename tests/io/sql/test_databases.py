@@ -21,6 +21,7 @@ from benchmarks.stub import prompt_of
 from reflection_graph import Report, SetupError, build_graph
 from reflection_graph.checks.base import CheckInput
 from reflection_graph.checks.sql import build_sql_check
+from reflection_graph.errors import CheckError
 from reflection_graph.io.sql.passwords import find_passwords, without_password
 from tests.scripts import loop
 
@@ -143,6 +144,9 @@ def test_all_rows_are_counted_and_twenty_kept(database):
         "COPY orders TO 'out.csv'",
         "ATTACH 'other.db'",
         "SET enable_external_access = true",
+        "COPY (PIVOT orders ON note USING sum(total)) TO 'out.csv'",
+        "CREATE TEMP TABLE t AS PIVOT orders ON note USING sum(total)",
+        "PIVOT orders ON note USING sum(total); SELECT 1",
     ],
 )
 def test_duckdb_reaches_no_other_file(duck, folder, draft):
@@ -161,6 +165,9 @@ def test_duckdb_reaches_no_other_file(duck, folder, draft):
         "SELECT query_to_xml('SELECT 1', true, true, '')",
         "SELECT set_config('statement_timeout', '0', true)",
         "SELECT nextval('counter')",
+        "SELECT 'pg_read_file', E'\\'', pg_read_file('PG_VERSION') --'",
+        """SELECT t.pg_read_file FROM concat('PG_VERSION') t("PG_READ_FILE")""",
+        "SELECT table_to_xml('pg_shadow', true, true, '')",
         "SELECT * FROM pg_shadow",
         "SELECT * FROM orders FOR UPDATE",
     ],
@@ -236,3 +243,83 @@ def test_any_pasted_password_is_taken_whole(password, options):
 )
 def test_odd_address_is_shown_without_its_password(address, shown):
     assert without_password(address) == shown
+
+
+def rows_of(address, query):
+    result = build_sql_check("sql", address).run(CheckInput(query))
+    assert result.passed, result.feedback
+    return result.query_rows
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        """PIVOT (SELECT "Ship To", total FROM orders) ON "Ship To" USING sum(total)""",
+        """WITH t AS (PIVOT (SELECT "Ship To", total, 'é;' FROM orders) ON "Ship To" USING sum(total))
+        SELECT * FROM t; -- done""",
+    ],
+)
+def test_duckdb_pivot_runs(duck, query):
+    assert rows_of(duck, query)[0]["DE"] == 1.5
+
+
+def test_duckdb_view_over_another_file_is_not_offered(duck, caplog):
+    with duckdb.connect(duck) as db:
+        db.execute("COPY orders TO 'old.parquet'")
+        db.execute("CREATE VIEW archive AS FROM 'old.parquet'; CREATE VIEW oldest AS FROM archive")
+    context = build_sql_check("sql", duck).context
+    assert [name in context for name in ("large", "archive", "oldest")] == [True, False, False]
+    assert '"archive" is left out' in caplog.text
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda file: file.write_text("junk" * 99)])
+def test_sqlite_file_that_is_lost_during_a_run_is_no_fault_of_the_query(lite, damage):
+    check = build_sql_check("sql", lite)
+    damage(Path(lite))
+    with pytest.raises(CheckError, match=r"could not be run.*Check the path"):
+        check.run(CheckInput("SELECT 1"))
+
+
+@pytest.mark.external
+@pytest.mark.parametrize(
+    ("expression", "value"),
+    [
+        ("'infinity'::timestamp", "infinity"),
+        ("'-infinity'::timestamptz", "-infinity"),
+        ("'0044-03-15 BC'::date", "0044-03-15 BC"),
+        ("'24:00'::time", "24:00:00"),
+        ("ARRAY['infinity'::date]", "['infinity']"),
+        ("'nextval'", "nextval"),
+        ("$$call SETVAL(1)$$ /* not pg_read_file */", "call SETVAL(1)"),
+    ],
+)
+def test_postgres_returns_unusual_values(postgres, expression, value):
+    assert rows_of(postgres, f"SELECT {expression} AS x") == [{"x": value}]
+
+
+@pytest.mark.external
+def test_postgres_names_the_function_that_it_refuses(postgres):
+    result = build_sql_check("sql", postgres).run(
+        CheckInput("SELECT 'lastval', NEXTVAL('counter')")
+    )
+    assert result.feedback.startswith("nextval is not allowed")
+
+
+@pytest.mark.external
+def test_postgres_may_have_other_styles_of_date(postgres, monkeypatch):
+    monkeypatch.setenv("PGOPTIONS", "-c DateStyle=German -c IntervalStyle=iso_8601 -c TimeZone=UTC")
+    query = "SELECT '02.01.2026'::timestamptz AS day, '1 day'::interval AS span"
+    assert rows_of(postgres, query) == [{"day": "2026-01-02 00:00:00+00:00", "span": "P1D"}]
+
+
+@pytest.mark.external
+@pytest.mark.parametrize(("encoding", "stray_byte"), [("SQL_ASCII", "\ufffd"), ("LATIN1", "é")])
+def test_postgres_may_have_another_encoding(postgres, encoding, stray_byte):
+    with psycopg.connect(postgres, autocommit=True) as db:
+        db.execute(f"CREATE DATABASE \"{encoding}\" ENCODING '{encoding}' TEMPLATE template0")
+    url = postgres.removesuffix("postgres") + encoding
+    with psycopg.connect(url, client_encoding="UTF8") as db:
+        db.execute("CREATE TABLE towns AS SELECT 'Köln' AS \"größte\", E'\\351' AS odd")
+    assert "'Köln'" in build_sql_check("sql", url).hints
+    rows = rows_of(url, "SELECT * FROM towns WHERE größte = 'Köln'")
+    assert rows == [{"größte": "Köln", "odd": stray_byte}]
