@@ -60,3 +60,23 @@ def test_store_that_a_server_hands_in_is_used_only_with_a_namespace(namespace, s
     served, task = built.copy({"store": store}), {"task": "Parse German dates"}
     served.invoke(task)
     assert bool(served.invoke(task)["lessons"]) == bool(store.list_namespaces()) == shared
+
+
+@pytest.mark.parametrize("method", ["search", "put"])
+def test_store_that_raises_costs_only_a_warning(method, call, caplog, monkeypatch):
+    def fail(*_args, **_options):
+        raise ConnectionError("gone")
+
+    monkeypatch.setattr(InMemoryStore, method, fail)
+    model = ScriptedModel(["a", "split"])
+    graph = build_graph(model=model, critic=False, checks=[parses], store=InMemoryStore())
+    result = call(graph, {"task": "Parse German dates"})
+    assert (result["draft"], result["approved"]) == ("split", True)
+    assert "The lesson store failed (ConnectionError: gone)" in caplog.text
+
+
+def test_damaged_lesson_costs_only_a_warning(caplog):
+    store = InMemoryStore()
+    store.put(store_namespace("default"), "k", {"format": 1})
+    assert loop(["x"], ["APPROVE"], store=store)[0]["approved"]
+    assert "The lesson store failed" in caplog.text
