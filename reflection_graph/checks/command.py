@@ -17,9 +17,10 @@ from typing import NamedTuple
 import click
 import regex
 
-from reflection_graph.checks.base import Check, CheckInput, CheckResult
+from reflection_graph.checks.base import PASS, Check, CheckInput, CheckResult
 from reflection_graph.checks.diagnostics import build_failure, get_content, parse_diagnostics
 from reflection_graph.checks.probes import JUNK_PROBE, PROBE_MARKER, ended_alike
+from reflection_graph.checks.runner_output import describe_failed_command
 from reflection_graph.checks.surroundings import describe_surroundings, find_mentioned_tests
 from reflection_graph.errors import SetupError
 from reflection_graph.io.files import resolve_path
@@ -32,11 +33,6 @@ logger = logging.getLogger("reflection_graph")
 
 # This matches "{}" or "{}.js", which stands for the draft's file in a command.
 _PLACEHOLDER = regex.compile(r"\{\}(?P<suffix>\.\w+)?")
-# This matches a line of test output that says nothing about a failure, such as "ok 3 - adds",
-# "✔ adds" or a frame of Node's own code.
-_NOISE_LINE = regex.compile(
-    r"(?m)^\s*(?:ok \d|[✓✔]|# Subtest|duration_ms|at .*node:|node:internal).*\n"
-)
 # This matches a place where the draft can be read, as in "wc -l <solution" or "cat /dev/stdin".
 _DRAFT_SOURCE = regex.compile(r"""(?:^|[\s"'<])(?:solution|/dev/stdin)(?:$|[\s"'])""")
 _MAX_SCRIPT_BYTES = 100_000
@@ -88,11 +84,12 @@ def build_command_check(spec: str, command_line: str, sandbox: Sandbox) -> Check
         result = runner.run(get_content(check_input), draft_path)
         if result.limit:
             return CheckResult(passed=False, feedback=f"The code was stopped: {result.limit}.")
-        output = clip_middle(_NOISE_LINE.sub("", result.output))
-        feedback = f"`{command_line}` exited with {result.code}:\n{output}".strip()
+        if result.code == 0:
+            return PASS
+        feedback = describe_failed_command(command_line, result)
         diagnostics = parse_diagnostics(result, draft_path, check_input)
-        if result.code == 0 or not diagnostics:
-            return CheckResult(passed=result.code == 0, feedback=feedback)
+        if not diagnostics:
+            return CheckResult(passed=False, feedback=feedback)
         # ShellCheck fails a script for notes alone, so they count where there is nothing else.
         faults = [diagnostic for diagnostic in diagnostics if not diagnostic.is_note]
         return build_failure(feedback, faults or diagnostics, check_input)

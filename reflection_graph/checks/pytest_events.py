@@ -11,6 +11,7 @@ from typing import Any
 import regex
 
 from reflection_graph.checks.base import CheckResult, DetailedResult
+from reflection_graph.checks.failures import Failure, format_failures
 from reflection_graph.errors import SetupError
 from reflection_graph.kinds.replies import find_json_objects
 from reflection_graph.sandbox.result import ProcessResult, clip_middle
@@ -23,7 +24,6 @@ _PYTEST_OPTIONS = ["-q", "-s", "--tb=no", "--maxfail=0", "-p", "no:langsmith_plu
 # This runs the script that is its first argument. It first takes the working folder off the import
 # path: if that folder is a package, a module in it such as types.py would hide Python's own.
 _BOOTSTRAP = "import sys; sys.path.remove(''); exec(sys.argv.pop(1))"
-_MAX_FAILURES_SHOWN = 3
 
 # A draft's distance from passing is the share of tests that it fails, so at most 1. A draft that
 # does not get through the tests ranks behind all of those.
@@ -141,11 +141,9 @@ def require_runnable_tests(result: ProcessResult, path: str, fix: str) -> None:
 
 
 def summarise_failures(failures: dict[str, str], total: int) -> str:
-    """Say how many tests failed, and how the first few did. `failures` is keyed by test name."""
-    lines = [f"{len(failures)} of {total} tests failed."]
-    for test, description in list(failures.items())[:_MAX_FAILURES_SHOWN]:
-        lines.append(f"{clip(test, 100)}: {description}")
-    return "\n".join(lines)
+    """Say which tests failed, and how. `failures` is keyed by test name."""
+    headline = f"{len(failures)} of {total} tests failed"
+    return format_failures(headline, [Failure(*failure) for failure in failures.items()])
 
 
 def _describe_progress(latest: Event) -> str:
