@@ -84,8 +84,8 @@ def shorten(sentences):
     draft = in_paragraphs(sentences)
     limit = len(words(draft)) * 9 // 10
     # The model tightens next to nothing, so sentences have to be ranked and dropped.
-    model = ScriptedModel(["[1] It costs little."])
-    graph = build_graph(model=model, critic=False, checks=[f"max-words={limit}"])
+    model = ScriptedModel(["It costs little."])
+    graph = build_graph(model=model, small_model=True, critic=False, checks=[f"max-words={limit}"])
     return time_run(graph, {"task": "Shorten it", "initial_draft": draft})
 
 

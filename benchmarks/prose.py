@@ -24,7 +24,22 @@ from reflection_graph.checks.running import find_failures
 from reflection_graph.io.folders import expand_folders
 
 # These are common in prose, and also in code, links and markup.
-WORDS = "the this from with data test type name value class function return import example".split()
+WORDS = [
+    "the",
+    "this",
+    "from",
+    "with",
+    "data",
+    "test",
+    "type",
+    "name",
+    "value",
+    "class",
+    "function",
+    "return",
+    "import",
+    "example",
+]
 NOT_PROSE_TAGS = {"code", "pre", "script", "style", "kbd", "samp", "tt"}
 NOT_PROSE_NODES = (
     nodes.literal,
@@ -37,7 +52,7 @@ NOT_PROSE_NODES = (
     nodes.substitution_definition,
     nodes.title_reference,
 )
-SPHINX_PROSE = "versionadded versionchanged deprecated seealso".split()
+SPHINX_PROSE = ["versionadded", "versionchanged", "deprecated", "seealso"]
 
 
 class VisibleText(HTMLParser):

@@ -13,7 +13,7 @@ from reflection_graph.checks import parse_check
 from reflection_graph.checks.base import CheckInput
 from reflection_graph.fixing import FixOptions, fix_file
 from reflection_graph.sandbox.scratch import Sandbox
-from reflection_graph.strategies.redefine import merge_into_best
+from reflection_graph.small.redefine import merge_into_best
 from reflection_graph.strategies.resample import Resample
 
 CALLS = 5

@@ -1,31 +1,68 @@
-"""The parts of a prompt that stay the same throughout a run."""
+"""The parts of a prompt that stay the same throughout a run.
+
+A writer's prompt begins with the system prompt and the documents, which all tasks of a graph share,
+so that a provider's cache reads them once. The task and the draft come after.
+"""
 
 import regex
 
-from reflection_graph.prompts import DIALECT, joined, listed, quoted
+from reflection_graph.prompts import DIALECT, Prompts, joined, listed, quoted
 from reflection_graph.research.citations import format_sources
 from reflection_graph.situation import Situation
 
+_DOCUMENTS_HEADING = "Reference documents to follow:"
+_KEEP_TO_DOCUMENTS = "Keeps to the documents: their facts, and any rules that they set"
+
 
 def system_prompt(situation: Situation) -> str:
-    """The writer's instructions for this kind of task, followed by those of a chat."""
+    """The writer's standing instructions, followed by those of a chat.
+
+    Ours do not say what form a reply has, as that differs from one request to the next.
+    """
     settings = situation.settings
-    instructions: str = getattr(settings.prompts, situation.kind.prompt_name)
-    if situation.kind.language == "sql":
-        dialects = [check.dialect for check in situation.checks if check.dialect]
-        instructions = instructions.replace(DIALECT, dialects[0] if dialects else "SQLite")
+    is_users_own = settings.prompts.is_replaced(situation.kind.prompt_name)
+    instructions = _instructions_for_kind(situation) if is_users_own else Prompts.writer
     must_cite = settings.retrieve and not situation.kind.is_code
     how_to_cite = settings.prompts.sources if must_cite else ""
     return joined(instructions, how_to_cite, settings.conversation.instructions)
 
 
+def form_of_a_draft(situation: Situation) -> str:
+    """How a whole draft of code is to be written, unless the user's own system prompt says that."""
+    is_users_own = situation.settings.prompts.is_replaced(situation.kind.prompt_name)
+    return _instructions_for_kind(situation) if situation.kind.is_code and not is_users_own else ""
+
+
+def _instructions_for_kind(situation: Situation) -> str:
+    instructions: str = getattr(situation.settings.prompts, situation.kind.prompt_name)
+    if situation.kind.language != "sql":
+        return instructions
+    dialects = [check.dialect for check in situation.checks if check.dialect]
+    return instructions.replace(DIALECT, dialects[0] if dialects else "SQLite")
+
+
 def background(situation: Situation) -> str:
-    """The documents and sources. Every prompt begins with them, so that a cache reads them once."""
+    """The documents and sources. Those of the graph come before those of the task."""
     state = situation.state
-    documents = [quoted("document", text) for text in state["brief"]["documents"]]
-    heading = "Reference documents to follow:" if documents else ""
     conflicts = listed("The sources may disagree:", [s["conflicts"] for s in state["research"]])
-    return joined(heading, *documents, format_sources(state["sources"]), conflicts)
+    return joined(*_document_parts(situation), format_sources(state["sources"]), conflicts)
+
+
+def _document_parts(situation: Situation) -> list[str]:
+    documents = [quoted("document", text) for text in situation.state["brief"]["documents"]]
+    return [_DOCUMENTS_HEADING, *documents] if documents else []
+
+
+def shared_background(situation: Situation) -> str:
+    """The start of the background that all tasks of the graph have."""
+    count = len(situation.settings.documents)
+    return joined(*_document_parts(situation)[: count + 1]) if count else ""
+
+
+def cache_points(situation: Situation, message: str) -> tuple[int, ...]:
+    """Where the shared background and the whole background end, if the message begins with them."""
+    openings = [shared_background(situation), background(situation)]
+    return tuple(sorted({len(part) for part in openings if part and message.startswith(part)}))
 
 
 def assignment(situation: Situation) -> str:
@@ -47,6 +84,8 @@ def _requirements(situation: Situation) -> list[str]:
     will_be_judged = situation.settings.has_critic and not situation.state["skipped"]
     criteria = situation.criteria if will_be_judged else situation.state["brief"]["criteria"]
     requirements = list(criteria)
+    if situation.state["brief"]["documents"]:
+        requirements.append(_KEEP_TO_DOCUMENTS)
     for check in situation.checks:
         # Told to pass a command, a writer of prose writes the command.
         would_mislead = check.any_language and not situation.kind.is_code

@@ -106,6 +106,12 @@ def fails_tests(round_: Round) -> bool:
     return any(check.get("failures") and check["source"] == "checks" for check in checks)
 
 
+def misses_task(round_: Round) -> bool:
+    """Whether the draft is known not to do what the task asks."""
+    is_unrevised = any(issue["criterion"] == UNREVISED for issue in round_["issues"])
+    return is_unrevised or any(judgement.get("is_task") for judgement in failed_judgements(round_))
+
+
 def resolved_and_broken(old: Round, new: Round) -> tuple[list[str], list[str]]:
     """The names of the problems that the new draft resolved, and of those that it brought in."""
     resolved = [name for name in problems(old) if _is_known_to_pass(new, name)]
@@ -165,7 +171,11 @@ def best(rounds: list[Round]) -> Round:
     """The best draft that was not rejected; of equals, the later one."""
 
     def merit(round_: Round) -> tuple[object, ...]:
-        return not round_["rejected"], not round_["repeat"], rank(round_)
+        # A translation with one wrong word is better than the text that was to be translated.
+        is_left_undone = round_["action"] == "initial" and misses_task(round_)
+        is_whole = round_["flaw"] is None
+        is_usable = not round_["rejected"], not round_["repeat"]
+        return *is_usable, round_["approved"], is_whole, not is_left_undone, rank(round_)
 
     return max(reversed(since_last_review(rounds)), key=merit)
 

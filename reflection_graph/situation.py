@@ -164,6 +164,11 @@ class Situation:
         return self.settings.file is not None and self.settings.file.in_place
 
     @property
+    def wants_json(self) -> bool:
+        """Whether the draft is JSON that the model writes, and no file of the user's."""
+        return any(check.parse for check in self.checks) and not self.is_fixing
+
+    @property
     def format(self) -> markup.Format:
         return markup.format_of(self.settings.file.path if self.settings.file else None)
 

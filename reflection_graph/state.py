@@ -51,6 +51,7 @@ class Issue(TypedDict):
     criterion: str
     description: str
     severity: Severity
+    quotation: NotRequired[str]  # the words of the draft that are at fault
 
 
 class Place(TypedDict):
@@ -108,6 +109,7 @@ class Attempt(TypedDict):
     removed: NotRequired[list[str]]  # what the reply held beside the draft
     model: NotRequired[str | None]  # that wrote it, unless a person did
     escalated: NotRequired[bool]  # that was the strong model
+    edited: NotRequired[int]  # the round whose draft it was made from by edits, if it was
 
 
 class Fault(TypedDict):
@@ -245,7 +247,7 @@ class State(Result):
 
 
 def unjudged_round(attempt: Attempt) -> Round:
-    return Round(
+    round_ = Round(
         round=attempt["round"],
         action=attempt["action"],
         draft=attempt["draft"],
@@ -266,6 +268,9 @@ def unjudged_round(attempt: Attempt) -> Round:
         broke=[],
         calls=0,
     )
+    if "edited" in attempt:
+        round_["edited"] = attempt["edited"]
+    return round_
 
 
 def no_usage() -> Usage:

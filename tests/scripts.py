@@ -17,6 +17,12 @@ def verdict(*severities, satisfied=False, note="Fix it"):
     return {"is_satisfactory": satisfied, "issues": issues, "overall_verdict": "Overall remark"}
 
 
+def edit(search, replacement):
+    """One block of the edit protocol."""
+    lines = ["<<<<<<< SEARCH", search, "=======", replacement, ">>>>>>> REPLACE"]
+    return "\n".join(line for line in lines if line) + "\n"
+
+
 def loop(drafts, verdicts=None, given=None, **options):
     """The result, the writer and the critic of one scripted run."""
     writer, critic = ScriptedModel(drafts), ScriptedModel(verdicts) if verdicts else False

@@ -1,1 +1,1 @@
-"""What a revision may do to a user's file: it loses nothing unasked, and the file still parses."""
+"""How a reply says what it changes, and what a revision may do to a user's file."""

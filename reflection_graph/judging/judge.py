@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from reflection_graph.checks.base import Check
 from reflection_graph.edits.loss import Loss
 from reflection_graph.errors import ModelError
 from reflection_graph.judging.claims import Claim
@@ -16,6 +17,14 @@ from reflection_graph.situation import Situation
 from reflection_graph.state import Judgement
 
 
+class Submission(NamedTuple):
+    """A draft as the critic gets it."""
+
+    draft: str
+    evidence: list[str]  # what the checks have to show, such as a query's rows
+    passed: list[Check]  # the checks that it is known to pass
+
+
 class Judge(ABC):
     """A way of asking the critic's model. One instance serves one pass over one draft."""
 
@@ -23,14 +32,23 @@ class Judge(ABC):
         self.situation = situation
         self.run = run
         self.prompts = situation.settings.prompts
+        self.expected: Submission | None = None
+
+    def expect_review(self, submission: Submission) -> None:
+        """Hear that `review` may follow. A judge that can do both jobs in one call then does."""
+        self.expected = submission
+
+    def has_reviewed(self, draft: str) -> bool:
+        """Whether `review` would cost nothing, as its answer came with that on the claims."""
+        return False
 
     @abstractmethod
     async def judge_support(self, claims: list[Claim], sources: JudgeSources) -> list[Judgement]:
         """For the check `grounded`: one judgement for each claim, on whether it is supported."""
 
     @abstractmethod
-    async def review(self, draft: str, evidence: list[str]) -> Verdict:
-        """The critic's verdict. `evidence` is what the checks have to show, such as a query's rows."""
+    async def review(self, submission: Submission) -> Verdict:
+        """The critic's verdict."""
 
     @abstractmethod
     async def confirm_changes(self, changes: list[Loss], demand: str) -> bool:

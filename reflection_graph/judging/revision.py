@@ -34,19 +34,24 @@ async def find_flaw(new: Round, judge: Judge) -> str | None:
         return _SWITCHED_OFF
     if not situation.rounds:
         return None
-    if situation.is_fixing:
-        return None if new["flaw"] else await _find_flaw_in_file(draft, judge)
-    best = situation.best["draft"]
-    placeholder = await in_thread_if_long(len(draft), find_elision, draft, best, task)
-    return f'It says "{placeholder}" in place of content.' if placeholder else None
+    if "edited" in new and new["flaw"]:  # its edits were not applied, so there is nothing to check
+        return new["flaw"]
+    if "edited" in new or not situation.is_fixing:  # otherwise the loss rule shows what is gone
+        best = situation.best["draft"]
+        if placeholder := await in_thread_if_long(len(draft), find_elision, draft, best, task):
+            return f'It says "{placeholder}" in place of content.'
+    if situation.is_fixing and not new["flaw"]:
+        return await _find_flaw_in_file(new, judge)
+    return None
 
 
-async def _find_flaw_in_file(draft: str, judge: Judge) -> str | None:
+async def _find_flaw_in_file(new: Round, judge: Judge) -> str | None:
     situation = judge.situation
     assert situation.settings.file
+    draft = new["draft"]
     size = len(draft) + len(situation.original)
     task = situation.user_task
-    base, losses = await in_thread_if_long(size, _compare, draft, situation)
+    base, losses = await in_thread_if_long(size, _compare, new, situation)
     if base and losses and not await _are_asked_for(losses, base, judge):
         return _describe(losses)
     path = situation.settings.file.path
@@ -60,27 +65,36 @@ async def _find_flaw_in_file(draft: str, judge: Judge) -> str | None:
     return None
 
 
-def _compare(draft: str, situation: Situation) -> tuple[Round, list[Loss]]:
-    """The round that the draft is a revision of, and what it has lost of that.
+def _compare(new: Round, situation: Situation) -> tuple[Round, list[Loss]]:
+    """The round that the new one is a revision of, and what it has lost of that.
 
-    That is the best round, which has lost nothing itself; or the user's file, if the draft was
-    written afresh from that and so is nearer to it.
+    Edits say which. A whole text revises the best round, which has lost nothing itself; or the
+    user's file, if it was written afresh from that and so is nearer to it.
     """
-    initial = situation.state["rounds"][0]
+    rounds = situation.state["rounds"]
+    if "edited" in new:
+        bases = [round_ for round_ in rounds if round_["round"] == new["edited"]]
+    elif situation.best["action"] == "initial":
+        bases = [situation.best]
+    else:
+        bases = [situation.best, rounds[0]]
     comparisons = []
-    for base in (
-        [situation.best] if situation.best["action"] == "initial" else [situation.best, initial]
-    ):
-        comparisons.append((base, _losses_since(base, draft, situation)))
+    for base in bases:
+        comparisons.append((base, _losses_since(base, new, situation)))
         if not comparisons[-1][1]:
             break
     return min(comparisons, key=lambda pair: sum(len(loss.old) for loss in pair[1]))
 
 
-def _losses_since(base: Round, draft: str, situation: Situation) -> list[Loss]:
+def _losses_since(base: Round, new: Round, situation: Situation) -> list[Loss]:
     assert situation.settings.file
     old = base["draft"]
+    draft = new["draft"]
     permissions = _permissions(base, situation)
+    is_shortening_prose = _excess(base, situation) and not situation.kind.is_code
+    if "edited" in new and not is_shortening_prose:
+        # An edit quotes all that it changes. But to shorten is never to take code or markup.
+        permissions = replace(permissions, free=[(0, len(old))])
     gone = []
     if situation.settings.file.path.suffix.lower() in PYTHON_SUFFIXES:
         old_file = PythonFile(old)

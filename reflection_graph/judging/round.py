@@ -1,4 +1,7 @@
-"""Judge one draft: the checks first, and the critic only if they all pass. Nothing is mutated."""
+"""Judge one draft: the checks first, and then the critic. Nothing is mutated.
+
+The critic gets a call of its own only if the checks all pass.
+"""
 
 from typing import NamedTuple
 
@@ -8,7 +11,7 @@ from reflection_graph.checks.running import run_check, run_with_fixes, to_record
 from reflection_graph.errors import ReflectionError
 from reflection_graph.judging import selftests
 from reflection_graph.judging.grounded import with_judge
-from reflection_graph.judging.judge import Judge, Judges, blaming_the_judge
+from reflection_graph.judging.judge import Judge, Judges, Submission, blaming_the_judge
 from reflection_graph.judging.judgements import STILL_THE_ORIGINAL
 from reflection_graph.judging.revision import find_flaw
 from reflection_graph.models.chat import suppress_streaming
@@ -37,6 +40,7 @@ async def judge_round(
     is_revision = bool(situation.rounds) and new["action"] != "edit"
     earlier = situation.rounds_with_valid_verdicts if is_revision else []
     judge = judges.of_claims(situation, run)
+    critic = judge if judges.critic is judges.of_claims else judges.critic(situation, run)
     if may_fix and new["action"] not in ("initial", "edit"):  # a model has written it
         try:
             flaw = await find_flaw(new, judge)
@@ -50,7 +54,7 @@ async def judge_round(
     evidence: list[str] = []
     if not new["repeat"] and new["draft"].strip():
         try:
-            new, evidence = await _run_checks(new, judge, may_fix=may_fix)
+            new, evidence = await _run_checks(new, judge, critic, may_fix=may_fix)
         except ReflectionError as error:
             if is_revision and not situation.best["flaw"]:
                 new = {**new, "rejected": "The checks could not judge it."}
@@ -64,9 +68,10 @@ async def judge_round(
         rounds = selftests.without_doubtful_tests(rounds)
         candidates = policy.since_last_review(rounds)[::-1]
     candidate = next(filter(policy.awaits_verdict, candidates), None)
+    if candidate is None and critic.has_reviewed(new["draft"]):
+        candidate = rounds[-1]  # it has faults, and the writer is to hear of all at once
     if candidate:
         try:
-            critic = judges.critic(situation, run)
             decided = await _decide(candidate, evidence if candidate is rounds[-1] else [], critic)
         except ReflectionError as error:
             return JudgedRounds(rounds, error)
@@ -94,7 +99,9 @@ def _reuse_verdict(new: Round, earlier: list[Round]) -> Round:
     return new
 
 
-async def _run_checks(new: Round, judge: Judge, *, may_fix: bool) -> tuple[Round, list[str]]:
+async def _run_checks(
+    new: Round, judge: Judge, critic: Judge, *, may_fix: bool
+) -> tuple[Round, list[str]]:
     """The round with the checks' verdicts, and the evidence that they have for the critic."""
     situation = judge.situation
     run = judge.run
@@ -125,13 +132,26 @@ async def _run_checks(new: Round, judge: Judge, *, may_fix: bool) -> tuple[Round
                 new = {**new, "draft": fixed.text, "fixes": fixes, "removed": removed}
                 for check, result in zip(checks, fixed_results, strict=True):
                     add_result(check, result)
-            not_yet_run = [*checks, *judged_checks][len(results) :]
-            for check in not_yet_run:
-                add_result(check, await run_check(check, situation.check_input(new["draft"], run)))
+            check_input = situation.check_input(new["draft"], run)
+            for check in checks[len(results) :]:
+                add_result(check, await run_check(check, check_input))
+            if _is_for_the_critic(new, situation):
+                passed = _passed_checks(records, situation)
+                critic.expect_review(Submission(new["draft"], _evidence_of(results), passed))
+            for check in judged_checks:
+                add_result(check, await run_check(check, check_input))
     detailed = [result for result in results if isinstance(result, DetailedResult)]
     judgements = [judgement for result in detailed for judgement in result.judgements]
-    evidence = [result.evidence for result in detailed]
-    return {**new, "checks": records, "judgements": judgements}, evidence
+    return {**new, "checks": records, "judgements": judgements}, _evidence_of(results)
+
+
+def _evidence_of(results: list[CheckResult]) -> list[str]:
+    return [result.evidence for result in results if isinstance(result, DetailedResult)]
+
+
+def _passed_checks(records: list[CheckRecord], situation: Situation) -> list[Check]:
+    names = {record["name"] for record in records if record["passed"]}
+    return [check for check in situation.checks if check.name in names]
 
 
 async def _decide(candidate: Round, evidence: list[str], critic: Judge) -> Round:
@@ -140,27 +160,34 @@ async def _decide(candidate: Round, evidence: list[str], critic: Judge) -> Round
     decided = candidate.copy()
     if candidate["action"] == "edit":
         decided["approved"] = True
-    elif situation.settings.revise and situation.is_original(candidate["draft"]):
+    elif _must_be_revised(candidate, situation):
         decided["issues"] = [_UNREVISED]
     elif situation.state["skipped"]:
         decided["approved"] = False
-    elif _needs_critic(candidate["draft"], situation):
+    elif _is_for_the_critic(candidate, situation):
+        passed = _passed_checks(candidate["checks"], situation)
         with blaming_the_judge():
-            verdict = await critic.review(candidate["draft"], evidence)
+            verdict = await critic.review(Submission(candidate["draft"], evidence, passed))
         decided["judged"] = True
         decided["approved"] = verdict.approved
         decided["issues"] = verdict.issues
         decided["judgements"] = [*candidate.get("judgements", []), *verdict.judgements]
     else:
         decided["approved"] = bool(policy.passing_sources(candidate))
-    if policy.failed_checks(decided):  # by slight doubts, which are no problem for the writer
+    if policy.failed_checks(decided):
         decided["approved"] = False
     return policy.with_critique(decided)
 
 
-def _needs_critic(draft: str, situation: Situation) -> bool:
+def _must_be_revised(round_: Round, situation: Situation) -> bool:
+    return situation.settings.revise and situation.is_original(round_["draft"])
+
+
+def _is_for_the_critic(round_: Round, situation: Situation) -> bool:
     """Whether the critic reads the draft. It skips an unchanged file that only had to pass checks."""
-    if not situation.settings.has_critic:
+    if not situation.settings.has_critic or situation.state["skipped"]:
+        return False
+    if round_["flaw"] or round_["action"] == "edit" or _must_be_revised(round_, situation):
         return False
     demands = [
         situation.user_task,
@@ -168,5 +195,5 @@ def _needs_critic(draft: str, situation: Situation) -> bool:
         situation.sources,
         situation.reviewer_feedback,
     ]
-    is_unchanged = bool(situation.original) and situation.is_original(draft)
+    is_unchanged = bool(situation.original) and situation.is_original(round_["draft"])
     return any(demands) or not is_unchanged

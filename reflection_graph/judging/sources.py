@@ -42,6 +42,7 @@ class JudgeSources:
         self.quotable = _cached_quotable(self.full_text)
         self.excerpted = False  # the sources overflowed, so the judge reads only passages of them
 
+        self.has_original = bool(original)
         self._has_documents = bool(situation.sources)
         self._quoted_sources = joined(
             briefing.background(situation), quoted("original", original) if original else ""
@@ -58,6 +59,10 @@ class JudgeSources:
     def nearest(self, claim: str) -> str:
         """The passage that shares most words with the claim, from the sources or else the task."""
         return self._source_passages.nearest(claim) or self._task_passages.nearest(claim)
+
+    def nearest_in_sources(self, claim: str) -> str:
+        """The same, but never the user's own words if there are documents: those may be a question."""
+        return self._source_passages.nearest(claim) if self._has_documents else self.nearest(claim)
 
     def are_silent_on(self, claim: str) -> bool:
         """Whether the sources share no word with the claim."""

@@ -1,38 +1,30 @@
-"""The judge that asks once, for a reply in JSON, and verifies the quotations in that reply."""
+"""The judge that asks once a round, for a reply in JSON on the claims, the criteria and any other fault.
+
+Every request has the same system prompt and schema, and then the documents, so that a provider's
+cache reads those once.
+"""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from rapidfuzz import fuzz, process
-
-from reflection_graph import text
+from reflection_graph import briefing
 from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.edits.loss import Loss
 from reflection_graph.errors import ModelError
-from reflection_graph.judging import verdict
+from reflection_graph.judging import itemised, verdict
 from reflection_graph.judging.claims import Claim
-from reflection_graph.judging.judge import Judge, quote_change
-from reflection_graph.judging.judgements import (
-    THE_TASK,
-    at_place_of,
-    claims_in,
-    earlier_verdicts,
-    issues_of,
-    on_claim,
-    on_criterion,
-)
+from reflection_graph.judging.judge import Judge, Submission, quote_change
+from reflection_graph.judging.judgements import THE_TASK, claims_in, earlier_verdicts
 from reflection_graph.judging.sources import JudgeSources
 from reflection_graph.judging.verdict import Verdict, read_verdict
-from reflection_graph.kinds.replies import STRING_SCHEMA, find_json_objects, object_schema
+from reflection_graph.kinds.replies import find_json_objects, object_schema
 from reflection_graph.models.base import Reply, Request
 from reflection_graph.prompts import joined, listed, quoted
 from reflection_graph.state import Judgement
+from reflection_graph.text.diff import line_diff
 
 T = TypeVar("T")
-Item = dict[str, Any]  # one entry of a list in the judge's reply
-_INTEGER = {"type": "integer"}
-_BOOLEAN = {"type": "boolean"}
+SHORT_DIFF_CHARS = 2000
 _VERIFIED = "Verified already, so not yours to judge:"
 _DERIVED = (
     "A program read these in the task, and the draft meets them. Where the task differs, it wins:"
@@ -43,69 +35,65 @@ _UNCHANGED = (
 _SAID_AGAIN = (
     "The draft is the last answer, unchanged. If the task orders a change, it is not done."
 )
-
-
-def _list_of(**properties: Any) -> dict[str, Any]:
-    return {"type": "array", "items": object_schema(**properties)}
-
-
-_SUPPORT_SCHEMA = object_schema(
-    claims=_list_of(
-        number=_INTEGER,
-        quotation=STRING_SCHEMA,
-        verdict={"type": "string", "enum": ["stated", "follows", "unsupported", "no claim"]},
-    )
+_ONLY_CLAIMS = (
+    "There is no draft to decide on: judge these claims, and leave the other lists empty."
 )
-_CHANGES_SCHEMA = object_schema(changes=_list_of(number=_INTEGER, asked_for=_BOOLEAN))
-_REVIEW_SCHEMA = object_schema(
-    criteria=_list_of(number=_INTEGER, quotation=STRING_SCHEMA, met=_BOOLEAN, fix=STRING_SCHEMA),
-    contradictions=_list_of(draft=STRING_SCHEMA, source=STRING_SCHEMA),
-    **verdict.SCHEMA["properties"],
+_NOT_FOUND = "A search found these in no source, at least not as they are written:"
+_CHANGES_SCHEMA = object_schema(
+    changes=itemised.list_of(number={"type": "integer"}, asked_for={"type": "boolean"})
 )
 
 
-class _Question(NamedTuple):
+class _Form(NamedTuple):
+    """How the judge is told to reply."""
+
     system: str
     schema: dict[str, Any] | None
-    text: str  # which follows the sources
-    claims: list[Claim]  # they pick the passages, if the sources are too long to be read whole
 
 
 class StructuredJudge(Judge):
+    _verdict_on_expected: Verdict | None = None
+
+    def has_reviewed(self, draft: str) -> bool:
+        is_expected = self.expected is not None and self.expected.draft == draft
+        return is_expected and self._verdict_on_expected is not None
+
     async def judge_support(self, claims: list[Claim], sources: JudgeSources) -> list[Judgement]:
-        unsourced = [sources.facts.lacks(claim.unnumbered) for claim in claims]
-        prompt = joined(
-            sources.quoted_task,
+        submission = None if self._has_users_prompts else self.expected
+        about_claims = joined(
             quoted("claims", _numbered([claim.text for claim in claims])),
-            listed("No source has:", [value for values in unsourced for value in values]),
+            listed(
+                _NOT_FOUND, [x for claim in claims for x in sources.facts.lacks(claim.unnumbered)]
+            ),
         )
+        if submission:
+            prompt = joined(self._review_prompt(submission, sources), about_claims)
+            reader = await self._reader_for(submission, sources)
+        else:
+            only_claims = "" if self._has_users_prompts else _ONLY_CLAIMS
+            prompt = joined(sources.quoted_task, about_claims, only_claims)
 
-        def read(reply: str) -> list[Item] | None:
-            objects = [entry for entry in find_json_objects(reply) if "claims" in entry]
-            return _by_number(objects[0]["claims"], len(claims)) if len(objects) == 1 else None
+        def read(reply: str) -> list[Judgement] | None:
+            judgements = itemised.read_claims(reply, claims, sources)
+            # A reply on the claims alone is no verdict in plain text. `review` then asks for one.
+            if judgements and submission and itemised.has_verdict(reply):
+                self._verdict_on_expected = reader.read(reply)
+            return judgements
 
-        question = _Question(self.prompts.support, _SUPPORT_SCHEMA, prompt, claims)
-        items = await self._ask(question, sources, read)
-        return [
-            _read_support(claim, item, values, sources)
-            for claim, item, values in zip(claims, items, unsourced, strict=True)
-        ]
+        return await self._ask(self._form_for_claims, prompt, claims, sources, read)
 
-    async def review(self, draft: str, evidence: list[str]) -> Verdict:
+    async def review(self, submission: Submission) -> Verdict:
+        if self._verdict_on_expected and self.has_reviewed(submission.draft):
+            return self._verdict_on_expected
         situation = self.situation
-        original = "" if situation.is_original(draft) else situation.original
+        # Without documents, the original is what the draft's facts have to agree with.
+        is_a_source = not situation.sources and not situation.is_original(submission.draft)
+        original = situation.original if is_a_source and not situation.is_fixing else ""
         sources = await in_thread_if_long(situation.input_size, JudgeSources, situation, original)
-        draft_claims = await claims_in(draft, situation) if situation.sources else []
-        prompt = self._review_prompt(draft, evidence)
-        if self.prompts.is_replaced("critic"):
-            # The user's prompt may ask for plain text, which a forced schema would forbid.
-            schema = verdict.SCHEMA if "is_satisfactory" in self.prompts.critic else None
-            question = _Question(self.prompts.critic, schema, prompt, draft_claims)
-            return await self._ask(question, sources, read_verdict)
-        system = joined(self.prompts.critic, self.prompts.itemise)
-        question = _Question(system, _REVIEW_SCHEMA, prompt, draft_claims)
-        read = partial(self._read_review, draft=draft, draft_claims=draft_claims, sources=sources)
-        return await self._ask(question, sources, read)
+        reader = await self._reader_for(submission, sources)
+        read = read_verdict if self.prompts.is_replaced("critic") else reader.read
+        prompt = self._review_prompt(submission, sources)
+        return await self._ask(self._form_for_review, prompt, reader.claims, sources, read)
 
     async def confirm_changes(self, changes: list[Loss], demand: str) -> bool:
         prompt = joined(
@@ -116,31 +104,78 @@ class StructuredJudge(Judge):
         objects = [entry for entry in find_json_objects(reply.text) if "changes" in entry]
         if reply.flaw or len(objects) != 1:
             return False
-        items = _by_number(objects[0]["changes"], len(changes))
+        items = itemised.by_number(objects[0]["changes"], len(changes))
         return items is not None and all(item.get("asked_for") is True for item in items)
+
+    @property
+    def _has_users_prompts(self) -> bool:
+        """A prompt that the user wrote is asked as it stands, in a call of its own."""
+        return self.prompts.is_replaced("critic") or self.prompts.is_replaced("support")
+
+    @property
+    def _form_for_claims(self) -> _Form:
+        if self._has_users_prompts:
+            return _Form(self.prompts.support, itemised.CLAIMS_SCHEMA)
+        return self._form_for_review
+
+    @property
+    def _form_for_review(self) -> _Form:
+        prompts = self.prompts
+        if prompts.is_replaced("critic"):
+            # The user's prompt may ask for plain text, which a forced schema would forbid.
+            schema = verdict.SCHEMA if "is_satisfactory" in prompts.critic else None
+            return _Form(prompts.critic, schema)
+        support = "" if prompts.is_replaced("support") else prompts.support
+        return _Form(joined(prompts.critic, prompts.itemise, support), itemised.SCHEMA)
 
     @property
     def _numbered_criteria(self) -> list[str]:
         """The criteria on which the reply has an item each. The task, if there is one, comes first."""
         return [THE_TASK, *self.criteria] if self.situation.user_task else self.criteria
 
-    def _review_prompt(self, draft: str, evidence: list[str]) -> str:
+    async def _reader_for(self, submission: Submission, sources: JudgeSources) -> itemised.Reader:
         situation = self.situation
+        return itemised.Reader(
+            draft=submission.draft,
+            claims=await claims_in(submission.draft, situation) if situation.sources else [],
+            criteria=self._numbered_criteria,
+            first_is_task=bool(situation.user_task),
+            sources=sources,
+            earlier=earlier_verdicts(situation, "critic"),
+        )
+
+    def _review_prompt(self, submission: Submission, sources: JudgeSources) -> str:
+        situation = self.situation
+        draft = submission.draft
         task = situation.state["task"]
-        derived = [check for check in situation.checks if check.source == "derived_checks"]
-        explicit = [check for check in situation.checks if check.source != "derived_checks"]
+        derived = [check for check in submission.passed if check.source == "derived_checks"]
+        explicit = [check for check in submission.passed if check.source != "derived_checks"]
         return joined(
             *self.schemas,
+            *(check.prompt_context for check in situation.checks if check.parse),
             situation.settings.conversation.for_critic(),
             quoted("task", task) if task else "",
             self._criteria_prompt(),
             listed(_VERIFIED, [check.demand for check in explicit]),
             listed(_DERIVED, [check.demand for check in derived]),
+            self._changes_prompt(draft, sources),
             quoted("draft", draft),
             _UNCHANGED if situation.is_original(draft) and situation.user_task else "",
             _SAID_AGAIN if situation.is_last_answer(draft) else "",
-            *(quoted("result", shown) for shown in evidence if shown),
+            *(quoted("result", shown) for shown in submission.evidence if shown),
         )
+
+    def _changes_prompt(self, draft: str, sources: JudgeSources) -> str:
+        """The diff from the user's original; or that original, if hardly a line of it is left."""
+        original = self.situation.original
+        if not original or self.situation.is_original(draft):
+            return ""
+        diff = line_diff(original, draft)
+        if len(diff) <= max(SHORT_DIFF_CHARS, len(original)):
+            return f"The draft is the user's original with these changes:\n{quoted('diff', diff)}"
+        if sources.has_original:
+            return ""
+        return f"The draft is a revision of this text:\n{quoted('earlier-text', original)}"
 
     def _criteria_prompt(self) -> str:
         broad = self.situation.criteria if self.situation.has_broad_criteria else []
@@ -150,82 +185,31 @@ class StructuredJudge(Judge):
         numbered = f"Criteria:\n{_numbered(criteria)}" if criteria else ""
         return joined(numbered, listed("Also:", broad))
 
-    def _read_review(
-        self, reply: str, *, draft: str, draft_claims: list[Claim], sources: JudgeSources
-    ) -> Verdict | None:
-        """The verdict with a judgement for each claim and criterion, or None if it is unreadable."""
-        overall = read_verdict(reply)
-        itemised = [
-            entry
-            for entry in find_json_objects(reply)
-            if entry.keys() & {"criteria", "contradictions"}
-        ]
-        if overall is None or not itemised:  # a critic may give only the overall verdict
-            return overall
-        answer = itemised[-1]
-        judgements = self._read_contradictions(answer.get("contradictions"), draft_claims, sources)
-        if "criteria" in answer:
-            criteria = self._numbered_criteria
-            items = _by_number(answer["criteria"], len(criteria))
-            if items is None:
-                return None
-            on_criteria = [
-                _read_criterion(criterion, item, draft)
-                for criterion, item in zip(criteria, items, strict=True)
-            ]
-            if self.situation.user_task:
-                on_criteria[0]["is_task"] = True
-            judgements += on_criteria
-        issues = issues_of(judgements)
-        # With no issue of its own, the overall verdict would only repeat the judgements.
-        if answer.get("issues") or not issues:
-            issues += overall.issues
-        all_passed = all(judgement["passed"] for judgement in judgements)
-        return Verdict(overall.approved and all_passed, issues, judgements)
-
-    def _read_contradictions(
-        self, contradictions: object, draft_claims: list[Claim], sources: JudgeSources
-    ) -> list[Judgement]:
-        """A judgement for each claim, which fails if the critic says that a source contradicts it.
-
-        A contradiction stands until its sentence changes, even if the critic misquotes it.
-        """
-        earlier = earlier_verdicts(self.situation, "critic")
-        judgements = [
-            at_place_of(claim, earlier[claim.text])
-            if claim.text in earlier
-            else on_claim("critic", claim, sources, passed=True)
-            for claim in draft_claims
-        ]
-        sentences = [claim.text for claim in draft_claims]
-        entries = contradictions if isinstance(contradictions, list) else [contradictions]
-        for entry in filter(None, entries):
-            item = entry if isinstance(entry, dict) else {"draft": entry}
-            words = str(item.get("draft"))
-            nearest = process.extractOne(words, sentences, scorer=fuzz.WRatio)
-            if nearest:
-                _, _, index = nearest
-                judgement = judgements[index]
-            else:
-                judgement = on_claim("critic", Claim(words, 0, 0), sources, passed=False)
-                judgement["span"] = None
-                judgements.append(judgement)
-            judgement["passed"] = False
-            judgement["evidence"] = _verified(item.get("source"), sources) or judgement["evidence"]
-        return judgements
-
     async def _ask(
-        self, question: _Question, sources: JudgeSources, read: Callable[[str], T | None]
+        self,
+        form: _Form,
+        prompt: str,
+        claims: list[Claim],
+        sources: JudgeSources,
+        read: Callable[[str], T | None],
     ) -> T:
-        """What `read` makes of the critic's reply. If that is None, the critic is asked once more."""
-        prompt = question.text
+        """What `read` makes of the critic's reply. If that is None, the critic is asked once more.
+
+        The claims pick the passages, if the sources are too long to be read whole.
+        """
 
         async def ask(quoted_sources: str) -> Reply:
-            messages = [("system", question.system), ("user", joined(quoted_sources, prompt))]
-            return await self.run.ask(Request(messages, question.schema, temperature=0.0), "critic")
+            message = joined(quoted_sources, prompt)
+            request = Request(
+                [("system", form.system), ("user", message)],
+                form.schema,
+                temperature=0.0,
+                cache_points=briefing.cache_points(self.situation, message),
+            )
+            return await self.run.ask(request, "critic")
 
         for _ in range(2):
-            reply = await sources.ask_with_sources(ask, [claim.text for claim in question.claims])
+            reply = await sources.ask_with_sources(ask, [claim.text for claim in claims])
             answer = None if reply.flaw else read(reply.text)
             if answer:
                 return answer
@@ -247,52 +231,3 @@ def _why_unreadable(reply: Reply) -> str:
 
 def _numbered(lines: list[str]) -> str:
     return "\n".join(f"{number}. {line}" for number, line in enumerate(lines, 1))
-
-
-def _by_number(items: object, count: int) -> list[Item] | None:
-    """The reply's items numbered 1 to `count`, in order; or None if one is missing or doubled."""
-    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
-        return None
-    by_number = {str(item.get("number")): item for item in items}
-    wanted = [str(number) for number in range(1, count + 1)]
-    if len(by_number) < len(items) or not by_number.keys() >= set(wanted):
-        return None
-    return [by_number[number] for number in wanted]
-
-
-def _verified(quotation: object, sources: JudgeSources) -> str:
-    """The quotation, if the sources have each of its parts between ellipses; otherwise ""."""
-    parts = str(quotation or "").replace("…", "...").split("...")
-    parts = [part for part in parts if text.words(part)]
-    says_something = bool(text.terms(" ".join(parts)))
-    if says_something and all(sources.quotable.has_quotation(part) for part in parts):
-        return text.clip(str(quotation), 1000)
-    return ""
-
-
-def _read_support(
-    claim: Claim, item: Item, unsourced: list[str], sources: JudgeSources
-) -> Judgement:
-    """The judgement on one claim. `unsourced` are its numbers and names that no source has."""
-    label = str(item.get("verdict")).lower()
-    quotation = _verified(item.get("quotation"), sources)
-    fault = ""
-    if unsourced and label != "follows":
-        fault = f"No source has {', '.join(unsourced)}."
-    elif label in ("stated", "follows") and not quotation:
-        fault = "The judge's quotation is in no source."
-    passed = label in ("stated", "follows", "no claim") and not fault
-    judgement = on_claim("grounded", claim, sources, passed=passed, note=fault)
-    return {**judgement, "evidence": quotation or judgement["evidence"]}
-
-
-def _read_criterion(criterion: str, item: Item, draft: str) -> Judgement:
-    """The judgement on one criterion, placed at the critic's quotation if the draft has that."""
-    is_met = str(item.get("met")).lower() == "true"
-    fix = "" if is_met else str(item.get("fix") or "")
-    judgement = on_criterion(criterion, passed=is_met, note=fix)
-    quotation = str(item.get("quotation") or "")
-    start = draft.find(quotation)
-    if quotation and start >= 0:
-        judgement["span"] = [start, start + len(quotation)]
-    return judgement

@@ -10,10 +10,11 @@ from reflection_graph.policy import blocking
 from reflection_graph.state import Issue, Judgement, Severity
 
 _SEVERITY = {"type": "string", "enum": ["critical", "moderate", "minor"]}
-_ISSUE = object_schema(criterion=STRING_SCHEMA, description=STRING_SCHEMA, severity=_SEVERITY)
+ISSUE_FIELDS = {"criterion": STRING_SCHEMA, "description": STRING_SCHEMA, "severity": _SEVERITY}
+MOST_ISSUES = 50  # held to a schema with no bound, a model may go on for ever
 SCHEMA = object_schema(
     is_satisfactory={"type": "boolean"},
-    issues={"type": "array", "items": _ISSUE, "maxItems": 3},
+    issues={"type": "array", "items": object_schema(**ISSUE_FIELDS), "maxItems": MOST_ISSUES},
     overall_verdict=STRING_SCHEMA,
 )
 _CRITICAL = {"critical", "high", "major", "severe", "blocker", "fatal"}
@@ -90,11 +91,14 @@ def _from_json(fields: dict[str, Any]) -> Verdict | None:
 
 def _read_issue(entry: object) -> Issue:
     fields = entry if isinstance(entry, dict) else {"description": entry}
-    return Issue(
+    issue = Issue(
         criterion=str(fields.get("criterion") or "overall"),
         description=str(fields.get("description") or fields),
         severity=_read_severity(str(fields.get("severity"))),
     )
+    if quotation := fields.get("quotation"):
+        issue["quotation"] = str(quotation)
+    return issue
 
 
 def _read_severity(word: str) -> Severity:

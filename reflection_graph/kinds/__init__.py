@@ -15,7 +15,7 @@ class KindRules(NamedTuple):
 
     criteria: str  # the default criteria, separated by "; "
     language: str = ""  # the tag of a draft's code fence, if drafts are code
-    prompt_name: str = "writer"  # the field of `Prompts` that holds the writer's system prompt
+    prompt_name: str = "writer"  # the field of `Prompts` that says how to write a whole draft
     to_draft: Callable[[str, ReplyContext], Draft] = prose.to_draft
     terse: bool = False  # an answer is a short value, and not running text
 
@@ -49,7 +49,7 @@ class KindRules(NamedTuple):
 
 
 KINDS: dict[Kind, KindRules] = {
-    "text": KindRules("Complete; Accurate; Concise; Well formatted; Actionable"),
+    "text": KindRules("Complete; Accurate; In the form that the task calls for"),
     "code": KindRules(
         "Does what the task asks, including edge cases",
         language="python",

@@ -28,6 +28,7 @@ class Draft(NamedTuple):
     text: str
     flaw: str | None = None  # why it is not a complete answer, in words for the model
     removed: tuple[str, ...] = ()  # the other passages of the reply, such as a preamble
+    edited: int | None = None  # the round whose draft the reply gave edits for, if it did
 
 
 def build_draft(reply: str, text: str, flaw: str | None = None) -> Draft:

@@ -125,13 +125,17 @@ async def _diagnose(
     lesson: Lesson, draft: str, feedback: str, situation: Situation, run: Run
 ) -> Lesson:
     """The lesson with the cause and the remedy that the writer's model gives, if it gives both."""
+    assignment = briefing.assignment(situation)
     messages = [
         ("system", briefing.system_prompt(situation)),
-        ("user", briefing.assignment(situation)),
+        ("user", assignment),
         ("assistant", draft),
         ("user", joined(feedback, situation.settings.prompts.reflector)),
     ]
-    reply = await run.ask(Request(messages, _SCHEMA, name="reflector"))
+    # OpenAI puts a schema before the prompt, so with one it would read the documents again.
+    schema = None if situation.sources else _SCHEMA
+    cache_points = briefing.cache_points(situation, assignment)
+    reply = await run.ask(Request(messages, schema, name="reflector", cache_points=cache_points))
     match find_json_objects(reply.text):
         case [{"cause": str(cause), "next_time": str(remedy)}, *_] if cause and remedy:
             return {

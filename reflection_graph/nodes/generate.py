@@ -46,6 +46,8 @@ async def generate(first_strategies: Sequence[Strategy], state: State, run: Run)
         model=model_name,
         escalated=state.get("escalated_after") is not None,
     )
+    if draft.edited is not None:
+        pending["edited"] = draft.edited
     return {"draft": draft.text, "iterations": iterations, "critique": "", "pending": pending}
 
 

@@ -49,10 +49,9 @@ async def finish(state: State, run: Run, update: Update) -> Update:
     """Complete the last update of a run with `parsed`, and announce the stop."""
     approved = update.get("approved", False)
     parse = _parser(state, run) if approved else None
-    parsed = None
-    if parse:
-        parsed = await in_thread(_storable_value, parse, update.get("draft", state["draft"]))
-    run.emit("stop", state, stop_reason=update["stop_reason"], approved=approved)
+    draft = update.get("draft", state["draft"])
+    parsed = await in_thread(_storable_value, parse, draft) if parse else None
+    run.emit("stop", state, stop_reason=update["stop_reason"], approved=approved, draft=draft)
     return update | {"parsed": parsed}
 
 

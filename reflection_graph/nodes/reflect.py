@@ -32,18 +32,17 @@ async def reflect(first_strategies: Sequence[Strategy], state: State, run: Run) 
     if author and earlier and not error and not new["rejected"]:
         objection = await in_thread_if_long(len(new["draft"]), author.objection, new, before)
         new = {**new, "rejected": objection}
-    new = policy.with_critique(new)
+    new = {**policy.with_critique(new), "calls": run.usage["calls"]}
 
     if error:
         update = policy.halted(error)
     else:
         after = replace(before, rounds=[*earlier, new])
         update = await _decide_next(playbook.strategies, after.for_writer, run)
-    new = {**new, "calls": run.usage["calls"]}
+    new = {**new, "calls": run.usage["calls"]}  # a lesson may have taken one more
     _log(new, state, update["stop_reason"])
-    run.emit(
-        "verdict", state, round=new["round"], approved=new["approved"], critique=new["critique"]
-    )
+    verdict = {"approved": new["approved"], "critique": new["critique"], "draft": new["draft"]}
+    run.emit("verdict", state, round=new["round"], **verdict)
     return update | await outcome(state, run, [*earlier, new], update["stop_reason"])
 
 

@@ -10,9 +10,11 @@ from collections.abc import Sequence
 from reflection_graph.small.extend import Extend
 from reflection_graph.small.grammar import with_grammar
 from reflection_graph.small.judge import LogprobJudge
+from reflection_graph.small.mend import Mend
 from reflection_graph.small.patch import Patch
-from reflection_graph.small.retries import ExplainedRepair, ExplainedRestart, RedefineByTurns
-from reflection_graph.small.sentences import MendBySentence, ShortenBySentence
+from reflection_graph.small.redefine import Redefine
+from reflection_graph.small.retries import ExplainedRepair, ExplainedRestart
+from reflection_graph.small.shorten import ShortenBySentence
 from reflection_graph.strategies.base import Strategy
 from reflection_graph.strategies.draft import FirstDraft
 from reflection_graph.strategies.resample import SecondOpinion
@@ -21,12 +23,12 @@ __all__ = ["STRATEGIES", "LogprobJudge", "with_grammar"]
 
 STRATEGIES: Sequence[Strategy] = (
     FirstDraft(),
-    MendBySentence(),
+    Mend(),
     ShortenBySentence(),
     Patch(),
     Extend(),
     SecondOpinion(),
-    RedefineByTurns(),
+    Redefine(),
     ExplainedRestart(),
     ExplainedRepair(),
 )

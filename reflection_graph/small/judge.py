@@ -10,7 +10,7 @@ from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.edits.loss import Loss
 from reflection_graph.errors import ModelError
 from reflection_graph.judging.claims import Claim, find_claims
-from reflection_graph.judging.judge import Judge, quote_change
+from reflection_graph.judging.judge import Judge, Submission, quote_change
 from reflection_graph.judging.judgements import (
     STILL_THE_ORIGINAL,
     THE_TASK,
@@ -78,12 +78,13 @@ class LogprobJudge(Judge):
                 return False
         return True
 
-    async def review(self, draft: str, evidence: list[str]) -> Verdict:
+    async def review(self, submission: Submission) -> Verdict:
         """Ask whether the claims agree with the sources, the task is done, and each criterion is met.
 
         An unchanged draft fails before all that, if the task orders a change.
         """
         situation = self.situation
+        draft = submission.draft
         ask = self.run.as_one_call("critic")
         reading = await in_thread_if_long(len(draft), self._what_to_read, draft)
         sources = await in_thread_if_long(
@@ -101,7 +102,7 @@ class LogprobJudge(Judge):
                 return Verdict(False, issues_of(refusal), refusal)
 
         judgements = await self._judge_agreement(draft, reading, sources, ask)
-        judgements += await self._judge_task_and_criteria(reading, evidence, questioner)
+        judgements += await self._judge_task_and_criteria(reading, submission.evidence, questioner)
         all_passed = all(judgement["passed"] for judgement in judgements)
         return Verdict(all_passed, issues_of(judgements), judgements)
 

@@ -10,7 +10,7 @@ from reflection_graph.kinds import Draft
 from reflection_graph.models.base import Ask, Request, Steering
 from reflection_graph.prompts import joined, quoted
 from reflection_graph.situation import Situation
-from reflection_graph.small.sentences import tokens_at_most
+from reflection_graph.small.rewording import tokens_at_most
 from reflection_graph.state import Plan, Round
 from reflection_graph.strategies.base import Strategy
 from reflection_graph.strategies.requests import steering

@@ -6,20 +6,16 @@ from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.situation import Situation
 from reflection_graph.state import Action, Plan
 from reflection_graph.strategies.base import Strategy
-from reflection_graph.strategies.draft import FirstDraft
-from reflection_graph.strategies.mend import Mend
-from reflection_graph.strategies.redefine import Redefine
+from reflection_graph.strategies.draft import FirstDraftOrEdits
 from reflection_graph.strategies.repair import Repair
 from reflection_graph.strategies.resample import SecondOpinion
 from reflection_graph.strategies.restart import Restart
 from reflection_graph.strategies.shorten import Shorten
 
 STRATEGIES: Sequence[Strategy] = (
-    FirstDraft(),
-    Mend(),
+    FirstDraftOrEdits(),
     Shorten(),
     SecondOpinion(),
-    Redefine(),
     Restart(),
     Repair(),
 )

@@ -1,4 +1,4 @@
-"""Which sentences of a text that is too long are tightened, and which are dropped."""
+"""Which sentences of a text that is too long are dropped."""
 
 from reflection_graph import text
 from reflection_graph.checks.counts import UNITS
@@ -8,13 +8,10 @@ from reflection_graph.markup.editing import renumber, splice
 from reflection_graph.markup.sentences import Sentence, is_salutation
 from reflection_graph.prompts import joined
 from reflection_graph.situation import Situation
-from reflection_graph.strategies import importance, vetting
-from reflection_graph.strategies.rewording import Sentences
+from reflection_graph.strategies import importance
 
-TARGET_SHARE = 0.6  # of a sentence's words, which the model is asked to keep
-USUAL_SAVING = 0.3  # the share that it really saves
-LEAST_WORDS = 7  # of a sentence that is worth tightening
 MOST_RESTORED = 8  # dropped sentences that are tried again at the end
+Sentences = dict[Span, str]  # the new words for each, which are none if it is dropped
 
 
 def cuttable_sentences(document: Document) -> list[Sentence]:
@@ -47,7 +44,7 @@ class Cut:
     def __init__(self, situation: Situation) -> None:
         self._situation = situation
         self._document = situation.parse(situation.best["draft"])
-        self._changes: Sentences = {}  # an empty one drops its sentence
+        self._changes: Sentences = {}
         self._limits = [check for check in situation.checks if check.name in situation.problems]
         self._other_checks = [
             check
@@ -105,12 +102,6 @@ class Cut:
             shares.append((count - limit.at_most) / max(1, count))
         return max(shares)
 
-    def is_short_enough(self, draft: str) -> bool:
-        return not find_failures(self._limits, draft, self._situation.settings.file)
-
-    def target_words(self, span: Span) -> int:
-        return round(TARGET_SHARE * len(text.words(self._sentences[span].source)))
-
     def _breaks_a_check(self, changes: Sentences) -> bool:
         if not self._other_checks:
             return False
@@ -142,41 +133,6 @@ class Cut:
                 self._track(batch[-1], self._changes.get(batch[-1]), "")
             self._counts = counts_before
             self._apply(dict.fromkeys(batch, ""))
-
-    def choose_to_tighten(self) -> list[Span]:
-        """The sentences to tighten, the longest first.
-
-        What tightening could not save is dropped beforehand, so that no call is spent on it.
-        """
-        if "sentences" in self._counts:
-            return []
-        self._drop_until(USUAL_SAVING)
-        if self._changes and not self.excess():  # the last drop was more than enough, so undo it
-            span, _ = self._changes.popitem()
-            self._track(span, "", None)
-            self._droppable.append(span)
-        words = {
-            span: len(text.words(sentence.text))
-            for span, sentence in self._sentences.items()
-            if span not in self._changes
-        }
-        to_save = 2 * self.excess() * sum(words.values())  # twice, as some rewordings are refused
-        chosen = []
-        for span in sorted(words, key=lambda span: words[span], reverse=True):
-            if to_save > 0 and words[span] >= LEAST_WORDS:
-                chosen.append(span)
-                to_save -= USUAL_SAVING * words[span]
-        return chosen
-
-    def tighten(self, offered: Sentences) -> None:
-        """Take those of the offered sentences that really are tighter."""
-        tighter = {
-            span: new
-            for span, new in offered.items()
-            if vetting.is_tighter(self._sentences[span].source, new, self._document.format)
-        }
-        if tighter:
-            self._apply(tighter)
 
     def finish(self) -> str:
         """Drop what is still too much, and return the text."""

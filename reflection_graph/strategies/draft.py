@@ -6,6 +6,7 @@ from reflection_graph.models.base import NO_STEERING, Ask, Reply, Request
 from reflection_graph.situation import Situation
 from reflection_graph.state import Plan
 from reflection_graph.strategies.base import Strategy, to_draft
+from reflection_graph.strategies.editing import Editing
 
 
 class FirstDraft(Strategy):
@@ -19,6 +20,10 @@ class FirstDraft(Strategy):
     def request(self, situation: Situation) -> Request:
         # Steering can bend a text, so it waits until a draft has failed without it.
         return super().request(situation)._replace(steering=NO_STEERING)
+
+
+class FirstDraftOrEdits(Editing, FirstDraft):
+    """Where the user gave a text to change, the writer may reply with edits of it."""
 
 
 class AlreadyAnswered(FirstDraft):

@@ -13,8 +13,14 @@ FEEDBACK_CHARS_AFTER_OVERFLOW = 300
 LEAST_CHARS_A_PROBLEM = 40
 
 
-def fresh_request(situation: Situation, instruction: str = "", *, advised: bool = True) -> Request:
-    """A request that shows none of the model's own drafts. If `advised`, it has the lessons."""
+def fresh_request(situation: Situation, *instructions: str, advised: bool = True) -> Request:
+    """A request for a whole draft that shows none of the model's own. If `advised`, it has the lessons."""
+    parts = fresh_start(situation, advised=advised)
+    return one_turn_request(situation, *parts, briefing.form_of_a_draft(situation), *instructions)
+
+
+def fresh_start(situation: Situation, *, advised: bool = True) -> list[str]:
+    """What a writer that starts afresh is told after the assignment."""
     # The user's own draft may hold facts that the task does not, so it is never hidden.
     original = ""
     if situation.original:
@@ -22,7 +28,7 @@ def fresh_request(situation: Situation, instruction: str = "", *, advised: bool 
     advice = ""
     if advised and not situation.overflowed:
         advice = lessons.advice(situation.state["lessons"])
-    return one_turn_request(situation, original, advice, last_refusal(situation), instruction)
+    return [original, advice, last_refusal(situation)]
 
 
 def one_turn_request(situation: Situation, *parts: str) -> Request:
@@ -37,15 +43,19 @@ def revision_request(
     room = FEEDBACK_CHARS_AFTER_OVERFLOW if situation.overflowed else FEEDBACK_CHARS
     room_for_each = max(LEAST_CHARS_A_PROBLEM, room // max(1, len(problems)))
     feedback = listed("Problems:", [clip(problem, room_for_each) for problem in problems])
-    advice = ""
-    if not situation.overflowed:
-        advice = lessons.advice(lessons.open_diagnoses(situation.state["lessons"]))
     turns = [
         ("user", briefing.assignment(situation)),
         ("assistant", situation.kind.format_draft(draft, situation.any_language)),
-        ("user", joined(feedback, advice, last_refusal(situation), instruction)),
+        ("user", joined(feedback, diagnoses(situation), last_refusal(situation), instruction)),
     ]
     return _request(situation, turns)
+
+
+def diagnoses(situation: Situation) -> str:
+    """The lessons that say more than the feedback does."""
+    if situation.overflowed:
+        return ""
+    return lessons.advice(lessons.open_diagnoses(situation.state["lessons"]))
 
 
 def last_refusal(situation: Situation) -> str:
@@ -58,19 +68,37 @@ def last_refusal(situation: Situation) -> str:
 
 def _request(situation: Situation, turns: list[Message]) -> Request:
     """A request for a whole draft: the system prompt, a chat's earlier exchanges, then `turns`."""
-    exchanges = situation.settings.conversation.exchanges
-    if situation.overflowed:
-        exchanges = exchanges[-1:]
-    messages = [("system", briefing.system_prompt(situation))]
-    for said, answer in exchanges:
-        messages += [("user", said), ("assistant", answer)]
+    turns = _after_the_chat(turns, situation)
+    _, first_message = turns[0]
     return Request(
-        [*messages, *turns],
+        [("system", briefing.system_prompt(situation)), *turns],
         temperature=situation.settings.temperature,
         is_draft=True,
         steering=steering(situation),
         only_code=situation.kind.is_code,
+        cache_points=briefing.cache_points(situation, first_message),
     )
+
+
+def _after_the_chat(turns: list[Message], situation: Situation) -> list[Message]:
+    """The turns after a chat's earlier exchanges. The graph's documents move up to stay first."""
+    exchanges = situation.settings.conversation.exchanges
+    if situation.overflowed:
+        exchanges = exchanges[-1:]
+    if not exchanges:
+        return turns
+    earlier = []
+    for said, answer in exchanges:
+        earlier += [("user", said), ("assistant", answer)]
+    shared = briefing.shared_background(situation)
+    _, first_said = earlier[0]
+    _, assignment = turns[0]
+    return [
+        ("user", joined(shared, first_said)),
+        *earlier[1:],
+        ("user", assignment.removeprefix(f"{shared}\n\n")),
+        *turns[1:],
+    ]
 
 
 def steering(situation: Situation) -> Steering:

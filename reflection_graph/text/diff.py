@@ -108,3 +108,20 @@ def changed_sentences(old: str, new: str) -> ChangedSentences:
         old_changed += old_sentences[max(0, edit.src_start - context) : edit.src_end]
         new_changed += new_sentences[max(0, edit.dest_start - context) : edit.dest_end]
     return ChangedSentences("\n".join(old_changed), "\n".join(new_changed))
+
+
+def line_diff(old: str, new: str) -> str:
+    """Return the lines that differ, marked - and +, with an unchanged line on each side."""
+    old_lines = old.splitlines()
+    new_lines = new.splitlines()
+    steps = Indel.opcodes(old_lines, new_lines)
+    lines = []
+    for step in steps:
+        if step.tag == "delete":
+            lines += [f"-{line}" for line in old_lines[step.src_start : step.src_end]]
+        elif step.tag == "insert":
+            lines += [f"+{line}" for line in new_lines[step.dest_start : step.dest_end]]
+        else:
+            same = [f" {line}" for line in old_lines[step.src_start : step.src_end]]
+            lines += same if len(same) < 4 else [same[0], "…", same[-1]]
+    return "\n".join(lines)

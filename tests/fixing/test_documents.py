@@ -12,7 +12,7 @@ import regex
 from benchmarks.stub import prompt_of
 from reflection_graph import build_chat_graph
 from tests.projects import write
-from tests.scripts import small_judge
+from tests.scripts import edit, small_judge
 from tests.test_cases import read_rows, rows
 
 POLICY = "A second bag costs 45 euros."
@@ -89,14 +89,15 @@ def test_exclude_reports_code_and_link_targets_and_asks_no_model_about_them(shel
 )
 def test_a_mended_heading_or_cell_gains_no_full_stop(shell, stub, name, before):
     write({name: before})
-    stub.script("[1] We use ovens.")
-    assert shell("fix", name, "--check", "avoid=leverage", "--critic", "none").returncode == 0
+    stub.script("We use ovens.")
+    options = ["--check", "avoid=leverage", "--critic", "none", "--small-model"]
+    assert shell("fix", name, *options).returncode == 0
     assert Path(name).read_text() == before.replace("leverage", "use")
 
 
 def test_an_underline_follows_its_mended_title(shell, stub):
     write({"a.rst": "Use the whitelist\n=================\n\nAdd each host.\n"})
-    stub.script("[1] Use the list of allowed hosts")
+    stub.script(edit("the whitelist", "the list of allowed hosts"))
     assert shell("fix", "a.rst", "--check", "avoid=whitelist", "--critic", "none").returncode == 0
     assert Path("a.rst").read_text().splitlines()[1] == "=" * len("Use the list of allowed hosts")
 

@@ -8,6 +8,7 @@ import pytest
 
 from benchmarks.stub import Fail, is_critic, prompt_of
 from tests.projects import GOOD, NODE, SHOP, WRONG, write
+from tests.scripts import edit
 
 TEXT = "\n# Café rules\n\nWe leverage the oven. Crème brûlée is served à la carte, every day.  \n\n- Näin\n\n"
 FIXED = TEXT.replace("leverage", "use")
@@ -20,7 +21,7 @@ JARGON = ["--check", "exclude=leverage"]
 @pytest.fixture(autouse=True)
 def notes(stub, folder, monkeypatch):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
-    stub.script(lambda body: "APPROVE" if is_critic(body) else "[1] We use the oven.")
+    stub.script(lambda body: "APPROVE" if is_critic(body) else edit("leverage", "use"))
     write({"my notes.md": TEXT})
     return Path("my notes.md")
 
@@ -76,7 +77,7 @@ def test_unapproved_attempt_is_only_offered(shell, notes, stub):
 def test_file_that_was_changed_meanwhile_is_not_overwritten(shell, notes, stub, folder):
     def reply(body):
         (folder / notes).write_text("Mine")
-        return "APPROVE" if is_critic(body) else "[1] We use the oven."
+        return "APPROVE" if is_critic(body) else edit("leverage", "use")
 
     stub.script(reply)
     done = shell("fix", notes, *JARGON)
@@ -86,7 +87,7 @@ def test_file_that_was_changed_meanwhile_is_not_overwritten(shell, notes, stub, 
 
 def test_character_that_the_encoding_lacks_is_not_replaced(shell, notes, stub):
     notes.write_bytes(before := TEXT.encode("cp1252"))
-    stub.script("[1] We use the oven → daily.", "APPROVE")
+    stub.script(edit("leverage the oven", "use the oven → daily"), "APPROVE")
     done = shell("fix", notes, *JARGON, "--encoding", "cp1252", "--json")
     assert (done.returncode, notes.read_bytes()) == (3, before)
     assert "'→', which cp1252 lacks" in done.stderr
@@ -126,11 +127,13 @@ def test_it_must_be_told_what_to_fix(shell, notes):
 
 
 @pytest.mark.external
-def test_module_gets_only_its_function_written_again(shell, stub):
+def test_small_model_writes_only_the_function_again(shell, stub):
     rest = "\n\ndef untested():  # keep me\n    return   1\n"
     write(SHOP | {"shop/pricing.py": WRONG + rest})
     stub.script("```python\ndef total(prices):\n    return with_tax(sum(prices))\n```")
-    assert shell("fix", "shop/pricing.py", "--check", "pytest=tests").returncode == 0
+    assert (
+        shell("fix", "shop/pricing.py", "--check", "pytest=tests", "--small-model").returncode == 0
+    )
     assert Path("shop/pricing.py").read_text() == GOOD + rest
     assert len(stub.requests) == 1
 

@@ -15,8 +15,9 @@ from benchmarks.stub import prompt_of
 from reflection_graph import Prompts, Report, run_batch
 from reflection_graph.cli import main
 from reflection_graph.models.compatible import CompatibleModel
+from reflection_graph.text import sentences
 from tests.release.samples import RELEASES, SAMPLES, releases_since
-from tests.scripts import chance
+from tests.scripts import chance, edit
 
 CHECKS = """max-words=5 min-sentences=1 min-count=1:tea max-letter=0:q include=tea exclude=!
     one-of=tea|milk start=green end=tea case=lower parts=1:*** paragraph-start=1:green regex=tea"""
@@ -143,20 +144,18 @@ def test_halted_thread_goes_on(resume, stub, thread, replies, drafts):
 
 @since_386de1f
 def test_thread_that_waits_to_mend_changes_one_sentence(resume, stub):
-    stub.script("[1] The kettle is made of steel.")
+    stub.script(edit("of tin", "of steel"))
     result = resume("halted-mend")
     first, mended = of_rounds(result, "draft")
     assert mended == first.replace("of tin", "of steel")
-    assert (of_rounds(result, "action"), result["approved"]) == (["draft", "mend"], True)
+    assert (of_rounds(result, "action"), result["approved"]) == (["draft", "repair"], True)
 
 
 @since_386de1f
-def test_thread_that_waits_to_shorten_tightens_one_sentence(resume, stub):
-    """A model error halted this one: with its calls spent, `shorten` drops sentences and ends."""
-    stub.script("[1] Rinse the kettle before you first use it.")
+def test_thread_that_waits_to_shorten_comes_to_fit(resume):
     result = resume("halted-shorten")
     first, shortened = of_rounds(result, "draft")
-    assert shortened == "Rinse the kettle before you first use it." + first.partition(".")[2]
+    assert set(sentences(shortened)) < set(sentences(first))
     assert (of_rounds(result, "action"), result["approved"]) == (["draft", "shorten"], True)
 
 

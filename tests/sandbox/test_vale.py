@@ -11,6 +11,7 @@ from reflection_graph.checks.base import CheckInput
 from reflection_graph.sandbox.listing import list_files
 from reflection_graph.sandbox.scratch import Sandbox
 from tests.projects import write
+from tests.scripts import edit
 
 RULE = "extends: existence\nmessage: \"Say '%s' plainly.\"\nlevel: error\ntokens: [leverage]\n"
 TEXT = (
@@ -24,7 +25,7 @@ VALE = ["--check", "command=vale --output line {}", "--critic", "none"]
 def repository(folder, stub):
     subprocess.run(["git", "init", "-q"], check=True)
     write({"docs/doc.md": TEXT})
-    stub.script("[1] We use the oven.")
+    stub.script(edit("We leverage", "We use"))
 
 
 def set_up_vale(styles="styles", rule=RULE):

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from benchmarks.stub import prompt_of
 from reflection_graph import CheckResult, Prompts, build_graph, markup
 from reflection_graph.checks import phrases
-from reflection_graph.kinds.definitions import merged, outline
+from reflection_graph.kinds.definitions import outline
 from reflection_graph.markup.editing import splice
+from reflection_graph.small.splicing import splice_definitions
 from reflection_graph.text import sentences, words
 from tests.scripts import loop, small_judge
 
@@ -19,15 +20,9 @@ FILLER = " ".join(f"Shelf {n} holds the blue cups." for n in range(60))
 POLICY = "Returns are free for 30 days. Delivery takes 5 days."
 
 
-def asked(prompt):
-    return regex.findall(r"(?m)^(?|\[(\d+)\]|Sentence:()) (.*)", prompt)
-
-
 def rewriting(change):
     def reply(messages):
-        return "\n".join(
-            f"[{n}] {change(old)}".removeprefix("[] ") for n, old in asked(messages[-1].text)
-        )
+        return "".join(map(change, regex.findall(r"(?m)^Sentence: (.*)", messages[-1].text)))
 
     return reply
 
@@ -120,25 +115,16 @@ def test_dropped_sentence_leaves_no_hole(text, left):
 @pytest.mark.parametrize(
     "new",
     [
-        "We use a stove at 200 degrees.",
-        "We use [the oven](a.md) at 250 degrees.",
-        "We use [the oven](a.md) at 200",
+        "A stove is used at 200 degrees.",
+        "[The oven](a.md) is used at 250 degrees.",
+        "[The oven](a.md) is used at 200",
         "DROP",
     ],
 )
 def test_sentence_that_loses_a_link_a_number_or_its_end_is_not_taken(new):
     draft = f"We leverage [the oven](a.md) at 200 degrees. {FILLER}"
-    result, _ = edit(draft, [f"[1] {new}"], "exclude=leverage", max_iters=1)
+    result, _ = edit(draft, [new], "exclude=leverage", small_model=True, max_iters=1)
     assert (result["draft"], result["approved"]) == (draft, False)
-
-
-@pytest.mark.parametrize(
-    ("reply", "approved"),
-    [("We use it.", True), (f"We use it. {FILLER}", True), ("Sorry, no.", False)],
-)
-def test_reply_without_numbers_never_takes_the_place_of_a_longer_text(reply, approved):
-    result, _ = edit(f"We leverage it. {FILLER}", [reply], "exclude=leverage", max_iters=1)
-    assert (result["approved"], result["draft"].endswith(FILLER)) == (approved, True)
 
 
 def test_own_check_may_say_where_and_a_replaced_repair_prompt_is_still_used():
@@ -146,9 +132,9 @@ def test_own_check_may_say_where_and_a_replaced_repair_prompt_is_still_used():
         spans = [found.span() for found in regex.finditer("leverage", draft)]
         return CheckResult(not spans, "No jargon.", spans=spans)
 
-    result, writer = edit(f"{FILLER} We leverage it.", [PLAIN], jargon)
+    result, writer = edit(f"{FILLER} We leverage it.", [PLAIN], jargon, small_model=True)
     assert result["draft"] == f"{FILLER} We use it."
-    assert "[1] We leverage it.\nProblem: No jargon." in writer.prompts[0]
+    assert "Sentence: We leverage it.\nProblem: No jargon." in writer.prompts[0]
     _, writer = edit(f"{FILLER} We leverage it.", ["Fine."], jargon, prompts=Prompts(repair="Mine"))
     assert writer.prompts[0].endswith("Mine")
 
@@ -179,7 +165,6 @@ def test_sentence_may_become_two_but_must_say_the_same(reply, taken):
     ("reply", "taken"),
     [
         ("Staff keep every travel receipt to claim costs from the finance office.", True),
-        ("Staff keep every travel receipt to recover expenses from the finance office.", True),
         ("Staff keep every travel receipt from the finance office.", False),
     ],
 )
@@ -187,6 +172,30 @@ def test_users_sentence_loses_no_more_than_the_phrase(reply, taken):
     draft = "Fine. Staff keep every travel receipt in order to claim costs from the finance office."
     result, _ = edit(draft, [reply], "exclude=in order to", small_model=True, max_iters=1)
     assert result["draft"] == (f"Fine. {reply}" if taken else draft)
+
+
+@pytest.mark.parametrize(
+    ("old", "reply", "new"),
+    [
+        ("NEW: We simply upgrade it.", "We upgrade it.", "NEW: We upgrade it."),
+        (
+            "Simply add a file that only has this:",
+            "Add a file that has this.",
+            "Add a file that only has this:",
+        ),
+        ("It is a simply odd case here.", "It is an odd case.", "It is an odd case here."),
+        (
+            "To stop it, simply press the key.",
+            "Press the key to stop it.",
+            "Press the key to stop it.",
+        ),
+    ],
+)
+def test_only_the_change_at_the_unwanted_word_is_taken_unless_the_sentence_was_recast(
+    old, reply, new
+):
+    result, _ = edit(f"Fine.\n\n{old}", [reply], "avoid=simply", small_model=True, max_iters=1)
+    assert result["draft"] == f"Fine.\n\n{new}"
 
 
 @pytest.mark.parametrize(
@@ -211,7 +220,7 @@ def test_markup_that_the_model_drops_goes_back():
     [
         ("We use it. I changed one word.", "We use it."),
         ("Sure, here you are:\n\nWe use it.", "We use it."),
-        ("The new sentence is: We use it.", "We leverage it."),
+        ("The new sentence is: We use it.", "We use it."),
     ],
 )
 def test_small_models_remarks_never_enter_the_text(reply, new):
@@ -233,7 +242,7 @@ def small(stub, draft, replies, doubts=(), documents=(), **options):
 )
 def test_unsupported_claim_is_corrected_from_its_evidence_or_dropped(stub, correction, ending):
     draft = "Returns are free for 30 days. Delivery is instant."
-    result = small(stub, draft, [f"[1] {correction}"], ["instant"], [POLICY], checks=["grounded"])
+    result = small(stub, draft, [correction], ["instant"], [POLICY], checks=["grounded"])
     assert (result["draft"], result["approved"]) == (f"Returns are free for 30 days.{ending}", True)
     (mending,) = [body for body in stub.requests if "grammar" in body]
     assert 'The document says: "Delivery takes 5 days."' in prompt_of(mending)
@@ -242,15 +251,13 @@ def test_unsupported_claim_is_corrected_from_its_evidence_or_dropped(stub, corre
 def test_last_claim_is_not_dropped(stub):
     draft = "Dear Ada,\n\nDelivery is instant."
     result = small(
-        stub, draft, ["[1] Delivery is instant."], ["instant"], [POLICY], checks=["grounded"]
+        stub, draft, ["Delivery is instant."], ["instant"], [POLICY], checks=["grounded"]
     )
     assert not result["approved"]
 
 
 def test_small_critic_reads_only_what_changed_in_a_long_text(stub):
-    result = small(
-        stub, f"{FILLER} We leverage it.", ["[1] We use it."], checks=["exclude=leverage"]
-    )
+    result = small(stub, f"{FILLER} We leverage it.", ["We use it."], checks=["exclude=leverage"])
     assert result["approved_by"] == ["checks", "critic"]
     assert "Shelf" not in "".join(map(prompt_of, stub.requests))
     assert "that were changed" in result["rounds"][1]["judgements"][-1]["note"]
@@ -258,7 +265,7 @@ def test_small_critic_reads_only_what_changed_in_a_long_text(stub):
 
 
 def test_users_sentence_is_not_dropped_when_only_its_rewording_is_doubted(stub):
-    replies = ["[1] We ruin it.", "[1] We ruin it.", "[1] We use it."]
+    replies = ["We ruin it.", "We ruin it.", "We use it."]
     result = small(
         stub, f"{FILLER} We leverage it.", replies, ["ruin"], checks=["exclude=leverage"]
     )
@@ -286,7 +293,7 @@ def test_sentences_are_tightened_before_any_is_dropped():
 
 @pytest.mark.parametrize("small_model", [False, True])
 @pytest.mark.parametrize(
-    "reply", [NOTICE, "[1] The library will be\n[2] It is not old.\n[3] Books are due 9 May."]
+    "reply", [NOTICE, "The library will be\nIt is not old.\nBooks are due 9 May."]
 )
 def test_text_comes_to_fit_by_whole_sentences_and_keeps_what_other_checks_need(reply, small_model):
     result, _ = edit(
@@ -364,13 +371,13 @@ class Cart:
     ],
 )
 def test_function_takes_its_place_however_much_came_with_it(reply):
-    assert merged(MODULE, reply)[0] == MODULE.replace("return 0", "return 7")
+    assert splice_definitions(MODULE, reply)[0] == MODULE.replace("return 0", "return 7")
 
 
 def test_what_a_new_function_needs_comes_with_it():
     reply = "import math, sys\nimport json\nLIMIT = 4\ndef half(x):\n    return math.floor(x / 2)\n"
     reply += "def size(self):\n    return half(LIMIT)"
-    source, unused = merged(MODULE, reply)
+    source, unused = splice_definitions(MODULE, reply)
     exec(source, names := {})
     assert (names["Cart"]().size, unused) == (2, ["import json"])
 
@@ -390,12 +397,15 @@ def test_outline_keeps_docstrings_and_still_parses():
     ],
 )
 def test_placeholders_and_examples_replace_nothing(reply):
-    assert merged(MODULE, reply)[0] == MODULE
+    assert splice_definitions(MODULE, reply)[0] == MODULE
 
 
 def test_class_may_get_a_base_and_a_setter_and_strings_keep_their_lines():
     reply = "class Cart(dict):\n    @size.setter\n    def size(self, n):\n        self['n'] = n\n"
-    exec(merged(MODULE, reply + "def other(self):\n    return '''a\nb'''")[0], names := {})
+    exec(
+        splice_definitions(MODULE, reply + "def other(self):\n    return '''a\nb'''")[0],
+        names := {},
+    )
     cart = names["Cart"]()
     cart.size = 2
     assert (cart, cart.size, cart.other()) == ({"n": 2}, 0, "a\nb")

@@ -8,33 +8,56 @@ from reflection_graph import briefing, policy
 from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.kinds import Draft
 from reflection_graph.kinds.code import parse_python
-from reflection_graph.kinds.definitions import functions, merged, outline
+from reflection_graph.kinds.definitions import functions, outline
 from reflection_graph.models.base import Ask, Request
+from reflection_graph.prompts import joined
 from reflection_graph.situation import Situation
+from reflection_graph.small.retries import ExplainsFailures
+from reflection_graph.small.splicing import splice_definitions
 from reflection_graph.state import Plan, Round
-from reflection_graph.strategies.base import Strategy
-from reflection_graph.strategies.requests import revision_request
+from reflection_graph.strategies.requests import one_turn_request, revision_request
 
 LONG_FILE_CHARS = 4000
+MOST_BLANKED = 2  # functions whose bodies are withheld
 
 
-class Redefine(Strategy):
+class Redefine(ExplainsFailures):
+    """After a failed correction, the model takes turns: it writes the function afresh, then corrects that.
+
+    It never falls back to the whole file, which a small model would only copy.
+    """
+
     action = "redefine"
 
     def applies(self, situation: Situation) -> bool:
-        has_failed_twice = len(policy.failed_attempts(situation.rounds, "redefine")) >= 2
-        return has_failing_functions(situation) and not has_failed_twice
+        return _has_failing_functions(situation)
 
     def request(self, situation: Situation) -> Request:
-        draft = situation.best["draft"]
-        shown = functions_to_show(draft, situation, abridge=situation.overflowed)
-        return request_for(situation.best, shown, situation.settings.prompts.redefine, situation)
+        prompts = situation.settings.prompts
+        last = situation.rounds[-1]
+        failures = _failures_in_a_row(situation.rounds)
+        is_correction_turn = failures > 0 and failures % 2 == 0
+        last_is_usable = not last["flaw"] and not last["repeat"]
+        corrects_last = is_correction_turn and last_is_usable
+        subject = last if corrects_last else situation.best
+        shown = _functions_to_show(subject["draft"], situation)
+        suspects = _suspects(situation)
+        if failures and not corrects_last and 0 < len(suspects) <= MOST_BLANKED:
+            # The model copies a fault that it sees, yet may well write the function right unseen.
+            without_suspects = outline(subject["draft"], shown - suspects)
+            code = situation.kind.format_draft(without_suspects, any_language=False)
+            return one_turn_request(situation, code, prompts.fill)
+        instruction = joined(prompts.explain, prompts.redefine)
+        problems = list(policy.problems(subject).values())
+        code = outline(subject["draft"], shown)
+        request = revision_request(situation, instruction, code, problems)
+        return request._replace(reasoned=True)
 
     async def write(self, situation: Situation, plan: Plan, ask: Ask) -> Draft:
         return await merge_into_best(await super().write(situation, plan, ask), situation)
 
 
-def has_failing_functions(situation: Situation) -> bool:
+def _has_failing_functions(situation: Situation) -> bool:
     """Whether the draft is a Python file with functions, which can be imported and fails its tests."""
     best = situation.best
     if not situation.settings.sandbox.in_place or situation.any_language or best["flaw"]:
@@ -46,10 +69,12 @@ def has_failing_functions(situation: Situation) -> bool:
     return bool(tests & situation.problems.keys()) and bool(functions(best["draft"]))
 
 
-def request_for(round_: Round, shown: set[str], instruction: str, situation: Situation) -> Request:
-    """A request with the round's problems, and its code with only the `shown` functions in full."""
-    code = outline(round_["draft"], shown)
-    return revision_request(situation, instruction, code, list(policy.problems(round_).values()))
+def _failures_in_a_row(rounds: list[Round]) -> int:
+    """How many rounds have not helped, since the last that did."""
+    count = 0
+    while not policy.last_round_helped(rounds[: len(rounds) - count]):
+        count += 1
+    return count
 
 
 async def merge_into_best(reply: Draft, situation: Situation) -> Draft:
@@ -57,11 +82,11 @@ async def merge_into_best(reply: Draft, situation: Situation) -> Draft:
     if reply.flaw or not parse_python(reply.text):
         return reply._replace(flaw=reply.flaw or "The reply is not valid Python.")
     best = situation.best["draft"]
-    whole, unused = await in_thread_if_long(len(best), merged, best, reply.text)
+    whole, unused = await in_thread_if_long(len(best), splice_definitions, best, reply.text)
     return Draft(whole, None, (*reply.removed, *unused))
 
 
-def suspects(situation: Situation) -> set[str]:
+def _suspects(situation: Situation) -> set[str]:
     """The functions that the failures name; or else those that the tests call; or else all."""
     defined = _function_names(situation.best["draft"])
     in_failures = set(regex.findall(r"\w+", " ".join(situation.problems.values())))
@@ -69,10 +94,10 @@ def suspects(situation: Situation) -> set[str]:
     return (defined & in_failures) or (defined & called) or defined
 
 
-def functions_to_show(draft: str, situation: Situation, *, abridge: bool) -> set[str]:
-    """All the functions; or, to abridge a long file, the suspects and the names that they use."""
-    suspected = suspects(situation)
-    if not (abridge and len(draft) > LONG_FILE_CHARS and suspected):
+def _functions_to_show(draft: str, situation: Situation) -> set[str]:
+    """All the functions; or, of a long file, the suspects and the names that they use."""
+    suspected = _suspects(situation)
+    if not (len(draft) > LONG_FILE_CHARS and suspected):
         return _function_names(draft)
     shown = set(suspected)
     for function in functions(draft):

@@ -1,0 +1,188 @@
+"""Read the judge's itemised reply, and verify the quotations in it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rapidfuzz import fuzz, process
+
+from reflection_graph import text
+from reflection_graph.judging import verdict
+from reflection_graph.judging.claims import Claim
+from reflection_graph.judging.judgements import at_place_of, issues_of, on_claim, on_criterion
+from reflection_graph.judging.sources import JudgeSources
+from reflection_graph.judging.unsourced import SourceFacts
+from reflection_graph.judging.verdict import Verdict, read_verdict
+from reflection_graph.kinds.replies import STRING_SCHEMA, find_json_objects, object_schema
+from reflection_graph.state import Judgement
+
+Item = dict[str, Any]  # one entry of a list in the judge's reply
+_INTEGER = {"type": "integer"}
+_BOOLEAN = {"type": "boolean"}
+_SIGNS = "+-−–"
+
+
+def list_of(**properties: Any) -> dict[str, Any]:
+    return {"type": "array", "items": object_schema(**properties)}
+
+
+_CLAIMS = list_of(
+    number=_INTEGER,
+    quotation=STRING_SCHEMA,
+    verdict={"type": "string", "enum": ["stated", "follows", "unsupported", "no claim"]},
+)
+CLAIMS_SCHEMA = object_schema(claims=_CLAIMS)
+# A model writes the keys in this order, so the overall verdict comes after its reasons.
+SCHEMA = object_schema(
+    claims=_CLAIMS,
+    criteria=list_of(number=_INTEGER, quotation=STRING_SCHEMA, met=_BOOLEAN, fix=STRING_SCHEMA),
+    contradictions=list_of(draft=STRING_SCHEMA, source=STRING_SCHEMA),
+    issues=list_of(quotation=STRING_SCHEMA, **verdict.ISSUE_FIELDS)
+    | {"maxItems": verdict.MOST_ISSUES},
+    is_satisfactory=_BOOLEAN,
+    overall_verdict=STRING_SCHEMA,
+)
+
+
+def has_verdict(reply: str) -> bool:
+    return any("is_satisfactory" in entry for entry in find_json_objects(reply))
+
+
+def read_claims(reply: str, claims: list[Claim], sources: JudgeSources) -> list[Judgement] | None:
+    """A judgement on the support for each claim, or None if the reply lacks one."""
+    objects = [entry for entry in find_json_objects(reply) if "claims" in entry]
+    items = by_number(objects[0]["claims"], len(claims)) if len(objects) == 1 else None
+    if items is None:
+        return None
+    return [_read_support(claim, item, sources) for claim, item in zip(claims, items, strict=True)]
+
+
+def _read_support(claim: Claim, item: Item, sources: JudgeSources) -> Judgement:
+    label = str(item.get("verdict")).lower()
+    quotation = _verified(item.get("quotation"), sources)
+    # A sum is in no source, and that the sources say nothing of a matter cannot be quoted.
+    is_worked_out = label == "follows" and bool(quotation)
+    is_about_sources = label == "follows" and not text.words(str(item.get("quotation") or ""))
+    unsourced = [] if is_worked_out else sources.facts.lacks(claim.unnumbered)
+    if unsourced and quotation:  # "4.90 EUR, deducted" vouches for -€4.90
+        quoted_facts = SourceFacts(quotation)
+        unsourced = [value for value in unsourced if not _is_signed_form(value, quoted_facts)]
+    fault = ""
+    if unsourced:
+        fault = f"No source has {', '.join(unsourced)}."
+    elif label in ("stated", "follows") and not quotation and not is_about_sources:
+        fault = "The judge's quotation is in no source."
+    passed = label in ("stated", "follows", "no claim") and not fault
+    judgement = on_claim("grounded", claim, sources, passed=passed, note=fault)
+    return {**judgement, "evidence": quotation or sources.nearest_in_sources(claim.text)}
+
+
+def _is_signed_form(value: str, facts: SourceFacts) -> bool:
+    """Whether the value is one of the facts with a sign before it."""
+    unsigned = value.translate(str.maketrans("", "", _SIGNS))
+    return unsigned != value and not facts.new_values(unsigned)
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Reads the critic's verdict on one draft."""
+
+    draft: str
+    claims: list[Claim]  # which a source may contradict
+    criteria: list[str]  # as they were numbered
+    first_is_task: bool
+    sources: JudgeSources
+    earlier: dict[str, Judgement]  # the critic's verdicts on claims in earlier rounds
+
+    def read(self, reply: str) -> Verdict | None:
+        """The verdict with a judgement for each claim and criterion, or None if it is unreadable."""
+        overall = read_verdict(reply)
+        itemised = [
+            entry
+            for entry in find_json_objects(reply)
+            if entry.keys() & {"criteria", "contradictions"}
+        ]
+        if overall is None or not itemised:  # a critic may give only the overall verdict
+            return overall
+        answer = itemised[-1]
+        judgements = self._read_contradictions(answer.get("contradictions"))
+        if "criteria" in answer:
+            items = by_number(answer["criteria"], len(self.criteria))
+            if items is None:
+                return None
+            on_criteria = [
+                _read_criterion(criterion, item, self.draft)
+                for criterion, item in zip(self.criteria, items, strict=True)
+            ]
+            if self.first_is_task:
+                on_criteria[0]["is_task"] = True
+            judgements += on_criteria
+        issues = issues_of(judgements)
+        # With no issue of its own, the overall verdict would only repeat the judgements.
+        if answer.get("issues") or not issues:
+            issues += overall.issues
+        all_passed = all(judgement["passed"] for judgement in judgements)
+        return Verdict(overall.approved and all_passed, issues, judgements)
+
+    def _read_contradictions(self, contradictions: object) -> list[Judgement]:
+        """A judgement for each claim, which fails if the critic says that a source contradicts it.
+
+        A contradiction stands until its sentence changes, even if the critic misquotes it.
+        """
+        sources = self.sources
+        judgements = [
+            at_place_of(claim, self.earlier[claim.text])
+            if claim.text in self.earlier
+            else on_claim("critic", claim, sources, passed=True)
+            for claim in self.claims
+        ]
+        sentences = [claim.text for claim in self.claims]
+        entries = contradictions if isinstance(contradictions, list) else [contradictions]
+        for entry in filter(None, entries):
+            item = entry if isinstance(entry, dict) else {"draft": entry}
+            words = str(item.get("draft"))
+            nearest = process.extractOne(words, sentences, scorer=fuzz.WRatio)
+            if nearest:
+                _, _, index = nearest
+                judgement = judgements[index]
+            else:
+                judgement = on_claim("critic", Claim(words, 0, 0), sources, passed=False)
+                judgement["span"] = None
+                judgements.append(judgement)
+            judgement["passed"] = False
+            judgement["evidence"] = _verified(item.get("source"), sources) or judgement["evidence"]
+        return judgements
+
+
+def by_number(items: object, count: int) -> list[Item] | None:
+    """The reply's items numbered 1 to `count`, in order; or None if one is missing or doubled."""
+    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+        return None
+    numbered = {str(item.get("number")): item for item in items}
+    wanted = [str(number) for number in range(1, count + 1)]
+    if len(numbered) < len(items) or not numbered.keys() >= set(wanted):
+        return None
+    return [numbered[number] for number in wanted]
+
+
+def _verified(quotation: object, sources: JudgeSources) -> str:
+    """The quotation, if the sources have each of its parts between ellipses; otherwise ""."""
+    parts = str(quotation or "").replace("…", "...").split("...")
+    parts = [part for part in parts if text.words(part)]
+    says_something = bool(text.terms(" ".join(parts)))
+    if says_something and all(sources.quotable.has_quotation(part) for part in parts):
+        return text.clip(str(quotation), 1000)
+    return ""
+
+
+def _read_criterion(criterion: str, item: Item, draft: str) -> Judgement:
+    """The judgement on one criterion. It is placed at the critic's quotation, if that is unique."""
+    is_met = str(item.get("met")).lower() == "true"
+    fix = "" if is_met else str(item.get("fix") or "")
+    judgement = on_criterion(criterion, passed=is_met, note=fix)
+    quotation = str(item.get("quotation") or "")
+    if quotation and draft.count(quotation) == 1:
+        start = draft.index(quotation)
+        judgement["span"] = [start, start + len(quotation)]
+    if quotation and not is_met and quotation not in fix:
+        judgement["feedback"] = f'{fix} It is about "{text.clip(quotation, 300)}".'.strip()
+    return judgement
