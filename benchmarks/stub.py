@@ -21,7 +21,8 @@ class Say:
     extra: dict = field(default_factory=dict)
     breaks: str = ""  # "error" or "close": how a stream ends half way
     fingerprint: str | None = None
-    odds: dict | None = None  # the likeliest first tokens, with their probabilities
+    # The likeliest first tokens with their probabilities, as pairs if a token comes twice.
+    odds: dict | list | None = None
 
 
 @dataclass
@@ -57,7 +58,8 @@ def limit_of(body):
 
 
 def _logprobs(say):
-    rivals = [{"token": token, "logprob": math.log(p)} for token, p in say.odds.items()]
+    pairs = say.odds.items() if isinstance(say.odds, dict) else say.odds
+    rivals = [{"token": token, "logprob": math.log(p)} for token, p in pairs]
     return [{**rivals[0], "top_logprobs": rivals}]
 
 

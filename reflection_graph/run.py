@@ -12,7 +12,7 @@ from typing import Literal, Self
 
 from reflection_graph.budget import fit_to_budget
 from reflection_graph.errors import BudgetError, ModelError, SetupError
-from reflection_graph.models.base import Ask, Reply, Request, Role, TryAgain
+from reflection_graph.models.base import Ask, FailedAfterSpending, Reply, Request, Role, TryAgain
 from reflection_graph.models.clients import LoadedModel, ModelSpec
 from reflection_graph.settings import Listener, Settings
 from reflection_graph.state import State, Usage, no_usage
@@ -190,6 +190,9 @@ class Run:
                 reply = await model.ask(request)
         except TimeoutError:
             raise TryAgain(f"no whole answer within {model.timeout_seconds:g} s") from None
+        except FailedAfterSpending as error:
+            self._count(error.spent, loaded)
+            raise ModelError(str(error), error.cause) from None
         self._count(reply, loaded)
         return reply
 

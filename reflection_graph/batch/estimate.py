@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from reflection_graph.batch.definition import Batch, PreparedRow
-from reflection_graph.models.clients import default_spec, is_local
-from reflection_graph.models.prices import find_cost_function
+from reflection_graph.models.clients import default_spec, find_cost_by_name, is_local
 from reflection_graph.settings import Settings
 from reflection_graph.text import clip
 
@@ -111,7 +110,7 @@ def _estimate_dollars(workloads: list[_Workload], tasks: int, settings: Settings
     calls = max(1, tasks)
     dollars = 0.0
     for workload in workloads:
-        cost = find_cost_function(workload.model, is_local(workload.model), settings.price)
+        cost = find_cost_by_name(workload.model, settings.price)
         if cost is None:
             return None
         # A price may rise with the size of a call, so the average call is priced, not the total.

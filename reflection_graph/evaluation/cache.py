@@ -41,6 +41,7 @@ class CachedModel(Model):
         self.name = model.name
         self.free = model.free
         self.embedded = model.embedded
+        self.server_url = model.server_url
         self.supports_logprobs = model.supports_logprobs
         self.timeout_seconds = model.timeout_seconds
         self.times_asked: Counter[str] = Counter()

@@ -5,6 +5,8 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 import regex
 
+from reflection_graph.errors import ModelError
+
 Message = tuple[str, str]  # This is LangChain's (role, text) pair.
 Role = Literal["model", "critic"]
 
@@ -162,6 +164,14 @@ class TryAgain(Exception):
         self.wait = wait
 
 
+class FailedAfterSpending(ModelError):
+    """The attempt failed for good, but had used the tokens of `spent` by then."""
+
+    def __init__(self, error: ModelError, spent: Reply) -> None:
+        super().__init__(str(error), error.cause)
+        self.spent = spent
+
+
 class Model(ABC):
     """The interface of every provider. A model never retries: that is left to its caller.
 
@@ -169,13 +179,15 @@ class Model(ABC):
         name: The model's name in messages and in the price list.
         free: Whether its tokens cost nothing.
         embedded: Whether it runs in this process.
-        gives_odds: Whether its protocol can return token probabilities (`logprobs`).
-        patience: The timeout of one attempt, in seconds.
+        server_url: Where it is served, which decides its price. Empty means at its maker's.
+        supports_logprobs: Whether its protocol can return token probabilities (`logprobs`).
+        timeout_seconds: The timeout of one attempt.
     """
 
     name: str
     free = False
     embedded = False
+    server_url = ""
     supports_logprobs = False
     timeout_seconds = 600.0
 

@@ -23,7 +23,19 @@ ModelSpec = str | Runnable[Any, Any] | Model
 DEFAULT_HOSTED_MODEL = "gpt-5.4-mini"
 # An agent may bring a new model object with each call, so the cache needs a bound.
 MAX_CACHED_MODELS = 64
-_ENVIRONMENT_VARIABLES = ("REFLECTION_GRAPH_MODEL", "OPENAI_BASE_URL", "OPENAI_API_KEY")
+# These choose the model that a name stands for, its server or its key.
+_ENVIRONMENT_VARIABLES = (
+    "REFLECTION_GRAPH_MODEL",
+    "OPENAI_BASE_URL",
+    "OPENAI_API_BASE",
+    "OPENAI_API_KEY",
+    "ANTHROPIC_BASE_URL",
+    "ANTHROPIC_API_URL",
+    "ANTHROPIC_API_KEY",
+    "AZURE_OPENAI_ENDPOINT",
+    "AZURE_OPENAI_API_KEY",
+    "OLLAMA_HOST",
+)
 # The keys are the names of LangChain's classes, because their packages may not be installed.
 _NATIVE_MODELS = {"ChatAnthropic": AnthropicModel, "ChatOllama": OllamaModel}
 # These begin a name that has a colon but is OpenAI's. "ft:" begins that of a fine-tuned model.
@@ -66,7 +78,7 @@ class Clients:
                     oldest_key = next(iter(self._cache))
                     del self._cache[oldest_key]
                 model = _load_default_model() if spec is None else load_model(spec)
-                cost = find_cost_function(model.name, free=model.free, price=price)
+                cost = find_cost_function(model.name, model.free, price, model.server_url)
                 self._cache[cache_key] = LoadedModel(model, cost)
             return self._cache[cache_key]
 
@@ -104,10 +116,24 @@ def load_model(spec: ModelSpec) -> Model:
         from reflection_graph.models.local.embedded import load_embedded_model
 
         return load_embedded_model(spec)
-    names_other_provider = ":" in spec and not spec.startswith(_OPENAI_PREFIXES)
-    if names_other_provider:
+    if _names_other_provider(spec):
         return _load_from_other_provider(spec)
     return _load_openai_compatible(spec)
+
+
+def find_cost_by_name(spec: str, price: Price | None) -> CacheAwareCost | None:
+    """Return the cost function that the model of this name will have, without loading it."""
+    server_url = "" if _names_other_provider(spec) else _read_base_url()
+    return find_cost_function(spec, is_local(spec), price, server_url)
+
+
+def _names_other_provider(spec: str) -> bool:
+    return ":" in spec and not spec.startswith(_OPENAI_PREFIXES)
+
+
+def _read_base_url() -> str:
+    """Return the URL of the server that the environment names in OpenAI's place, if any."""
+    return os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE", "")
 
 
 def _load_default_model() -> Model:
@@ -128,7 +154,7 @@ def _load_openai_compatible(spec: str) -> Model:
     """Load a model of OpenAI, or of the server that the environment names in its place."""
     from reflection_graph.models.compatible import CompatibleModel
 
-    base_url = os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE") or None
+    base_url = _read_base_url() or None
     api_key = os.environ.get("OPENAI_API_KEY", "").strip()
     if not api_key and not base_url:
         raise SetupError(

@@ -45,6 +45,7 @@ class CompatibleModel(AdaptingModel):
     def __init__(self, name: str, base_url: str | None, api_key: str) -> None:
         super().__init__(name)
         self.base_url = base_url
+        self.server_url = base_url or ""
         self.api_key = api_key
         self.is_openai_server = not base_url or bool(_OPENAI_HOST.search(base_url))
         self.prefers_responses_api = bool(_RESPONSES_ONLY_MODEL.match(name))

@@ -11,7 +11,7 @@ from reflection_graph.models.base import Request
 
 def find_model_name(runnable: Runnable[Any, Any]) -> str:
     """Return the name of the Runnable's model, or the Runnable's own name if it has none."""
-    for attribute in ("model_name", "model", "deployment_name"):
+    for attribute in ("model_name", "model", "model_id", "deployment_name"):
         name = getattr(runnable, attribute, None)
         if name and isinstance(name, str):
             return name

@@ -8,6 +8,7 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 import regex
+from langchain_core import exceptions as langchain_errors
 
 from reflection_graph.errors import ModelError
 from reflection_graph.models.base import TryAgain
@@ -49,6 +50,12 @@ _RETRYABLE_CLASS_NAME = regex.compile(
 _CREDENTIAL = regex.compile(r"\bsk-[\w*-]{4,}|(?<=Bearer )\S+|(?<=://)[^/\s@]+(?=@)")
 
 _ERROR_STATUSES = range(400, 600)
+# LangChain's classes stand for these statuses, where a client keeps none.
+_STATUS_BY_CLASS: dict[type[Exception], int] = {
+    langchain_errors.ModelInvalidRequestError: 400,
+    langchain_errors.ModelPermissionDeniedError: 403,
+    langchain_errors.ModelNotFoundError: 404,
+}
 _RETRYABLE_CLIENT_STATUSES = (
     HTTPStatus.REQUEST_TIMEOUT,
     HTTPStatus.CONFLICT,
@@ -97,6 +104,9 @@ def find_http_status(error: BaseException) -> int | None:
         status = getattr(original_error, "code", None)
     if isinstance(status, int) and status in _ERROR_STATUSES:
         return status
+    for error_class, implied_status in _STATUS_BY_CLASS.items():
+        if _is_or_wraps(error, error_class):
+            return implied_status
     return None
 
 
@@ -130,10 +140,19 @@ def _extract_message(error: BaseException) -> str:
 
 def _diagnose(error: Exception, status: int | None, summary: str) -> _Diagnosis | None:
     """Recognise an error that no retry can cure, and say what the user can do about it."""
+    bad_key = _Diagnosis("auth", f"The key was refused. Set a valid key. ({summary})")
+    overflow = _Diagnosis(
+        "overflow",
+        f"the prompt does not fit the context window ({summary}). "
+        "Shorten the task, draft or documents, or use a model with a larger context.",
+    )
+    if _is_or_wraps(error, langchain_errors.ContextOverflowError):
+        return overflow
+
     full_text = f"{error} {getattr(error, 'body', '')}"
-    # A filter's refusal is looked for first. It may come with a 403, and it may quote a prompt
-    # that contains any of the words below.
-    if _CONTENT_FILTER.search(full_text):
+    # Of all wordings, a filter's is looked for first. It may come with a 403, and it may quote a
+    # prompt that contains any of the words below.
+    if _CONTENT_FILTER.search(full_text) or _is_or_wraps(error, langchain_errors.ModelRefusalError):
         return _Diagnosis(
             "filter", "a content filter refused the request or reply. Reword the task."
         )
@@ -141,15 +160,15 @@ def _diagnose(error: Exception, status: int | None, summary: str) -> _Diagnosis 
         return _Diagnosis("quota", "the quota or credit is used up. Check the plan and billing.")
     if status in _DIAGNOSIS_BY_STATUS:
         return _DIAGNOSIS_BY_STATUS[status]
-    if _BAD_KEY.search(full_text):
-        return _Diagnosis("auth", f"The key was refused. Set a valid key. ({summary})")
+    if _BAD_KEY.search(full_text) or _is_or_wraps(error, langchain_errors.ModelAuthenticationError):
+        return bad_key
     if _CONTEXT_OVERFLOW.search(full_text) or status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
-        return _Diagnosis(
-            "overflow",
-            f"the prompt does not fit the context window ({summary}). "
-            "Shorten the task, draft or documents, or use a model with a larger context.",
-        )
+        return overflow
     return None
+
+
+def _is_or_wraps(error: BaseException, error_class: type[Exception]) -> bool:
+    return isinstance(error, error_class) or isinstance(error.__cause__, error_class)
 
 
 def _is_retryable(error: Exception, status: int | None) -> bool:

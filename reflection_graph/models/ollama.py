@@ -27,6 +27,7 @@ class OllamaModel(NativeModel):
     reports_finish_reason = True
     supports_logprobs = True
     schema_argument = "format"
+    server_url = "ollama://"  # No provider's prices apply, wherever Ollama runs.
     trained_window: int | None = None
     requested_window = 0
 

@@ -136,10 +136,13 @@ def _read_first_token_probabilities(message: BaseMessage) -> dict[str, float]:
 
     first_token = dict(tokens[0])
     candidates = first_token.get("top_logprobs") or [first_token]
-    probabilities = {}
+    probabilities: dict[str, float] = {}
     for candidate in map(dict, candidates):
         logprob = candidate.get("logprob")
         if isinstance(logprob, int | float):
-            # Rounding can leave a logprob above 0, which would be a probability above 1.
-            probabilities[candidate["token"]] = math.exp(min(logprob, 0))
+            # Two tokens of a vocabulary can have the same text, and then both count for it.
+            token = candidate["token"]
+            total = probabilities.get(token, 0.0) + math.exp(min(logprob, 0))
+            # Rounding can leave a probability above 1.
+            probabilities[token] = min(total, 1.0)
     return probabilities

@@ -4,7 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, LLMResult
 from langchain_core.runnables import Runnable
 from langchain_core.runnables.config import ensure_config, merge_configs
@@ -12,7 +12,7 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.pregel import Pregel
 
 from reflection_graph.errors import ModelError
-from reflection_graph.models.base import Model, Reply, Request, TryAgain
+from reflection_graph.models.base import FailedAfterSpending, Model, Reply, Request, TryAgain
 from reflection_graph.models.chat import build_call_config, invoke_runnable, to_langchain_messages
 from reflection_graph.models.configured import find_model_name
 from reflection_graph.models.faults import classify_error
@@ -25,6 +25,7 @@ from reflection_graph.models.replies import (
     to_reply,
     with_flaw,
 )
+from reflection_graph.models.usage import TokenCounts, add_up, count_tokens
 
 
 class RunnableModel(Model):
@@ -36,20 +37,27 @@ class RunnableModel(Model):
 
     async def ask(self, request: Request) -> Reply:
         recorder = _FlawRecorder()
-        message = await self._invoke(request, recorder)
+        counter = _TokenCounter()
+        try:
+            message = await self._invoke(request, [recorder, counter])
+            reply = to_reply(message, request)
+        except ModelError as error:
+            if not counter.calls:
+                raise
+            raise FailedAfterSpending(error, counter.count_into(Reply(""))) from None
         flaw = _find_flaw_or_missing_reason(message, reason_required=False)
         if flaw is None:
             flaw = recorder.find_flaw_behind(message.text)
-        return with_flaw(to_reply(message, request), flaw)
+        return with_flaw(counter.count_into(reply), flaw)
 
-    async def _invoke(self, request: Request, handler: BaseCallbackHandler) -> BaseMessage:
-        """Call the Runnable with `handler` added to the caller's callbacks."""
+    async def _invoke(self, request: Request, handlers: list[BaseCallbackHandler]) -> BaseMessage:
+        """Call the Runnable with `handlers` added to the caller's callbacks."""
         messages = to_langchain_messages(request.messages)
         is_graph = isinstance(self.runnable, Pregel)
         runnable_input = {"messages": messages} if is_graph else messages
         inherited_callbacks = ensure_config().get("callbacks")
         config = merge_configs(
-            {"callbacks": inherited_callbacks}, build_call_config(request), {"callbacks": [handler]}
+            {"callbacks": inherited_callbacks}, build_call_config(request), {"callbacks": handlers}
         )
         try:
             return to_message(await invoke_runnable(self.runnable, runnable_input, config))
@@ -60,6 +68,42 @@ class RunnableModel(Model):
             if isinstance(fault, TryAgain):
                 raise ModelError(f"{self.name} failed: {fault}", "unavailable") from None
             raise fault from None
+
+
+class _TokenCounter(BaseCallbackHandler):
+    """Counts the tokens of every model call inside a Runnable, such as each step of an agent."""
+
+    run_inline = True
+
+    def __init__(self) -> None:
+        self.calls: list[TokenCounts] = []
+        self._prompt_by_run: dict[UUID, str] = {}
+
+    def on_llm_start(
+        self, serialized: dict[str, Any], prompts: list[str], *, run_id: UUID, **details: Any
+    ) -> None:
+        # LangChain reports a chat model's start here too, as `on_chat_model_start` is not defined.
+        self._prompt_by_run[run_id] = "\n".join(prompts)
+
+    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **details: Any) -> None:
+        if not response.generations or not response.generations[0]:
+            return
+        generation = response.generations[0][0]
+        message = getattr(generation, "message", None) or AIMessage(generation.text)
+        prompt = self._prompt_by_run.pop(run_id, "")
+        self.calls.append(count_tokens(message, Request([("user", prompt)])))
+
+    def count_into(self, reply: Reply) -> Reply:
+        """Return the reply with the tokens of all the calls that were seen.
+
+        A reply that reports more keeps its own counts, since a remote agent's calls are not seen.
+        """
+        total = add_up(self.calls)
+        seen_tokens = total.input_tokens + total.output_tokens
+        reported_tokens = 0 if reply.estimated else reply.input_tokens + reply.output_tokens
+        if seen_tokens <= reported_tokens:
+            return reply
+        return reply._replace(**total._asdict())
 
 
 class _FlawRecorder(BaseCallbackHandler):

@@ -1,6 +1,7 @@
 """Counting the tokens of a call, and telling from the count that a server truncated the prompt."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from langchain_core.messages import BaseMessage
@@ -43,6 +44,21 @@ def count_tokens(message: BaseMessage, request: Request) -> TokenCounts:
         input_tokens += cached_total
         output_tokens = max(usage["output_tokens"], output_tokens - cached_total)
     return TokenCounts(input_tokens, output_tokens, cached)
+
+
+def add_up(calls: Sequence[TokenCounts]) -> TokenCounts:
+    """Return the tokens of several calls together."""
+    cached = CachedTokens(
+        read=sum(call.cached.read for call in calls),
+        written=sum(call.cached.written for call in calls),
+        written_for_an_hour=sum(call.cached.written_for_an_hour for call in calls),
+    )
+    return TokenCounts(
+        input_tokens=sum(call.input_tokens for call in calls),
+        output_tokens=sum(call.output_tokens for call in calls),
+        cached=cached,
+        estimated=any(call.estimated for call in calls),
+    )
 
 
 def require_whole_prompt_read(message: BaseMessage, prompt: str, input_tokens: int) -> None:
