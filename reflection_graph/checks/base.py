@@ -111,6 +111,7 @@ class Check:
         needs_judge: `run` is a placeholder, which the `judging` package replaces.
         any_language: The code in the draft need not be Python.
         flags_sentences: Its places are whole sentences, and not unwanted words.
+        json_schema: The schema that the draft must fit, for a provider's structured output.
         parse: Turns a passing draft into the result's `parsed` value.
         fix: Tries to correct a failing draft without a model.
     """
@@ -134,6 +135,7 @@ class Check:
     needs_judge: bool = False
     any_language: bool = False
     flags_sentences: bool = False
+    json_schema: dict[str, Any] | None = field(default=None, repr=False, hash=False)
     parse: Callable[[str], Any] | None = field(default=None, repr=False)
     fix: Callable[[CheckInput], Draft] | None = field(default=None, repr=False)
 

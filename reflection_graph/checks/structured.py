@@ -24,7 +24,7 @@ _QUALIFIER = regex.compile(r"[\w<>]+\.")
 def _build_json_check(name: str, schema: Any, find_faults: Callable[[str], list[str]]) -> Check:
     """Build a check that the draft is valid JSON in which `find_faults` finds nothing.
 
-    `schema` is only shown to the writer, and may be None.
+    `schema` only guides the writer, and may be None.
     """
 
     def check_draft(draft: str) -> CheckResult:
@@ -41,7 +41,9 @@ def _build_json_check(name: str, schema: Any, find_faults: Callable[[str], list[
     if schema is None:
         return check
     context = "JSON schema to follow:\n" + json.dumps(schema, ensure_ascii=False)
-    return replace(check, context=context, quick=False)
+    # `true` and `false` are schemas too, but no provider takes them.
+    json_schema = schema if isinstance(schema, dict) else None
+    return replace(check, context=context, quick=False, json_schema=json_schema)
 
 
 def json_check(spec: str, _: str) -> Check:
