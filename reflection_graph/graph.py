@@ -19,6 +19,7 @@ from langgraph.types import Checkpointer, Command, StateSnapshot
 
 from reflection_graph.checks import CheckSpec
 from reflection_graph.configuration import configurable
+from reflection_graph.configuration.declaration import Effort
 from reflection_graph.models.clients import ModelSpec
 from reflection_graph.nodes.generate import generate
 from reflection_graph.nodes.node import Node
@@ -108,6 +109,7 @@ def build_graph(
     timeout: float | None = None,
     price: tuple[float, float] | None = None,
     max_output_tokens: int | None = None,
+    reasoning_effort: Effort | None = None,
     temperature: float | None = None,
     max_change_ratio: float = 0.7,
     prompts: Prompts | None = None,

@@ -18,7 +18,7 @@ from reflection_graph.settings import Listener, Settings
 from reflection_graph.state import State, Usage, no_usage
 
 RETRIES = 3
-MOST_ATTEMPTS = 10  # including those that only adapt the request to its server
+MOST_ATTEMPTS = 12  # including those that only adapt the request to its server
 FIRST_WAIT = 0.5  # seconds
 LONGEST_WAIT = 120.0
 Event = Literal["draft", "check", "verdict", "stop"]
@@ -57,7 +57,9 @@ class Run:
         self.settings = settings
         self.models: dict[Role, LoadedModel] = {}
         self.strong: LoadedModel | None = None
-        self._usage = (usage or no_usage()).copy()
+        # A thread from an earlier release lacks some of the counts.
+        self._usage = no_usage()
+        self._usage.update(usage or no_usage())
         self._listener = listener
         self._started = time.monotonic()
         self._check_lock = asyncio.Lock()
@@ -134,10 +136,13 @@ class Run:
         """Send a request, with retries. No other layer retries, and each attempt counts as a call."""
         loaded = self.models[role]
         default_name = "writer" if role == "model" else "critic"
-        request = request._replace(name=request.name or default_name)
+        request = request._replace(
+            name=request.name or default_name,
+            reasoning_effort=request.reasoning_effort or self.settings.reasoning_effort,
+        )
         failures = 0
         for _ in range(MOST_ATTEMPTS):
-            fitted = fit_to_budget(request, self.settings, self._usage, loaded.cost)
+            fitted = fit_to_budget(request, self.settings, self._usage, loaded)
             try:
                 async with self.deadline():
                     return await self._attempt(loaded, fitted)
@@ -153,7 +158,7 @@ class Run:
             if failures > RETRIES or (wait or 0) > LONGEST_WAIT:
                 break
             # There is no use in waiting for an attempt that the budget would refuse.
-            fit_to_budget(request, self.settings, self._usage, loaded.cost)
+            fit_to_budget(request, self.settings, self._usage, loaded)
             backoff = FIRST_WAIT * 2 ** (failures - 1) * random.uniform(0.75, 1.25)
             async with self.deadline():
                 await asyncio.sleep(backoff if wait is None else wait)
@@ -201,6 +206,8 @@ class Run:
         usage = self._usage
         usage["input_tokens"] += reply.input_tokens
         usage["output_tokens"] += reply.output_tokens
+        usage["cached_tokens"] += reply.cached.read
+        usage["cache_write_tokens"] += reply.cached.written
         usage["estimated"] |= reply.estimated
         if self.strong and loaded.model is self.strong.model:
             usage["strong_tokens"] += reply.input_tokens + reply.output_tokens

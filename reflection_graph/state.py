@@ -168,6 +168,9 @@ class Lesson(TypedDict):
     diagnosed: bool  # a model has found the cause; otherwise the lesson restates the feedback
 
 
+CACHE_COUNTS = ("cached_tokens", "cache_write_tokens")
+
+
 class Usage(TypedDict):
     calls: int
     input_tokens: int
@@ -175,6 +178,10 @@ class Usage(TypedDict):
     seconds: float
     cost_usd: float | None
     estimated: bool
+    # Of the input tokens, those read from a provider's prompt cache, and those written to it.
+    # Records from earlier releases lack them.
+    cached_tokens: NotRequired[int]
+    cache_write_tokens: NotRequired[int]
     strong_tokens: NotRequired[int]  # in and out, of the model `escalate_to`
 
 
@@ -275,7 +282,14 @@ def unjudged_round(attempt: Attempt) -> Round:
 
 def no_usage() -> Usage:
     return Usage(
-        calls=0, input_tokens=0, output_tokens=0, seconds=0.0, cost_usd=0.0, estimated=False
+        calls=0,
+        input_tokens=0,
+        output_tokens=0,
+        seconds=0.0,
+        cost_usd=0.0,
+        estimated=False,
+        cached_tokens=0,
+        cache_write_tokens=0,
     )
 
 

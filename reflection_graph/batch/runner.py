@@ -16,6 +16,7 @@ from reflection_graph.errors import ReflectionError, SetupError
 from reflection_graph.io.files import replacing, require_writable
 from reflection_graph.io.tables import SUFFIXES
 from reflection_graph.models.prices import Cost
+from reflection_graph.state import CACHE_COUNTS
 
 # This is called with an id for the attempt, the row's input, and its share of the batch's budget.
 RowRunner = Callable[[str, dict[str, Any], Amounts], Awaitable[Outcome]]
@@ -91,7 +92,7 @@ class _RowPool:
         self.budget = BatchBudget(batch.budget)
         self.rows_to_run = sum(1 for _ in self._find_pending())
         self.rows_run = 0
-        self.usage: dict[str, Any] = dict.fromkeys(USAGE_COLUMNS, 0)
+        self.usage: dict[str, Any] = dict.fromkeys([*USAGE_COLUMNS, *CACHE_COUNTS], 0)
 
     async def run(self, concurrency: int) -> None:
         """Run rows until none is left or the budget is exhausted. A fatal error stops them all."""
@@ -162,6 +163,9 @@ class _RowPool:
                 self.usage[name] = None
             else:
                 self.usage[name] += outcome[name]
+        for name in CACHE_COUNTS:
+            # A worker of an earlier release does not report these.
+            self.usage[name] += outcome.get(name, 0)
         self._progress(self.rows_run, self.rows_to_run, self.usage["cost_usd"])
 
 

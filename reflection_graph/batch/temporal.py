@@ -1,4 +1,4 @@
-"""Run a batch on many machines. Only tasks, text checks and limits pass through Temporal."""
+"""Run a batch on many machines. Only tasks, text checks and plain values pass through Temporal."""
 
 import asyncio
 import json
@@ -29,16 +29,18 @@ from reflection_graph.models.faults import format_error
 from reflection_graph.models.prices import find_cost_function
 from reflection_graph.run import Run
 from reflection_graph.settings import Context, Settings
-from reflection_graph.state import FORMAT, require_format
+from reflection_graph.state import CACHE_COUNTS, FORMAT, require_format
 
 MAX_PAYLOAD_BYTES = 1_500_000  # Temporal refuses 2 MB.
 DEFAULT_ROWS_IN_FLIGHT = 100
 HEARTBEAT_SECONDS = HEARTBEAT_TIMEOUT.seconds / 5
 
 Job = dict[str, Any]  # one row, as it is sent to a worker
-# These travel with each row; but for `max_change_ratio`, of which the worker's own holds.
+# Where the client has changed one of these, its value replaces the worker's own.
+_OVERRIDING_SETTINGS = ("max_change_ratio", "reasoning_effort")
+# These travel with each row.
 _ACCEPTED_SETTINGS = {"model", "critic", "checks", "criteria", "kind", "derive_checks"}
-_ACCEPTED_SETTINGS |= {*LIMITS, "max_change_ratio"}
+_ACCEPTED_SETTINGS |= {*LIMITS, *_OVERRIDING_SETTINGS}
 
 
 async def connect(address: str) -> Client:
@@ -100,11 +102,13 @@ def _build_job(settings: Settings, row_input: dict[str, Any], share: Amounts) ->
         "criteria": [*settings.criteria, *row_input.get("criteria", [])],
         "kind": row_input.get("kind") or settings.kind,
     }
+    changed = settings.changed
     return {
         "format": FORMAT,
         "input": job_input,
         "context": settings.stored | share,
         "derive": settings.derive_checks,
+        "settings": {name: changed[name] for name in _OVERRIDING_SETTINGS if name in changed},
     }
 
 
@@ -145,19 +149,25 @@ async def serve(
     await Run(settings).load_models()
 
     @cache
-    def get_graph(*, derive_checks: bool) -> Graph:
-        return assemble(settings.with_overrides(derive_checks=derive_checks), store=store)
+    def get_graph(*, derive_checks: bool, **overrides: Any) -> Graph:
+        Settings.of(**overrides)  # This refuses a value that the setting does not take.
+        job_settings = settings.with_overrides(derive_checks=derive_checks, **overrides)
+        return assemble(job_settings, store=store)
 
     @activity.defn(name=ACTIVITY)
     async def run_job(job: Job) -> Outcome:
         context = _cap_budgets(job["context"], settings)
+        # A client of an earlier release sends no settings.
+        sent = job.get("settings", {})
+        overrides = {name: sent[name] for name in _OVERRIDING_SETTINGS if name in sent}
         try:
             require_format(job["format"], "The row")
             settings.overrides(Context(**context))  # This refuses a model that is not allowed here.
+            derive_checks = bool(job["derive"]) or settings.derive_checks
+            graph = get_graph(derive_checks=derive_checks, **overrides)
         except SetupError as error:
             return build_failure(str(error)) | {"fatal": True}
         row_input = job["input"] | {"documents": [*documents, *job["input"]["documents"]]}
-        graph = get_graph(derive_checks=bool(job["derive"]) or settings.derive_checks)
         outcome = await _run_with_heartbeats(graph, row_input, context)
         return _fit_into_payload(outcome)
 
@@ -200,7 +210,8 @@ def _fit_into_payload(outcome: Outcome) -> Outcome:
     if not _is_too_large(outcome):
         return outcome
     message = f"Its result is over {MAX_PAYLOAD_BYTES:,} bytes. Run it without --temporal."
-    return build_failure(message) | {key: outcome[key] for key in ("iterations", *USAGE_COLUMNS)}
+    kept = ("iterations", *USAGE_COLUMNS, *CACHE_COUNTS)
+    return build_failure(message) | {key: outcome[key] for key in kept}
 
 
 def _is_too_large(payload: dict[str, Any]) -> bool:

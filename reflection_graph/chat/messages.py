@@ -75,11 +75,17 @@ def build_reply(text: str, result: Mapping[str, Any]) -> AIMessage:
     verdict["sources"] = [source for source in result["sources"] if source["cited"]]
     input_tokens = result["usage"]["input_tokens"]
     output_tokens = result["usage"]["output_tokens"]
-    usage = {
+    usage: dict[str, Any] = {
         "input_tokens": input_tokens,
         "output_tokens": output_tokens,
         "total_tokens": input_tokens + output_tokens,
     }
+    cache_counts = {
+        "cache_read": result["usage"]["cached_tokens"],
+        "cache_creation": result["usage"]["cache_write_tokens"],
+    }
+    if any(cache_counts.values()):
+        usage["input_token_details"] = cache_counts
     return AIMessage(text, response_metadata={"reflection": verdict}, usage_metadata=usage)
 
 

@@ -86,7 +86,13 @@ def format_rows(rows: list[dict[str, Any]]) -> list[str]:
 
 
 def cost_line(usage: Mapping[str, Any]) -> str:
-    tokens = f"{usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out"
+    cache_counts = []
+    if read := usage.get("cached_tokens"):
+        cache_counts.append(f"{read:,} cached")
+    if written := usage.get("cache_write_tokens"):
+        cache_counts.append(f"{written:,} written to the cache")
+    cache_note = f" ({', '.join(cache_counts)})" if cache_counts else ""
+    tokens = f"{usage['input_tokens']:,} tokens in{cache_note}, {usage['output_tokens']:,} out"
     dollars = "price unknown" if usage["cost_usd"] is None else f"${usage['cost_usd']:.4f}"
     note = " (estimated)" if usage.get("estimated") else ""
     return f"{format_count(usage['calls'], 'call')}, {tokens}{note}, {dollars}"
@@ -99,6 +105,8 @@ def total_cost_line(usages: Sequence[Usage]) -> str:
         "calls": sum(usage["calls"] for usage in usages),
         "input_tokens": sum(usage["input_tokens"] for usage in usages),
         "output_tokens": sum(usage["output_tokens"] for usage in usages),
+        "cached_tokens": sum(usage.get("cached_tokens", 0) for usage in usages),
+        "cache_write_tokens": sum(usage.get("cache_write_tokens", 0) for usage in usages),
         "estimated": any(usage["estimated"] for usage in usages),
         "cost_usd": None if None in prices else sum(price or 0 for price in prices),
     }

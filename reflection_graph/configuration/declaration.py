@@ -23,6 +23,7 @@ if TYPE_CHECKING:  # `--help` reads this module, and must not wait for LangChain
     from reflection_graph.sandbox.scratch import Sandbox
 
 Review = Literal[True, False, "always", "unapproved"]
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 # Commands that only judge take the first group. Those that write drafts take all three.
 FlagGroup = Literal["judge", "loop", "budget"]
 
@@ -157,6 +158,12 @@ class DeclaredSettings:
     )
     max_output_tokens: int | None = setting(
         None, COUNT, "Tokens in one reply at most.", Flag("loop", "N")
+    )
+    reasoning_effort: Effort | None = setting(
+        None,
+        Form("a text", (str,), Effort, choices=get_args(Effort)),
+        "How hard a model thinks before it answers.",
+        Flag("judge"),
     )
     # In these two an int stays an int, since a batch knows its rows by the values' JSON spelling.
     temperature: int | float | None = setting(

@@ -69,6 +69,7 @@ class CachedModel(Model):
             "required": request.steering.required_phrases,
             "odds": request.odds,
             "other_grammar": grammar(request) if is_exception else None,
+            "reasoning_effort": request.reasoning_effort,
         }
         asked = {name: value for name, value in parts.items() if value}
         asked["temperature"] = request.temperature  # 0 is a value too

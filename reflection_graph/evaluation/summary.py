@@ -91,6 +91,8 @@ def _summarise_arm(
         "solved_first": sum(_is_solved_by_first_draft(row) for row in scored),
         "calls": fmean(row["calls"] for row in rows),
         "tokens": fmean(row["input_tokens"] + row["output_tokens"] for row in rows),
+        "cached_tokens": fmean(row.get("cached_tokens", 0) for row in rows),
+        "cache_write_tokens": fmean(row.get("cache_write_tokens", 0) for row in rows),
         "strong_tokens": fmean(row.get("strong_tokens", 0) for row in rows),
         "cost_usd": None if None in costs else fmean(costs),
         "seconds": fmean(row["seconds"] for row in rows),

@@ -1,54 +1,20 @@
 """A model that learns from each refusal what its server does not support."""
 
 from abc import abstractmethod
-from enum import Enum, auto
 from http import HTTPStatus
 from typing import Any
 
-import regex
 from langgraph.errors import GraphBubbleUp
 
 from reflection_graph.errors import ModelError
-from reflection_graph.models.base import Model, Reply, Request, TryAgain
+from reflection_graph.models.base import EFFORT_NOT_SENT, Model, Reply, Request, TryAgain
 from reflection_graph.models.faults import classify_error, find_http_status, format_error
 from reflection_graph.models.limits import OutputLimit, says_limit_is_too_large
+from reflection_graph.models.refusals import Feature, Features, Refusals, find_blame
 from reflection_graph.models.replies import lacks_finish_reason, to_message, to_reply
+from reflection_graph.models.schemas import Schema, can_constrain
 
-
-class Feature(Enum):
-    """A part of a call that a server may refuse, and that a retry can do without."""
-
-    CHAT_API = auto()
-    RESPONSES_API = auto()
-    TEMPERATURE = auto()
-    LIMIT_NAME = auto()  # The output limit has two names, and a server may know only one.
-    STREAM_USAGE = auto()
-    SYSTEM_ROLE = auto()
-    VLLM_GRAMMAR = auto()
-    GRAMMAR = auto()
-    SCHEMA = auto()
-
-
-Features = frozenset[Feature]
 Body = dict[str, Any]  # These are the parameters that are sent with the messages.
-
-# These patterns find the words by which a server refuses a feature, such as "Unsupported
-# parameter: 'temperature'". If an error matches several, the first one is blamed.
-_REFUSAL_PATTERNS = {
-    Feature.CHAT_API: (
-        "v1/responses|responses api|not a chat model|operation (?:does not work|is unsupp)"
-    ),
-    Feature.TEMPERATURE: "temperature",
-    Feature.LIMIT_NAME: "max_tokens|max_completion_tokens",
-    Feature.STREAM_USAGE: "stream_options",
-    Feature.SYSTEM_ROLE: "alternate|system (?:role|message|prompt)|role.{0,20}system",
-    Feature.VLLM_GRAMMAR: "structured_outputs",
-    Feature.GRAMMAR: "grammar",
-    Feature.SCHEMA: "response_format|json_schema|tools|grammar|structured",
-}
-# These are blamed, in this order, when a server calls a request invalid and names no feature.
-_USUAL_SUSPECTS = (Feature.SCHEMA, Feature.GRAMMAR)
-_INVALID_REQUEST_STATUSES = (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY)
 
 
 class AdaptingModel(Model):
@@ -58,17 +24,19 @@ class AdaptingModel(Model):
         api_key: The key to keep out of error messages.
         reports_finish_reason: Whether every complete reply says how it ended. If so, a reply
             that does not say has broken off.
+        takes_effort: Whether we know how to send it a reasoning effort.
         output_limit: Chooses the output limit of each request.
-        unsupported: The features that are left out of every call.
+        refusals: What is left out of later calls.
     """
 
     api_key = ""
     reports_finish_reason = True
+    takes_effort = False
 
     def __init__(self, name: str, user_limit: int | None = None) -> None:
         self.name = name
         self.output_limit = OutputLimit(user_limit)
-        self.unsupported: Features = frozenset()
+        self.refusals = Refusals()
 
     @abstractmethod
     def build_body(self, request: Request, unsupported: Features) -> Body:
@@ -86,33 +54,101 @@ class AdaptingModel(Model):
         """Return the exception to raise in place of the client's."""
         return classify_error(error, self.name, self.api_key)
 
+    def takes_schema(self, schema: Schema) -> bool:
+        """Return whether the provider's structured output can take this schema as it is."""
+        return True
+
+    def has_own_effort(self) -> bool:
+        """Return whether the user has set on their own chat model how much it reasons."""
+        return False
+
+    def must_skip_thinking(self, request: Request, unsupported: Features) -> bool:
+        """Return whether thinking is to be switched off for the request, whoever asked for it."""
+        return False
+
     async def ask(self, request: Request) -> Reply:
-        # A concurrent call may add to the set, so this call keeps to the one that it began with.
-        unsupported = self.unsupported
-        limit = self.output_limit.choose(request)
-        limited_request = request._replace(max_tokens=limit)
-        body = self.build_body(limited_request, unsupported)
+        prepared = request._replace(
+            max_tokens=self.output_limit.choose(request),
+            schema=self._choose_schema(request),
+            reasoning_effort=self._choose_effort(request),
+        )
+        # A concurrent call may learn of more, so this call keeps to the set that it began with.
+        unsupported = self.refusals.find_unsupported(prepared)
+        if Feature.EFFORT in unsupported:
+            prepared = prepared._replace(reasoning_effort=None)
+        body = self.build_body(prepared, unsupported)
         try:
-            answer = await self.send(limited_request, unsupported, body)
+            answer = await self.send(prepared, unsupported, body)
         except (ModelError, GraphBubbleUp):
             raise
         except Exception as error:
-            fault = self.classify_error(error)
-            if isinstance(fault, TryAgain):
-                raise fault from None
-            droppable = self.droppable_features(body, unsupported)
-            refused = _find_refused_feature(error, fault.cause, droppable)
-            if refused is not None:
-                self.unsupported |= {refused}
-                raise TryAgain(str(fault), wait=0) from None
-            sent_limit = limit if limit in body.values() else None
-            if self._adapt_output_limit(error, fault.cause, request, sent_limit):
-                raise TryAgain(str(fault), wait=0) from None
-            raise fault from None
+            raise self._learn_from(error, request, prepared, body, unsupported) from None
+        self.refusals.note_success(self.droppable_features(body, unsupported))
+
         message = to_message(answer)
         if lacks_finish_reason(message, required=self.reports_finish_reason):
             raise TryAgain("the reply broke off before its end")
-        return to_reply(message, limited_request)
+        reply = to_reply(message, prepared)
+        was_asked_to_think = prepared.reasoning_effort not in (None, "none")
+        if was_asked_to_think and reply.cut_off and not reply.text.strip():
+            self.warn_once(
+                "spent its whole output limit on reasoning. Lower reasoning_effort, or raise "
+                "max_output_tokens or the budget."
+            )
+        return reply
+
+    def _choose_schema(self, request: Request) -> Schema | None:
+        schema = request.schema
+        # A server holds a reply to a grammar or to a schema, but not to both.
+        if not schema or request.grammar:
+            return None
+        return schema if can_constrain(schema) and self.takes_schema(schema) else None
+
+    def _choose_effort(self, request: Request) -> str | None:
+        """Return the reasoning effort to send, and warn if that is not the one asked for."""
+        effort = request.reasoning_effort
+        if self.must_skip_thinking(request, self.refusals.find_unsupported(request)):
+            if effort not in (None, "none"):
+                self.warn_once(
+                    "does not reason in a small model's short steps or under a grammar, "
+                    "whatever reasoning_effort is. To avoid those, give small_model=False."
+                )
+            return "none"
+        if effort is None or self.has_own_effort():
+            return None
+        if not self.takes_effort:
+            self.warn_once(EFFORT_NOT_SENT)
+            return None
+        return effort
+
+    def _learn_from(
+        self, error: Exception, request: Request, sent: Request, body: Body, unsupported: Features
+    ) -> ModelError | TryAgain:
+        """Adapt to a failed call, and return what to raise. `sent` is the request as it was sent."""
+        fault = self.classify_error(error)
+        cause = fault.cause if isinstance(fault, ModelError) else "unavailable"
+        if blame := find_blame(error, cause, self.droppable_features(body, unsupported)):
+            self.refusals.learn(blame, sent, error)
+            self._warn_of_refusal(blame.feature, request, sent, error)
+            return TryAgain(str(fault), wait=0)
+        if isinstance(fault, TryAgain):
+            return fault
+        sent_limit = sent.max_tokens if sent.max_tokens in body.values() else None
+        if self._adapt_output_limit(error, cause, request, sent_limit):
+            return TryAgain(str(fault), wait=0)
+        self.refusals.forget_guesses()
+        return fault
+
+    def _warn_of_refusal(
+        self, feature: Feature, request: Request, sent: Request, error: Exception
+    ) -> None:
+        """Tell the user of a refusal that undoes a setting of theirs, or raises their bill."""
+        detail = f"({format_error(error, self.api_key)})"
+        effort = request.reasoning_effort
+        if feature is Feature.EFFORT and effort == sent.reasoning_effort:
+            self.warn_once(f"refused reasoning_effort={effort}, so it is asked without.", detail)
+        elif feature is Feature.CACHE_CONTROL:
+            self.warn_once("refused a prompt marked for caching, so it is asked without.", detail)
 
     def _adapt_output_limit(
         self, error: Exception, cause: str, request: Request, sent_limit: int | None
@@ -132,31 +168,3 @@ class AdaptingModel(Model):
         elif refused_by_server or says_limit_is_too_large(error_text):
             self.output_limit.lower_after_refusal(request, sent_limit, error_text)
         return self.output_limit.choose(request) != sent_limit
-
-
-def _find_refused_feature(error: Exception, cause: str, droppable: set[Feature]) -> Feature | None:
-    """Return the feature to leave out of a retry, or None if none of `droppable` is to blame."""
-    named = [
-        feature
-        for feature, pattern in _REFUSAL_PATTERNS.items()
-        if feature in droppable and regex.search(pattern, str(error), regex.I)
-    ]
-    if cause == "not_found":
-        # The server may have the model under the other API.
-        if Feature.CHAT_API in named:
-            return Feature.CHAT_API
-        if Feature.RESPONSES_API in droppable:
-            return Feature.RESPONSES_API
-        return None
-    if cause != "rejected" or says_limit_is_too_large(format_error(error)):
-        return None
-
-    status = find_http_status(error)
-    if status in _INVALID_REQUEST_STATUSES:
-        suspects = named + [feature for feature in _USUAL_SUSPECTS if feature in droppable]
-    elif status is None:
-        # A client may refuse a parameter before it sends anything.
-        suspects = named
-    else:
-        suspects = []
-    return suspects[0] if suspects else None

@@ -1,11 +1,15 @@
 """What the loop needs of a model: one attempt at one request."""
 
+import logging
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, Protocol
 
 import regex
 
 from reflection_graph.errors import ModelError
+
+logger = logging.getLogger("reflection_graph")
 
 Message = tuple[str, str]  # This is LangChain's (role, text) pair.
 Role = Literal["model", "critic"]
@@ -19,6 +23,7 @@ TEMPLATE_TOKENS = 100
 TOP_LOGPROBS = 20
 # Most replies need fewer tokens than this, and few servers refuse it as an output limit.
 USUAL_OUTPUT_TOKENS = 4096
+EFFORT_NOT_SENT = "is not sent reasoning_effort. Set the effort on the model itself."
 
 
 class Steering(NamedTuple):
@@ -79,6 +84,8 @@ class Request(NamedTuple):
         name: The call's name in traces. If it is empty, the call is named "writer" or "critic".
         cache_points: Places in the first user message up to which later requests will have the
             same text, for a provider that caches only what it is told to.
+        reasoning_effort: How hard the model is to think first. None leaves it to the model.
+        fitted_limit: Whether `max_tokens` was sized for the answer alone, with no room to think.
     """
 
     messages: list[Message]
@@ -94,6 +101,13 @@ class Request(NamedTuple):
     odds: bool = False
     name: str = ""
     cache_points: tuple[int, ...] = ()
+    reasoning_effort: str | None = None
+    fitted_limit: bool = False
+
+    @property
+    def forbids_thinking(self) -> bool:
+        """Whether the reply's very first token must belong to the answer."""
+        return self.odds or self.fitted_limit or bool(self.grammar)
 
     @property
     def text(self) -> str:
@@ -180,6 +194,7 @@ class Model(ABC):
         free: Whether its tokens cost nothing.
         embedded: Whether it runs in this process.
         server_url: Where it is served, which decides its price. Empty means at its maker's.
+        caches_for_an_hour: Whether it may write to a prompt cache at the price for an hour.
         supports_logprobs: Whether its protocol can return token probabilities (`logprobs`).
         timeout_seconds: The timeout of one attempt.
     """
@@ -188,6 +203,7 @@ class Model(ABC):
     free = False
     embedded = False
     server_url = ""
+    caches_for_an_hour = False
     supports_logprobs = False
     timeout_seconds = 600.0
 
@@ -199,6 +215,16 @@ class Model(ABC):
     @abstractmethod
     async def ask(self, request: Request) -> Reply:
         """Make one attempt. Raise TryAgain if a retry may succeed, and ModelError if not."""
+
+    def warn_once(self, predicate: str, detail: str = "") -> None:
+        """Log a sentence about this model, unless it was logged before with any `detail`."""
+        if predicate not in self._warnings:
+            self._warnings.add(predicate)
+            logger.warning("%s", f"{self.name} {predicate} {detail}".strip())
+
+    @cached_property
+    def _warnings(self) -> set[str]:
+        return set()
 
 
 def tightest_limit(*limits: int | None) -> int | None:

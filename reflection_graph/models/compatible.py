@@ -13,16 +13,21 @@ from langchain_openai.chat_models.base import BaseChatOpenAI
 
 from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import ModelError
-from reflection_graph.models.adapting import AdaptingModel, Body, Feature, Features
+from reflection_graph.models.adapting import AdaptingModel, Body
 from reflection_graph.models.base import TOP_LOGPROBS, Request, TryAgain
 from reflection_graph.models.chat import build_call_config, invoke_runnable, to_langchain_messages
 from reflection_graph.models.configured import ConfiguredChat
 from reflection_graph.models.faults import find_http_status
+from reflection_graph.models.reasoning import shows_reasoning
+from reflection_graph.models.refusals import Feature, Features
+from reflection_graph.models.schemas import Schema, is_strict, suits_openai
 
 CONNECT_TIMEOUT_SECONDS = 10
 # This matches models that only the Responses API serves, such as "gpt-5-pro" and "o3-pro".
 # Any others are recognised when Chat Completions refuses them.
 _RESPONSES_ONLY_MODEL = regex.compile(r"(?:openai:)?(?:gpt-[\d.]+|o\d)-(?:pro|codex)")
+# This matches OpenAI's models that can reason, such as "o3" and "gpt-5.4-mini".
+_REASONING_MODEL = regex.compile(r"(?:openai:)?(?:o\d|gpt-(?:[5-9]|[1-9]\d\.))")
 # This matches OpenAI's own servers, such as "api.openai.com" and "shop.openai.azure.com".
 _OPENAI_HOST = regex.compile(r"openai\.(azure\.)?com")
 _LIMIT_PARAMETERS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
@@ -34,6 +39,9 @@ _FEATURE_BY_PARAMETER = {
     "text": Feature.SCHEMA,
     "grammar": Feature.GRAMMAR,
     "structured_outputs": Feature.VLLM_GRAMMAR,
+    "reasoning": Feature.EFFORT,
+    "reasoning_effort": Feature.EFFORT,
+    "chat_template_kwargs": Feature.TEMPLATE_SWITCH,
 }
 
 
@@ -41,6 +49,7 @@ class CompatibleModel(AdaptingModel):
     """Calls Chat Completions or the Responses API, through a `ChatOpenAI` that it builds."""
 
     supports_logprobs = True
+    takes_effort = True
 
     def __init__(self, name: str, base_url: str | None, api_key: str) -> None:
         super().__init__(name)
@@ -52,14 +61,30 @@ class CompatibleModel(AdaptingModel):
         self._clients: dict[asyncio.AbstractEventLoop, BaseChatOpenAI] = {}
         self._clients_lock = threading.Lock()
 
+    def takes_schema(self, schema: Schema) -> bool:
+        return suits_openai(schema)
+
+    def must_skip_thinking(self, request: Request, unsupported: Features) -> bool:
+        if self.is_openai_server and not _REASONING_MODEL.match(self.name):
+            return False
+        if Feature.GRAMMAR in unsupported:
+            request = request._replace(grammar=None)
+        return request.forbids_thinking
+
     def build_body(self, request: Request, unsupported: Features) -> Body:
-        body: Body = {}
+        body = self._build_effort_parameters(request, unsupported)
+        is_reasoning = request.reasoning_effort not in (None, "none")
+        if is_reasoning and _REASONING_MODEL.match(self.name):
+            # OpenAI's models refuse a temperature while they reason.
+            unsupported |= {Feature.TEMPERATURE}
         if request.temperature is not None and Feature.TEMPERATURE not in unsupported:
             body["temperature"] = request.temperature
         if request.max_tokens:
             body[self._choose_limit_parameter(unsupported)] = request.max_tokens
         if request.schema and Feature.SCHEMA not in unsupported:
-            schema = {"name": "reply", "strict": True, "schema": request.schema}
+            schema: Body = {"name": "reply", "schema": request.schema}
+            if is_strict(request.schema):
+                schema["strict"] = True
             if self._uses_responses_api(unsupported):
                 body["text"] = {"format": {"type": "json_schema", **schema}}
             else:
@@ -85,7 +110,9 @@ class CompatibleModel(AdaptingModel):
         messages = _build_messages(request, unsupported)
         # The body is sent raw. If the SDK sees `response_format`, it raises on a reply that was
         # cut off, and the reply's usage is lost.
-        return await client.ainvoke(messages, build_call_config(request), extra_body=body)
+        answer = await client.ainvoke(messages, build_call_config(request), extra_body=body)
+        self._warn_if_effort_is_ignored(request, answer)
+        return answer
 
     def droppable_features(self, body: Body, unsupported: Features) -> set[Feature]:
         api = Feature.RESPONSES_API if self._uses_responses_api(unsupported) else Feature.CHAT_API
@@ -99,6 +126,27 @@ class CompatibleModel(AdaptingModel):
             # The server answered 200 with a body that is not a completion.
             return TryAgain(str(fault))
         return fault
+
+    def _build_effort_parameters(self, request: Request, unsupported: Features) -> Body:
+        effort = request.reasoning_effort
+        body: Body = {}
+        if effort and self._uses_responses_api(unsupported):
+            body["reasoning"] = {"effort": effort}
+        elif effort:
+            body["reasoning_effort"] = effort
+        # Ollama reads the effort alone, but llama.cpp and vLLM may leave thinking to the template.
+        wants_no_thinking = effort == "none" or self.must_skip_thinking(request, unsupported)
+        may_have_switch = not self.is_openai_server and Feature.TEMPLATE_SWITCH not in unsupported
+        if wants_no_thinking and may_have_switch:
+            body["chat_template_kwargs"] = {"enable_thinking": False}
+        return body
+
+    def _warn_if_effort_is_ignored(self, request: Request, answer: BaseMessage) -> None:
+        """OpenAI refuses an effort that a model cannot take, but other servers may ignore it."""
+        if self.is_openai_server or request.reasoning_effort in (None, "none"):
+            return
+        if not shows_reasoning(answer):
+            self.warn_once("reports no reasoning, so its server may ignore reasoning_effort.")
 
     def _uses_responses_api(self, unsupported: Features) -> bool:
         if Feature.RESPONSES_API in unsupported:
@@ -178,6 +226,14 @@ class ConfiguredOpenAIModel(CompatibleModel):
         cleared_fields = dict.fromkeys([*_LIMIT_PARAMETERS, "temperature"])
         self._constant_overrides = cleared_fields | _overrides_without_retries(client)
 
+    def has_own_effort(self) -> bool:
+        user_body = self.chat.get_option("extra_body") or {}
+        reasoning = self.chat.get_option("reasoning") or {}
+        in_options = self.chat.get_option("reasoning_effort") or reasoning.get("effort")
+        in_body = user_body.keys() & {"reasoning", "reasoning_effort", "thinking"}
+        in_template = "enable_thinking" in user_body.get("chat_template_kwargs", {})
+        return bool(in_options or in_body or in_template)
+
     def build_body(self, request: Request, unsupported: Features) -> Body:
         """Build the body so that the user's temperature, format and text options take priority."""
         request = request._replace(temperature=self.chat.choose_temperature(request))
@@ -189,6 +245,10 @@ class ConfiguredOpenAIModel(CompatibleModel):
             if verbosity := self.chat.get_option("verbosity"):
                 body["text"]["verbosity"] = verbosity
             body["text"] |= self.chat.get_option("text") or {}
+        user_body = self.chat.get_option("extra_body") or {}
+        for name in body.keys() & {"reasoning", "chat_template_kwargs"}:
+            user_options = user_body.get(name) or self.chat.get_option(name) or {}
+            body[name] = user_options | body[name]
         return body
 
     async def send(self, request: Request, unsupported: Features, body: Body) -> Any:
@@ -196,9 +256,10 @@ class ConfiguredOpenAIModel(CompatibleModel):
         overrides = self._constant_overrides | self._client_overrides(unsupported)
         overrides["extra_body"] = {**user_body, **body}
         client = self.chat.with_overrides(overrides)
-        return await invoke_runnable(
-            client, _build_messages(request, unsupported), build_call_config(request)
-        )
+        messages = _build_messages(request, unsupported)
+        answer = await invoke_runnable(client, messages, build_call_config(request))
+        self._warn_if_effort_is_ignored(request, answer)
+        return answer
 
     def droppable_features(self, body: Body, unsupported: Features) -> set[Feature]:
         droppable = super().droppable_features(body, unsupported)

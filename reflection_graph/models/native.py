@@ -3,14 +3,24 @@
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import BaseMessage
 
 from reflection_graph.errors import ModelError
-from reflection_graph.models.adapting import AdaptingModel, Body, Feature, Features
+from reflection_graph.models.adapting import AdaptingModel, Body
 from reflection_graph.models.base import Request, TryAgain
 from reflection_graph.models.chat import build_call_config, invoke_runnable, to_langchain_messages
 from reflection_graph.models.configured import ConfiguredChat
+from reflection_graph.models.refusals import Feature, Features
 
 _LIMIT_FIELDS = ("max_tokens", "max_output_tokens", "num_predict", "max_new_tokens")
+_FEATURE_BY_FIELD = {
+    "temperature": Feature.TEMPERATURE,
+    "schema": Feature.SCHEMA,
+    "reasoning": Feature.EFFORT,
+    "reasoning_effort": Feature.EFFORT,
+    "thinking": Feature.EFFORT,
+    "cache_points": Feature.CACHE_CONTROL,
+}
 
 
 class NativeModel(AdaptingModel):
@@ -28,7 +38,7 @@ class NativeModel(AdaptingModel):
         self.chat = chat
         self._limit_fields = [field for field in _LIMIT_FIELDS if field in vars(chat.model)]
         if not _can_set_temperature(chat.model):
-            self.unsupported |= {Feature.TEMPERATURE}
+            self.refusals.add(Feature.TEMPERATURE)
 
     def build_body(self, request: Request, unsupported: Features) -> Body:
         body: Body = {}
@@ -43,23 +53,24 @@ class NativeModel(AdaptingModel):
             body["schema"] = request.schema
         return body
 
+    def build_messages(self, request: Request, body: Body) -> list[BaseMessage]:
+        return to_langchain_messages(request.messages)
+
     async def send(self, request: Request, unsupported: Features, body: Body) -> Any:
-        # The schema is an argument of the call. The rest of the body are fields of the model.
+        # The cache points go into the messages, and the schema is an argument of the call. The
+        # rest of the body are fields of the model.
         fields = dict(body)
+        fields.pop("cache_points", None)
         arguments = {}
         if "schema" in fields:
             arguments[self.schema_argument] = fields.pop("schema")
         client = self.chat.with_overrides(fields)
-        messages = to_langchain_messages(request.messages)
+        messages = self.build_messages(request, body)
         return await invoke_runnable(client, messages, build_call_config(request), **arguments)
 
     def droppable_features(self, body: Body, unsupported: Features) -> set[Feature]:
-        droppable = set()
-        if "temperature" in body:
-            droppable.add(Feature.TEMPERATURE)
-        if "schema" in body:
-            droppable.add(Feature.SCHEMA)
-        return droppable
+        in_body = {feature for name, feature in _FEATURE_BY_FIELD.items() if name in body}
+        return in_body - unsupported
 
     def classify_error(self, error: Exception) -> ModelError | TryAgain:
         fault = super().classify_error(error)

@@ -2,7 +2,7 @@
 
 from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import ModelError
-from reflection_graph.models.adapting import Body, Features
+from reflection_graph.models.adapting import Body
 from reflection_graph.models.base import (
     TOP_LOGPROBS,
     USUAL_OUTPUT_TOKENS,
@@ -11,6 +11,7 @@ from reflection_graph.models.base import (
     tightest_limit,
 )
 from reflection_graph.models.native import NativeModel
+from reflection_graph.models.refusals import Features
 from reflection_graph.models.replies import CUT_OFF
 from reflection_graph.models.usage import MIN_CONTEXT_WINDOW
 
@@ -29,11 +30,21 @@ class OllamaModel(NativeModel):
     schema_argument = "format"
     server_url = "ollama://"  # No provider's prices apply, wherever Ollama runs.
     trained_window: int | None = None
+    takes_effort = True
     requested_window = 0
+
+    def has_own_effort(self) -> bool:
+        return self.chat.get_option("reasoning") is not None
+
+    def must_skip_thinking(self, request: Request, unsupported: Features) -> bool:
+        # Ollama lets a model think unless it is told otherwise.
+        return request.forbids_thinking
 
     def build_body(self, request: Request, unsupported: Features) -> Body:
         body = super().build_body(request, unsupported)
         body["num_ctx"] = self._choose_num_ctx()
+        if effort := request.reasoning_effort:
+            body["reasoning"] = False if effort == "none" else effort
         if request.odds:
             body["logprobs"] = True
             body["top_logprobs"] = TOP_LOGPROBS

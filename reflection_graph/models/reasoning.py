@@ -1,6 +1,7 @@
-"""Removing the reasoning that a server left in the text of a reply."""
+"""Noticing the reasoning in a reply, and removing what a server left of it in the text."""
 
 import regex
+from langchain_core.messages import BaseMessage
 
 _OPENING_TAG = "<think>"
 _CLOSING_TAG = "</think>"
@@ -11,6 +12,14 @@ _LEADING_BLOCK = regex.compile(r"\A\s*+<think>(?! \p{Ll}).*?(?:</think>|\Z)", re
 _CLOSING_TAG_AT_LINE_EDGE = regex.compile(r"</think>(?=[ \t]*+(?:\r?\n|\Z))|^</think>", regex.M)
 # One of these comes before a tag that a sentence only mentions.
 _SPACES_AND_QUOTES = " \t`'\""
+
+
+def shows_reasoning(message: BaseMessage) -> bool:
+    """Return whether the message holds reasoning, or comes with a count of reasoning tokens."""
+    usage = getattr(message, "usage_metadata", None) or {}
+    is_counted = any(name.endswith("reasoning") for name in usage.get("output_token_details", {}))
+    is_apart = "reasoning_content" in message.additional_kwargs
+    return is_counted or is_apart or _CLOSING_TAG in message.text
 
 
 def strip_reasoning(reply: str, prompt: str) -> str:

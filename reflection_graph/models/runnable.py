@@ -12,7 +12,14 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.pregel import Pregel
 
 from reflection_graph.errors import ModelError
-from reflection_graph.models.base import FailedAfterSpending, Model, Reply, Request, TryAgain
+from reflection_graph.models.base import (
+    EFFORT_NOT_SENT,
+    FailedAfterSpending,
+    Model,
+    Reply,
+    Request,
+    TryAgain,
+)
 from reflection_graph.models.chat import build_call_config, invoke_runnable, to_langchain_messages
 from reflection_graph.models.configured import find_model_name
 from reflection_graph.models.faults import classify_error
@@ -36,6 +43,8 @@ class RunnableModel(Model):
         self.name = find_model_name(runnable)
 
     async def ask(self, request: Request) -> Reply:
+        if request.reasoning_effort:
+            self.warn_once(EFFORT_NOT_SENT)
         recorder = _FlawRecorder()
         counter = _TokenCounter()
         try:

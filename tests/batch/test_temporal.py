@@ -92,3 +92,13 @@ def test_trusted_checks_and_oversized_rows_never_travel(cluster, folder, shell):
     assert "worker" in shell(*batch, "--check", "ruff").stderr
     (folder / "in.csv").write_text("task\n" + "x" * 1_600_000)
     assert "over 1,500,000 bytes" in shell(*batch).stderr
+
+
+def test_clients_effort_and_change_ratio_reach_the_worker(cluster, folder, stub, shell, spawn):
+    stub.script("A note.")
+    (folder / "settings.toml").write_text("max_change_ratio = 0.1")
+    spawn("worker", *cluster, "--reasoning-effort", "low")
+    batch = ["batch", "in.csv", "-o", "out.jsonl", "--limit", 1, "--check", "max-words=5"]
+    shell(*batch, *cluster, "--reasoning-effort", "high", "--config", "settings.toml")
+    assert {body["reasoning_effort"] for body in stub.requests} == {"high"}
+    assert b'"max_change_ratio":0.1' in asyncio.run(histories(cluster[1]))

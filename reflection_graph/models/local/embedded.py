@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from reflection_graph.errors import SetupError
-from reflection_graph.models.adapting import Body, Feature, Features
-from reflection_graph.models.base import Request
+from reflection_graph.models.adapting import Body
+from reflection_graph.models.base import Reply, Request
 from reflection_graph.models.compatible import CompatibleModel
 from reflection_graph.models.local.download import DEFAULT_REPO, fetch_model
 from reflection_graph.models.local.server import Server, get_or_start_server
+from reflection_graph.models.refusals import Feature, Features
 
 # Every request has a limit, because a small model that starts to repeat itself may never stop.
 MAX_OUTPUT_TOKENS = 2048
@@ -23,6 +24,15 @@ class EmbeddedModel(CompatibleModel):
     def __init__(self, name: str, server: Server) -> None:
         super().__init__(name, server.url, server.key)
         self.output_limit.server_limit = MAX_OUTPUT_TOKENS
+
+    def must_skip_thinking(self, request: Request, unsupported: Features) -> bool:
+        # The server is started with thinking switched off.
+        return False
+
+    async def ask(self, request: Request) -> Reply:
+        if request.reasoning_effort not in (None, "none"):
+            self.warn_once("does not reason, so reasoning_effort has no effect on it.")
+        return await super().ask(request._replace(reasoning_effort=None))
 
     def build_body(self, request: Request, unsupported: Features) -> Body:
         defaults = {"max_tokens": MAX_OUTPUT_TOKENS}
