@@ -26,6 +26,7 @@ from reflection_graph.text import clip
 MOST_EDITS = 1000  # in one reply
 SHOWN_CHARS = 1500  # of the nearest text
 COMPARED_CHARS = 200  # of a line, in the search for the nearest
+DIVIDER = "======="
 _SEARCH = regex.compile(r"(?P<margin>[ \t]*+)<{5,9} ?SEARCH[ \t]*+")
 _DIVIDER = regex.compile(r"={5,9}[ \t]*+")
 _REPLACE = regex.compile(r"[ \t]*+>{5,9} ?REPLACE[ \t]*+(?:`{3,})?")
@@ -52,7 +53,8 @@ class Edit(NamedTuple):
 
         There are several if the text has a line like the divider, such as a title's underline.
         """
-        dividers = [index for index, line in enumerate(self.lines) if _DIVIDER.fullmatch(line)]
+        similar = [index for index, line in enumerate(self.lines) if _DIVIDER.fullmatch(line)]
+        dividers = [index for index in similar if self.lines[index].rstrip() == DIVIDER] or similar
         return [(self.lines[:index], self.lines[index + 1 :]) for index in reversed(dividers)]
 
 

@@ -153,3 +153,74 @@ def test_a_fact_that_a_reviewer_gives_is_a_source():
     graph.invoke({"task": "Reply", **GIVEN}, thread)
     result = graph.invoke(Command(resume={"feedback": "Give our number, 555 0100."}), thread)
     assert result["draft"] == "Call 555 0100." and result["rounds"][-1]["approved"]
+
+
+@pytest.mark.parametrize(
+    ("draft", "said", "quotation", "approved"),
+    [
+        ("I have no information on a nonprofit discount.", "follows", "", True),
+        ("We refund 900 euros.", "follows", "", False),
+        ("Return shipping: −€4.90", "stated", "4.90 EUR, deducted", True),
+        ("Return shipping: −€5.90", "stated", "4.90 EUR, deducted", False),
+    ],
+)
+def test_claim_may_be_about_the_sources_or_give_their_amount_a_sign(
+    draft, said, quotation, approved
+):
+    given = {"documents": ["A return costs 4.90 EUR, deducted from the refund."]}
+    replies = [draft, support((said, quotation))]
+    result, _, _ = loop(replies, given=given, checks=["grounded"], max_iters=1)
+    assert result["approved"] is approved
+
+
+def test_users_question_is_not_offered_as_evidence():
+    given = GIVEN | {"task": "Is there a nonprofit discount?"}
+    replies = ["Nonprofits have a discount.", support(("unsupported", ""))]
+    result, _, _ = loop(replies, given=given, checks=["grounded"], max_iters=1)
+    assert result["rounds"][0]["judgements"][0]["evidence"] == ""
+
+
+def test_one_call_gives_the_writer_every_fault():
+    broken = [
+        {
+            "criterion": "Style",
+            "description": f"Rule {n}.",
+            "severity": "moderate",
+            "quotation": "We",
+        }
+        for n in range(5)
+    ]
+    reply = support(("unsupported", "")) | itemised(True, False) | {"issues": broken}
+    options = {"checks": ["grounded", "include=Ann"], "criteria": ["Warm"], "max_iters": 2}
+    result, writer, critic = loop(["We give cash."], [reply], GIVEN, **options)
+    assert len(critic.prompts) == 1 and "Ann" not in critic.prompts[0]
+    for fault in ("is not supported", "Ann", "Not met: Warm", "Rule 0.", "Rule 4."):
+        assert fault in writer.prompts[1].partition("Its problems")[2]
+    assert not result["approved"]
+
+
+def test_reply_on_the_claims_alone_is_followed_by_a_call_for_the_verdict():
+    replies = [support(("stated", "store credit")), "APPROVE"]
+    result, _, critic = loop(["We give credit."], replies, GIVEN, checks=["grounded"])
+    assert (result["approved_by"], len(critic.prompts)) == (["checks", "critic"], 2)
+
+
+def test_quotation_that_occurs_twice_is_passed_on_and_pinned_nowhere():
+    item = {"number": 2, "met": False, "quotation": "Set Up", "fix": "Use sentence case."}
+    reply = itemised(True)
+    reply["criteria"].append(item)
+    draft = "| Set Up | a |\n|---|---|\n\n## Set Up"
+    result, _, _ = loop([draft], [reply], criteria=["Headings"], max_iters=1)
+    assert result["rounds"][0]["judgements"][1]["span"] is None
+    assert '"Set Up"' in result["critique"]
+
+
+def test_judge_sees_the_schema_and_the_diff_and_no_criterion_for_advice(folder):
+    (folder / "schema.json").write_text('{"required": ["total"]}')
+    given = {"initial_draft": '{\n"sum": 5\n}'}
+    _, writer, critic = loop(
+        ['{\n"total": 5\n}'], [FINE], given, checks=["json-schema=schema.json"]
+    )
+    (prompt,) = critic.prompts
+    assert '{"required": ["total"]}' in prompt and '-"sum": 5' in prompt and '+"total": 5' in prompt
+    assert "Actionable" not in prompt + writer.prompts[0]

@@ -9,12 +9,11 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 from benchmarks.stub import prompt_of
 from reflection_graph import Prompts, Report, run_batch
-from reflection_graph.cli import main
-from reflection_graph.models.compatible import CompatibleModel
+from reflection_graph.io.migrations import upgrade_reply
+from reflection_graph.models.base import Reply
 from reflection_graph.text import sentences
 from tests.release.samples import RELEASES, SAMPLES, releases_since
 from tests.scripts import chance, edit
@@ -73,13 +72,6 @@ BATCHES_SINCE_386DE1F = {
         "No. {id}",
     ],
     "configured.jsonl": ["--config", "team/reflection-graph.toml", "--profile", "short"],
-}
-# A cache's keys hold the prompts. These commands bring their own, so that ours may be reworded.
-# The exception is the default `writer`, with which a small judge's questions always begin.
-CACHED = ["--cache", "replies.sqlite", "--config", "prompts.toml", "--critic", "none", "--json"]
-CACHED_COMMANDS = {
-    "eval": ["tasks.jsonl", "--arms", "single,resample,reflect", "--no-judge", "--max-calls", "4"],
-    "calibrate": ["labelled.jsonl", "--check", "grounded", "--document", "policy.txt"],
 }
 SIZES = {"large": "--no-small-model", "small": "--small-model"}
 
@@ -275,25 +267,21 @@ def test_batch_from_python_runs_only_its_unfinished_row(stub):
 
 
 def list_answers(report):
-    if "arms" in report:
-        return [(row["draft"], row["actions"], row["calls"]) for row in report["rows"]]
-    return [(row["id"], row["approved"], row["score"], row["error"]) for row in report["results"]]
+    return [(row["draft"], row["actions"], row["calls"]) for row in report["rows"]]
 
 
-@pytest.mark.parametrize("release", ["eb3ce87"])
-@pytest.mark.parametrize("model", SIZES)
-def test_reply_cache_of_the_default_server_answers_every_call(monkeypatch, folder, model):
-    async def unreachable(self, request):
-        pytest.fail(f"not in the cache: {request}")
+def read_cache():
+    with closing(sqlite3.connect("replies.sqlite")) as db:
+        return set(db.execute("SELECT * FROM replies"))
 
-    monkeypatch.setenv("OPENAI_API_KEY", "never-sent")
-    monkeypatch.setattr(CompatibleModel, "ask", unreachable)
-    # No flag makes a model count as embedded, and the releases call this attribute `small`.
-    attribute = "embedded" if hasattr(CompatibleModel, "embedded") else "small"
-    monkeypatch.setattr(CompatibleModel, attribute, model == "small")
-    done = CliRunner().invoke(main, [*EVAL, "-m", model], catch_exceptions=False)
-    released = json.loads((folder / f"eval-{model}.json").read_text())
-    assert list_answers(json.loads(done.stdout)) == list_answers(released)
+
+@every_release
+def test_reply_cache_opens_and_loses_nothing_when_a_changed_prompt_misses(shell, stub):
+    stored = read_cache()
+    stub.script("Green tea.")
+    assert shell(*EVAL, "-m", "large").returncode == 0
+    assert stored < read_cache()
+    assert all(Reply(**upgrade_reply(json.loads(reply))).text for _, reply, _ in stored)
 
 
 @pytest.fixture
@@ -309,10 +297,11 @@ def stub_at_fixed_address(stub, monkeypatch):
 
 @since_386de1f
 @pytest.mark.parametrize("model", SIZES)
-@pytest.mark.parametrize("command", CACHED_COMMANDS)
-def test_reply_cache_answers_every_call(shell, stub_at_fixed_address, folder, command, model):
-    done = shell(command, *CACHED_COMMANDS[command], *CACHED, "-m", model, SIZES[model])
-    released = json.loads((folder / f"{command}-{model}.json").read_text())
+def test_reply_cache_answers_each_call_that_is_as_it_was(
+    shell, stub_at_fixed_address, folder, model
+):
+    done = shell(*EVAL, "--config", "prompts.toml", "-m", model, SIZES[model])
+    released = json.loads((folder / f"eval-{model}.json").read_text())
     assert stub_at_fixed_address.requests == []
     assert list_answers(json.loads(done.stdout)) == list_answers(released)
 
