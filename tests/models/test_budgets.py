@@ -44,7 +44,7 @@ def test_ollamas_unlimited_output_is_held_to_the_budget(stub):
 
 
 @pytest.mark.parametrize(
-    ("tokens", "least", "most"), [(99_000, 8000, 8000), (6000, 1024, 3000), (1500, 0, 0)]
+    ("tokens", "least", "most"), [(99_000, 8000, 8000), (6000, 1024, 3000), (2040, 0, 0)]
 )
 def test_claudes_thinking_fits_the_limit(stub, tokens, least, most):
     stub.script(usual)
