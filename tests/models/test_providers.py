@@ -92,11 +92,13 @@ def test_unknown_provider_says_how_to_name_a_tagged_model():
 
 
 def test_server_that_demands_alternating_turns(stub, call):
+    drafts = iter(["word", "word word word"])
+
     def strict(body):
         roles = [message["role"] for message in body["messages"]]
         if roles != ["user", "assistant", "user"][: len(roles)]:
             return Fail(400, "Conversation roles must alternate user/assistant/user/assistant/...")
-        return "APPROVE" if is_critic(body) else "word " * len(roles)
+        return "APPROVE" if is_critic(body) else next(drafts)
 
     stub.script(strict)
     assert call(build_graph(checks=["words=3"]), TASK)["approved"]
