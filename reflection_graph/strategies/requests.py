@@ -1,5 +1,7 @@
 """What the writer is asked. A prompt holds one draft at most, so it does not grow with the rounds."""
 
+from typing import Any
+
 import regex
 
 from reflection_graph import briefing, lessons
@@ -72,12 +74,19 @@ def _request(situation: Situation, turns: list[Message]) -> Request:
     _, first_message = turns[0]
     return Request(
         [("system", briefing.system_prompt(situation)), *turns],
+        _schema_of_drafts(situation),
         temperature=situation.settings.temperature,
         is_draft=True,
         steering=steering(situation),
         only_code=situation.kind.is_code,
         cache_points=briefing.cache_points(situation, first_message),
     )
+
+
+def _schema_of_drafts(situation: Situation) -> dict[str, Any] | None:
+    """The schema to which a provider may hold the reply. With two, neither is all that is asked."""
+    schemas = [check.json_schema for check in situation.checks if check.json_schema]
+    return schemas[0] if len(schemas) == 1 and situation.wants_json else None
 
 
 def _after_the_chat(turns: list[Message], situation: Situation) -> list[Message]:

@@ -232,3 +232,15 @@ def test_documents_have_one_prefix_for_each_role_over_tasks_rounds_and_chats(stu
     answer = build_chat_graph(**options).invoke({"messages": chat})["messages"][-1]
     assert answer.text == "It costs 45 euros."
     assert (len(stub.requests), len(prefixes(stub.requests))) == (15, 2)
+
+
+def test_json_is_written_whole_under_its_schema_unless_it_is_the_users_file(shell, stub):
+    schema = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
+    write({"schema.json": json.dumps(schema), "a.json": '{\n  "m": 1\n}\n'})
+    stub.script('{"m": 1}', '{"n": 1}', edit('"m"', '"n"'))
+    options = ["--check", "json-schema=schema.json", *NO_CRITIC]
+    assert shell("run", "Count", *options).returncode == 0
+    assert shell("fix", "a.json", *options).returncode == 0
+    formats = [body.get("response_format", {}).get("json_schema", {}) for body in stub.requests]
+    assert [sent.get("schema") for sent in formats] == [schema, schema, None]
+    assert ["SEARCH" in prompt_of(body) for body in stub.requests] == [False, False, True]
