@@ -37,6 +37,8 @@ def clean_environment(monkeypatch, tmp_path_factory):
     for name in list(os.environ):
         if name.startswith(("OPENAI_", "REFLECTION_GRAPH_", "LANGSMITH_", "TEMPORAL_")):
             monkeypatch.delenv(name)
+    # An active conda environment would be taken for that of the tests' small projects.
+    monkeypatch.delenv("CONDA_PREFIX", raising=False)
     monkeypatch.setenv("REFLECTION_GRAPH_HOME", str(tmp_path_factory.mktemp("home")))
 
 

@@ -1,6 +1,13 @@
-"""Two small projects, each with a wrong file."""
+"""Two small projects, each with a wrong file, and the means to check them."""
 
+import subprocess
+import sys
+import sysconfig
 from pathlib import Path
+
+from reflection_graph.checks import parse_check
+from reflection_graph.checks.base import CheckInput
+from reflection_graph.sandbox.scratch import Sandbox
 
 GOOD = "from .tax import with_tax\n\n\ndef total(prices):\n    return with_tax(sum(prices))\n"
 WRONG = GOOD.replace("with_tax(sum(prices))", "sum(prices)")
@@ -25,3 +32,20 @@ def write(files):
     for name, text in files.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(text)
+
+
+def check(spec="pytest=tests", file="shop/pricing.py", in_place=True, **sandbox):
+    return parse_check(spec, Sandbox(file=Path(file).absolute(), in_place=in_place, **sandbox))
+
+
+def verdicts(built, drafts=(GOOD, WRONG)):
+    return [built.run(CheckInput(draft)).passed for draft in drafts]
+
+
+def environment(*paths, place=".venv"):
+    """A virtual environment, by default in the project, with pytest and `paths` on its path."""
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", place], check=True)
+    packages = next(Path(place).glob("lib/*/site-packages"))
+    lines = [sysconfig.get_path("purelib"), *(Path(path).absolute() for path in paths)]
+    write({packages / "more.pth": "\n".join(map(str, lines))})
+    return packages

@@ -1,8 +1,10 @@
 """The checks `ruff` and `mypy`, which run a linter on the draft."""
 
 import importlib.util
+import shutil
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from reflection_graph.checks.base import PASS, Check, CheckInput, CheckResult
 from reflection_graph.checks.diagnostics import (
@@ -13,7 +15,7 @@ from reflection_graph.checks.diagnostics import (
     parse_diagnostics,
 )
 from reflection_graph.errors import CheckError, SetupError
-from reflection_graph.sandbox.project import find_project
+from reflection_graph.sandbox.project import Project, find_project
 from reflection_graph.sandbox.result import ProcessResult
 from reflection_graph.sandbox.scratch import Sandbox
 from reflection_graph.sandbox.visibility import PYTHON
@@ -26,9 +28,10 @@ _MAX_DIAGNOSTICS_SHOWN = 8
 
 def build_ruff_check(spec: str, _value: str, sandbox: Sandbox) -> Check:
     """Build the check `ruff`. A file that is fixed in place is held to its project's rules."""
-    argv = [*require_python_tool("ruff", sandbox), "check", "--no-cache", "--output-format=concise"]
-    demand = "Write Python with no unused imports or names."
     project = find_project(sandbox)
+    argv = _choose_linter("ruff", sandbox, project)
+    argv += ["check", "--no-cache", "--output-format=concise"]
+    demand = "Write Python with no unused imports or names."
     if project is None:
         argv += ["--isolated", "--select=E4,E7,E9,F"]
         return _build_linter_check(spec, demand, SOLUTION_FILE, partial(_lint_alone, argv, sandbox))
@@ -38,13 +41,10 @@ def build_ruff_check(spec: str, _value: str, sandbox: Sandbox) -> Check:
 
 def build_mypy_check(spec: str, _value: str, sandbox: Sandbox) -> Check:
     """Build the check `mypy`. A file that is fixed in place is held to its project's settings."""
-    argv = [
-        *require_python_tool("mypy", sandbox),
-        "--check-untyped-defs",
-        "--ignore-missing-imports",
-    ]
-    demand = "Write Python with correct type annotations."
     project = find_project(sandbox)
+    argv = _choose_linter("mypy", sandbox, project)
+    argv += ["--check-untyped-defs", "--ignore-missing-imports"]
+    demand = "Write Python with correct type annotations."
     if project is None:
         argv.append("--config-file=")
         return _build_linter_check(spec, demand, SOLUTION_FILE, partial(_lint_alone, argv, sandbox))
@@ -62,6 +62,32 @@ def require_python_tool(name: str, sandbox: Sandbox) -> list[str]:
         raise SetupError(f"The check needs {name}. Install it here: pip install {name}")
     sandbox.require()
     return [PYTHON, "-m", name]
+
+
+def _choose_linter(name: str, sandbox: Sandbox, project: Project | None) -> list[str]:
+    """Return the command of a linter. A project's settings may need its own version or plugins."""
+    program = _find_projects_linter(name, project) if project else None
+    if program is None:
+        return require_python_tool(name, sandbox)
+    sandbox.require()
+    return [str(program)]
+
+
+def _find_projects_linter(name: str, project: Project) -> Path | None:
+    """Find the linter in the project's environment, or else as a compiled program on PATH."""
+    in_environment = project.python.with_name(name)
+    if project.python != Path(PYTHON) and in_environment.is_file():
+        return in_environment
+    on_path = shutil.which(name)
+    # A script on PATH, such as a version manager's shim, needs more than the sandbox shows.
+    if on_path and not _is_script(Path(on_path)):
+        return Path(on_path).absolute()
+    return None
+
+
+def _is_script(program: Path) -> bool:
+    with program.open("rb") as stream:
+        return stream.read(2) == b"#!"
 
 
 def _lint_alone(argv: list[str], sandbox: Sandbox, content: str | bytes) -> ProcessResult:
@@ -86,7 +112,10 @@ def _build_linter_check(
         ]
         if not diagnostics:
             reason = result.limit or clip(result.stderr.strip() or result.stdout.strip(), 300)
-            raise CheckError(f"The check {spec} could not run: {reason}")
+            raise CheckError(
+                f"The check {spec} could not run: {reason}\nIf the project needs another version "
+                f"or a plugin, install {spec} in the project's environment."
+            )
         feedback = f"{spec}: {_describe(diagnostics, check_input)}"
         return build_failure(feedback, diagnostics, check_input)
 

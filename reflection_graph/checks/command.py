@@ -24,6 +24,7 @@ from reflection_graph.checks.runner_output import describe_failed_command
 from reflection_graph.checks.surroundings import describe_surroundings, find_mentioned_tests
 from reflection_graph.errors import SetupError
 from reflection_graph.io.files import resolve_path
+from reflection_graph.sandbox.obstacles import GENERAL_ADVICE, find_obstacle
 from reflection_graph.sandbox.project import Project, find_project
 from reflection_graph.sandbox.result import ProcessResult, clip_middle
 from reflection_graph.sandbox.scratch import EXIT_CANNOT_EXECUTE, EXIT_NOT_FOUND, Sandbox
@@ -243,6 +244,7 @@ def _build_project_runner(
 
     With `verify_dependence`, a command that the file makes no difference to is refused.
     """
+    _require_uv_environment(spec, argv, project)
     files = _find_file_arguments(argv)
     files[argv[0]] = _find_program(spec, argv[0], project.search_path)
     outside_files = [
@@ -270,6 +272,9 @@ def _build_project_runner(
     _require_started(spec, argv, on_original)
     if verify_dependence:
         _require_dependence(spec, project, on_original, on_junk=run(JUNK_PROBE, draft_path))
+    # The words may come from a test that passes, so they are no reason to refuse the command.
+    if on_original.code != 0 and (obstacle := find_obstacle(on_original.output, project)):
+        logger.warning("The check %s may not be able to pass here. %s", spec, obstacle)
     test_files = find_mentioned_tests(on_original.output + " ".join(project_argv), project)
     return _Runner(run, draft_path, hints=describe_surroundings(project, test_files))
 
@@ -279,10 +284,26 @@ def _require_dependence(
 ) -> None:
     """Raise SetupError if the command does the same with junk in the file as with the original."""
     passes_both = on_original.code == 0 and on_junk.code == 0
-    if passes_both or ended_alike(on_original, on_junk):
-        outcome = "passes" if on_junk.code == 0 else "fails in the same way"
+    if not passes_both and not ended_alike(on_original, on_junk):
+        return
+    output = on_junk.limit or clip_middle(on_junk.output, 400)
+    if not passes_both and (obstacle := find_obstacle(on_junk.output, project)):
+        raise SetupError(f"The check {spec} cannot pass here: {output}\n{obstacle}")
+    outcome = "passes" if passes_both else "fails in the same way"
+    advice = "" if passes_both else f"\n{GENERAL_ADVICE}"
+    raise SetupError(
+        f"The check {spec} does not depend on {project.draft_path}: it {outcome} with nonsense "
+        f"in that file. Give a command that tests the file, or put {{}} for its path.\n{output}{advice}"
+    )
+
+
+def _require_uv_environment(spec: str, argv: list[str], project: Project) -> None:
+    """Raise SetupError if `uv run` would have to make the project's environment first."""
+    is_uv_run = Path(argv[0]).name == "uv" and "run" in argv
+    is_uv_project = (project.root / "pyproject.toml").exists()
+    has_environment = project.python.is_relative_to(project.root)
+    uses_another = "UV_PROJECT_ENVIRONMENT" in os.environ or {"--active", "--no-project"} & {*argv}
+    if is_uv_run and is_uv_project and not has_environment and not uses_another:
         raise SetupError(
-            f"The check {spec} does not depend on {project.draft_path}: it {outcome} with nonsense "
-            "in that file. Give a command that tests the file, or put {} for its path.\n"
-            + clip_middle(on_junk.output, 400)
+            f"The check {spec} cannot install packages in the sandbox. Run `uv sync` first."
         )

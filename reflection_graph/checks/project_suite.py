@@ -1,7 +1,10 @@
 """The check `pytest=` for a file in a project, run with the project's own settings and Python."""
 
+import logging
 import os
 from pathlib import Path
+
+import regex
 
 from reflection_graph.checks.base import Check
 from reflection_graph.checks.diagnostics import get_content
@@ -16,19 +19,25 @@ from reflection_graph.checks.pytest_events import (
     build_pytest_command,
     has_tests,
     judge_test_run,
+    list_errors,
     parse_events,
     require_runnable_tests,
 )
 from reflection_graph.checks.surroundings import describe_surroundings, find_mentioned_tests
 from reflection_graph.errors import SetupError
 from reflection_graph.prompts import joined
+from reflection_graph.sandbox.obstacles import GENERAL_ADVICE, find_obstacle
 from reflection_graph.sandbox.project import Project
 from reflection_graph.sandbox.result import ProcessResult, clip_middle
 from reflection_graph.sandbox.scratch import Sandbox
 from reflection_graph.text import clip
 
+logger = logging.getLogger("reflection_graph")
+
 _MAX_FAILING_TESTS_SHOWN = 3
 _MAX_CHARS_PER_TEST = 800
+_MAX_ERRORS_EXAMINED = 50
+_CRASH_LINE = regex.compile(r"(?m)^INTERNALERROR>.*")
 
 
 def build_project_check(spec: str, tests: str, sandbox: Sandbox) -> Check:
@@ -42,11 +51,13 @@ def build_project_check(spec: str, tests: str, sandbox: Sandbox) -> Check:
     path, separator, test_name = tests.partition("::")
     tests_path = _locate_tests(path, project)
     target = f"./{os.path.relpath(tests_path, project.working_folder)}{separator}{test_name}"
-    argv = build_pytest_command(project.draft_path, target, python=str(project.python))
+    options = [] if _is_whole_suite(tests_path, project) else ["--part-of-suite"]
+    argv = build_pytest_command(project.draft_path, target, options, python=str(project.python))
 
     probe = RAISING_PROBE if project.file.suffix == ".py" else JUNK_PROBE
     on_probe = project.run(argv, probe)
     on_original = project.run(argv, project.read_original() or JUNK_PROBE)
+    _report_obstacles(tests, project, on_probe, on_original)
     _require_tests_run(tests, project, on_probe, on_original)
     _require_dependence(tests, project, argv, on_probe, on_original)
 
@@ -73,6 +84,42 @@ def _locate_tests(path: str, project: Project) -> Path:
     return tests_path
 
 
+def _is_whole_suite(tests_path: Path, project: Project) -> bool:
+    """Tell whether the path is a folder that holds all the test files of the project."""
+    test_files = [
+        file for file in project.other_files if file.match("test_*.py") or file.match("*_test.py")
+    ]
+    return tests_path.is_dir() and all(file.is_relative_to(tests_path) for file in test_files)
+
+
+def _report_obstacles(
+    tests: str, project: Project, on_probe: ProcessResult, on_original: ProcessResult
+) -> None:
+    """Raise SetupError if the sandbox fails a test whatever the file holds.
+
+    If the error goes away with the probe, a draft may be able to avoid it, so it is only a warning.
+    """
+    probe_errors = list_errors(on_probe)
+    warnings = []
+    for name, error in list(list_errors(on_original).items())[:_MAX_ERRORS_EXAMINED]:
+        obstacle = find_obstacle(error, project)
+        if not obstacle:
+            continue
+        message = f"{name} fails with {clip_middle(error.strip(), 300)}\n{obstacle}"
+        if find_obstacle(probe_errors.get(name, ""), project) == obstacle:
+            raise SetupError(f"{tests} cannot pass here: {message}")
+        warnings.append(message)
+    if warnings:
+        logger.warning("%s may not be able to pass here: %s", tests, warnings[0])
+    if on_original.limit:
+        logger.warning(
+            "%s was stopped on the file as it is: %s. If the file is not the cause, name fewer "
+            "tests, or allow more time with --check-timeout.",
+            tests,
+            on_original.limit,
+        )
+
+
 def _require_tests_run(
     tests: str, project: Project, on_probe: ProcessResult, on_original: ProcessResult
 ) -> None:
@@ -90,9 +137,23 @@ def _require_tests_run(
     events = parse_events(on_probe)
     if events and not has_tests(events):
         raise SetupError(f"{tests} holds no test. Check the path.")
-    if not events and ended_alike(on_probe, on_original):
+    if _skips_every_test(on_original) and _skips_every_test(on_probe):
+        raise SetupError(f"Every test of {tests} is skipped. {GENERAL_ADVICE}")
+    if not events and (ended_alike(on_probe, on_original) or _crashed_alike(on_probe, on_original)):
         reason = on_probe.limit or clip_middle(on_probe.output, 400)
-        raise SetupError(f"{tests} cannot run: {reason}")
+        raise SetupError(f"{tests} cannot run: {reason}\n{GENERAL_ADVICE}")
+
+
+def _crashed_alike(first: ProcessResult, second: ProcessResult) -> bool:
+    """Tell whether pytest itself, or a plugin, ended both runs with the same error."""
+    first_crash = _CRASH_LINE.findall(first.stderr)
+    return bool(first_crash) and first_crash == _CRASH_LINE.findall(second.stderr)
+
+
+def _skips_every_test(result: ProcessResult) -> bool:
+    events = parse_events(result)
+    outcomes = {event["outcome"] for event in events if "outcome" in event}
+    return outcomes == {"skipped"}
 
 
 def _require_dependence(
@@ -105,13 +166,15 @@ def _require_dependence(
     """Raise UnrelatedTestsError if the tests pass the probes, or treat one like the original."""
     if judge_test_run(on_probe).passed and judge_test_run(project.run(argv, NONE_PROBE)).passed:
         outcome = "pass"
+        advice = ""
     elif ended_alike(on_probe, on_original):
         outcome = "fail in the same way"
+        advice = f"\n{clip(judge_test_run(on_original).feedback, 400)}\n{GENERAL_ADVICE}"
     else:
         return
     raise UnrelatedTestsError(
         f"The tests {tests} do not depend on {project.draft_path}: they {outcome} when it is "
-        "emptied. Name tests that use this file, and not another copy of it."
+        f"emptied. Name tests that use this file, and not another copy of it.{advice}"
     )
 
 

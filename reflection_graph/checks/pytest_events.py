@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import click
 import regex
 
 from reflection_graph.checks.base import CheckResult, DetailedResult
@@ -80,13 +81,40 @@ def judge_test_run(result: ProcessResult) -> CheckResult:
     if not events and "while loading conftest" in result.stderr:
         return _build_import_failure(clip_middle(result.output, 600))
 
-    reports = [event for event in events if "outcome" in event]
+    reports = _list_final_reports(events)
     total = latest.get("collected", 0)
     reported_tests = {report["test"] for report in reports}
     if "finished" not in latest or len(reported_tests) < total:
         feedback = f"The code ended the process {_describe_progress(latest)}. It must not exit."
         return CheckResult(passed=False, feedback=feedback, distance=_DISTANCE_NOT_TESTED)
     return _judge_finished_run(reports, total, exit_status=latest["finished"], stderr=result.stderr)
+
+
+def _list_final_reports(events: list[Event]) -> list[Event]:
+    """List the outcomes of each test's last attempt. A plugin may run a failed test again."""
+    reports_by_test: dict[str, list[Event]] = {}
+    is_new_attempt = False
+    for event in events:
+        if "started" in event:
+            is_new_attempt = True
+        elif "outcome" in event:
+            if is_new_attempt:
+                reports_by_test.pop(event["test"], None)
+            reports_by_test.setdefault(event["test"], []).append(event)
+            is_new_attempt = False
+    return [report for reports in reports_by_test.values() for report in reports]
+
+
+def list_errors(result: ProcessResult) -> dict[str, str]:
+    """Return the error of each test, or test file, that failed. It is keyed by that one's name."""
+    events = parse_events(result)
+    errors = {event["file"]: event["broken"]["error"] for event in events if "broken" in event}
+    for report in _list_final_reports(events):
+        if report["outcome"] == "failed":
+            errors[report["test"]] = report.get("error", "")
+    if not has_tests(events):
+        errors["pytest"] = result.stderr
+    return errors
 
 
 def _judge_finished_run(
@@ -100,7 +128,7 @@ def _judge_finished_run(
         return CheckResult(passed=False, feedback=feedback, distance=_DISTANCE_NOT_TESTED)
     if not failed and exit_status != 0:
         # A plugin can fail the run, as when coverage is too low.
-        feedback = f"No test failed, but pytest did: {stderr.strip()[-500:]}"
+        feedback = f"No test failed, but pytest did: {click.unstyle(stderr).strip()[-500:]}"
         return CheckResult(passed=False, feedback=feedback, distance=0)
     descriptions = {test: _describe_failure(report) for test, report in failed.items()}
     return DetailedResult(

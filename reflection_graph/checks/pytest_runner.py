@@ -4,7 +4,9 @@ An exit code or printed text proves nothing, since the code under test can produ
 the events have stdout to themselves, and everything else that is printed goes to stderr.
 
 The first argument is the draft's file. The rest are pytest's, and the last of them names the
-tests. The script runs under the project's own Python and pytest, which may be old, so it avoids
+tests. The option `--part-of-suite` says that the project has other tests too.
+
+The script runs under the project's own Python and pytest, which may be old, so it avoids
 recent syntax and imports nothing from this package.
 
 The events have these keys:
@@ -123,13 +125,25 @@ class Reporter:
             "missing": error.name if isinstance(error, ModuleNotFoundError) else None,
         }
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_cmdline_main(self, config: pytest.Config) -> None:
-        # This turns off pytest-xdist, whose workers would not report to this plugin.
+    def pytest_addoption(self, parser: pytest.Parser) -> None:
+        parser.addoption("--part-of-suite", action="store_true")
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, None]:
+        # This turns off pytest-xdist, whose workers would not report to this plugin. As a wrapper,
+        # it runs before xdist reads the options.
         config.option.numprocesses = 0
+        config.option.distload = False
+        config.option.dist = "no"
+        config.option.tx = []
+        if config.option.part_of_suite:
+            # A floor on coverage is meant for the whole suite. pytest-cov reads the early options.
+            config.option.cov_fail_under = 0
+            config.known_args_namespace.cov_fail_under = 0
+        yield
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        self.send(collected=len(session.items))
+        self.send(collected=len({self.format_test_name(item) for item in session.items}))
 
     def pytest_exception_interact(self, node: Any, call: pytest.CallInfo[Any]) -> None:
         if call.when == "collect" and call.excinfo:
@@ -157,8 +171,10 @@ class Reporter:
             details["source"] = read_source(item) if includes_source else ""
         self.send(test=self.format_test_name(item), outcome=outcome, **details)
 
-    def pytest_sessionfinish(self, exitstatus: int) -> None:
-        self.send(finished=int(exitstatus))
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, Any, None]:
+        yield  # A plugin may still change the status.
+        self.send(finished=int(session.exitstatus))
 
 
 def main() -> int:

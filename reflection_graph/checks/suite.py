@@ -85,7 +85,12 @@ def build_pytest_check(spec: str, tests: str, sandbox: Sandbox) -> Check:
     The tests run in the draft's project if it has one. If that cannot be set up, tests that import
     the draft by a bare name run without it.
     """
-    path, _, _ = tests.partition("::")
+    path, separator, test_name = tests.partition("::")
+    if separator and Path(path).is_dir():
+        raise SetupError(
+            f"{path} is a folder, and pytest takes a test's name only after its file. "
+            f"Write {Path(path, 'FILE.py')}::{test_name}."
+        )
     source = _read_tests(path)
     is_standalone_file = _imports_module(source, "solution") and Path(path).is_file()
     prefers_project = sandbox.in_place or not is_standalone_file

@@ -3,6 +3,7 @@
 The sandbox starts empty. Each `mount_*` function returns the arguments that add something to it.
 """
 
+import os
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from functools import cache
 from pathlib import Path
 
 from reflection_graph.sandbox import supervision
+from reflection_graph.sandbox.environment import find_user_name
 from reflection_graph.sandbox.visibility import (
     PYTHON,
     SYSTEM_PATHS,
@@ -55,6 +57,20 @@ def mount_read_only(paths: Iterable[str | Path]) -> list[str]:
 def mount_writable(folder: str | Path) -> list[str]:
     """Add an empty folder that is kept in memory."""
     return [*_detect_size_option(_find_bwrap()), "--tmpfs", str(folder)]
+
+
+def mount_user_tables(folder: Path) -> list[str]:
+    """Add an /etc/passwd and /etc/group that know only this user. They are written to `folder`."""
+    name = find_user_name()
+    tables = {
+        "passwd": f"{name}:x:{os.getuid()}:{os.getgid()}::{SCRATCH}:/bin/sh\n",
+        "group": f"{name}:x:{os.getgid()}:\n",
+    }
+    arguments = []
+    for table, content in tables.items():
+        (folder / table).write_bytes(os.fsencode(content))
+        arguments += ["--ro-bind", str(folder / table), f"/etc/{table}"]
+    return arguments
 
 
 def mount_system(

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from reflection_graph.errors import SetupError
-from reflection_graph.sandbox.listing import is_tool_settings
+from reflection_graph.sandbox.listing import find_environments, is_tool_settings
 from reflection_graph.sandbox.visibility import PYTHON, contains_home
 
 # A folder with one of these files is the top of a project.
@@ -71,17 +71,33 @@ def has_sign_of_project(ancestors: list[Path]) -> bool:
 
 
 def find_python(ancestors: list[Path]) -> Path:
-    """Find the Python of the nearest virtual environment, else of the active one, else our own."""
+    """Find the Python of the nearest environment, else of the active one, else our own."""
     environments = []
     for folder in ancestors:
-        environments += sorted(config.parent for config in folder.glob("*/pyvenv.cfg"))
-    if active_environment := os.environ.get("VIRTUAL_ENV"):
-        environments.append(Path(active_environment))
+        environments += find_environments(folder)
+    environments += _find_active_environments()
     for environment in environments:
         python = environment / "bin/python"
         if python.exists():
             return python
     return Path(PYTHON)
+
+
+def _find_active_environments() -> list[Path]:
+    """List the active virtual environment and conda environment, in the order of PATH."""
+    names = ["VIRTUAL_ENV", "CONDA_PREFIX"]
+    active = {name: Path(os.environ[name]) for name in names if os.environ.get(name)}
+    # conda activates `base` in every shell, so that alone does not make it the project's.
+    is_in_base = "CONDA_PREFIX" in active and os.environ.get("CONDA_DEFAULT_ENV") == "base"
+    if is_in_base and not (active["CONDA_PREFIX"] / "bin/pytest").exists():
+        del active["CONDA_PREFIX"]
+    search_path = [Path(folder) for folder in os.get_exec_path()]
+
+    def position(environment: Path) -> int:
+        programs = environment / "bin"
+        return search_path.index(programs) if programs in search_path else len(search_path)
+
+    return sorted(active.values(), key=position)
 
 
 def find_package_folders(root: Path, ancestors: list[Path], python: Path) -> list[Path]:

@@ -4,12 +4,16 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import regex
 
 from reflection_graph.errors import SetupError
+from reflection_graph.io.files import resolve_path
 from reflection_graph.sandbox import vale
+from reflection_graph.sandbox.generated import find_generated_files
 from reflection_graph.text import clip
 
 _GIT_SECONDS = 20
@@ -17,7 +21,7 @@ _GIT_SECONDS = 20
 # file may hold a secret.
 _TOOL_SETTINGS = regex.compile(
     r"\.(?:pytest|coveragerc|ruff|mypy|flake8|pylintrc|editorconfig|gitignore|gitkeep|babelrc|swcrc"
-    r"|eslint|prettier|mocharc|nycrc|c8rc|markdownlint|codespellrc|vale|rspec|rubocop)"
+    r"|eslint|prettier|mocharc|nycrc|c8rc|markdownlint|codespellrc|vale|rspec|rubocop|python-version)"
 )
 
 
@@ -40,12 +44,32 @@ def list_files(root: Path) -> Iterator[Path]:
     Vale's styles. No file comes twice.
     """
     listed = set()
+    resolve_folder = cache(resolve_path)
     for path in _list_visible_files(root):
         styles = vale.list_styles(path, root) if path.name in vale.SETTINGS_FILES else []
         for file in (path, *styles):
-            if file not in listed:
+            # git still lists the files of a folder that has since become a link. To copy them
+            # would be to read and write wherever it leads.
+            is_behind_link = resolve_folder(file.parent) != file.parent
+            if file not in listed and not is_behind_link:
                 listed.add(file)
                 yield file
+
+
+def list_generated_files(root: Path) -> Iterator[Path]:
+    """Yield the files under `root` that git ignores but a build wrote, such as `_version.py`."""
+    for ignored in _list_with_git(root, "--others", "--ignored", "--directory"):
+        with suppress(OSError):  # What cannot be read here could not be copied either.
+            for file in find_generated_files(root / ignored):
+                is_hidden = _may_hold_secret(file.relative_to(root))
+                if not is_hidden and resolve_path(file) == file:
+                    yield file
+
+
+def find_environments(folder: Path) -> list[Path]:
+    """Find the virtual environments, and then conda's, that lie directly in `folder`."""
+    signs = [*sorted(folder.glob("*/pyvenv.cfg")), *sorted(folder.glob("*/conda-meta"))]
+    return [sign.parent for sign in signs]
 
 
 def is_tool_settings(name: str) -> bool:
@@ -55,7 +79,7 @@ def is_tool_settings(name: str) -> bool:
 
 
 def _list_visible_files(root: Path) -> Iterator[Path]:
-    for relative_path in _list_with_git(root):
+    for relative_path in _list_with_git(root, "--cached", "--others"):
         if _may_hold_secret(relative_path) or "node_modules" in relative_path.parts:
             continue
         path = root / relative_path
@@ -71,11 +95,11 @@ def _may_hold_secret(relative_path: Path) -> bool:
     return any(not _TOOL_SETTINGS.match(part) for part in hidden_parts)
 
 
-def _list_with_git(root: Path) -> list[Path]:
-    """List what git tracks or would track under `root`, as relative paths."""
+def _list_with_git(root: Path, *selection: str) -> list[Path]:
+    """List what these options of `git ls-files` select under `root`, as relative paths."""
     excluded = ["node_modules/", "__pycache__/", ".*/"]
-    excluded += [f"/{config.parent.name}/" for config in root.glob("*/pyvenv.cfg")]
-    arguments = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    excluded += [f"/{environment.name}/" for environment in find_environments(root)]
+    arguments = ["ls-files", "-z", *selection, "--exclude-standard"]
     arguments += [f"--exclude={pattern}" for pattern in excluded]
     with tempfile.TemporaryDirectory() as empty_repository:
         if not (root / ".git").exists():
@@ -88,8 +112,13 @@ def _list_with_git(root: Path) -> list[Path]:
 
 def _run_git(root: Path, *arguments: str) -> bytes:
     """Run git in `root`, and return its stdout."""
-    # In a git hook, the GIT_ variables would point git at the repository of that commit.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    # In a git hook, the GIT_ variables would point git at the repository of that commit. Those
+    # that only carry settings are kept, since a container may give `safe.directory` that way.
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("GIT_") or name.startswith("GIT_CONFIG_")
+    }
     try:
         result = subprocess.run(
             ["git", *arguments],

@@ -6,15 +6,22 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from reflection_graph.errors import SetupError
 from reflection_graph.io.files import resolve_path
-from reflection_graph.sandbox import bubblewrap, discovery
+from reflection_graph.sandbox import bubblewrap, discovery, visibility
 from reflection_graph.sandbox.bubblewrap import SCRATCH
 from reflection_graph.sandbox.discovery import NoProjectError
-from reflection_graph.sandbox.listing import ListingTimeout, UncopyableProjectError, list_files
+from reflection_graph.sandbox.environment import build_environment, build_project_environment
+from reflection_graph.sandbox.listing import (
+    ListingTimeout,
+    UncopyableProjectError,
+    list_files,
+    list_generated_files,
+)
 from reflection_graph.sandbox.result import ProcessResult
-from reflection_graph.sandbox.scratch import Sandbox, build_environment, declare_utf8
+from reflection_graph.sandbox.scratch import Sandbox, declare_utf8
 from reflection_graph.sandbox.supervision import MEGABYTE
-from reflection_graph.sandbox.visibility import contains_home, find_installation_folders
+from reflection_graph.sandbox.visibility import SHOWN_PATHS_SETTING, find_installation_folders
 
 # A project with more than this is not copied.
 MAX_FILES = 20_000
@@ -25,6 +32,8 @@ _MAX_PATH_CHARS = 1000
 # script first copies it to a writable folder ($0), and then runs the command ($@).
 _INCOMING = "/incoming"
 _COPY_THEN_RUN = f'cp -RP --preserve=mode {_INCOMING}/. "$0" && exec "$@"'
+# Python's multiprocessing keeps its locks in /dev/shm.
+_TEMPORARY_FOLDERS = ["/tmp", "/dev/shm"]
 
 
 class Project:
@@ -61,6 +70,13 @@ class Project:
             if discovery.has_sign_of_project(self._ancestors):
                 raise
             raise NoProjectError(str(error)) from None  # It is a folder such as Downloads.
+        self._shown_paths = visibility.read_shown_paths()
+        for path in self._shown_paths:
+            if self._copies_from(path):
+                raise SetupError(
+                    f"{SHOWN_PATHS_SETTING} names {path}, which is or holds a file that is copied "
+                    "anyway. Name only what is missing."
+                )
 
     @property
     def import_roots(self) -> list[Path]:
@@ -74,6 +90,16 @@ class Project:
         folders += [str(ancestor / "node_modules/.bin") for ancestor in self._ancestors]
         folders.append(build_environment(SCRATCH)["PATH"])
         return os.pathsep.join(folders)
+
+    @property
+    def variable_names(self) -> set[str]:
+        """The names of the environment variables that commands get."""
+        return set(self._build_environment(self.root, SCRATCH))
+
+    def shows(self, path: Path) -> bool:
+        """Tell whether commands find something at this path in the project."""
+        uncopied = [*self._package_folders, *self._shown_paths]
+        return self._copies_from(path) or any(path.is_relative_to(shown) for shown in uncopied)
 
     def has_other_file(self, path: Path) -> bool:
         """Tell whether `path` leads to one of `other_files`. It may be any guess at a path."""
@@ -95,12 +121,12 @@ class Project:
         """
         content = draft if isinstance(draft, bytes) else _encode_draft(draft, self.file)
         with tempfile.TemporaryDirectory() as temporary:
-            copy_root = Path(temporary, self.root.name)
+            copy_root = Path(temporary, "scratch", self.root.name)
             self._copy_to(copy_root)
             self._path_in_copy(self.file, copy_root).write_bytes(content)
             if self.sandbox.mode == "none":
                 return self._run_unprotected(argv, copy_root, content)
-            return self._run_in_bubblewrap(argv, copy_root, content, outside_files)
+            return self._run_in_bubblewrap(argv, copy_root, content, outside_files, Path(temporary))
 
     def _path_in_copy(self, path: Path, copy_root: Path) -> Path:
         return copy_root / path.relative_to(self.root)
@@ -116,16 +142,12 @@ class Project:
 
     def _build_environment(self, copy_root: Path, scratch_folder: str) -> dict[str, str]:
         """Build the environment of a command that sees the copy at `copy_root`."""
-        environment = build_environment(scratch_folder)
+        environment = build_project_environment(scratch_folder, self.python)
         # The copy comes first, so that it is imported in place of any installed version.
         python_path = [str(self._path_in_copy(folder, copy_root)) for folder in self.import_roots]
         if environment.get("PYTHONPATH"):
             python_path.append(environment["PYTHONPATH"])
-        return environment | {
-            "PATH": self.search_path,
-            "PYTHONPATH": os.pathsep.join(python_path),
-            "CI": "1",
-        }
+        return environment | {"PATH": self.search_path, "PYTHONPATH": os.pathsep.join(python_path)}
 
     def _run_unprotected(self, argv: list[str], copy_root: Path, stdin: bytes) -> ProcessResult:
         """Run `argv` directly in the copy, which gets links to the project's installed packages."""
@@ -139,14 +161,21 @@ class Project:
         return self.sandbox.launch(argv, working_folder, stdin, environment)
 
     def _run_in_bubblewrap(
-        self, argv: list[str], copy_root: Path, stdin: bytes, outside_files: Sequence[Path]
+        self,
+        argv: list[str],
+        copy_root: Path,
+        stdin: bytes,
+        outside_files: Sequence[Path],
+        temporary: Path,
     ) -> ProcessResult:
         """Run `argv` in a sandbox where the copy has the project's own path.
 
         That way an editable install of the project also leads to the draft.
         """
         extra_paths = [*self._find_tool_paths(Path(argv[0])), *outside_files]
-        mounts = bubblewrap.mount_writable("/tmp")
+        mounts = bubblewrap.mount_user_tables(temporary)
+        for folder in _TEMPORARY_FOLDERS:
+            mounts += bubblewrap.mount_writable(folder)
         mounts += bubblewrap.mount_system(argv[0], extra_paths, excluded_folder=self.root)
         mounts += bubblewrap.mount_writable(self.root)
         mounts += bubblewrap.mount_read_only(self._find_installed_folders(argv[0]))
@@ -156,16 +185,18 @@ class Project:
         copy_then_run = ["/bin/sh", "-c", _COPY_THEN_RUN, str(self.root), *argv]
         command = bubblewrap.wrap_command(copy_then_run, mounts, self.working_folder)
         environment = self._build_environment(self.root, scratch_folder=SCRATCH)
-        writable_folders = [SCRATCH, "/tmp", str(self.root)]
+        writable_folders = [SCRATCH, *_TEMPORARY_FOLDERS, str(self.root)]
         result = self.sandbox.launch(command, copy_root, stdin, environment, writable_folders)
         return result._replace(working_folder=str(self.working_folder))
 
     def _find_installed_folders(self, program_name: str) -> list[Path]:
         """List the folders inside the project that are shown as they are, and not copied.
 
-        These are its packages, and a program's own folders in a prefix such as `.tools`.
+        These are its packages, what the user named, and a program's own folders in a prefix such
+        as `.tools`.
         """
         folders = list(self._package_folders)
+        folders += [path for path in self._shown_paths if path.is_relative_to(self.root)]
         program = Path(os.path.normpath(self.working_folder / program_name))
         for folder in find_installation_folders(program):
             prefix = folder.parent
@@ -180,13 +211,12 @@ class Project:
 
     def _find_tool_paths(self, program: Path) -> list[Path]:
         """List what `program` and the project's Python need, beyond what every sandbox shows."""
-        paths = [*find_installation_folders(program), *find_installation_folders(self.python)]
-        paths.append(Path("/etc/hosts"))  # Without it, the name "localhost" does not resolve.
-        virtual_environment = self.python.parents[1]
-        is_outside_project = not self.python.is_relative_to(self.root)
-        if is_outside_project and not contains_home(virtual_environment):
-            paths.append(virtual_environment / "pyvenv.cfg")
-        return paths
+        return [
+            *find_installation_folders(program),
+            *visibility.find_environment_paths(self.python),
+            *visibility.find_system_tables(),
+            *self._shown_paths,
+        ]
 
 
 def find_project(sandbox: Sandbox) -> Project | None:
@@ -218,6 +248,12 @@ def _list_files_to_copy(root: Path) -> list[Path]:
             total_bytes += path.lstat().st_size
             if len(files) > MAX_FILES or total_bytes > MAX_BYTES:
                 raise _too_large_error(root)
+        # Tests may not need these, so one that does not fit is left out and is no error.
+        for path in list_generated_files(root):
+            size = path.lstat().st_size
+            if len(files) < MAX_FILES and total_bytes + size <= MAX_BYTES:
+                files.append(path)
+                total_bytes += size
     except ListingTimeout as timeout:
         raise _too_large_error(timeout.folder) from None
     return files

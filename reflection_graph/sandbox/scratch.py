@@ -1,8 +1,6 @@
 """Runs model-written code in a scratch folder, with a clean environment and under bubblewrap."""
 
-import os
 import shutil
-import site
 import subprocess
 import sys
 import tempfile
@@ -16,6 +14,7 @@ from reflection_graph.errors import SetupError
 from reflection_graph.io.files import resolve_path
 from reflection_graph.sandbox import bubblewrap
 from reflection_graph.sandbox.bubblewrap import SCRATCH
+from reflection_graph.sandbox.environment import build_environment
 from reflection_graph.sandbox.result import ProcessResult
 from reflection_graph.sandbox.supervision import supervise
 from reflection_graph.sandbox.visibility import PYTHON, find_installation_folders
@@ -25,14 +24,6 @@ from reflection_graph.text import clip
 EXIT_CANNOT_EXECUTE = 126
 EXIT_NOT_FOUND = 127
 
-_INHERITED_VARIABLES = [
-    "PATH",
-    "LANG",
-    "TZ",
-    "PYTHONPATH",
-    "PYTEST_DISABLE_PLUGIN_AUTOLOAD",
-    "SYSTEMROOT",
-]
 _OPT_OUT_ADVICE = "or pass --sandbox none (sandbox='none') to run model-written code unprotected."
 # This matches "latin-1" in "# -*- coding: latin-1 -*-", in the first or second line of a file.
 _DECLARED_ENCODING = regex.compile(r"\A(?:.*\n)??[ \t]*#.*?coding[:=][ \t]*\K[-\w.]+")
@@ -147,21 +138,6 @@ class Sandbox:
             return result._replace(
                 read_stdin=stdin_file.tell() > 0, working_folder=str(resolve_path(working_folder))
             )
-
-
-def build_environment(scratch_folder: str) -> dict[str, str]:
-    """Build a command's environment. It inherits only the few variables that programs need."""
-    inherited = {name: os.environ[name] for name in _INHERITED_VARIABLES if name in os.environ}
-    search_path = [str(Path(PYTHON).parent), inherited.get("PATH", os.defpath)]
-    return inherited | {
-        "PATH": os.pathsep.join(search_path),
-        "HOME": scratch_folder,
-        "TMPDIR": scratch_folder,
-        "PYTHONUTF8": "1",
-        "PYTHONHASHSEED": "0",
-        "PYTHONUSERBASE": site.getuserbase(),
-        "NO_COLOR": "1",
-    }
 
 
 def declare_utf8(source: str) -> str:

@@ -1,9 +1,6 @@
 """A file in a project, in the real sandbox."""
 
 import json
-import subprocess
-import sys
-import sysconfig
 from pathlib import Path
 
 import pytest
@@ -12,33 +9,15 @@ from reflection_graph import SetupError
 from reflection_graph.checks import parse_check
 from reflection_graph.checks.base import CheckInput
 from reflection_graph.sandbox.scratch import Sandbox
-from tests.projects import GOOD, NODE, SHOP, WRONG, write
+from tests.projects import GOOD, NODE, SHOP, WRONG, check, environment, verdicts, write
 
 SANDBOX_MODES = [pytest.param("bubblewrap", marks=pytest.mark.external), "none"]
 
 
 @pytest.fixture(autouse=True)
 def shop(folder, monkeypatch):
-    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
     write(SHOP)
-
-
-def check(spec="pytest=tests", file="shop/pricing.py", in_place=True, **sandbox):
-    return parse_check(spec, Sandbox(file=Path(file).absolute(), in_place=in_place, **sandbox))
-
-
-def verdicts(built, drafts=(GOOD, WRONG)):
-    return [built.run(CheckInput(draft)).passed for draft in drafts]
-
-
-def environment(*paths):
-    """A virtual environment in the project, with pytest and `paths` on its path."""
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", ".venv"], check=True)
-    packages = next(Path(".venv").glob("lib/*/site-packages"))
-    lines = [sysconfig.get_path("purelib"), *(Path(path).absolute() for path in paths)]
-    write({packages / "more.pth": "\n".join(map(str, lines))})
-    return packages
 
 
 @pytest.mark.parametrize("mode", SANDBOX_MODES)
