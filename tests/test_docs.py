@@ -37,7 +37,6 @@ def reply(body):
 def setting(stub, folder, monkeypatch):
     stub.script(reply)
     monkeypatch.setenv("REFLECTION_GRAPH_MODEL", "gpt-5.4-mini")
-    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     shutil.copytree(ROOT / "examples", folder / "examples")
     with closing(sqlite3.connect("shop.db")) as db:
         db.execute("CREATE TABLE orders (total)")

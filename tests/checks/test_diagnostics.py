@@ -156,8 +156,7 @@ def test_linter_alone_points_below_the_files_blank_lines(folder, spec):
 
 
 @pytest.mark.parametrize(("module", "in_place"), [("a", True), ("solution", False)])
-def test_tests_see_the_real_bytes(folder, monkeypatch, module, in_place):
-    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+def test_tests_see_the_real_bytes(folder, module, in_place):
     content = b"x = 1\r\ny = 2"
     Path("a.py").write_bytes(content)
     test = f"assert open({module}.__file__, 'rb').read() == {content}"

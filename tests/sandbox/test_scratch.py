@@ -23,8 +23,7 @@ TESTS = "from solution import add\n\ndef test_zero():\n    assert add(1, 0) == 1
 
 
 @pytest.fixture(autouse=True)
-def tests_file(folder, monkeypatch):
-    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+def tests_file(folder):
     (folder / "test_add.py").write_text(TESTS)
     return folder / "test_add.py"
 

@@ -11,7 +11,6 @@ CHECKS = ["ruff", "mypy", "command=grep x {}", "pytest=test_a.py"]
 
 @pytest.fixture(autouse=True)
 def files(folder, stub, monkeypatch):
-    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     monkeypatch.setattr("reflection_graph.sandbox.project.MAX_FILES", 5)
     write({"a.py": "x = 1\n", "test_a.py": "from a import x\ndef test_x(): assert x == 1"})
 
