@@ -83,7 +83,7 @@ class Prompts:
         '"met": true|false, "fix": "what to change, if not met"}. "contradictions": for each '
         "statement, other than a numbered claim, whose facts a document or source contradicts, "
         '{"draft": "its words", "source": "the exact words that it contradicts"}. Under "issues", '
-        "give only other faults, such as each place that breaks a rule, and add to each a "
+        "give only faults that no other key reports, such as each place that breaks a rule, and add to each a "
         '"quotation": the exact words of the draft that are at fault, or "" if something is missing.'
     )
     support: str = (

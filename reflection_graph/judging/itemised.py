@@ -59,9 +59,10 @@ def read_claims(reply: str, claims: list[Claim], sources: JudgeSources) -> list[
 def _read_support(claim: Claim, item: Item, sources: JudgeSources) -> Judgement:
     label = str(item.get("verdict")).lower()
     quotation = _verified(item.get("quotation"), sources)
+    has_quoted = bool(text.words(str(item.get("quotation") or "")))
     # A sum is in no source, and that the sources say nothing of a matter cannot be quoted.
     is_worked_out = label == "follows" and bool(quotation)
-    is_about_sources = label == "follows" and not text.words(str(item.get("quotation") or ""))
+    is_about_sources = label == "follows" and not has_quoted
     unsourced = [] if is_worked_out else sources.facts.lacks(claim.unnumbered)
     if unsourced and quotation:  # "4.90 EUR, deducted" vouches for -€4.90
         quoted_facts = SourceFacts(quotation)
@@ -73,7 +74,9 @@ def _read_support(claim: Claim, item: Item, sources: JudgeSources) -> Judgement:
         fault = "The judge's quotation is in no source."
     passed = label in ("stated", "follows", "no claim") and not fault
     judgement = on_claim("grounded", claim, sources, passed=passed, note=fault)
-    return {**judgement, "evidence": quotation or sources.nearest_in_sources(claim.text)}
+    # Where the judge finds nothing that bears on a claim, a passage with a word of it is no evidence.
+    nearest = sources.nearest_in_sources(claim.text) if has_quoted else ""
+    return {**judgement, "evidence": quotation or nearest}
 
 
 def _is_signed_form(value: str, facts: SourceFacts) -> bool:

@@ -35,6 +35,9 @@ _UNCHANGED = (
 _SAID_AGAIN = (
     "The draft is the last answer, unchanged. If the task orders a change, it is not done."
 )
+_NO_TASK = (
+    "The draft is the user's text. It has no task, and only has to meet these and any documents."
+)
 _ONLY_CLAIMS = (
     "There is no draft to decide on: judge these claims, and leave the other lists empty."
 )
@@ -147,14 +150,14 @@ class StructuredJudge(Judge):
     def _review_prompt(self, submission: Submission, sources: JudgeSources) -> str:
         situation = self.situation
         draft = submission.draft
-        task = situation.state["task"]
+        task = situation.user_task
         derived = [check for check in submission.passed if check.source == "derived_checks"]
         explicit = [check for check in submission.passed if check.source != "derived_checks"]
         return joined(
             *self.schemas,
             *(check.prompt_context for check in situation.checks if check.parse),
             situation.settings.conversation.for_critic(),
-            quoted("task", task) if task else "",
+            quoted("task", task) if task else _NO_TASK,
             self._criteria_prompt(),
             listed(_VERIFIED, [check.demand for check in explicit]),
             listed(_DERIVED, [check.demand for check in derived]),
@@ -182,8 +185,9 @@ class StructuredJudge(Judge):
         if self.prompts.is_replaced("critic"):
             return listed("Criteria:", [*broad, *self.criteria])
         criteria = self._numbered_criteria
-        numbered = f"Criteria:\n{_numbered(criteria)}" if criteria else ""
-        return joined(numbered, listed("Also:", broad))
+        if not criteria:
+            return listed("No criterion is numbered. In general, it should be:", broad)
+        return joined(f"Criteria:\n{_numbered(criteria)}", listed("Also:", broad))
 
     async def _ask(
         self,

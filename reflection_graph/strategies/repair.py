@@ -13,6 +13,9 @@ from reflection_graph.strategies.requests import diagnoses, revision_request
 from reflection_graph.text.diff import change_ratio
 
 WIDE_CHANGE = 0.2  # of the words
+_TASK_STANDS = (
+    "This is the user's own text. Whatever the task asks that it does not do yet, do that too."
+)
 
 
 class Rewrite(Strategy):
@@ -74,6 +77,7 @@ class Repair(Editing, Rewrite):
             quoted("original", situation.original) if shows_original else "",
             f"The text so far:\n{quoted('draft', best['draft'])}",
             listed("Its problems:", list_faults(best, situation)),
+            _TASK_STANDS if _has_yet_to_do_the_task(best, situation) else "",
             describe_failed_attempt(best, situation),
             diagnoses(situation),
         )

@@ -19,8 +19,7 @@ JARGON = ["--check", "exclude=leverage"]
 
 
 @pytest.fixture(autouse=True)
-def notes(stub, folder, monkeypatch):
-    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+def notes(stub, folder):
     stub.script(lambda body: "APPROVE" if is_critic(body) else edit("leverage", "use"))
     write({"my notes.md": TEXT})
     return Path("my notes.md")
