@@ -49,7 +49,7 @@ class KindRules(NamedTuple):
 
 
 KINDS: dict[Kind, KindRules] = {
-    "text": KindRules("Complete; Accurate; In the form that the task calls for"),
+    "text": KindRules("Complete; Accurate; In a fitting form"),
     "code": KindRules(
         "Does what the task asks, including edge cases",
         language="python",

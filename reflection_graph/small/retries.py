@@ -6,7 +6,12 @@ from reflection_graph.situation import Situation
 from reflection_graph.state import Round
 from reflection_graph.strategies.base import Strategy
 from reflection_graph.strategies.repair import Rewrite
-from reflection_graph.strategies.requests import fresh_request, revision_request
+from reflection_graph.strategies.requests import (
+    fresh_request,
+    fresh_start,
+    one_turn_request,
+    revision_request,
+)
 from reflection_graph.strategies.restart import AfterFailedRepair, failed_repairs
 
 
@@ -43,4 +48,7 @@ class ExplainedRestart(ExplainsFailures, AfterFailedRepair):
     def request(self, situation: Situation) -> Request:
         if not policy.fails_tests(situation.best):
             return fresh_request(situation, situation.settings.prompts.restart)
-        return fresh_request(situation, situation.settings.prompts.plan)._replace(reasoned=True)
+        request = one_turn_request(
+            situation, *fresh_start(situation), situation.settings.prompts.plan
+        )
+        return request._replace(reasoned=True)
