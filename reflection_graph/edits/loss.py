@@ -60,6 +60,7 @@ class Loss(NamedTuple):
     old: str
     new: str = ""  # what stands in its place
     is_prose: bool = False
+    passage: str = ""  # all that `new` takes the place of, if that is more than `old`
 
 
 class _Hunk(NamedTuple):
@@ -81,7 +82,8 @@ def find_losses(
         if lost := comparison.find_lost(hunk):
             instead = _source_of(hunk.new, new)
             all_prose = all(unit.kind == "sentence" and not unit.literals for unit in lost)
-            losses.append(Loss(_source_of(lost, old), instead, all_prose))
+            passage = _source_of(hunk.old, old)
+            losses.append(Loss(_source_of(lost, old), instead, all_prose, passage))
     if losses:
         return losses
     is_overcut = _is_overcut(old_units, new_units, permissions.excess)

@@ -74,7 +74,8 @@ def quote_change(change: Loss) -> str:
     """A change as a judge is shown it."""
     if not change.old:
         return quoted("added", change.new)
-    return joined(quoted("removed", change.old), quoted("in-its-place", change.new or "(nothing)"))
+    removed = change.passage or change.old
+    return joined(quoted("removed", removed), quoted("in-its-place", change.new or "(nothing)"))
 
 
 class Judges(NamedTuple):

@@ -159,7 +159,7 @@ class StructuredJudge(Judge):
             situation.settings.conversation.for_critic(),
             quoted("task", task) if task else _NO_TASK,
             self._criteria_prompt(),
-            listed(_VERIFIED, [check.demand for check in explicit]),
+            listed(_VERIFIED, [check.demand or f"It passes {check.name}." for check in explicit]),
             listed(_DERIVED, [check.demand for check in derived]),
             self._changes_prompt(draft, sources),
             quoted("draft", draft),

@@ -33,7 +33,9 @@ DONE_BIAS = -0.75
 MET_BIAS = 1.0
 WANTS_CHANGE_BIAS = -1.4
 WANTS_EDIT_BIAS = -2.0
-ASKED_FOR_BIAS = 0.0
+ASKED_FOR_BIAS = (
+    0.5  # above its answers on all unasked changes in a trial, as a wrong yes loses text
+)
 NARROW_QUESTIONS = 3
 NARROW_QUESTION_TOKENS = 70
 ONLY_CHANGES = "Judged by the sentences that were changed."

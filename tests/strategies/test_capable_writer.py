@@ -11,7 +11,7 @@ from reflection_graph import Prompts, build_chat_graph, build_graph
 from reflection_graph.testing import ScriptedModel
 from tests.projects import write
 from tests.scripts import edit, loop, verdict
-from tests.test_cases import read_rows
+from tests.test_cases import read_rows, rows
 
 FILLER = " ".join(f"Shelf {n} holds the blue cups." for n in range(20))
 FINE = verdict(satisfied=True)
@@ -47,6 +47,16 @@ def test_reply_is_written_as_it_was_meant_or_not_at_all(shell, stub, row):
     after = {name: Path(name).read_bytes().decode() for name in row["files"]}
     assert done.returncode == (3 if row.get("untouched") else 0)
     assert after == row["files"] | row.get("after", {})
+
+
+@rows("exchanges")
+def test_replies_that_a_model_wrote_from_our_requests_give_the_right_file(shell, stub, row):
+    for name, text in row["files"].items():
+        Path(name).write_bytes(text.encode())
+    stub.script(*row["replies"])
+    assert shell("fix", *shlex.split(row["args"])).returncode == 0
+    assert {name: Path(name).read_bytes().decode() for name in row["after"]} == row["after"]
+    assert len(stub.requests) == len(row["replies"])
 
 
 def test_all_faults_come_in_one_request_each_with_its_place():
