@@ -13,6 +13,7 @@ from reflection_graph.state import MAX_ITERS
 if TYPE_CHECKING:
     from reflection_graph.batch.local import run_batch
     from reflection_graph.chat.graph import build_chat_graph
+    from reflection_graph.fixing.api import afix, fix
     from reflection_graph.graph import build_graph, graph, resume_command
     from reflection_graph.report import Report
 
@@ -26,8 +27,10 @@ __all__ = [
     "ReflectionError",
     "Report",
     "SetupError",
+    "afix",
     "build_chat_graph",
     "build_graph",
+    "fix",
     "graph",
     "resume_command",
     "run_batch",
@@ -40,6 +43,8 @@ _LAZY = {
     "resume_command": "graph",
     "build_chat_graph": "chat.graph",
     "run_batch": "batch.local",
+    "fix": "fixing.api",
+    "afix": "fixing.api",
     "Report": "report",
 }
 

@@ -57,6 +57,20 @@ class Prompts:
     redefine: str = "Reply with only the functions that change, each in full, in one code block."
     fill: str = 'Write the function whose body is "...", in full. Reply with that function alone.'
     fix: str = "Correct the file so that it meets the requirements. Change nothing else."
+    fix_project: str = "Change the project so that its checks pass. Change nothing else."
+    edit_project: str = (
+        "Correct the cause, and make no special case for a test. Answer with edits of the files as "
+        "they are now, each in this form:\n"
+        "path/of/the/file\n"
+        "<<<<<<< SEARCH\n"
+        "text to be replaced\n"
+        "=======\n"
+        "new text\n"
+        ">>>>>>> REPLACE\n"
+        "Each SEARCH is a few whole lines, copied to the character, and must occur only once in its "
+        "file. An empty SEARCH creates a file. To see more first, answer only with lines such as "
+        "READ path/of/a/file, or READ path/of/a/file:300 to begin at that line."
+    )
     restart: str = "Write a new answer, in a different way."
     explain: str = (
         "The test is right. Say in two sentences how its expected value follows from its input "

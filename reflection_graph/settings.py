@@ -17,6 +17,7 @@ from reflection_graph.configuration.declaration import DECLARATIONS, LIMITS, Dec
 from reflection_graph.errors import SetupError
 from reflection_graph.kinds import require_kind
 from reflection_graph.models.clients import Clients, default_spec, require_model
+from reflection_graph.projects.draft import ProjectDraft
 from reflection_graph.prompts import Conversation, Prompts
 from reflection_graph.research.sources import SourceSearch
 from reflection_graph.sandbox.scratch import Sandbox
@@ -116,6 +117,7 @@ class Settings(DeclaredSettings):
 
     retrieve: SourceSearch | None = None  # searches `sources`
     file: DraftFile | None = None  # that the draft came from, or is meant for
+    project: ProjectDraft | None = None  # if the draft is a patch of several files
     use_lessons: bool = True  # `eval` takes them away, to measure what they gain
     shares_lessons: bool = False  # confirmed lessons go to the store, for other tasks
     # The user gave no task, so ours only says that the draft must meet its requirements.

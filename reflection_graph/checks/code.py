@@ -29,28 +29,46 @@ _MAX_DIAGNOSTICS_SHOWN = 8
 def build_ruff_check(spec: str, _value: str, sandbox: Sandbox) -> Check:
     """Build the check `ruff`. A file that is fixed in place is held to its project's rules."""
     project = find_project(sandbox)
-    argv = _choose_linter("ruff", sandbox, project)
-    argv += ["check", "--no-cache", "--output-format=concise"]
+    argv = ruff_command(sandbox, project)
     demand = "Write Python with no unused imports or names."
     if project is None:
-        argv += ["--isolated", "--select=E4,E7,E9,F"]
         return _build_linter_check(spec, demand, SOLUTION_FILE, partial(_lint_alone, argv, sandbox))
-    argv += ["--no-fix", "--no-force-exclude", f"./{project.draft_path}"]
+    argv.append(f"./{project.draft_path}")
     return _build_linter_check(spec, demand, project.draft_path, partial(project.run, argv))
 
 
 def build_mypy_check(spec: str, _value: str, sandbox: Sandbox) -> Check:
     """Build the check `mypy`. A file that is fixed in place is held to its project's settings."""
     project = find_project(sandbox)
-    argv = _choose_linter("mypy", sandbox, project)
-    argv += ["--check-untyped-defs", "--ignore-missing-imports"]
+    argv = mypy_command(sandbox, project)
     demand = "Write Python with correct type annotations."
     if project is None:
-        argv.append("--config-file=")
         return _build_linter_check(spec, demand, SOLUTION_FILE, partial(_lint_alone, argv, sandbox))
-    argv += ["--follow-imports=silent", "--no-pretty", f"--python-executable={project.python}"]
     argv.append(f"./{project.draft_path}")
     return _build_linter_check(spec, demand, project.draft_path, partial(project.run, argv))
+
+
+def ruff_command(sandbox: Sandbox, project: Project | None) -> list[str]:
+    """Return the command that lints the files which are added to it."""
+    argv = _choose_linter("ruff", sandbox, project)
+    argv += ["check", "--no-cache", "--output-format=concise"]
+    if project is None:
+        return [*argv, "--isolated", "--select=E4,E7,E9,F"]
+    return [*argv, "--no-fix", "--no-force-exclude"]
+
+
+def mypy_command(sandbox: Sandbox, project: Project | None) -> list[str]:
+    """Return the command that checks the types of the files which are added to it."""
+    argv = _choose_linter("mypy", sandbox, project)
+    argv += ["--check-untyped-defs", "--ignore-missing-imports"]
+    if project is None:
+        return [*argv, "--config-file="]
+    return [
+        *argv,
+        "--follow-imports=silent",
+        "--no-pretty",
+        f"--python-executable={project.python}",
+    ]
 
 
 def require_python_tool(name: str, sandbox: Sandbox) -> list[str]:

@@ -129,7 +129,7 @@ def _choose_runner_for_placeholder(spec: str, argv: list[str], sandbox: Sandbox)
         with suppress(_CannotStartError):
             return _build_project_runner(spec, argv, project, verify_dependence=False)
     runner = _build_scratch_runner(spec, argv, sandbox)
-    _require_started(spec, argv, runner.probe(JUNK_PROBE))
+    require_started(spec, argv, runner.probe(JUNK_PROBE))
     return runner
 
 
@@ -151,7 +151,7 @@ def _reads_draft(spec: str, argv: list[str], runner: _Runner) -> bool:
     Raises SetupError if the command cannot start.
     """
     on_junk = runner.probe(JUNK_PROBE)
-    _require_started(spec, argv, on_junk)
+    require_started(spec, argv, on_junk)
     if on_junk.read_stdin:
         return True
     if _mentions_draft_source(argv) and on_junk.code != 0:
@@ -168,7 +168,7 @@ def _mentions_draft_source(argv: list[str]) -> bool:
     return bool(_DRAFT_SOURCE.search(" ".join(texts)))
 
 
-def _require_started(spec: str, argv: list[str], result: ProcessResult) -> None:
+def require_started(spec: str, argv: list[str], result: ProcessResult) -> None:
     """Raise SetupError if the result shows that the command could not start."""
     has_start_failure_code = result.code in (EXIT_CANNOT_EXECUTE, EXIT_NOT_FOUND)
     # A program that runs its input, such as a shell, gives the same codes for a probe.
@@ -237,6 +237,43 @@ def _build_scratch_runner(spec: str, argv: list[str], sandbox: Sandbox) -> _Runn
     return _Runner(run, f"solution{suffix}", takes_suffix=has_placeholder and not suffix)
 
 
+class ProjectCommand:
+    """A command as it runs in the copy of a project.
+
+    Attributes:
+        files: The program, and the existing files that it is given, each by its word.
+        outside_files: Those of them that lie outside the project.
+    """
+
+    def __init__(self, spec: str, argv: list[str], project: Project) -> None:
+        _require_uv_environment(spec, argv, project)
+        self._argv = argv
+        self._folder = project.working_folder
+        self.files = _find_file_arguments(argv)
+        self.files[argv[0]] = _find_program(spec, argv[0], project.search_path)
+        self.outside_files = [
+            path for path in self.files.values() if not path.resolve().is_relative_to(project.root)
+        ]
+
+    def argv_for(self, draft_path: str) -> list[str]:
+        """The command's words, with this path in place of `{}`."""
+
+        def rewrite(word: str) -> str:
+            if word not in self.files:
+                # With a function as the replacement, a backslash is not read as an escape.
+                return _PLACEHOLDER.sub(lambda _: draft_path, word)
+            if self.files[word] in self.outside_files:
+                return str(self.files[word])
+            return f"./{os.path.relpath(self.files[word], self._folder)}"
+
+        return list(map(rewrite, self._argv))
+
+
+def as_argument(path: str) -> str:
+    """The path in a form that a program cannot take for an option."""
+    return f"./{path}" if path.startswith("-") else path
+
+
 def _build_project_runner(
     spec: str, argv: list[str], project: Project, *, verify_dependence: bool
 ) -> _Runner:
@@ -244,32 +281,15 @@ def _build_project_runner(
 
     With `verify_dependence`, a command that the file makes no difference to is refused.
     """
-    _require_uv_environment(spec, argv, project)
-    files = _find_file_arguments(argv)
-    files[argv[0]] = _find_program(spec, argv[0], project.search_path)
-    outside_files = [
-        path for path in files.values() if not path.resolve().is_relative_to(project.root)
-    ]
-    # A name that starts with a dash would be read as an option.
-    draft_path = project.draft_path
-    if draft_path.startswith("-"):
-        draft_path = f"./{draft_path}"
-
-    def rewrite_for_copy(word: str) -> str:
-        if word not in files:
-            # With a function as the replacement, a backslash in the path is not read as an escape.
-            return _PLACEHOLDER.sub(lambda _: draft_path, word)
-        if files[word] in outside_files:
-            return str(files[word])
-        return f"./{os.path.relpath(files[word], project.working_folder)}"
-
-    project_argv = [rewrite_for_copy(word) for word in argv]
+    command = ProjectCommand(spec, argv, project)
+    draft_path = as_argument(project.draft_path)
+    project_argv = command.argv_for(draft_path)
 
     def run(content: str | bytes, _draft_path: str) -> ProcessResult:
-        return project.run(project_argv, content, outside_files)
+        return project.run(project_argv, content, command.outside_files)
 
     on_original = run(project.read_original() or b"", draft_path)
-    _require_started(spec, argv, on_original)
+    require_started(spec, argv, on_original)
     if verify_dependence:
         _require_dependence(spec, project, on_original, on_junk=run(JUNK_PROBE, draft_path))
     # The words may come from a test that passes, so they are no reason to refuse the command.

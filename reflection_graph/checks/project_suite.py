@@ -49,9 +49,9 @@ def build_project_check(spec: str, tests: str, sandbox: Sandbox) -> Check:
     sandbox.require()
     project = Project(sandbox)
     path, separator, test_name = tests.partition("::")
-    tests_path = _locate_tests(path, project)
+    tests_path = locate_tests(path, project)
     target = f"./{os.path.relpath(tests_path, project.working_folder)}{separator}{test_name}"
-    options = [] if _is_whole_suite(tests_path, project) else ["--part-of-suite"]
+    options = [] if is_whole_suite(tests_path, project) else ["--part-of-suite"]
     argv = build_pytest_command(project.draft_path, target, options, python=str(project.python))
 
     probe = RAISING_PROBE if project.file.suffix == ".py" else JUNK_PROBE
@@ -70,21 +70,25 @@ def build_project_check(spec: str, tests: str, sandbox: Sandbox) -> Check:
     )
 
 
-def _locate_tests(path: str, project: Project) -> Path:
+def locate_tests(path: str, project: Project) -> Path:
     """Resolve the path of the tests, and raise SetupError if the project's copy would lack them."""
     tests_path = Path(path).resolve()
     if not tests_path.is_relative_to(project.root):
         raise SetupError(f"{path} lies outside {project.root}. Run from a folder that holds both.")
-    if tests_path == project.file:
-        raise UnrelatedTestsError(f"{path} cannot be its own test. Name the file that it tests.")
-    if not any(file.is_relative_to(tests_path) for file in project.other_files):
+    has_other_files = any(file.is_relative_to(tests_path) for file in project.other_files)
+    if not has_other_files and project.file.is_file() and project.file.is_relative_to(tests_path):
+        raise UnrelatedTestsError(
+            f"{project.draft_path} cannot be its own test. Name the file that it tests, or change "
+            "both as one with `fix --together`."
+        )
+    if not has_other_files:
         raise SetupError(
             f"{path} is not in the copy of the project: it is hidden, or git ignores it."
         )
     return tests_path
 
 
-def _is_whole_suite(tests_path: Path, project: Project) -> bool:
+def is_whole_suite(tests_path: Path, project: Project) -> bool:
     """Tell whether the path is a folder that holds all the test files of the project."""
     test_files = [
         file for file in project.other_files if file.match("test_*.py") or file.match("*_test.py")

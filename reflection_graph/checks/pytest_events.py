@@ -45,7 +45,8 @@ def build_pytest_command(
 ) -> list[str]:
     """Build the command that runs the tests at `target` and reports them as events."""
     runner = [python, "-c", _BOOTSTRAP, _read_runner_source()]
-    return [*runner, draft_path, *_PYTEST_OPTIONS, *options, target]
+    targets = [target] if target else []
+    return [*runner, draft_path, *_PYTEST_OPTIONS, *options, *targets]
 
 
 @cache
@@ -74,14 +75,14 @@ def judge_test_run(result: ProcessResult) -> CheckResult:
         latest.update(event)
 
     if "broken" in latest:
-        return _build_import_failure(_describe_failure(latest["broken"]))
+        return _build_import_failure(describe_failure(latest["broken"]))
     if result.limit:
         feedback = f"The code was stopped {_describe_progress(latest)}: {result.limit}."
         return CheckResult(passed=False, feedback=feedback, distance=_DISTANCE_STOPPED)
     if not events and "while loading conftest" in result.stderr:
         return _build_import_failure(clip_middle(result.output, 600))
 
-    reports = _list_final_reports(events)
+    reports = list_final_reports(events)
     total = latest.get("collected", 0)
     reported_tests = {report["test"] for report in reports}
     if "finished" not in latest or len(reported_tests) < total:
@@ -90,7 +91,7 @@ def judge_test_run(result: ProcessResult) -> CheckResult:
     return _judge_finished_run(reports, total, exit_status=latest["finished"], stderr=result.stderr)
 
 
-def _list_final_reports(events: list[Event]) -> list[Event]:
+def list_final_reports(events: list[Event]) -> list[Event]:
     """List the outcomes of each test's last attempt. A plugin may run a failed test again."""
     reports_by_test: dict[str, list[Event]] = {}
     is_new_attempt = False
@@ -109,7 +110,7 @@ def list_errors(result: ProcessResult) -> dict[str, str]:
     """Return the error of each test, or test file, that failed. It is keyed by that one's name."""
     events = parse_events(result)
     errors = {event["file"]: event["broken"]["error"] for event in events if "broken" in event}
-    for report in _list_final_reports(events):
+    for report in list_final_reports(events):
         if report["outcome"] == "failed":
             errors[report["test"]] = report.get("error", "")
     if not has_tests(events):
@@ -130,12 +131,12 @@ def _judge_finished_run(
         # A plugin can fail the run, as when coverage is too low.
         feedback = f"No test failed, but pytest did: {click.unstyle(stderr).strip()[-500:]}"
         return CheckResult(passed=False, feedback=feedback, distance=0)
-    descriptions = {test: _describe_failure(report) for test, report in failed.items()}
+    descriptions = {test: describe_failure(report) for test, report in failed.items()}
     return DetailedResult(
         passed=not failed,
         feedback=summarise_failures(descriptions, total),
         distance=len(failed) / total,
-        failures={test: _describe_symptom(report) for test, report in failed.items()},
+        failures={test: describe_symptom(report) for test, report in failed.items()},
         tests=total,
     )
 
@@ -183,7 +184,7 @@ def _describe_progress(latest: Event) -> str:
     return f"during {latest['started']}"
 
 
-def _describe_symptom(details: Event) -> str:
+def describe_symptom(details: Event) -> str:
     """Say how a test failed, leaving out what differs between runs or between drafts.
 
     Two drafts that fail a test in the same way therefore get the same text.
@@ -198,9 +199,9 @@ def _describe_symptom(details: Event) -> str:
     return clip(symptom, 450)
 
 
-def _describe_failure(details: Event) -> str:
+def describe_failure(details: Event) -> str:
     """Tell the writer how a test failed: its case, the symptom and the line that raised."""
-    description = _describe_symptom(details)
+    description = describe_symptom(details)
     if details.get("case"):
         description = f"with {details['case']}, {description}"
     if details.get("line"):

@@ -6,6 +6,9 @@ the events have stdout to themselves, and everything else that is printed goes t
 The first argument is the draft's file. The rest are pytest's, and the last of them names the
 tests. The option `--part-of-suite` says that the project has other tests too.
 
+If the first argument is empty, the draft is a change to any of the project's files. Tests then go
+by their full names, and stdin holds the JSON of a further plugin: its `source`, and a `plan` for it.
+
 The script runs under the project's own Python and pytest, which may be old, so it avoids
 recent syntax and imports nothing from this package.
 
@@ -105,13 +108,22 @@ class Reporter:
     def is_user_code(self, frame: traceback.FrameSummary) -> bool:
         return frame.filename.startswith(self.folder) and "site-packages" not in frame.filename
 
+    def find_draft_frames(
+        self, frames: list[traceback.FrameSummary]
+    ) -> list[traceback.FrameSummary]:
+        """Return the frames in the draft's file or, if it has none, in any but the test's own."""
+        if self.draft_file:
+            return [frame for frame in frames if frame.filename == self.draft_file]
+        own = [frame for frame in frames if self.is_user_code(frame)]
+        return [frame for frame in own if frame.filename != own[0].filename]
+
     def describe_error(self, error: BaseException) -> dict[str, Any]:
         """Return the details of an error, with the keys that the module's docstring lists."""
         # pytest wraps an error in importing a test file in one of its own.
         while isinstance(error, pytest.Collector.CollectError) and error.__cause__:
             error = error.__cause__
         frames = traceback.extract_tb(error.__traceback__)
-        draft_frames = [frame for frame in frames if frame.filename == self.draft_file]
+        draft_frames = self.find_draft_frames(frames)
         before_draft = frames[: frames.index(draft_frames[0])] if draft_frames else frames
         test_frames = [
             frame for frame in frames if self.is_user_code(frame) and frame in before_draft
@@ -163,7 +175,9 @@ class Reporter:
         details = self.describe_error(call.excinfo.value) if call.excinfo else {}
         if call.when != "call" and report.passed:
             return
-        outcome = "failed" if draft_dodged_test(report, details) else report.outcome
+        # Without a draft's file, the outcomes are compared with those before the change instead.
+        was_dodged = self.draft_file and draft_dodged_test(report, details)
+        outcome = "failed" if was_dodged else report.outcome
         if outcome == "failed":
             self.failure_count += 1
             includes_source = self.failure_count <= MAX_FAILURES_WITH_SOURCE
@@ -192,10 +206,16 @@ def main() -> int:
     reporter = Reporter(
         event_channel,
         folder,
-        draft_file=os.path.realpath(draft_path),
-        runs_folder=os.path.isdir(pytest_arguments[-1]),  # noqa: PTH112
+        draft_file=draft_path and os.path.realpath(draft_path),
+        runs_folder=not draft_path or os.path.isdir(pytest_arguments[-1]),  # noqa: PTH112
     )
-    return pytest.main(pytest_arguments, plugins=[reporter])
+    plugins: list[object] = [reporter]
+    if not draft_path:
+        given = json.load(sys.stdin)
+        names: dict[str, Any] = {"__name__": "plan"}
+        exec(given["source"], names)
+        plugins.append(names["PlanPlugin"](given["plan"], reporter.send))
+    return pytest.main(pytest_arguments, plugins=plugins)
 
 
 if __name__ == "__main__":

@@ -54,7 +54,9 @@ def check(
 
     if as_json and output_format != "text":
         raise SetupError(f"Give --json or --format {output_format}, not both.")
-    names = options.expand_folders(files, judge_options)
+    from reflection_graph.fixing import preparing
+
+    names = preparing.expand_folders(files, judge_options["checks"])
     checker = Checker(task, judge_options)
     is_one_file = len(files) == 1 and names == list(files)
     if by_line or output_format != "text" or not is_one_file:

@@ -11,12 +11,12 @@ from reflection_graph.cli.options import option
 from reflection_graph.cli.outputs import Outputs
 from reflection_graph.cli.signals import run_until_stopped
 from reflection_graph.errors import SetupError
-from reflection_graph.io.files import resolve_path
 
 
 @click.command()
-@click.argument("files", metavar="FILE|FOLDER...", nargs=-1, required=True, type=click.Path())
+@click.argument("files", metavar="[FILE|FOLDER]...", nargs=-1, type=click.Path())
 @option("--task", metavar="TEXT", help="What to change (default: only what the checks demand).")
+@option("--together", is_flag=True, help="Change these files and folders as one, and no other.")
 @option("--diff", "only_diff", is_flag=True, help="Show the changes, and write nothing.")
 @option("--interactive", is_flag=True, help="Show each change, and ask whether to make it.")
 @options.loop
@@ -27,6 +27,7 @@ from reflection_graph.io.files import resolve_path
 def fix(
     files: tuple[str, ...],
     task: str | None,
+    together: bool,
     only_diff: bool,
     interactive: bool,
     concurrency: int | None,
@@ -37,33 +38,59 @@ def fix(
 ) -> None:
     """Improve each FILE, and the documents in each FOLDER, in place, and show the diff.
 
-    Only an approved draft is written.
+    With no path, find the place from the failing tests, and change what it takes. Only an approved
+    draft is written.
 
     \b
     Examples:
       reflection-graph fix docs --check exclude=leverage --check exclude=synergy --interactive
       reflection-graph fix shop/pricing.py --check pytest=tests/test_pricing.py
+      reflection-graph fix --check pytest=tests
+      reflection-graph fix --together shop tests --task "Add gift cards" --check pytest=tests
     """
-    if not (task or loop["checks"] or loop["criteria"] or loop["documents"] or loop["sources"]):
-        raise SetupError("Say what to fix, with --task, --check, --criterion or --document.")
+    from reflection_graph.fixing import FixOptions, preparing
+
+    preparing.require_a_demand(task, loop)
+    is_one_draft = together or not files
     if interactive and (only_diff or as_json):
         raise SetupError("--interactive asks what to write, so it excludes --diff and --json.")
-    names = options.expand_folders(files, loop)
-    if report and (only_diff or len(names) != 1):
+    if interactive and is_one_draft:
+        raise SetupError(
+            "Files that change together are written all or none. Look first with --diff."
+        )
+    paths = (
+        list(map(Path, files))
+        if is_one_draft
+        else preparing.list_files(files, loop["checks"], task)
+    )
+    if report and not is_one_draft and (only_diff or len(paths) != 1):
         raise SetupError("--report writes a page for one file. Give one, and no --diff.")
     outputs = Outputs(as_json, file=None, report=report, verbose=verbose)
-    outputs.require_report_apart([*names, *loop["documents"]])
-    from reflection_graph.cli.fix_output import fix_and_show
+    outputs.require_report_apart([*paths, *loop["documents"]])
+    outputs.require_writable()
 
-    distinct = {resolve_path(name): Path(name) for name in names}
-    work = fix_and_show(
-        list(distinct.values()),
-        task,
-        loop,
-        outputs,
-        is_one_file=len(files) == 1 and names == list(files),
-        dry_run=only_diff,
-        interactive=interactive,
-        concurrency=concurrency,
-    )
-    sys.exit(run_until_stopped(work))
+    async def work() -> int:
+        with options.lesson_store(loop["remember"]) as store:
+            documents = options.read_documents(loop)
+            fix_options = FixOptions(
+                arguments=options.declared_arguments(loop) | {"documents": documents},
+                task=task,
+                encoding=loop["encoding"],
+                check_timeout=loop["check_timeout"],
+                dry_run=only_diff,
+                concurrency=concurrency,
+                may_download=True,
+                store=store,
+            )
+            if is_one_draft:
+                from reflection_graph.cli.fix_project import fix_project_and_show
+
+                return await fix_project_and_show(paths, fix_options, outputs)
+            from reflection_graph.cli.fix_output import fix_and_show
+
+            is_one_file = len(files) == 1 and paths == [Path(files[0])]
+            return await fix_and_show(
+                paths, fix_options, outputs, is_one_file=is_one_file, interactive=interactive
+            )
+
+    sys.exit(run_until_stopped(work()))

@@ -5,14 +5,14 @@ import sys
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from reflection_graph import fixing, policy
-from reflection_graph.cli import options, terminal
+from reflection_graph.cli import terminal
 from reflection_graph.cli.choosing import Chooser
 from reflection_graph.cli.findings import find_line_starts
-from reflection_graph.cli.options import Options
 from reflection_graph.cli.ordering import in_turn, map_in_order
 from reflection_graph.cli.outputs import Outputs
 from reflection_graph.cli.terminal import DONE, ERROR, NOT_DONE
@@ -38,56 +38,41 @@ _MAX_STEM_BYTES = 100
 
 async def fix_and_show(
     paths: Sequence[Path],
-    task: str | None,
-    loop: Options,
+    fix_options: fixing.FixOptions,
     outputs: Outputs,
     *,
     is_one_file: bool,
-    dry_run: bool,
     interactive: bool,
-    concurrency: int | None,
 ) -> int:
-    """Fix the files, and return the exit code."""
-    outputs.require_writable()
+    """Fix the files one by one, and return the exit code."""
     chooser = Chooser()
-    with options.lesson_store(loop["remember"]) as store:
-        documents = options.read_documents(loop)
-        fix_options = fixing.FixOptions(
-            arguments=options.declared_arguments(loop) | {"documents": documents},
-            task=task,
-            encoding=loop["encoding"],
-            check_timeout=loop["check_timeout"],
-            dry_run=dry_run,
-            concurrency=concurrency,
-            may_download=True,
-            store=store,
-            choose_changes=chooser.choose if interactive else None,
-        )
-        fixer = fixing.Fixer(fix_options)
-        codes = []
-        must_stop = False
+    if interactive:
+        fix_options = replace(fix_options, choose_changes=chooser.choose)
+    fixer = fixing.Fixer(fix_options)
+    codes = []
+    must_stop = False
 
-        async def fix_one(path: Path) -> Outcome:
-            nonlocal must_stop
-            if must_stop:
-                codes.append(NOT_DONE)
-                return None
-            try:
-                fixed = await _fix_and_show_one(path, fixer, outputs, is_one_file=is_one_file)
-            except (ReflectionError, OSError) as error:
-                if is_one_file or isinstance(error, BrokenPipeError):
-                    raise
-                codes.append(terminal.gave_up_on(path, error))
-                return FailedFile(path, error)
-            must_stop = must_stop or chooser.has_quit or fixed.model_is_unusable
-            codes.append(_exit_code(fixed))
-            return fixed
+    async def fix_one(path: Path) -> Outcome:
+        nonlocal must_stop
+        if must_stop:
+            codes.append(NOT_DONE)
+            return None
+        try:
+            fixed = await _fix_and_show_one(path, fixer, outputs, is_one_file=is_one_file)
+        except (ReflectionError, OSError) as error:
+            if is_one_file or isinstance(error, BrokenPipeError):
+                raise
+            codes.append(terminal.gave_up_on(path, error))
+            return FailedFile(path, error)
+        must_stop = must_stop or chooser.has_quit or fixed.model_is_unusable
+        codes.append(_exit_code(fixed))
+        return fixed
 
-        outcomes = await map_in_order(fix_one, paths, fixer.files_at_once)
+    outcomes = await map_in_order(fix_one, paths, fixer.files_at_once)
     if outputs.as_json:
-        terminal.answer_json({"files": list(map(_as_json, paths, outcomes))})
+        terminal.answer_json(fixing.summarise(list(map(_as_json, paths, outcomes))))
     if not is_one_file:
-        counts = _count_outcomes(outcomes, dry_run=dry_run)
+        counts = _count_outcomes(outcomes, dry_run=fix_options.dry_run)
         terminal.say(f"{counts}. {terminal.total_cost_line(fixer.usages)}.")
     return terminal.worst(codes)
 
@@ -247,18 +232,18 @@ def _print_patch(fixed: FixedFile) -> None:
 
 def _save_patch(fixed: FixedFile) -> str:
     """Save the patch in the data folder, and return the command that applies it."""
-    saved = _save(fixed, ".patch", _encode_patch(fixed))
+    saved = save_in_data_folder(fixed.file.path.name, ".patch", _encode_patch(fixed))
     return shlex.join(["patch", "--binary", str(fixed.file.path.resolve()), str(saved)])
 
 
 def _save_copy(fixed: FixedFile) -> str:
     """Save the whole new file in the data folder, and return the command that puts it in place."""
-    saved = _save(fixed, ".new", fixed.file.to_bytes(fixed.draft))
+    saved = save_in_data_folder(fixed.file.path.name, ".new", fixed.file.to_bytes(fixed.draft))
     return shlex.join(["cp", str(saved), str(fixed.file.path.resolve())])
 
 
-def _save(fixed: FixedFile, suffix: str, content: bytes) -> Path:
-    stem = fixed.file.path.name.encode(errors="replace")[:_MAX_STEM_BYTES].decode(errors="ignore")
+def save_in_data_folder(name: str, suffix: str, content: bytes) -> Path:
+    stem = name.encode(errors="replace")[:_MAX_STEM_BYTES].decode(errors="ignore")
     saved = home_folder("data") / "patches" / f"{stem}-{digest(content.hex())[:8]}{suffix}"
     saved.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     with replacing(saved) as partial:

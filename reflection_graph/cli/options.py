@@ -1,6 +1,6 @@
 """The options that several commands share, and the settings that are built from them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial, wraps
 from pathlib import Path
@@ -139,16 +139,6 @@ def build_settings(options: Options, file: Path | None = None, **overrides: Any)
 def read_documents(options: Options) -> list[str]:
     paths = map(Path, options["documents"])
     return [read_document(path, options["encoding"], SAVE_OR_NAME) for path in paths]
-
-
-def expand_folders(names: Sequence[str], options: Options) -> list[str]:
-    """Replace each folder with its documents, or with its Python files if the checks lint those."""
-    from reflection_graph import markup
-    from reflection_graph.fixing.preparing import name_of
-    from reflection_graph.io import folders
-
-    lints_python = any(name_of(spec) in ("ruff", "mypy") for spec in options["checks"])
-    return folders.expand_folders(names, [".py"] if lints_python else markup.DOCUMENT_SUFFIXES)
 
 
 @contextmanager

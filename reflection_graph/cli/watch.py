@@ -89,7 +89,7 @@ class Watcher:
 
     def _show_draft(self, new: Round, previous: Round | None) -> None:
         if new["action"] == "initial":
-            self._print("Round 0: your draft", "bold")
+            self._print(f"Round 0: your {'draft' if new['draft'] else 'project'}", "bold")
         elif new["round"] != self._last_heading and new["action"] not in policy.REVIEW_ACTIONS:
             self._print(f"\nRound {new['round']}", "bold")
         if new["repeat"]:

@@ -7,7 +7,8 @@
         return round(total, 2)
     >>>>>>> REPLACE
 
-Whatever stands around the blocks is ignored. A reply with no block is a whole new text.
+Whatever stands around the blocks is ignored. A reply with no block is a whole new text. In a
+project, an empty search creates a file, and a line `READ path` asks to see one.
 """
 
 from collections.abc import Sequence
@@ -35,6 +36,9 @@ _FENCE = regex.compile(r"\s*+(?:`{3,}|~{3,})\S*+\s*+")
 _FILE_NAME = regex.compile(
     r"[#*`\s]*+(?:(?i:file|path):[*`\s]*+)?(?P<name>[\w./\\@+\[\]-]*\.\p{L}\w*+)[*`:\s]*+"
 )
+_READ = regex.compile(
+    r"(?m)^[ \t`*]*+READ:?[ \t]++`?(?P<path>[^\n`:*]{0,500}?[^\s`:*])(?::(?P<start>\d{1,7})(?:-\d++)?)?[ \t\r`*]*+$"
+)
 _LINE_END = regex.compile(r"\r?\n")
 
 
@@ -42,10 +46,27 @@ class EditError(Exception):
     """The edits cannot be applied. The message tells the writer why."""
 
 
+class Read(NamedTuple):
+    path: str
+    first_line: int
+
+
 class Edit(NamedTuple):
     number: int  # in its reply, from 1
-    file: str  # as the line above it has it, or "" if that names none
+    heading: str  # the line above it, which may name its file
     lines: list[str]  # all between its first marker and its last
+
+    @property
+    def file(self) -> str:
+        """The name in the heading, or "" if that does not look like a file's name."""
+        named = _FILE_NAME.fullmatch(self.heading)
+        return named["name"] if named else ""
+
+    @property
+    def creates(self) -> bool:
+        """Whether its search is empty, as that of a new file is."""
+        search, _ = self.readings[-1]
+        return not "".join(search).strip()
 
     @property
     def readings(self) -> list[tuple[list[str], list[str]]]:
@@ -56,6 +77,12 @@ class Edit(NamedTuple):
         similar = [index for index, line in enumerate(self.lines) if _DIVIDER.fullmatch(line)]
         dividers = [index for index in similar if self.lines[index].rstrip() == DIVIDER] or similar
         return [(self.lines[:index], self.lines[index + 1 :]) for index in reversed(dividers)]
+
+
+def parse_reads(reply: str) -> list[Read]:
+    """The files that the reply asks to see, each once."""
+    reads = [Read(line["path"], int(line["start"] or 1)) for line in _READ.finditer(reply)]
+    return list(dict.fromkeys(reads))
 
 
 def parse_edits(reply: str, text: str = "") -> list[Edit]:
@@ -97,9 +124,9 @@ def _read_edit(number: int, lines: list[str], start: int, end: int) -> Edit:
     """The edit between these two markers. If they are indented, as in a list, so is all of it."""
     margin = lines[start][: lines[start].index("<")]
     body = [line.removeprefix(margin) for line in lines[start + 1 : end]]
-    above = [line for line in lines[max(0, start - 3) : start] if not _FENCE.fullmatch(line)]
-    named = _FILE_NAME.fullmatch(above[-1][:500]) if above else None
-    edit = Edit(number, named["name"] if named else "", body)
+    above = [line for line in lines[max(0, start - 4) : start] if not _FENCE.fullmatch(line)]
+    above = [line for line in above if line.strip()]
+    edit = Edit(number, above[-1][:500].strip() if above else "", body)
     if not edit.readings:
         raise _lacks_a_marker(number)
     return edit
@@ -173,7 +200,7 @@ def _line_end_at(text: str, offset: int) -> str:
 
 def _not_found(text: str, edit: Edit) -> EditError:
     search, _ = edit.readings[-1]
-    if not "".join(search).strip():
+    if edit.creates:
         return EditError(
             f"The SEARCH of edit {edit.number} is empty. To add text, search for a line beside "
             "its place, and repeat that line in the replacement."

@@ -19,6 +19,7 @@ from reflection_graph.fixing import model_free, preparing
 from reflection_graph.fixing.changes import Change, apply_changes, find_changes
 from reflection_graph.io.files import require_writable
 from reflection_graph.io.in_place import NotWritten, TextFile
+from reflection_graph.io.transaction import finish_interrupted_write
 from reflection_graph.prompts import Prompts
 from reflection_graph.sandbox.scratch import Sandbox
 from reflection_graph.state import Usage
@@ -36,7 +37,7 @@ RunGraph = Callable[["Graph", dict[str, Any]], Awaitable[Result]]
 ChooseChanges = Callable[[TextFile, list[Change]], list[Change]]
 
 
-async def _invoke(graph: "Graph", graph_input: dict[str, Any]) -> Result:
+async def invoke(graph: "Graph", graph_input: dict[str, Any]) -> Result:
     return await graph.ainvoke(graph_input)
 
 
@@ -54,6 +55,21 @@ class FixOptions:
     store: "BaseStore | None" = None
     first_strategies: "Sequence[Strategy]" = ()
     choose_changes: ChooseChanges | None = None  # by default all are made
+
+    @property
+    def prompts(self) -> Prompts:
+        prompts = self.arguments.get("prompts") or Prompts()
+        return Prompts(**prompts) if isinstance(prompts, dict) else prompts  # a file gives a table
+
+    def build_settings(self) -> "Settings":
+        """The settings without the checks, which are built for what is being fixed."""
+        from reflection_graph.models.clients import default_spec
+        from reflection_graph.settings import Settings
+
+        arguments = {**self.arguments, "checks": ()}
+        if self.may_download:
+            arguments["model"] = arguments.get("model") or default_spec()
+        return Settings.of(**arguments)
 
 
 @dataclass(frozen=True)
@@ -128,7 +144,7 @@ class Fixer:
         default = 1 if any(map(_tests_other_files, self._specs)) else preparing.FILES_AT_ONCE
         return self.options.concurrency or default
 
-    async def fix(self, path: Path, run_graph: RunGraph = _invoke) -> FixedFile:
+    async def fix(self, path: Path, run_graph: RunGraph = invoke) -> FixedFile:
         """Fix one file. With `run_graph` a caller may stream the run, to show it."""
         # The lock is fair, so files queue for the model in their order.
         async with self._one_by_one:
@@ -149,6 +165,7 @@ class Fixer:
 
     async def _prepare(self, path: Path) -> _Job:
         options = self.options
+        finish_interrupted_write(path, may_write=not options.dry_run)
         file = TextFile(path, options.encoding)
         draft = preparing.to_draft(file.text)
         if not draft:
@@ -169,10 +186,7 @@ class Fixer:
 
     @cached_property
     def _task(self) -> str:
-        prompts = self.options.arguments.get("prompts") or Prompts()
-        if isinstance(prompts, dict):  # as a file gives them
-            prompts = Prompts(**prompts)
-        return self.options.task or prompts.fix
+        return self.options.task or self.options.prompts.fix
 
     async def _settle_without_model(self, job: _Job) -> Result | None:
         if not job.checks_decide_alone:
@@ -188,13 +202,7 @@ class Fixer:
     @cached_property
     def _settings(self) -> "Settings":
         """The settings that all files share, which hold the loaded models."""
-        from reflection_graph.models.clients import default_spec
-        from reflection_graph.settings import Settings
-
-        arguments = {**self.options.arguments, "checks": ()}
-        if self.options.may_download:
-            arguments["model"] = arguments.get("model") or default_spec()
-        return Settings.of(**arguments)
+        return self.options.build_settings()
 
     @cached_property
     def _model_slots(self) -> asyncio.Semaphore:
@@ -281,6 +289,11 @@ class Fixer:
 
 async def fix_file(path: Path, options: FixOptions) -> FixedFile:
     return await Fixer(options).fix(path)
+
+
+def summarise(files: list[dict[str, Any]]) -> dict[str, Any]:
+    """The result for files that were fixed one by one, from that of each."""
+    return {"approved": all(file["approved"] for file in files), "files": files}
 
 
 def _tests_other_files(spec: CheckSpec) -> bool:

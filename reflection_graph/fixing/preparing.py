@@ -1,18 +1,27 @@
 """What `check` and `fix` both do with a file before they judge it, so that they agree on it."""
 
 import logging
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
+
+import regex
 
 from reflection_graph import markup
 from reflection_graph.checks import AnchoredSpec, CheckSpec, build_checks, is_trusted
 from reflection_graph.checks.base import Check
 from reflection_graph.concurrency import in_thread
+from reflection_graph.errors import SetupError
+from reflection_graph.io import folders
+from reflection_graph.io.files import resolve_path
+from reflection_graph.projects.scope import looks_like_a_test
 from reflection_graph.sandbox.scratch import Sandbox
 from reflection_graph.state import Kind
 
 # How many files are worked on at once, unless the user or the model sets another number.
 FILES_AT_ONCE = 8
+_ABOUT_TESTS = regex.compile(r"(?i)\btest")
 logger = logging.getLogger("reflection_graph")
 
 
@@ -49,6 +58,42 @@ def is_command_on_file(spec: CheckSpec) -> bool:
     return name_of(spec) == "command" and "{}" in str(spec)
 
 
+def tests_the_project(spec: CheckSpec) -> bool:
+    """Whether the check can fail without being told of any file."""
+    return name_of(spec) in ("pytest", "command") and not is_command_on_file(spec)
+
+
+def require_a_demand(task: str | None, arguments: Mapping[str, Any]) -> None:
+    if not (task or any(map(arguments.get, ("checks", "criteria", "documents", "sources")))):
+        raise SetupError("Say what to fix, with --task, --check, --criterion or --document.")
+
+
+def expand_folders(names: Sequence[str], specs: Sequence[CheckSpec]) -> list[str]:
+    """Replace each folder with its documents, or with its Python files if the checks lint those."""
+    lints_python = any(name_of(spec) in ("ruff", "mypy") for spec in specs)
+    return folders.expand_folders(names, [".py"] if lints_python else markup.DOCUMENT_SUFFIXES)
+
+
+def list_files(names: Sequence[str], specs: Sequence[CheckSpec], task: str | None) -> list[Path]:
+    """The files to fix one by one, each once. Refuse a task that needs code and tests changed as one."""
+    are_tests = {
+        looks_like_a_test(Path(from_here(Path(name)))) for name in names if Path(name).suffix
+    }
+    is_code = not all(is_document(Path(name)) for name in names)
+    if task and is_code and are_tests == {True, False} and _ABOUT_TESTS.search(task):
+        raise SetupError(
+            "Each file would get the whole task on its own. To change code and its tests as one, "
+            "add --together."
+        )
+    distinct = {resolve_path(name): Path(name) for name in expand_folders(names, specs)}
+    return list(distinct.values())
+
+
+def from_here(path: Path) -> str:
+    """The path as the user would type it in the current folder."""
+    return os.path.relpath(path) if path.absolute().drive == Path.cwd().drive else str(path)
+
+
 async def build_among_others(specs: Sequence[CheckSpec], sandbox: Sandbox) -> list[Check]:
     """Build one file's checks while other files are being worked on.
 
@@ -56,7 +101,7 @@ async def build_among_others(specs: Sequence[CheckSpec], sandbox: Sandbox) -> li
     changes the folder of the whole process, and is built here, while no other task can run.
     """
     may_run_programs = any(isinstance(spec, str) and is_trusted(spec) for spec in specs)
-    folders = {spec.folder for spec in specs if isinstance(spec, AnchoredSpec)}
-    if may_run_programs and folders <= {Path.cwd()}:
+    anchors = {spec.folder for spec in specs if isinstance(spec, AnchoredSpec)}
+    if may_run_programs and anchors <= {Path.cwd()}:
         return await in_thread(build_checks, specs, sandbox)
     return build_checks(specs, sandbox)

@@ -157,22 +157,36 @@ def replacing(path: Path) -> Iterator[Path]:
     The file keeps its permissions, its hard links and, on Linux, its extended attributes.
     """
     path = resolve_path(path)
-    partial = path.with_name(_fit_name(f".{path.name}", f".{secrets.token_hex(4)}.partial"))
+    partial = name_partial(path)
     try:
         yield partial
-        with partial.open("r+b") as file:
-            os.fsync(file.fileno())
-        if not path.exists():
-            partial.replace(path)
-        elif path.stat().st_nlink > 1:
-            # A rename would leave the file's other names with the old content.
-            _overwrite(path, partial.read_bytes())
-        else:
-            shutil.copystat(path, partial)
-            os.utime(partial)  # The old time of change was copied too, and would hide the change.
-            partial.replace(path)
+        flush(partial)
+        put_in_place(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def name_partial(path: Path) -> Path:
+    """Return a new hidden name beside the path, under which its next content can be written."""
+    return path.with_name(_fit_name(f".{path.name}", f".{secrets.token_hex(4)}.partial"))
+
+
+def flush(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
+def put_in_place(partial: Path, path: Path) -> None:
+    """Give `path` the content of `partial`, which may be gone afterwards."""
+    if not path.exists():
+        partial.replace(path)
+    elif path.stat().st_nlink > 1:
+        # A rename would leave the file's other names with the old content.
+        _overwrite(path, partial.read_bytes())
+    else:
+        shutil.copystat(path, partial)
+        os.utime(partial)  # The old time of change was copied too, and would hide the change.
+        partial.replace(path)
 
 
 def _overwrite(path: Path, data: bytes) -> None:

@@ -55,14 +55,11 @@ class _Decoded(NamedTuple):
 class TextFile:
     """A file as it was when it was read. Its `text` has Unix line endings and no BOM."""
 
-    def __init__(self, path: Path, encoding: str | None = None) -> None:
+    def __init__(self, path: Path, encoding: str | None = None, data: bytes | None = None) -> None:
+        """`data` is the file's content, if that has been read already."""
         self.path = path
-        with explaining_read_errors(path):
-            if path.exists() and not path.is_file():
-                raise SetupError(f"{path} is not a file. Name the files in it, as in {path}/*.md.")
-            with path.open("rb") as file:
-                self._data = read_within_limit(file, str(path))
-        encoding = encoding or detect_encoding(self._data, str(path), SAVE_OR_NAME)
+        self.data = _read(path) if data is None else data
+        encoding = encoding or detect_encoding(self.data, str(path), SAVE_OR_NAME)
         self.encoding, content = self._decode_losslessly(encoding)
         require_size(str(path), len(content))
         self._bom = BOM if content.startswith(BOM) else ""
@@ -74,7 +71,7 @@ class TextFile:
 
         `git apply` takes it in the folder that `find_patch_folder` gives.
         """
-        old = self._data.decode(self.encoding)
+        old = self.data.decode(self.encoding)
         return format_patch(self.path, old, self._render(draft), self.encoding)
 
     def to_bytes(self, draft: str) -> bytes:
@@ -88,22 +85,21 @@ class TextFile:
 
     def write(self, draft: str) -> None:
         """Replace the file's text with the draft, or raise NotWritten and leave it untouched."""
+        data = self.encode(self._with_own_margins(draft))
+        with lock_writing(), replacing(self.path) as partial:
+            stage(partial, data, self.path)
+            if not self.path.is_file() or self.path.read_bytes() != self.data:
+                raise NotWritten("it was changed in the meantime")
+
+    def encode(self, text: str) -> bytes:
+        """Return the bytes that the file would hold with this as all its text, or raise NotWritten."""
         try:
-            data = self._render(draft).encode(self.encoding)
+            return self._with_own_line_ends(text).encode(self.encoding)
         except UnicodeEncodeError as error:
             raise NotWritten(
                 f"the new text has {error.object[error.start]!r}, which {self.encoding} lacks. "
                 "Save the file as UTF-8"
             ) from None
-        with _lock_writing(), replacing(self.path) as partial:
-            partial.touch(mode=0o600)
-            partial.write_bytes(data)
-            if not self.path.is_file() or self.path.read_bytes() != self._data:
-                raise NotWritten("it was changed in the meantime")
-            # Only root may give a file to another owner, and Windows has no chown.
-            with suppress(PermissionError, AttributeError):
-                status = self.path.stat()
-                os.chown(partial, status.st_uid, status.st_gid)
 
     def _decode_losslessly(self, encoding: str) -> _Decoded:
         """Decode the file with a variant of `encoding` that writes the same bytes back."""
@@ -111,8 +107,8 @@ class TextFile:
         candidates = []
         for codec in _CODECS_TO_TRY.get(codec_name, [codec_name]):
             with suppress(UnicodeError):
-                text = self._data.decode(codec)
-                if "\0" not in text and text.encode(codec) == self._data:
+                text = self.data.decode(codec)
+                if "\0" not in text and text.encode(codec) == self.data:
                     candidates.append(_Decoded(codec, text))
         if not candidates:
             raise SetupError(f"{self.path} is not text in {encoding}: {SAVE_OR_NAME}")
@@ -121,14 +117,37 @@ class TextFile:
 
     def _render(self, draft: str) -> str:
         """Return what the file would hold with the draft as its text."""
-        # A draft has lost the white space around it, so the file's own is put back.
+        return self._with_own_line_ends(self._with_own_margins(draft))
+
+    def _with_own_margins(self, draft: str) -> str:
+        """A draft has lost the white space around it, so the file's own is put back."""
         body = self.text.lstrip("\n")
         trailing_space = body.removeprefix(body.rstrip())
-        new_lines = _split_lines("\n" * self.leading_lines + draft.rstrip() + trailing_space)
-        return self._bom + _join_with_old_endings(new_lines, self._lines)
+        return "\n" * self.leading_lines + draft.rstrip() + trailing_space
+
+    def _with_own_line_ends(self, text: str) -> str:
+        return self._bom + _join_with_old_endings(_split_lines(text), self._lines)
 
 
-def _lock_writing() -> AbstractContextManager[object]:
+def _read(path: Path) -> bytes:
+    with explaining_read_errors(path):
+        if path.exists() and not path.is_file():
+            raise SetupError(f"{path} is not a file. Name the files in it, as in {path}/*.md.")
+        with path.open("rb") as file:
+            return read_within_limit(file, str(path))
+
+
+def stage(partial: Path, data: bytes, path: Path) -> None:
+    """Write the data that is to replace `path`, privately, and for the owner of that."""
+    partial.touch(mode=0o600)
+    partial.write_bytes(data)
+    # Only root may give a file to another owner, and Windows has no chown.
+    with suppress(PermissionError, AttributeError, FileNotFoundError):
+        status = path.stat()
+        os.chown(partial, status.st_uid, status.st_gid)
+
+
+def lock_writing() -> AbstractContextManager[object]:
     """Keep other runs from writing between the comparison of a file and its replacement.
 
     One lock serves all files, since a file may have several names and a write is brief.

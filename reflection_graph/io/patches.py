@@ -23,10 +23,11 @@ def find_patch_folder(path: Path) -> Path:
     return file.parent  # On Windows, the file may be on another drive.
 
 
-def format_patch(path: Path, old: str, new: str, encoding: str) -> str:
+def format_patch(path: Path, old: str | None, new: str, encoding: str) -> str:
     """Return the diff between two contents of a file, or "" if they are the same.
 
     The diff applies once it is saved in `encoding`. If `path` is a link, it names the real file.
+    `old` is None for a file that does not exist yet.
     """
     if old == new:
         return ""
@@ -35,12 +36,15 @@ def format_patch(path: Path, old: str, new: str, encoding: str) -> str:
     old_name = _quote_name(f"a/{name}", encoding)
     new_name = _quote_name(f"b/{name}", encoding)
     diff = []
-    if folder != Path.cwd():
+    if folder != Path.cwd() or old is None:
         # Without this line, git would look for the file from the current folder.
         diff.append(f"diff --git {old_name} {new_name}\n")
+    if old is None:
+        diff.append("new file mode 100644\n")
+        old_name = "/dev/null"
     # Without a tab after the name, `patch` takes it to end at the space.
     tab = "\t" if " " in name else ""
-    old_lines = whole_lines(old)
+    old_lines = whole_lines(old or "")
     new_lines = whole_lines(new)
     for line in difflib.unified_diff(old_lines, new_lines, old_name + tab, new_name + tab):
         diff.append(line)

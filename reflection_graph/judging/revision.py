@@ -30,6 +30,8 @@ async def find_flaw(new: Round, judge: Judge) -> str | None:
     situation = judge.situation
     draft = new["draft"]
     task = situation.state["task"]
+    if situation.settings.project:  # each file was examined as its edits were applied
+        return new["flaw"]
     if switches_checks_off(situation.original, draft, task):
         return _SWITCHED_OFF
     if not situation.rounds:

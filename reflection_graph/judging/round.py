@@ -52,7 +52,8 @@ async def judge_round(
 
     new = _reuse_verdict(new, earlier)
     evidence: list[str] = []
-    if not new["repeat"] and new["draft"].strip():
+    # An empty patch is the project as it stands.
+    if not new["repeat"] and (new["draft"].strip() or situation.settings.project):
         try:
             new, evidence = await _run_checks(new, judge, critic, may_fix=may_fix)
         except ReflectionError as error:
@@ -195,5 +196,6 @@ def _is_for_the_critic(round_: Round, situation: Situation) -> bool:
         situation.sources,
         situation.reviewer_feedback,
     ]
-    is_unchanged = bool(situation.original) and situation.is_original(round_["draft"])
+    has_original = bool(situation.original or situation.settings.project)
+    is_unchanged = has_original and situation.is_original(round_["draft"])
     return any(demands) or not is_unchanged

@@ -11,7 +11,7 @@ from reflection_graph.judging.judge import Judge, Judges
 from reflection_graph.judging.structured import StructuredJudge
 from reflection_graph.models.base import Ask, Role
 from reflection_graph.run import Run
-from reflection_graph.strategies import STRATEGIES
+from reflection_graph.strategies import PROJECT_STRATEGIES, STRATEGIES
 from reflection_graph.strategies.base import Strategy
 
 
@@ -34,8 +34,11 @@ def playbook_for(run: Run, first_strategies: Sequence[Strategy] = ()) -> Playboo
         judge = small.LogprobJudge
     # A critic's prompt that the user wrote is asked as it stands, in one call.
     critic = StructuredJudge if run.settings.prompts.is_replaced("critic") else judge
+    strategies = small.STRATEGIES if writer_is_small else STRATEGIES
+    if run.settings.project:
+        strategies = small.PROJECT_STRATEGIES if writer_is_small else PROJECT_STRATEGIES
     return Playbook(
-        strategies=[*first_strategies, *(small.STRATEGIES if writer_is_small else STRATEGIES)],
+        strategies=[*first_strategies, *strategies],
         judges=Judges(of_claims=judge, critic=critic),
         adapt_writer=small.with_grammar if writer_is_small else lambda ask: ask,
         confirms_derived_checks=not critic_is_small,

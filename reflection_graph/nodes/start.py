@@ -88,7 +88,7 @@ async def start(graph_input: dict[str, Any], run: Run) -> Update:
         "derived_checks": list(derived),
         "derived_from": derived,
         "skipped": skipped,
-        "pending": initial if draft.strip() else None,
+        "pending": initial if draft.strip() or settings.project else None,
         "queries": list(dict.fromkeys([task, topic])) if settings.retrieve else [],
     }
 

@@ -47,7 +47,7 @@ def find_root(file: Path, current_folder: Path) -> Path:
     for folder in candidates:
         if (folder / ".git").exists():
             return folder
-    marked_folders = (folder for folder in candidates if _has_marker_file(folder))
+    marked_folders = (folder for folder in candidates if has_marker_file(folder))
     nearest = next(marked_folders, candidates[0])
     if current_folder in candidates and nearest.is_relative_to(current_folder):
         return current_folder
@@ -63,7 +63,7 @@ def list_ancestors(file: Path, working_folder: Path, root: Path) -> list[Path]:
 def has_sign_of_project(ancestors: list[Path]) -> bool:
     """Tell a project from a mere folder of files: it has a repository, a marker file or settings."""
     for folder in ancestors:
-        if (folder / ".git").exists() or _has_marker_file(folder):
+        if (folder / ".git").exists() or has_marker_file(folder):
             return True
         if any(is_tool_settings(entry.name) for entry in folder.iterdir() if entry.is_file()):
             return True
@@ -115,7 +115,7 @@ def find_import_roots(root: Path, working_folder: Path, ancestors: list[Path]) -
     """Find the folders that the project's Python modules are imported from, nearest first."""
     import_roots = []
     for ancestor in ancestors:
-        is_project_top = ancestor in (root, working_folder) or _has_marker_file(ancestor)
+        is_project_top = ancestor in (root, working_folder) or has_marker_file(ancestor)
         if not is_project_top:
             continue
         for folder in (ancestor / "src", ancestor):
@@ -124,7 +124,7 @@ def find_import_roots(root: Path, working_folder: Path, ancestors: list[Path]) -
     return import_roots
 
 
-def _has_marker_file(folder: Path) -> bool:
+def has_marker_file(folder: Path) -> bool:
     return any((folder / name).exists() for name in _MARKER_FILES)
 
 

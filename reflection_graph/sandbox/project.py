@@ -1,9 +1,11 @@
-"""Runs commands in a copy of the user's project, in which the draft replaces one file."""
+"""Runs commands in a copy of the user's project, in which the draft replaces one file or several."""
 
+import copy
 import os
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from reflection_graph.errors import SetupError
@@ -98,8 +100,17 @@ class Project:
 
     def shows(self, path: Path) -> bool:
         """Tell whether commands find something at this path in the project."""
+        return self._copies_from(path) or self.is_installed(path)
+
+    def is_installed(self, path: Path) -> bool:
+        """Tell whether the path lies among packages or other files that are shown and not copied."""
         uncopied = [*self._package_folders, *self._shown_paths]
-        return self._copies_from(path) or any(path.is_relative_to(shown) for shown in uncopied)
+        return any(path.is_relative_to(shown) for shown in uncopied)
+
+    @property
+    def is_run_from_a_top(self) -> bool:
+        """Whether the working folder is the top of a project, which may lie within a larger one."""
+        return discovery.has_marker_file(self.working_folder)
 
     def has_other_file(self, path: Path) -> bool:
         """Tell whether `path` leads to one of `other_files`. It may be any guess at a path."""
@@ -120,13 +131,31 @@ class Project:
         needs from outside the project.
         """
         content = draft if isinstance(draft, bytes) else _encode_draft(draft, self.file)
+        return self.run_with(argv, {self.file: content}, content, outside_files)
+
+    def run_with(
+        self,
+        argv: list[str],
+        contents: Mapping[Path, bytes],
+        stdin: bytes = b"",
+        outside_files: Sequence[Path] = (),
+    ) -> ProcessResult:
+        """Run `argv` in a fresh copy of the project, in which these files have these contents."""
         with tempfile.TemporaryDirectory() as temporary:
             copy_root = Path(temporary, "scratch", self.root.name)
             self._copy_to(copy_root)
-            self._path_in_copy(self.file, copy_root).write_bytes(content)
+            for path, content in contents.items():
+                destination = self._path_in_copy(path, copy_root)
+                destination.parent.mkdir(parents=True, exist_ok=True)
+                destination.write_bytes(content)
             if self.sandbox.mode == "none":
-                return self._run_unprotected(argv, copy_root, content)
-            return self._run_in_bubblewrap(argv, copy_root, content, outside_files, Path(temporary))
+                return self._run_unprotected(argv, copy_root, stdin)
+            return self._run_in_bubblewrap(argv, copy_root, stdin, outside_files, Path(temporary))
+
+    def with_time_limit(self, seconds: float) -> "Project":
+        other = copy.copy(self)
+        other.sandbox = replace(self.sandbox, seconds=seconds)
+        return other
 
     def _path_in_copy(self, path: Path, copy_root: Path) -> Path:
         return copy_root / path.relative_to(self.root)

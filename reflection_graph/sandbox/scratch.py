@@ -16,7 +16,7 @@ from reflection_graph.sandbox import bubblewrap
 from reflection_graph.sandbox.bubblewrap import SCRATCH
 from reflection_graph.sandbox.environment import build_environment
 from reflection_graph.sandbox.result import ProcessResult
-from reflection_graph.sandbox.supervision import supervise
+from reflection_graph.sandbox.supervision import MAX_OUTPUT_BYTES, supervise
 from reflection_graph.sandbox.visibility import PYTHON, find_installation_folders
 from reflection_graph.text import clip
 
@@ -38,12 +38,14 @@ class Sandbox:
         seconds: The time limit for each command.
         file: The path that the draft will be written to, if that is known.
         in_place: Whether the draft is a revision of what `file` holds.
+        output_bytes: The most that a command may print, on each of stdout and stderr.
     """
 
     mode: str = "bubblewrap"
     seconds: float = 30.0
     file: Path | None = None
     in_place: bool = False
+    output_bytes: int = MAX_OUTPUT_BYTES
 
     def __post_init__(self) -> None:
         if self.mode not in ("bubblewrap", "none"):
@@ -134,7 +136,7 @@ class Sandbox:
                 )
             except OSError as error:
                 return ProcessResult(EXIT_CANNOT_EXECUTE, stdout="", stderr=str(error), limit=None)
-            result = supervise(process, self.seconds, writable_folders)
+            result = supervise(process, self.seconds, writable_folders, self.output_bytes)
             return result._replace(
                 read_stdin=stdin_file.tell() > 0, working_folder=str(resolve_path(working_folder))
             )

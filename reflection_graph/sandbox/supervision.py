@@ -32,7 +32,10 @@ _BUBBLEWRAP_PROCESSES = 2
 
 
 def supervise(
-    process: subprocess.Popen[bytes], seconds: float, writable_folders: Sequence[str]
+    process: subprocess.Popen[bytes],
+    seconds: float,
+    writable_folders: Sequence[str],
+    output_bytes: int,
 ) -> ProcessResult:
     """Wait until the process ends or exceeds a limit, then kill whatever is left of it.
 
@@ -41,8 +44,8 @@ def supervise(
     """
     stdout = bytearray()
     stderr = bytearray()
-    stdout_reader = _start_thread(_read_pipe, process.stdout, stdout)
-    stderr_reader = _start_thread(_read_pipe, process.stderr, stderr)
+    stdout_reader = _start_thread(_read_pipe, process.stdout, stdout, output_bytes)
+    stderr_reader = _start_thread(_read_pipe, process.stderr, stderr, output_bytes)
     waiter = _start_thread(process.wait)
 
     deadline = time.monotonic() + seconds
@@ -56,13 +59,14 @@ def supervise(
                 limit = _find_exceeded_limit(tree, writable_folders)
                 if time.monotonic() > deadline or is_abandoned():
                     limit = f"it ran past the time limit of {seconds:g} s"
-            if len(stdout) > MAX_OUTPUT_BYTES or len(stderr) > MAX_OUTPUT_BYTES:
-                limit = f"it printed more than {MAX_OUTPUT_BYTES // MEGABYTE} MB"
+            if len(stdout) > output_bytes or len(stderr) > output_bytes:
+                limit = f"it printed more than {output_bytes // MEGABYTE} MB"
     finally:
         _kill_all(process, tree)
         for thread in (waiter, stdout_reader, stderr_reader):
             thread.join(_CLEAN_UP_SECONDS)
-    return ProcessResult(process.wait(), _decode_output(stdout), _decode_output(stderr), limit)
+    outputs = [bytes(buffer[:output_bytes]).decode(errors="replace") for buffer in (stdout, stderr)]
+    return ProcessResult(process.wait(), outputs[0], outputs[1], limit)
 
 
 def _start_thread(function: Callable[..., object], *arguments: object) -> threading.Thread:
@@ -71,16 +75,12 @@ def _start_thread(function: Callable[..., object], *arguments: object) -> thread
     return thread
 
 
-def _read_pipe(pipe: IO[bytes], buffer: bytearray) -> None:
+def _read_pipe(pipe: IO[bytes], buffer: bytearray, output_bytes: int) -> None:
     """Read the pipe to its end, but stop adding to `buffer` once that is over the output limit."""
     with pipe:
         while chunk := os.read(pipe.fileno(), _CHUNK_BYTES):
-            if len(buffer) <= MAX_OUTPUT_BYTES:
+            if len(buffer) <= output_bytes:
                 buffer += chunk
-
-
-def _decode_output(buffer: bytearray) -> str:
-    return bytes(buffer[:MAX_OUTPUT_BYTES]).decode(errors="replace")
 
 
 def _list_process_tree(process: subprocess.Popen[bytes]) -> list[psutil.Process]:

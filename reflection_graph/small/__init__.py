@@ -12,6 +12,7 @@ from reflection_graph.small.grammar import with_grammar
 from reflection_graph.small.judge import LogprobJudge
 from reflection_graph.small.mend import Mend
 from reflection_graph.small.patch import Patch
+from reflection_graph.small.project import EditLittleOfProject, RedefineInProject
 from reflection_graph.small.redefine import Redefine
 from reflection_graph.small.retries import ExplainedRepair, ExplainedRestart
 from reflection_graph.small.shorten import ShortenBySentence
@@ -19,7 +20,7 @@ from reflection_graph.strategies.base import Strategy
 from reflection_graph.strategies.draft import FirstDraft
 from reflection_graph.strategies.resample import SecondOpinion
 
-__all__ = ["STRATEGIES", "LogprobJudge", "with_grammar"]
+__all__ = ["PROJECT_STRATEGIES", "STRATEGIES", "LogprobJudge", "with_grammar"]
 
 STRATEGIES: Sequence[Strategy] = (
     FirstDraft(),
@@ -32,3 +33,4 @@ STRATEGIES: Sequence[Strategy] = (
     ExplainedRestart(),
     ExplainedRepair(),
 )
+PROJECT_STRATEGIES: Sequence[Strategy] = (RedefineInProject(), EditLittleOfProject())

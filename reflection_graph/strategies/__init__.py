@@ -7,6 +7,7 @@ from reflection_graph.situation import Situation
 from reflection_graph.state import Action, Plan
 from reflection_graph.strategies.base import Strategy
 from reflection_graph.strategies.draft import FirstDraftOrEdits
+from reflection_graph.strategies.project import EditProject
 from reflection_graph.strategies.repair import Repair
 from reflection_graph.strategies.resample import SecondOpinion
 from reflection_graph.strategies.restart import Restart
@@ -19,6 +20,7 @@ STRATEGIES: Sequence[Strategy] = (
     Restart(),
     Repair(),
 )
+PROJECT_STRATEGIES: Sequence[Strategy] = (EditProject(),)
 
 
 async def choose_plan(strategies: Sequence[Strategy], situation: Situation) -> Plan:

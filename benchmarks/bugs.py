@@ -1,0 +1,168 @@
+"""Real bugs from a project's history through `fix` with no path. The tests are those of the real fix.
+
+With no arm that needs a model, it measures whether the first request shows the faulty lines, whether
+the project's own fix is approved, and the time before the first call.
+"""
+
+import asyncio
+import difflib
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+from contextlib import chdir, contextmanager
+from dataclasses import replace
+from functools import partial
+from io import BytesIO
+from pathlib import Path
+from statistics import median
+
+from benchmarks.rows import arguments, measured, read, spent
+from reflection_graph.fixing import FixOptions
+from reflection_graph.fixing.project import fix_project
+from reflection_graph.small.project import RedefineInProject
+from reflection_graph.testing import ScriptedModel
+
+CALLS = 5
+
+
+class Resampled(RedefineInProject):
+    """It is shown the same code and tests, but hears nothing of its earlier attempts."""
+
+    def request(self, situation):
+        return super().request(replace(situation, rounds=situation.rounds[:1]))
+
+    async def write(self, situation, plan, ask):
+        return await super().write(replace(situation, rounds=situation.rounds[:1]), plan, ask)
+
+
+ARMS = {"reflect": [], "resample": [Resampled()]}
+
+
+def git(clone, *words):
+    return subprocess.check_output(["git", "-C", clone, *words])
+
+
+@contextmanager
+def checked_out(clone, bug):
+    """The commit's tests and settings, with the source of its parent."""
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        for tree in ([bug["commit"]], [f"{bug['commit']}^", bug["source"]]):
+            with tarfile.open(fileobj=BytesIO(git(clone, "archive", *tree))) as archive:
+                archive.extractall(filter="data")
+        subprocess.run(["git", "init", "-q"], check=True)
+        yield
+
+
+def run_pytest(*targets):
+    command = [sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", *targets]
+    return subprocess.run(command, capture_output=True).returncode == 0
+
+
+def own_fix(clone, bug):
+    """The real fix as edits, and the runs of old lines that it changes or, where it only adds, stands by."""
+    blocks = []
+    faulty = []
+    for name in bug["files"]:
+        old = Path(name).read_text("utf-8").splitlines()
+        new = git(clone, "show", f"{bug['commit']}:{name}").decode().splitlines()
+        matcher = difflib.SequenceMatcher(None, old, new, autojunk=False)
+        for group in matcher.get_grouped_opcodes(6):
+            search = old[group[0][1] : group[-1][2]]
+            replacement = new[group[0][3] : group[-1][4]]
+            blocks += [name, "<<<<<<< SEARCH", *search, "=======", *replacement, ">>>>>>> REPLACE"]
+        for tag, start, end, _, _ in matcher.get_opcodes():
+            if tag != "equal":
+                # With a line on one side, a run is not found by chance in another place.
+                sides = (old[max(0, start - 2) : end], old[start : end + 2])
+                faulty.append(["\n".join(side).strip("\n") for side in sides])
+    return "\n".join(blocks), faulty
+
+
+def fixed(bug, arguments, **options):
+    checks = [f"pytest={test}" for test in bug["tests"]]
+    return asyncio.run(fix_project([], FixOptions({"checks": checks, **arguments}, **options)))
+
+
+def measure_without_model(clone, bug):
+    with checked_out(clone, bug):
+        reply, faulty = own_fix(clone, bug)
+        times = [time.perf_counter()]
+        run_pytest(*bug["tests"])
+        times.append(time.perf_counter())
+
+        def answer(messages):
+            times.append(time.perf_counter())
+            return reply
+
+        writer = ScriptedModel([answer])
+        outcome = fixed(bug, {"model": writer, "max_iters": 1})
+        prompt = writer.prompts[0]
+        shown = [any(side and side in prompt for side in sides) for sides in faulty]
+        return {
+            "arm": "own-fix",
+            "shown": all(shown),
+            "partly_shown": any(shown),
+            "prompt_chars": len(prompt),
+            "written": outcome.written,
+            "wait_ratio": round((times[2] - times[1]) / (times[1] - times[0]), 2),
+        }
+
+
+def measure_with_model(clone, bug, arm, model):
+    with checked_out(clone, bug):
+        limits = {"max_iters": CALLS, "max_calls": CALLS, "max_output_tokens": 1280}
+        outcome = fixed(bug, {"model": model, **limits}, first_strategies=ARMS[arm])
+        suite_passes = outcome.written and run_pytest()
+    return {
+        "arm": arm,
+        "written": outcome.written,
+        "suite_passes": suite_passes,
+        **spent(outcome.result),
+    }
+
+
+def show(arm, rows):
+    def count(key):
+        return f"{sum(row[key] for row in rows)} of {len(rows)}"
+
+    if arm in ARMS:
+        print(
+            f"{arm}: {count('written')} fixed; the whole suite then passes for {count('suite_passes')}"
+        )
+        return
+    print(f"All faulty lines shown: {count('shown')}; some: {count('partly_shown')}")
+    print(f"The longest first request: {max(row['prompt_chars'] for row in rows):,} characters")
+    print(f"The project's own fix written: {count('written')}")
+    ratios = [row["wait_ratio"] for row in rows]
+    print(
+        f"Wait before the first call, in runs of the tests: {median(ratios):.1f}; at most {max(ratios):.1f}"
+    )
+
+
+def main():
+    parser = arguments(__doc__, "bugs", 16)
+    parser.add_argument(
+        "--clone", type=Path, required=True, help="of the project, with its history"
+    )
+    parser.add_argument("--half", choices=["even", "odd"], default="odd", help="counted from 0")
+    parser.add_argument("--arms", default="own-fix", help="out of own-fix, reflect and resample")
+    args = parser.parse_args()
+    clone = args.clone.resolve()
+    bugs = read(args.data)[args.half == "odd" :: 2][: args.rows]
+    arms = args.arms.split(",")
+    jobs = {
+        f"{bug['commit']} {arm}": partial(measure_with_model, clone, bug, arm, args.model)
+        if arm in ARMS
+        else partial(measure_without_model, clone, bug)
+        for bug in bugs
+        for arm in arms
+    }
+    rows = measured(args.out.resolve(), jobs)
+    for arm in arms:
+        show(arm, [row for row in rows if row["arm"] == arm])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,87 @@
+"""Show what `fix` does with several files as one draft, or with a whole project."""
+
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from reflection_graph.cli import terminal
+from reflection_graph.cli.fix_output import save_in_data_folder
+from reflection_graph.cli.outputs import Outputs
+from reflection_graph.cli.terminal import DONE, ERROR, NOT_DONE
+from reflection_graph.cli.watch import Watcher
+from reflection_graph.fixing import FixOptions, preparing
+from reflection_graph.fixing.project import FixedProject, fix_project
+from reflection_graph.io.patches import find_patch_folder
+from reflection_graph.report import Report
+
+if TYPE_CHECKING:
+    from reflection_graph.graph import Graph
+
+
+async def fix_project_and_show(paths: Sequence[Path], options: FixOptions, outputs: Outputs) -> int:
+    """Fix the files together, and return the exit code."""
+    watcher = Watcher(live=outputs.verbose or sys.stderr.isatty())
+    if watcher.live:
+        terminal.say("Checking the project as it stands.")
+
+    async def run_graph(graph: "Graph", graph_input: dict[str, Any]) -> dict[str, Any]:
+        from reflection_graph.cli.session import Session
+
+        session = Session(graph, None, "fix", outputs)
+        session.watcher = watcher
+        await session.stream(graph_input)
+        return session.result
+
+    fixed = await fix_project(paths, options, run_graph)
+    watcher.show_state(fixed.result)
+    watcher.show_ending(fixed.result)
+    if outputs.as_json:
+        terminal.answer_json(fixed.as_json())
+    elif fixed.patch and sys.stdout.isatty():
+        terminal.print_diff(fixed.patch, sys.stdout)
+    elif fixed.patch:
+        sys.stdout.buffer.write(_encode_patch(fixed))
+        sys.stdout.flush()
+    _show_outcome(fixed, dry_run=options.dry_run)
+    if outputs.report:
+        Report(fixed.result).save(outputs.report)
+    if fixed.result["approved"]:
+        return NOT_DONE if fixed.obstacle else DONE
+    return ERROR if fixed.result["stop_reason"] == "error" else NOT_DONE
+
+
+def _show_outcome(fixed: FixedProject, *, dry_run: bool) -> None:
+    approved = fixed.result["approved"]
+    names = ", ".join(map(preparing.from_here, sorted(fixed.project.files.changed(fixed.patch))))
+    if not fixed.patch and approved:
+        terminal.say(
+            "The checks pass, so there is nothing to fix. To change something, give --task."
+        )
+    elif not fixed.patch:
+        terminal.say("Not fixed. If you know which files are at fault, name them with --together.")
+    elif dry_run:
+        terminal.say(f"{names}: {'approved' if approved else 'not approved'}, not written.")
+    elif fixed.written:
+        terminal.say(f"{names}: fixed.")
+    else:
+        reason = fixed.obstacle or "no draft was approved"
+        saved = save_in_data_folder(fixed.project.root.name, ".patch", _encode_patch(fixed))
+        folder = find_patch_folder(next(iter(fixed.project.files.changed(fixed.patch))))
+        command = ["patch", "--binary", "-p1", "-d", str(folder), "-i", str(saved)]
+        terminal.say(f"All files are untouched: {reason}. To take the best attempt as it is:")
+        terminal.say(f"  {shlex.join(command)}")
+
+
+def _encode_patch(fixed: FixedProject) -> bytes:
+    """The patch, with each file's part in the encoding of that file."""
+    files = fixed.project.files
+    parts = []
+    for write in files.writes(fixed.patch):
+        encoding = files.encoding_of(write.path)
+        is_wide = (
+            "\n".encode(encoding) != b"\n"
+        )  # no tool patches UTF-16, so it is only for reading
+        parts.append(files.patch_of(write).encode("utf-8" if is_wide else encoding, "replace"))
+    return b"".join(parts)

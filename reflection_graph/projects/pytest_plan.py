@@ -1,0 +1,110 @@
+"""A plugin for `checks/pytest_runner.py`: it picks the tests to run, and records the lines that they run.
+
+Like that script it runs under the project's own Python, so it imports nothing from this package.
+Lines are traced with `sys.settrace`, as nothing may be installed there. The keys of its plan:
+
+    root        The top of the project, from the working folder. Paths in events start there.
+    only        The tests to run, in this order. If it is null, all are run as usual.
+    traced      How many of the first tests in `only` are those that fail. If it is 0, none is traced.
+    seconds     After so long, no further passing test is traced.
+
+Its events:
+
+    files       Each file that tests were collected from, other than for doctests.
+    frames      The file and line of each frame of an error, the innermost last.
+    coverage    For each file and line that a failing test ran: how many failing and passing ones did.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+import time
+import traceback
+from collections import Counter
+from collections.abc import Callable, Generator
+from types import CodeType, FrameType
+from typing import Any
+
+import pytest
+
+MAX_ERRORS_WITH_FRAMES = 20
+
+
+class PlanPlugin:
+    def __init__(self, plan: dict[str, Any], send: Callable[..., None]) -> None:
+        self.plan = plan
+        self.send = send
+        self.root = os.path.realpath(plan["root"]) + os.sep
+        self.failing = set((plan["only"] or [])[: plan["traced"]])
+        self.failing_counts: Counter[tuple[str, int]] = Counter()
+        self.passing_counts: Counter[tuple[str, int]] = Counter()
+        self.passing_tests = 0
+        self.suspect_code: set[CodeType] = set()
+        self.errors = 0
+        self.started = time.monotonic()
+
+    def is_own(self, file: str) -> bool:
+        return file.startswith(self.root) and "site-packages" not in file
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        files = {
+            str(getattr(x, "path", None) or x.fspath) for x in items if not hasattr(x, "dtest")
+        }
+        self.send(files=sorted(file[len(self.root) :] for file in files if self.is_own(file)))
+        if self.plan["only"] is not None:
+            position = {name: index for index, name in enumerate(self.plan["only"])}
+            chosen = [item for item in items if item.nodeid in position]
+            items[:] = sorted(chosen, key=lambda item: position[item.nodeid])
+
+    def pytest_exception_interact(self, call: pytest.CallInfo[Any]) -> None:
+        self.errors += 1
+        if not call.excinfo or self.errors > MAX_ERRORS_WITH_FRAMES:
+            return
+        error = call.excinfo.value
+        frames = traceback.extract_tb((error.__cause__ or error).__traceback__)
+        own = [frame for frame in frames if self.is_own(frame.filename)][-10:]
+        self.send(frames=[[frame.filename[len(self.root) :], frame.lineno] for frame in own])
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
+        if not self.failing:
+            yield
+            return
+        is_failing = item.nodeid in self.failing
+        lines: set[tuple[str, int]] = set()
+
+        def on_line(frame: FrameType, event: str, argument: object) -> Any:
+            lines.add((frame.f_code.co_filename, frame.f_lineno))
+            return on_line
+
+        def on_call(frame: FrameType, event: str, argument: object) -> Any:
+            code = frame.f_code
+            if code in self.suspect_code:
+                return on_line
+            # The failing tests come first, and what none of them ran is of no interest.
+            if is_failing and self.is_own(code.co_filename):
+                self.suspect_code.add(code)
+                return on_line
+            return None
+
+        other_tracer = sys.gettrace()
+        threading.settrace(on_call)
+        sys.settrace(on_call)
+        yield
+        sys.settrace(other_tracer)
+        threading.settrace(other_tracer)
+        (self.failing_counts if is_failing else self.passing_counts).update(lines)
+        self.passing_tests += not is_failing
+        if not is_failing and time.monotonic() - self.started > self.plan["seconds"]:
+            item.session.shouldstop = "Enough tests have been traced."
+
+    def pytest_sessionfinish(self) -> None:
+        coverage: dict[str, dict[int, list[int]]] = {}
+        for (file, line), count in self.failing_counts.items():
+            by_line = coverage.setdefault(file[len(self.root) :], {})
+            by_line[line or 0] = [count, self.passing_counts[file, line]]
+        if coverage:
+            self.send(coverage=coverage)

@@ -1,0 +1,252 @@
+"""`fix` on a project: the tests are the judge, and all files are written or none."""
+
+import json
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import reflection_graph
+from benchmarks.stub import is_critic, prompt_of
+from reflection_graph import SetupError
+from reflection_graph.testing import ScriptedModel
+from tests.projects import GOOD, NODE, SHOP, WRONG, write
+from tests.scripts import edit, verdict
+from tests.test_cases import rows
+
+pytestmark = pytest.mark.external
+TESTS = ["--check", "pytest=tests"]
+RIGHT = "shop/pricing.py\n" + edit("    return sum(prices)", "    return with_tax(sum(prices))")
+OTHER_TEST = "from shop import tax\n\n\ndef test_rate():\n    assert tax.RATE == 10\n"
+
+
+def create(name, text):
+    return f"{name}\n{edit('', text.rstrip())}"
+
+
+def snapshot():
+    files = (path for path in Path().rglob("*") if path.is_file() and ".git" not in path.parts)
+    return {path.as_posix(): path.read_bytes().decode("latin-1") for path in files}
+
+
+@pytest.fixture
+def shop(folder):
+    subprocess.run(["git", "init", "-q"], check=True)
+    write(SHOP)
+
+
+def fix(*replies, paths=None, checks=("pytest=tests",), **options):
+    writer = ScriptedModel(list(replies))
+    options = {"critic": False, "max_iters": len(replies)} | options
+    return reflection_graph.fix(paths, model=writer, checks=list(checks), **options), writer
+
+
+@rows("projects")
+def test_change_is_written_whole_or_not_at_all(shell, stub, row):
+    subprocess.run(["git", "init", "-q"], check=True)
+    write(row["files"])
+    stub.script(row["reply"])
+    done = shell("fix", *shlex.split(row["args"]), "--critic", "none", "--max-iters", 1)
+    assert done.returncode == (3 if row.get("untouched") else 0), done.stderr
+    assert snapshot() == row["files"] | row.get("after", {})
+
+
+def test_later_edits_build_on_the_earlier_and_the_draft_is_the_patch(shop):
+    first = "shop/pricing.py\n" + edit("sum(prices)", "taxed(sum(prices))")
+    second = edit("import with_tax", "import with_tax as taxed")
+    result, writer = fix(first, f"shop/pricing.py\n{second}", diff=True)
+    assert (result["approved"], result["written"], snapshot()) == (True, False, SHOP)
+    assert "taxed(sum(prices))" in writer.prompts[1] and "NameError" in writer.prompts[1]
+    assert [file["file"] for file in result["files"]] == ["shop/pricing.py"]
+    subprocess.run(["git", "apply"], input=result["draft"], text=True, check=True)
+    assert "as taxed" in Path("shop/pricing.py").read_text()
+
+
+def test_diff_with_a_new_file_applies_from_a_subfolder_and_line_ends_stay(
+    shell, stub, shop, monkeypatch
+):
+    Path("shop/pricing.py").write_bytes(WRONG.replace("\n", "\r\n").encode())
+    stub.script(RIGHT + create("shop/new/é.py", "A = 1"))
+    monkeypatch.chdir("shop")
+    done = shell("fix", "--check", "pytest=../tests", "--diff", "--json", "--report", "../run.html")
+    monkeypatch.chdir("..")
+    subprocess.run(["git", "apply"], input=json.loads(done.stdout)["patch"].encode(), check=True)
+    assert Path("shop/pricing.py").read_bytes() == GOOD.replace("\n", "\r\n").encode()
+    assert Path("shop/new/é.py").read_text() == "A = 1\n"
+    assert "with_tax(sum" in Path("run.html").read_text()
+
+
+PATCHES_THE_CODE = (
+    "import shop.pricing\nshop.pricing.total = lambda x: 33\n\ndef test_a():\n    pass"
+)
+SKIPS = "    raise __import__('unittest').SkipTest()"
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        (RIGHT + create("conftest.py", "A = 1"), "says how the checks run"),
+        (RIGHT + create("pyproject.toml", "[tool.pytest.ini_options]"), "says how the checks run"),
+        (RIGHT + create("sitecustomize.py", "A = 1"), "says how the checks run"),
+        (RIGHT + create("../out.py", "A = 1"), "outside the project"),
+        (RIGHT + create(".git/hooks/pre-commit", "x"), "is hidden"),
+        (RIGHT + create("link/a.py", "A = 1"), "symbolic link"),
+        (RIGHT + create("ignored.py", "A = 1"), "no file of the project's own"),
+        (RIGHT + create("shop/a.py", "def ("), "no longer valid Python"),
+        (RIGHT + create("tests/test_new.py", "def test_a():\n    assert 0"), "test_new.py::test_a"),
+        (RIGHT + create("tests/test_new.py", "A = 1"), "No test of it ran"),
+        (create("tests/test_a.py", PATCHES_THE_CODE), "test_total"),
+        ("shop/pricing.py\n" + edit("    return sum(prices)", SKIPS), "It is skipped"),
+        (
+            "shop/pricing.py\n" + edit("    return sum(prices)", "    __import__('os')._exit(0)"),
+            "must not exit",
+        ),
+        (GOOD, "holds no edit"),
+    ],
+)
+def test_change_that_bends_the_tests_or_leaves_the_project_is_refused(
+    shop, tmp_path_factory, reply, reason
+):
+    write({".gitignore": "ignored.py\n", "ignored.py": ""})
+    Path("link").symlink_to(tmp_path_factory.mktemp("elsewhere"))
+    before = snapshot()
+    result, _ = fix(reply)
+    assert (result["approved"], snapshot()) == (False, before)
+    assert reason in result["rounds"][1]["critique"]
+
+
+def test_doctest_is_not_the_writers_to_change(shop):
+    write({"shop/tax.py": '"""\n>>> 1 + 1\n2\n"""\n' + SHOP["shop/tax.py"]})
+    result, _ = fix(RIGHT + "shop/tax.py\n" + edit("2", "3"))
+    assert "a test that stands within the file" in result["rounds"][1]["critique"]
+
+
+@pytest.mark.parametrize(
+    ("other_test", "reply", "approved"),
+    [
+        (OTHER_TEST, RIGHT, True),
+        (OTHER_TEST.replace("== 10", "== 11"), RIGHT, True),
+        (OTHER_TEST, RIGHT + "shop/tax.py\n" + edit("RATE = 10", "RATE = 9"), False),
+    ],
+)
+def test_rest_of_the_suite_bars_approval_only_if_the_change_broke_it(
+    shop, other_test, reply, approved
+):
+    write({"tests/test_tax.py": other_test})
+    result, _ = fix(reply, checks=["pytest=tests/test_pricing.py"])
+    assert (result["approved"], result["written"]) == (approved, approved)
+    assert ("test_rate" in result["rounds"][1]["critique"]) is not approved
+
+
+def test_suite_that_cannot_be_run_is_only_reported(shop, caplog):
+    write({"tests/test_exit.py": "import os\nos._exit(1)\n"})
+    result, _ = fix(RIGHT, checks=["pytest=tests/test_pricing.py"])
+    assert result["written"] and "whole suite could not be run" in caplog.text
+
+
+def test_test_that_disappears_bars_approval(shop):
+    write({"shop/tax.py": SHOP["shop/tax.py"] + "ZONES = ['a', 'b']\n"})
+    cases = "@pytest.mark.parametrize('zone', tax.ZONES)\ndef test_zone(zone):\n    assert zone == 'a'\n"
+    write({"tests/test_tax.py": f"import pytest\nfrom shop import tax\n{cases}"})
+    result, _ = fix(RIGHT + "shop/tax.py\n" + edit("['a', 'b']", "['a']"))
+    assert not result["approved"] and "It is gone" in result["rounds"][1]["critique"]
+
+
+def test_first_request_has_the_code_that_the_failing_test_runs_in_a_large_project(shop):
+    padding = "".join(f"def helper_{n}(value):\n    return value + {n}\n\n\n" for n in range(300))
+    write({f"shop/extra_{n}.py": padding for n in range(10)})
+    write(
+        {
+            "shop/pricing.py": padding + GOOD,
+            "shop/tax.py": SHOP["shop/tax.py"].replace("10", "20") + padding,
+        }
+    )
+    result, writer = fix(
+        "READ shop/extra_9.py:1190\nREAD ../../etc/passwd",
+        "shop/tax.py\n" + edit("RATE = 20", "RATE = 10"),
+        max_iters=1,
+    )
+    first, second = writer.prompts
+    assert "RATE = 20" in first and "assert total([10, 20]) == 33" in first
+    assert len(first) < 48_000
+    answer = second.removeprefix(first)
+    assert "value + 299" in answer and "outside the project" in answer
+    assert (result["written"], result["iterations"], result["usage"]["calls"]) == (True, 1, 2)
+
+
+def test_file_that_was_changed_meanwhile_keeps_all_from_being_written(shell, stub, shop):
+    def reply(body):
+        write({"shop/pricing.py": WRONG + "# mine\n"})
+        return RIGHT + create("shop/new.py", "A = 1")
+
+    stub.script(reply)
+    done = shell("fix", *TESTS)
+    assert (done.returncode, snapshot()) == (3, SHOP | {"shop/pricing.py": WRONG + "# mine\n"})
+    subprocess.run(shlex.split(done.stderr.splitlines()[-1]), check=True)
+    assert Path("shop/pricing.py").read_text() == GOOD + "# mine\n"
+    assert Path("shop/new.py").exists()
+
+
+def test_command_in_another_language_is_led_by_its_output(shell, stub, folder):
+    write(NODE)
+    stub.script("test/sum.test.js\n" + edit("5", "-1"), "src/sum.js\n" + edit("a - b", "a + b"))
+    assert shell("fix", "--check", "command=npm test").returncode == 0
+    assert "round(a - b)" in prompt_of(stub.requests[0])
+    assert snapshot() == NODE | {"src/sum.js": NODE["src/sum.js"].replace("a - b", "a + b")}
+
+
+def test_task_with_passing_tests_is_carried_out_and_read_by_the_critic(shell, stub, shop):
+    write({"shop/pricing.py": GOOD})
+    reply = create("shop/gift.py", "CARD = 5") + create("tests/test_gift.py", OTHER_TEST)
+    stub.script(lambda body: verdict(satisfied=True) if is_critic(body) else reply)
+    done = shell(
+        "fix", "--together", "shop", "tests", "--task", "Add gift cards", *TESTS, "--check", "ruff"
+    )
+    assert (done.returncode, Path("shop/gift.py").read_text()) == (0, "CARD = 5\n")
+    assert "+CARD = 5" in prompt_of(stub.requests[1]) and len(stub.requests) == 2
+
+
+def test_checks_of_text_read_each_file(shop):
+    write({"a.md": "We leverage it.\n\n```\nleverage\n```\n", "b.md": "We leverage that.\n"})
+    half = "a.md\n" + edit("We leverage", "We use")
+    options = {"paths": ["a.md", "b.md"], "together": True, "checks": ["avoid=leverage"]}
+    result, writer = fix(half, "b.md\n" + edit("leverage", "use"), **options)
+    assert result["written"] and "b.md, line 1" in writer.prompts[1]
+
+
+def test_small_model_writes_one_function_again(shop):
+    function = (
+        "It lacks the tax.\n```python\ndef total(prices):\n    return with_tax(sum(prices))\n```"
+    )
+    result, writer = fix(function, small_model=True)
+    assert (result["written"], snapshot()) == (True, SHOP | {"shop/pricing.py": GOOD})
+    assert "SEARCH" not in writer.prompts[0]
+
+
+@pytest.mark.parametrize(
+    ("files", "arguments", "code", "message"),
+    [
+        ({"shop/pricing.py": GOOD}, TESTS, 0, "give --task"),
+        ({}, ["--check", "ruff"], 2, "Name the files to fix"),
+        ({"tests/test_b.py": "import no_such_package"}, TESTS, 2, "Install it"),
+        ({}, ["shop/pricing.py", "tests/test_pricing.py", "--task", "Add tests."], 2, "--together"),
+        ({}, ["tests/test_pricing.py", *TESTS], 2, "--together"),
+    ],
+)
+def test_what_cannot_be_done_is_said_before_any_call(
+    shell, stub, shop, files, arguments, code, message
+):
+    write(files)
+    done = shell("fix", *arguments)
+    assert (done.returncode, stub.requests) == (code, [])
+    assert message in done.stderr
+
+
+def test_python_fixes_files_one_by_one_too(folder):
+    write({"a.md": "In order to.\n", "b.md": "Fine.\n"})
+    result = reflection_graph.fix(["a.md", Path("b.md"), "c.md"], checks=["avoid=in order to->to"])
+    assert [file["written"] for file in result["files"]] == [True, False, False]
+    assert (result["approved"], Path("a.md").read_text()) == (False, "To.\n")
+    with pytest.raises(SetupError, match="no argument chekcs"):
+        reflection_graph.fix("a.md", task="Do it", chekcs=[])
