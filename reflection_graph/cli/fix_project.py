@@ -69,7 +69,7 @@ def _show_outcome(fixed: FixedProject, *, dry_run: bool) -> None:
         reason = fixed.obstacle or "no draft was approved"
         saved = save_in_data_folder(fixed.project.root.name, ".patch", _encode_patch(fixed))
         folder = find_patch_folder(next(iter(fixed.project.files.changed(fixed.patch))))
-        command = ["patch", "--binary", "-p1", "-d", str(folder), "-i", str(saved)]
+        command = ["git", "-C", str(folder), "apply", str(saved)]  # all of it, or nothing
         terminal.say(f"All files are untouched: {reason}. To take the best attempt as it is:")
         terminal.say(f"  {shlex.join(command)}")
 

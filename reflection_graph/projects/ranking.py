@@ -17,10 +17,11 @@ from reflection_graph.text import whole_lines
 
 # Each kind of evidence is scaled so that the part with most of it has 1, and then weighted.
 COVERAGE_WEIGHT = 1.0
-WORDS_WEIGHT = 0.6
+WORDS_WEIGHT = 0.8
 PLACE_WEIGHT = 0.8
 FILE_WEIGHT = 0.3  # for a file that the failures name, or that a failing test imports by name
 USED_DATA_SHARE = 0.8  # of the coverage of the function that uses it
+UNUSED_SHARE = 0.5  # of its score, for a part of a file that the failing tests do not seem to use
 _IDENTIFIER = regex.compile(r"[\p{L}_][\p{L}\d_]*+")
 _WORD_OF_NAME = regex.compile(r"\p{Lu}?\p{Ll}++|\p{Lu}++(?!\p{Ll})")
 
@@ -32,8 +33,9 @@ def rank_parts(texts: Mapping[Path, str], clues: Clues, query: str) -> list[Part
         lines = whole_lines(text)
         for part in split_parts(path, text):
             sources[part] = "".join(lines[part.lines.start : part.lines.stop])
-    coverage = _scaled(_score_coverage(sources, clues))
     words = _scaled(_score_words(sources, query))
+    in_use = _find_files_in_use(texts, clues)
+    coverage = _scaled(_score_coverage(sources, clues, words))
     places = _score_places(sources, clues)
     query_names = set(_IDENTIFIER.findall(query))
     named_files = {path for path, _ in clues.places} | {x for x in texts if x.stem in query_names}
@@ -41,10 +43,18 @@ def rank_parts(texts: Mapping[Path, str], clues: Clues, query: str) -> list[Part
     def score(part: Part) -> float:
         total = COVERAGE_WEIGHT * coverage.get(part, 0) + WORDS_WEIGHT * words.get(part, 0)
         total += PLACE_WEIGHT * places.get(part, 0)
-        # Where the tests were traced, it is known which files they use.
-        return total + (FILE_WEIGHT if part.path in named_files and not clues.suspicion else 0)
+        if clues.suspicion:  # the tests were traced, so it is known which files they use
+            return total if part.path in in_use else UNUSED_SHARE * total
+        return total + (FILE_WEIGHT if part.path in named_files else 0)
 
     return sorted(sources, key=score, reverse=True)
+
+
+def _find_files_in_use(texts: Mapping[Path, str], clues: Clues) -> set[Path]:
+    """The files that the failing tests ran, and those that such a file names, as it does its data."""
+    traced = clues.suspicion.keys() & texts.keys()
+    names = {name for path in traced for name in _IDENTIFIER.findall(texts[path])}
+    return {path for path in texts if path in traced or path.stem in names}
 
 
 def _scaled(scores: dict[Part, float]) -> dict[Part, float]:
@@ -52,7 +62,9 @@ def _scaled(scores: dict[Part, float]) -> dict[Part, float]:
     return {part: score / highest for part, score in scores.items()}
 
 
-def _score_coverage(sources: Mapping[Part, str], clues: Clues) -> dict[Part, float]:
+def _score_coverage(
+    sources: Mapping[Part, str], clues: Clues, words: Mapping[Part, float]
+) -> dict[Part, float]:
     """A part has the score of its most suspect line. Data has a share of that of the code that uses it."""
     scores = {}
     score_by_name: dict[str, float] = {}
@@ -65,10 +77,14 @@ def _score_coverage(sources: Mapping[Part, str], clues: Clues) -> dict[Part, flo
         scores[part] = math.sqrt(highest)
         for name in _IDENTIFIER.findall(source):
             score_by_name[name] = max(score_by_name.get(name, 0), scores[part])
-    for part in sources:
+    # A long table has many parts, and each further one is less likely to be at fault.
+    parts_so_far: Counter[tuple[Path, tuple[str, ...]]] = Counter()
+    for part in sorted(sources, key=lambda part: words[part], reverse=True):
         if part.is_data and part not in scores:
+            parts_so_far[part.path, part.names] += 1
             users = (score_by_name.get(name, 0) for name in part.names)
-            scores[part] = USED_DATA_SHARE * max(users, default=0)
+            share = USED_DATA_SHARE / math.sqrt(parts_so_far[part.path, part.names])
+            scores[part] = share * max(users, default=0)
     return scores
 
 

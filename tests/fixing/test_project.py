@@ -177,14 +177,14 @@ def test_first_request_has_the_code_that_the_failing_test_runs_in_a_large_projec
 
 def test_file_that_was_changed_meanwhile_keeps_all_from_being_written(shell, stub, shop):
     def reply(body):
-        write({"shop/pricing.py": WRONG + "# mine\n"})
+        write({"shop/pricing.py": "# mine\n" + WRONG})
         return RIGHT + create("shop/new.py", "A = 1")
 
     stub.script(reply)
     done = shell("fix", *TESTS)
-    assert (done.returncode, snapshot()) == (3, SHOP | {"shop/pricing.py": WRONG + "# mine\n"})
+    assert (done.returncode, snapshot()) == (3, SHOP | {"shop/pricing.py": "# mine\n" + WRONG})
     subprocess.run(shlex.split(done.stderr.splitlines()[-1]), check=True)
-    assert Path("shop/pricing.py").read_text() == GOOD + "# mine\n"
+    assert Path("shop/pricing.py").read_text() == "# mine\n" + GOOD
     assert Path("shop/new.py").exists()
 
 
