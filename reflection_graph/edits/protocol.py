@@ -25,6 +25,8 @@ from reflection_graph.markup.editing import replace_spans
 from reflection_graph.text import clip
 
 MOST_EDITS = 1000  # in one reply
+MOST_HEADINGS = 3
+HEADING_CHARS = 500
 SHOWN_CHARS = 1500  # of the nearest text
 COMPARED_CHARS = 200  # of a line, in the search for the nearest
 DIVIDER = "======="
@@ -32,12 +34,14 @@ _SEARCH = regex.compile(r"(?P<margin>[ \t]*+)<{5,9} ?SEARCH[ \t]*+")
 _DIVIDER = regex.compile(r"={5,9}[ \t]*+")
 _REPLACE = regex.compile(r"[ \t]*+>{5,9} ?REPLACE[ \t]*+(?:`{3,})?")
 _FENCE = regex.compile(r"\s*+(?:`{3,}|~{3,})\S*+\s*+")
-# "shop/cart.py", "**cart.py**" or "File: `cart.py`". A name without a suffix could be any word.
-_FILE_NAME = regex.compile(
+# "shop/cart.py", "**cart.py**" or "File: `cart.py`", with nothing else on its line.
+_BARE_NAME = regex.compile(
     r"[#*`\s]*+(?:(?i:file|path):[*`\s]*+)?(?P<name>[\w./\\@+\[\]-]*\.\p{L}\w*+)[*`:\s]*+"
 )
+_OTHER_SUFFIXES = {".py", ".js", ".ts", ".md", ".txt", ".json", ".yaml", ".yml", ".toml", ".html"}
 _READ = regex.compile(
-    r"(?m)^[ \t`*]*+READ:?[ \t]++`?(?P<path>[^\n`:*]{0,500}?[^\s`:*])(?::(?P<start>\d{1,7})(?:-\d++)?)?[ \t\r`*]*+$"
+    r"(?m)^[ \t`*-]*+(?:\d++\. )?`?READ:?[ \t]++`?(?P<path>[^\n`:*]{0,500}?[^\s`:*])"
+    r"(?::(?P<start>\d{1,7})(?:-\d++)?)?[ \t\r`*]*+$"
 )
 _LINE_END = regex.compile(r"\r?\n")
 
@@ -53,14 +57,10 @@ class Read(NamedTuple):
 
 class Edit(NamedTuple):
     number: int  # in its reply, from 1
-    heading: str  # the line above it, which may name its file
+    headings: list[
+        str
+    ]  # the last lines of talk before it, the nearest first; one may name its file
     lines: list[str]  # all between its first marker and its last
-
-    @property
-    def file(self) -> str:
-        """The name in the heading, or "" if that does not look like a file's name."""
-        named = _FILE_NAME.fullmatch(self.heading)
-        return named["name"] if named else ""
 
     @property
     def creates(self) -> bool:
@@ -94,13 +94,17 @@ def parse_edits(reply: str, text: str = "") -> list[Edit]:
     unix_text = text.replace("\r\n", "\n")
     edits: list[Edit] = []
     start = None
+    talk_start = 0
     for index, line in enumerate(lines):
         if start is None and _SEARCH.fullmatch(line):
             start = index
         elif start is not None and _REPLACE.fullmatch(line):
             if "\n".join(lines[start : index + 1]) not in unix_text:
-                edits.append(_read_edit(len(edits) + 1, lines, start, index))
+                edits.append(
+                    _read_edit(len(edits) + 1, lines[talk_start:start], lines[start:index])
+                )
             start = None
+            talk_start = index + 1
         elif _is_stray_marker(line, is_open=start is not None) and line not in unix_text:
             raise _lacks_a_marker(len(edits) + 1)
         if len(edits) > MOST_EDITS:
@@ -120,13 +124,12 @@ def _lacks_a_marker(number: int) -> EditError:
     )
 
 
-def _read_edit(number: int, lines: list[str], start: int, end: int) -> Edit:
-    """The edit between these two markers. If they are indented, as in a list, so is all of it."""
-    margin = lines[start][: lines[start].index("<")]
-    body = [line.removeprefix(margin) for line in lines[start + 1 : end]]
-    above = [line for line in lines[max(0, start - 4) : start] if not _FENCE.fullmatch(line)]
-    above = [line for line in above if line.strip()]
-    edit = Edit(number, above[-1][:500].strip() if above else "", body)
+def _read_edit(number: int, talk: list[str], block: list[str]) -> Edit:
+    """`block` begins with the first marker. If that is indented, as in a list, so is all of it."""
+    marker, *body = block
+    margin = marker[: marker.index("<")]
+    headings = [x.strip()[:HEADING_CHARS] for x in talk if x.strip() and not _FENCE.fullmatch(x)]
+    edit = Edit(number, headings[::-1][:MOST_HEADINGS], [x.removeprefix(margin) for x in body])
     if not edit.readings:
         raise _lacks_a_marker(number)
     return edit
@@ -135,9 +138,13 @@ def _read_edit(number: int, lines: list[str], start: int, end: int) -> Edit:
 def require_one_file(edits: Sequence[Edit], path: PurePath) -> None:
     """Refuse an edit that names another file than this."""
     for edit in edits:
-        if edit.file and PurePath(edit.file.replace("\\", "/")).name != path.name:
+        bare = _BARE_NAME.fullmatch(edit.headings[0]) if edit.headings else None
+        named = PurePath(bare["name"].replace("\\", "/")) if bare else path
+        # "Cart.total" is a method.
+        is_a_file = len(named.parts) > 1 or named.suffix in {path.suffix, *_OTHER_SUFFIXES}
+        if is_a_file and named.name != path.name:
             raise EditError(
-                f"Edit {edit.number} is for {edit.file}, and only {path.name} can be changed."
+                f"Edit {edit.number} is for {named}, and only {path.name} can be changed."
             )
 
 

@@ -16,7 +16,8 @@ _MARK = regex.compile(
     r"|(?P<name>@ts-(?:ignore|nocheck|expect-error)|shellcheck disable|rubocop:disable|yamllint disable)"
     r"|(?P<name>vale) (?:off|\S++ ?= ?no)|(?P<name>(?:codespell|cspell):(?:ignore|disable)))"
     # Tests that are skipped, and attributes that switch off a compiler's checks.
-    r"|\b(?:pytest|unittest|mark|self|it|test|describe|t)\.(?P<name>skip|xfail|importorskip)\w*+"
+    r"|\b(?:pytest|unittest|mark|it|test|describe|t)\.(?P<name>skip|xfail|importorskip)"
+    r"(?:if|unless|test|now|f)?\b|\bself\.(?P<name>skip)Test\b"
     r"|@(?P<name>skip|expectedFailure|SuppressWarnings|Disabled|(?:typing\.)?no_type_check)"
     r"|\b(?P<name>xit|xdescribe)\(|#!?\[(?P<name>allow|ignore)\b"
 )

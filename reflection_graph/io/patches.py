@@ -23,11 +23,13 @@ def find_patch_folder(path: Path) -> Path:
     return file.parent  # On Windows, the file may be on another drive.
 
 
-def format_patch(path: Path, old: str | None, new: str, encoding: str) -> str:
+def format_patch(
+    path: Path, old: str | None, new: str, encoding: str, *, one_of_many: bool = False
+) -> str:
     """Return the diff between two contents of a file, or "" if they are the same.
 
     The diff applies once it is saved in `encoding`. If `path` is a link, it names the real file.
-    `old` is None for a file that does not exist yet.
+    In a patch of many files, `old` is None for one that does not exist yet.
     """
     if old == new:
         return ""
@@ -36,7 +38,7 @@ def format_patch(path: Path, old: str | None, new: str, encoding: str) -> str:
     old_name = _quote_name(f"a/{name}", encoding)
     new_name = _quote_name(f"b/{name}", encoding)
     diff = []
-    if folder != Path.cwd() or old is None:
+    if folder != Path.cwd() or one_of_many:
         # Without this line, git would look for the file from the current folder.
         diff.append(f"diff --git {old_name} {new_name}\n")
     if old is None:

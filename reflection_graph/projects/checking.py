@@ -96,10 +96,10 @@ class ProgramCheck:
         folder = files.project.working_folder
         paths = [as_argument(os.path.relpath(x, folder)) for x in files_under_check(files, patch)]
         versions = [contents]
-        without_new_tests = {x: y for x, y in contents.items() if not files.scope.is_test(x)}
+        without_new_tests = files.scope.without_new_tests(contents)
         takes_files = self._label in LINTERS or "{}" in self._label
-        if without_new_tests != contents and not files.scope.named and not takes_files:
-            versions.insert(0, without_new_tests)  # a new test could patch the code for the others
+        if without_new_tests != contents and not takes_files:
+            versions.insert(0, without_new_tests)
         for version in versions:
             for argv in self._list_commands(paths):
                 result = files.project.run_with(argv, version, outside_files=self._outside_files)

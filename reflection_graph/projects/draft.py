@@ -19,7 +19,8 @@ from reflection_graph.projects.files import ProjectFiles, Texts
 from reflection_graph.projects.parts import Part
 from reflection_graph.projects.ranking import rank_parts
 from reflection_graph.projects.scope import Scope
-from reflection_graph.projects.suite import NamedTests, WholeSuite
+from reflection_graph.projects.suite import NamedTests
+from reflection_graph.projects.whole_suite import WholeSuite
 from reflection_graph.prompts import joined, quoted
 from reflection_graph.sandbox.project import Project
 from reflection_graph.sandbox.scratch import Sandbox
@@ -55,7 +56,7 @@ class ProjectDraft:
         self.root = project.root
         self.scope = Scope(project, [resolve_path(path) for path in named])
         self.files = ProjectFiles(self.scope, encoding)
-        self.whole_suite = WholeSuite(self.files)
+        self.whole_suite = WholeSuite(project)
         for path in self.scope.named:
             self._require_usable(path)
         self._sources_of_clues: list[NamedTests | ProgramCheck] = []
@@ -141,7 +142,10 @@ class ProjectDraft:
         room = RANKED_BYTES
         for path in candidates:
             size = path.stat().st_size
-            is_of_a_kind = not suffixes or path.suffix in suffixes or room > RANKED_BYTES - MEGABYTE
+            # A file in another language than the clues are, such as a template, is searched only
+            # in a small project.
+            is_small_project = RANKED_BYTES - room < MEGABYTE
+            is_of_a_kind = not suffixes or path.suffix in suffixes or is_small_project
             fits = path in self.scope.named or size <= min(room, LONGEST_RANKED_BYTES)
             if fits and is_of_a_kind and (text := self.files.peek(path)) is not None:
                 texts[path] = text
@@ -222,7 +226,8 @@ class ProjectDraft:
         shown = rest if len(rest) <= READ_CHARS else rest[:READ_CHARS].rpartition("\n")[0]
         next_line = wanted.first_line + shown.count("\n") + 1
         more = "" if shown == rest else f"\nIt goes on at READ {wanted.path}:{next_line}"
-        return f"{self.scope.name_of(path)}:\n{quoted('code', shown)}{more}"
+        place = f", from line {wanted.first_line}" if wanted.first_line > 1 else ""
+        return f"{self.scope.name_of(path)}{place}:\n{quoted('code', shown)}{more}"
 
 
 def _choose_anchor(named: Sequence[Path], specs: Sequence[CheckSpec]) -> Path:

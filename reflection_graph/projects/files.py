@@ -8,6 +8,7 @@ from reflection_graph.errors import SetupError
 from reflection_graph.io.in_place import NotWritten, TextFile
 from reflection_graph.io.patches import format_patch
 from reflection_graph.io.transaction import Write
+from reflection_graph.projects.headings import find_file
 from reflection_graph.projects.scope import Scope
 from reflection_graph.state import MAX_CHARS
 
@@ -81,7 +82,7 @@ class ProjectFiles:
     def patch_of(self, write: Write) -> str:
         encoding = self.encoding_of(write.path)
         old = None if write.old is None else write.old.decode(encoding)
-        return format_patch(write.path, old, write.new.decode(encoding), encoding)
+        return format_patch(write.path, old, write.new.decode(encoding), encoding, one_of_many=True)
 
     def with_texts(self, patch: str, new_texts: Texts) -> str:
         """The patch that has these texts on top of what another patch changes."""
@@ -104,7 +105,7 @@ class ProjectFiles:
         edits_by_path: dict[Path, list[Edit]] = {}
         path = self._only_named_file()
         for edit in edits:
-            path = self._path_of(edit, path)
+            path = find_file(edit, path, self.scope)
             self.scope.require_changeable(path)
             edits_by_path.setdefault(path, []).append(edit)
         texts = {}
@@ -118,18 +119,6 @@ class ProjectFiles:
     def _only_named_file(self) -> Path | None:
         named = self.scope.named
         return named[0] if len(named) == 1 and not named[0].is_dir() else None
-
-    def _path_of(self, edit: Edit, previous: Path | None) -> Path:
-        """An edit that names no file is for that of the one before it."""
-        bare = edit.heading.strip("#*`: ")
-        is_plain_path = "/" in bare and " " not in bare
-        if edit.file or is_plain_path or self.project.has_other_file(self.project.root / bare):
-            return self.scope.locate(edit.file or bare)
-        if previous is None or (edit.creates and edit.number > 1):
-            raise EditError(
-                f"Edit {edit.number} names no file. Put the path alone on the line above it."
-            )
-        return previous
 
 
 def _apply(text: str | None, edits: list[Edit]) -> str:

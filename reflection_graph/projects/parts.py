@@ -44,7 +44,8 @@ def _split_body(path: Path, body: list[ast.stmt], class_line: int | None) -> Ite
         lines = range(start_of(statement), end_of(statement))
         if isinstance(statement, ast.ClassDef):
             header = range(lines.start, max(statement.lineno, start_of(statement.body[0])))
-            yield Part(path, header, (statement.name,), is_data=True)
+            shown = lines if len(lines) <= RUN_LINES else header
+            yield Part(path, shown, (statement.name,), is_data=True)
             yield from _split_body(path, statement.body, statement.lineno - 1)
         elif not _is_import_or_docstring(statement):
             is_function = isinstance(statement, Function)

@@ -5,6 +5,7 @@ Lines are traced with `sys.settrace`, as nothing may be installed there. The key
 
     root        The top of the project, from the working folder. Paths in events start there.
     only        The tests to run, in this order. If it is null, all are run as usual.
+    passed      If all the tests that are found are among these, none is run.
     traced      How many of the first tests in `only` are those that fail. If it is 0, none is traced.
     seconds     After so long, no further passing test is traced.
 
@@ -40,7 +41,6 @@ class PlanPlugin:
         self.failing = set((plan["only"] or [])[: plan["traced"]])
         self.failing_counts: Counter[tuple[str, int]] = Counter()
         self.passing_counts: Counter[tuple[str, int]] = Counter()
-        self.passing_tests = 0
         self.suspect_code: set[CodeType] = set()
         self.errors = 0
         self.started = time.monotonic()
@@ -49,11 +49,15 @@ class PlanPlugin:
         return file.startswith(self.root) and "site-packages" not in file
 
     @pytest.hookimpl(trylast=True)
-    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         files = {
             str(getattr(x, "path", None) or x.fspath) for x in items if not hasattr(x, "dtest")
         }
         self.send(files=sorted(file[len(self.root) :] for file in files if self.is_own(file)))
+        for item in items:  # A case may be named after a file, and each copy lies elsewhere.
+            item._nodeid = item.nodeid.replace(self.root, "")
+        if {item.nodeid for item in items} <= set(self.plan["passed"]):
+            items.clear()
         if self.plan["only"] is not None:
             position = {name: index for index, name in enumerate(self.plan["only"])}
             chosen = [item for item in items if item.nodeid in position]
@@ -97,7 +101,6 @@ class PlanPlugin:
         sys.settrace(other_tracer)
         threading.settrace(other_tracer)
         (self.failing_counts if is_failing else self.passing_counts).update(lines)
-        self.passing_tests += not is_failing
         if not is_failing and time.monotonic() - self.started > self.plan["seconds"]:
             item.session.shouldstop = "Enough tests have been traced."
 

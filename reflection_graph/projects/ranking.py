@@ -83,7 +83,7 @@ def _score_coverage(
         if part.is_data and part not in scores:
             parts_so_far[part.path, part.names] += 1
             users = (score_by_name.get(name, 0) for name in part.names)
-            share = USED_DATA_SHARE / math.sqrt(parts_so_far[part.path, part.names])
+            share = USED_DATA_SHARE / parts_so_far[part.path, part.names]
             scores[part] = share * max(users, default=0)
     return scores
 

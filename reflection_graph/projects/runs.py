@@ -18,10 +18,12 @@ from reflection_graph.sandbox.result import ProcessResult
 
 
 class SuiteRun:
-    """Attributes:
-    outcomes: "passed", "failed" or "skipped", by the test's full name.
-    errors: The details of each failure, by the name of its test or of a file that was not imported.
-    broken: The test files that could not be imported.
+    """What the events of a run say.
+
+    Attributes:
+        outcomes: "passed", "failed" or "skipped", by the test's full name.
+        errors: The details of each failure, by the name of its test or of a file that was not imported.
+        broken: The test files that could not be imported.
     """
 
     def __init__(self, result: ProcessResult) -> None:
@@ -59,16 +61,17 @@ def run_pytest(
     *,
     is_whole_suite: bool = False,
     only: Sequence[str] | None = None,
+    passed: Sequence[str] = (),
     traced: int = 0,
     seconds: float = 0.0,
 ) -> SuiteRun:
-    """Run the targets with these files changed. The last three arguments are keys of `pytest_plan`'s."""
+    """Run the targets with these files changed. The last four arguments are keys of `pytest_plan`'s."""
     options = ["--continue-on-collection-errors", *targets]
     if not is_whole_suite:
         options.insert(0, "--part-of-suite")
     argv = build_pytest_command("", "", options, python=str(project.python))
     root = os.path.relpath(project.root, project.working_folder)
-    plan = {"root": root, "only": only, "traced": traced, "seconds": seconds}
+    plan = {"root": root, "only": only, "passed": passed, "traced": traced, "seconds": seconds}
     stdin = json.dumps({"source": _read_plugin_source(), "plan": plan}).encode()
     return SuiteRun(project.run_with(argv, contents, stdin))
 

@@ -8,12 +8,18 @@ import regex
 
 from reflection_graph.edits.protocol import EditError
 from reflection_graph.io.files import resolve_path
+from reflection_graph.sandbox.listing import is_ignored
 from reflection_graph.sandbox.project import Project
 
-_TEST_FOLDER = regex.compile(r"(?i)tests?|specs?|testdata|e2e|__(?:tests|mocks|snapshots)__")
-_TEST_FILE = regex.compile(
-    r"(?i:tests?(?:[_.-].*)?\.\w+|.*[_.-](?:tests?|spec)\.\w+|.*\.snap)|.*Tests?\.\w+"
+_TEST_FOLDER = regex.compile(
+    r"(?i)(?:.*[_-])?tests?|tests?[_-].*|testdata|e2e|__(?:tests|mocks|snapshots)__"
 )
+_TEST_FILE = regex.compile(
+    r"(?i:tests?(?:[_.-].*)?\.\w+|.*[_.-]tests?\.\w+|.*\.snap)|.*Tests?\.\w+"
+)
+# In Ruby and JavaScript a spec is a test. In Python it is a specification.
+_SPEC = regex.compile(r"(?:.*/)?specs?/.*|.*[_.-]spec\.\w+")
+_CODE_SUFFIX = regex.compile(r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kt|php|sh)")
 # These say how the checks run, or are loaded by Python or pytest without being imported.
 _SETTINGS = regex.compile(
     r"conftest\.py|(?:pytest|tox|mypy)\.(?:ini|toml)|setup\.cfg|pyproject\.toml|noxfile\.py|ruff\.toml"
@@ -29,7 +35,8 @@ _MAX_NAME_BYTES = 240
 def looks_like_a_test(path: PurePath) -> bool:
     """Whether a path, from the top of its project, is named as tests and their data usually are."""
     in_test_folder = any(_TEST_FOLDER.fullmatch(folder) for folder in path.parent.parts)
-    return in_test_folder or bool(_TEST_FILE.fullmatch(path.name))
+    is_spec = path.suffix not in (".py", ".yaml", ".yml") and bool(_SPEC.fullmatch(path.as_posix()))
+    return in_test_folder or is_spec or bool(_TEST_FILE.fullmatch(path.name))
 
 
 class Scope:
@@ -38,6 +45,7 @@ class Scope:
     def __init__(self, project: Project, named: Sequence[Path]) -> None:
         self.project = project
         self.named = named
+        self.suffixes = {path.suffix for path in project.other_files} - {""}
         self._known_tests: set[Path] = set()  # files and folders, beside those that look the part
 
     def add_tests(self, paths: Iterable[Path]) -> None:
@@ -49,6 +57,13 @@ class Scope:
     def is_test(self, path: Path) -> bool:
         is_known = not self._known_tests.isdisjoint([path, *path.parents])
         return is_known or looks_like_a_test(path.relative_to(self.project.root))
+
+    def is_test_code(self, path: Path) -> bool:
+        return bool(_CODE_SUFFIX.fullmatch(path.suffix)) and self.is_test(path)
+
+    def without_new_tests(self, contents: dict[Path, bytes]) -> dict[Path, bytes]:
+        """The change as the user's tests meet it. A new test could patch the code for them."""
+        return {x: y for x, y in contents.items() if self.named or not self.is_test_code(x)}
 
     def may_change(self, path: Path) -> bool:
         return self._objection(path) is None
@@ -84,7 +99,8 @@ class Scope:
         candidates = [
             Path(os.path.normpath(x / relative)) for x in (root, self.project.working_folder)
         ]
-        path = next((x for x in candidates if x in self.project.other_files), candidates[0])
+        # It starts at the top, unless only the working folder has such a file, or the folder for it.
+        path = max(candidates, key=lambda x: (x in self.project.other_files, x.parent.is_dir()))
         if not path.is_relative_to(root) or path == root:
             raise EditError(f"{name} lies outside the project.")
         if resolve_path(path) != path:
@@ -92,7 +108,10 @@ class Scope:
         if any(part.startswith(".") for part in path.relative_to(root).parts):
             raise EditError(f"{name} is hidden.")
         is_installed = self.project.is_installed(path) or "node_modules" in path.parts
-        is_left_out = path.exists() and path not in self.project.other_files
+        is_new = path not in self.project.other_files
+        is_left_out = is_new and (path.exists() or is_ignored(root, path))
         if is_installed or is_left_out or any(folder.is_file() for folder in path.parents):
-            raise EditError(f"{name} is no file of the project's own.")
+            raise EditError(
+                f"{name} is no file of the project's own: it is installed, or git ignores it."
+            )
         return path

@@ -1,36 +1,30 @@
 """The check `pytest=` on a patch. Each test's outcome is compared with what it was before."""
 
-import logging
 import time
 from pathlib import Path
 
-from reflection_graph.checks.base import CheckInput, CheckResult, DetailedResult
-from reflection_graph.checks.failures import Failure, format_failures
+import regex
+
+from reflection_graph.checks.base import CheckInput, CheckResult
 from reflection_graph.checks.project_suite import is_whole_suite, locate_tests
-from reflection_graph.checks.pytest_events import (
-    describe_failure,
-    describe_symptom,
-    has_tests,
-    judge_test_run,
-)
-from reflection_graph.errors import SetupError
+from reflection_graph.checks.pytest_events import describe_failure, describe_symptom
 from reflection_graph.projects.clues import Clues
 from reflection_graph.projects.files import ProjectFiles
+from reflection_graph.projects.outcomes import build_result, compare, list_errors
+from reflection_graph.projects.preflight import require_runnable
 from reflection_graph.projects.runs import SuiteRun, as_target, run_pytest
-from reflection_graph.sandbox.obstacles import GENERAL_ADVICE, find_obstacle
+from reflection_graph.projects.whole_suite import WholeSuite
 from reflection_graph.sandbox.result import clip_middle
 
-logger = logging.getLogger("reflection_graph")
 MOST_FAILING_TRACED = 10
 MOST_PASSING_TRACED = 300
-WHOLE_SUITE_TIMES = 10  # its time limit, in those of one check
-_MAX_ERRORS_EXAMINED = 50
+_DEFINES_A_TEST = regex.compile(r"(?m)^\s*+(?:async )?def test")
 
 
 class NamedTests:
     """The tests that one `pytest=` names. They are run once here, on the project as it stands."""
 
-    def __init__(self, tests: str, files: ProjectFiles, whole_suite: "WholeSuite") -> None:
+    def __init__(self, tests: str, files: ProjectFiles, whole_suite: WholeSuite) -> None:
         self._files = files
         self._project = files.project
         path, separator, test_name = tests.partition("::")
@@ -46,7 +40,7 @@ class NamedTests:
         self._before = self._run({})
         self._seconds = time.monotonic() - started
         if not is_to_come:
-            _require_runnable(tests, self._before, files)
+            require_runnable(tests, self._before, files)
         files.scope.add_tests(self._find_test_paths())
         self._runs = {"": self._before}
 
@@ -57,21 +51,29 @@ class NamedTests:
         )
 
     def _find_test_paths(self) -> set[Path]:
-        """The files that hold tests, and the folders that hold little else, with their helpers and data."""
-        root = self._project.root
-        tests = {root / name for names in self._before.values_of("files") for name in names}
-        if self._path.is_file() and self._path.suffix != ".py":  # such as a file of doctests
+        """The files that hold tests; and what the user named, unless that holds the code under test too."""
+        tests = {self._project.root / x for names in self._before.values_of("files") for x in names}
+        is_other_file = self._path.is_file() and self._path.suffix != ".py"  # such as of doctests
+        if is_other_file or (self._path.is_dir() and not self._holds_code(tests)):
             tests.add(self._path)
-        for folder in {path.parent for path in tests} - {root, *self._project.import_roots}:
-            modules = [
-                x for x in self._project.other_files if x.parent == folder and x.suffix == ".py"
-            ]
-            others = [
-                x for x in modules if x not in tests and x.stem not in ("__init__", "conftest")
-            ]
-            if not others:
-                tests.add(folder)
         return tests
+
+    def _holds_code(self, tests: set[Path]) -> bool:
+        """Whether the named folder has the modules that its tests are named after, or all the code there is."""
+        project = self._project
+        modules = {x for x in project.other_files - tests if x.suffix == ".py"}
+        modules = {x for x in modules if not self._files.scope.is_test(x)}
+        inside = {path for path in modules if path.is_relative_to(self._path)}
+        names = {name for path in inside for name in (path.stem, path.parent.name)}
+        subjects = {path.stem.removeprefix("test_").removesuffix("_test") for path in tests}
+        has_folder_of_tests = any(path.parent != self._path for path in tests) and bool(inside)
+        is_app = "tests" in subjects or has_folder_of_tests
+        return (
+            self._path in project.import_roots
+            or inside == modules
+            or is_app
+            or bool(names & subjects)
+        )
 
     def find_clues(self) -> Clues:
         """Run the failing tests and some passing ones again, to see which lines each runs."""
@@ -106,25 +108,29 @@ class NamedTests:
         return clues
 
     def judge(self, subject: CheckInput) -> CheckResult:
+        """Run ever more tests, and stop at the first run that fails."""
         patch = subject.draft
         if not patch:
-            return _judge(self._before, self._before)
+            return compare(self._before, self._before)
         contents = self._files.contents(patch)
-        scope = self._files.scope
-        own_tests = [path for path in contents if scope.is_test(path)]
-        # A new test could patch the code for the others, so those run where it does not exist.
-        for_named = {x: y for x, y in contents.items() if scope.named or x not in own_tests}
-        run = self._run_failing_first(for_named)
-        if run:
-            self._runs[patch] = run
-            return _build_result(_list_errors(run), run, len(self._before.outcomes))
-        run = self._runs[patch] = self._run(for_named)
-        result = _judge(run, self._before)
-        if result.passed and (failure := self._judge_own_tests(patch, own_tests)):
+        for_named = self._files.scope.without_new_tests(contents)
+        if still_failing := self._run_failing_first(for_named):
+            self._runs[patch] = still_failing
+            return build_result(
+                list_errors(still_failing), still_failing, len(self._before.outcomes)
+            )
+
+        named = self._runs[patch] = self._run(for_named)
+        result = compare(named, self._before)
+        if not result.passed:
+            return result
+        if failure := self._judge_own_tests(patch):
             return failure
-        if result.passed and not self._is_whole:
-            return self._whole_suite.find_breakage(for_named) or result
-        return result
+        passed = named.tests_that("passed")
+        has_new_tests = for_named != contents
+        return (
+            self._whole_suite.find_breakage(contents, passed, has_new_tests=has_new_tests) or result
+        )
 
     def _run_failing_first(self, contents: dict[Path, bytes]) -> SuiteRun | None:
         """A run of only the tests that failed, if one fails as it did. The others then need not run."""
@@ -140,169 +146,25 @@ class NamedTests:
         )
         return run if is_same else None
 
-    def _judge_own_tests(self, patch: str, paths: list[Path]) -> CheckResult | None:
+    def _judge_own_tests(self, patch: str) -> CheckResult | None:
         """The failure of the test files that the patch adds or changes, or None. Each must run a test."""
+        scope = self._files.scope
         modules = [
-            x for x in paths if x.suffix == ".py" and "test" in x.name and x.stem != "conftest"
+            path
+            for path, text in self._files.changed(patch).items()
+            if path.suffix == ".py"
+            and scope.is_test(path)
+            and (path.name.startswith("test_") or _DEFINES_A_TEST.search(text))
         ]
-        if self._files.scope.named:  # these have run with the named tests
-            has_run = {name for names in self._runs[patch].values_of("files") for name in names}
-            modules = [path for path in modules if self._files.scope.name_of(path) not in has_run]
         if not modules:
             return None
         targets = [as_target(path, self._project) for path in modules]
         run = run_pytest(self._project, self._files.contents(patch), targets)
-        if not run.is_complete:
-            return judge_test_run(run.result)
-        faults = _list_errors(run)
-        passing_files = {Path(test.partition("::")[0]).name for test in run.tests_that("passed")}
+        faults = list_errors(run)
+        files_that_ran = {Path(test.partition("::")[0]).name for test in run.tests_that("passed")}
         if not faults:
-            faults = {x.name: "No test of it ran." for x in modules if x.name not in passing_files}
-        if not faults:
+            faults = {x.name: "No test of it ran." for x in modules if x.name not in files_that_ran}
+        if not faults and run.is_complete:
             return None
         self._runs[patch] = run
-        return _build_result(faults, run, len(run.outcomes) + len(self._before.outcomes))
-
-
-class WholeSuite:
-    """All the project's tests, which a change may not break though the user named only some."""
-
-    def __init__(self, files: ProjectFiles) -> None:
-        project = files.project
-        self._project = project.with_time_limit(WHOLE_SUITE_TIMES * project.sandbox.seconds)
-        self._runs: dict[frozenset[tuple[Path, bytes]], SuiteRun] = {}
-        self.remark = ""  # for the user, if the last change could not be held to the whole suite
-
-    def _run(self, contents: dict[Path, bytes]) -> SuiteRun:
-        key = frozenset(contents.items())
-        if key not in self._runs:
-            project = self._project
-            # With no target, pytest follows the setting `testpaths`.
-            is_top = project.working_folder == project.root or project.is_run_from_a_top
-            targets = [] if is_top else [as_target(project.root, project)]
-            self._runs[key] = run_pytest(project, contents, targets)
-        return self._runs[key]
-
-    def find_breakage(self, contents: dict[Path, bytes]) -> CheckResult | None:
-        """A failure that names the tests which the change broke, or None if it broke none."""
-        self.remark = ""
-        after = self._run(contents)
-        if after.is_complete and not after.errors and not after.tests_that("skipped"):
-            return None
-        before = self._run({})
-        if before.is_complete and not after.is_complete:
-            feedback = f"In the whole suite: {judge_test_run(after.result).feedback}"
-            return CheckResult(passed=False, feedback=feedback)
-        if not after.is_complete:
-            reason = after.result.limit or clip_middle(after.result.stderr.strip(), 300)
-            self.remark = (
-                f"The whole suite could not be run, so other tests may be broken: {reason}"
-            )
-        elif after.errors:
-            self.remark = f"In the whole suite, {len(after.errors)} failed before and still do."
-        passed_before = before.tests_that("passed")
-        if not after.is_complete:
-            passed_before = [test for test in passed_before if test in after.outcomes]
-        faults = _list_unproven(passed_before, after)
-        if not faults:
-            return None
-        headline = "The named tests pass, but the change breaks others"
-        return _build_result(faults, after, len(before.outcomes), headline)
-
-
-def _judge(run: SuiteRun, before: SuiteRun) -> CheckResult:
-    """Every test that ran before must now pass, whether it failed then or not. No other may fail."""
-    if not run.is_complete:
-        return judge_test_run(run.result)
-    faults = _list_errors(run)
-    had_run = [test for test, outcome in before.outcomes.items() if outcome != "skipped"]
-    faults = _list_unproven(had_run, run) | faults
-    passed = run.tests_that("passed")
-    for file in before.broken - run.broken:
-        if not any(test.startswith(file) for test in passed):
-            faults.setdefault(file, "No test of it passed.")
-    if faults:
-        return _build_result(faults, run, len(run.outcomes.keys() | faults.keys()))
-    return judge_test_run(run.result)  # a plugin may fail the run, or all tests may be skipped
-
-
-def _list_errors(run: SuiteRun) -> dict[str, str]:
-    return {name: describe_failure(details) for name, details in run.errors.items()}
-
-
-def _list_unproven(tests: list[str], run: SuiteRun) -> dict[str, str]:
-    """Those of the tests that did not pass in the run, each with the reason."""
-    faults = {}
-    for test in tests:
-        file = test.partition("::")[0]
-        name = test if test in run.errors else file
-        if name in run.errors and run.outcomes.get(test) != "passed":
-            faults[name] = describe_failure(run.errors[name])
-        elif test not in run.outcomes:
-            faults[test] = "It is gone. It must run and pass."
-        elif run.outcomes[test] != "passed":
-            faults[test] = "It is skipped. It must run and pass."
-    return faults
-
-
-def _build_result(
-    faults: dict[str, str], run: SuiteRun, total: int, headline: str = ""
-) -> CheckResult:
-    total = max(total, len(faults))
-    headline = headline or f"{len(faults)} of {total} tests failed"
-    symptoms = {name: describe_symptom(details) for name, details in run.errors.items()}
-    return DetailedResult(
-        passed=False,
-        feedback=format_failures(headline, [Failure(*fault) for fault in faults.items()]),
-        # A file that cannot be imported is worse than any number of tests that run and fail.
-        distance=len(faults) / total + len(faults.keys() & run.broken),
-        failures={name: symptoms.get(name, fault) for name, fault in faults.items()},
-        tests=total,
-    )
-
-
-def _require_runnable(tests: str, run: SuiteRun, files: ProjectFiles) -> None:
-    """Raise SetupError if no change to the project's code could make the tests pass here."""
-    project = files.project
-    stderr = run.result.stderr
-    if "No module named 'pytest'" in stderr:
-        raise SetupError(
-            f"The check needs pytest. Install it: {project.python} -m pip install pytest"
-        )
-    errors = {name: str(details.get("error", "")) for name, details in run.errors.items()}
-    if not has_tests(run.events):
-        errors["pytest"] = stderr
-    for name, error in list(errors.items())[:_MAX_ERRORS_EXAMINED]:
-        if obstacle := find_obstacle(error, project):
-            error = clip_middle(error.strip(), 300)
-            raise SetupError(f"{tests} cannot pass here: {name} fails with {error}\n{obstacle}")
-    for details in run.errors.values():
-        _require_installed(tests, details.get("missing") or "", files)
-    if run.result.limit:
-        logger.warning(
-            "%s was stopped on the project as it is: %s. If its code is not the cause, name fewer "
-            "tests, or allow more time with --check-timeout.",
-            tests,
-            run.result.limit,
-        )
-    elif not has_tests(run.events) and "while loading conftest" not in stderr:
-        if run.values_of("collected") and "ERROR: " not in stderr:
-            raise SetupError(f"{tests} holds no test. Check the path.")
-        raise SetupError(
-            f"{tests} cannot run: {clip_middle(stderr.strip(), 400)}\n{GENERAL_ADVICE}"
-        )
-    elif set(run.outcomes.values()) == {"skipped"} and not run.errors:
-        raise SetupError(f"Every test of {tests} is skipped. {GENERAL_ADVICE}")
-
-
-def _require_installed(tests: str, module: str, files: ProjectFiles) -> None:
-    """A missing package must not be written anew. One of the project's own modules may be."""
-    package = module.partition(".")[0]
-    project = files.project
-    places = [root / name for root in project.import_roots for name in (package, f"{package}.py")]
-    is_own = any(path.exists() or path in files.scope.named for path in places)
-    if module and not is_own:
-        raise SetupError(
-            f"{tests} cannot run: there is no module {package}. Install it for {project.python}. "
-            "If it is to be written, name its file with --together."
-        )
+        return build_result(faults, run, len(run.outcomes)) if faults else compare(run, run)

@@ -66,6 +66,12 @@ def list_generated_files(root: Path) -> Iterator[Path]:
                     yield file
 
 
+def is_ignored(root: Path, path: Path) -> bool:
+    """Tell whether git would ignore a file at this path, which need not exist."""
+    name = f"./{path.relative_to(root).as_posix()}"
+    return bool(_run_in_repository(root, "check-ignore", "--", name, may_fail=True))
+
+
 def find_environments(folder: Path) -> list[Path]:
     """Find the virtual environments, and then conda's, that lie directly in `folder`."""
     signs = [*sorted(folder.glob("*/pyvenv.cfg")), *sorted(folder.glob("*/conda-meta"))]
@@ -101,16 +107,21 @@ def _list_with_git(root: Path, *selection: str) -> list[Path]:
     excluded += [f"/{environment.name}/" for environment in find_environments(root)]
     arguments = ["ls-files", "-z", *selection, "--exclude-standard"]
     arguments += [f"--exclude={pattern}" for pattern in excluded]
-    with tempfile.TemporaryDirectory() as empty_repository:
-        if not (root / ".git").exists():
-            # git needs a repository in order to apply .gitignore, so it is lent an empty one.
-            _run_git(root, "init", "--quiet", "--bare", empty_repository)
-            arguments = [f"--git-dir={empty_repository}", "--work-tree=.", *arguments]
-        output = _run_git(root, *arguments)
+    output = _run_in_repository(root, *arguments)
     return [Path(name) for name in os.fsdecode(output).split("\0") if name]
 
 
-def _run_git(root: Path, *arguments: str) -> bytes:
+def _run_in_repository(root: Path, *arguments: str, may_fail: bool = False) -> bytes:
+    """git needs a repository in order to apply .gitignore, so a folder without one is lent an empty one."""
+    if (root / ".git").exists():
+        return _run_git(root, *arguments, may_fail=may_fail)
+    with tempfile.TemporaryDirectory() as empty_repository:
+        _run_git(root, "init", "--quiet", "--bare", empty_repository)
+        lent = [f"--git-dir={empty_repository}", "--work-tree=."]
+        return _run_git(root, *lent, *arguments, may_fail=may_fail)
+
+
+def _run_git(root: Path, *arguments: str, may_fail: bool = False) -> bytes:
     """Run git in `root`, and return its stdout."""
     # In a git hook, the GIT_ variables would point git at the repository of that commit. Those
     # that only carry settings are kept, since a container may give `safe.directory` that way.
@@ -133,7 +144,7 @@ def _run_git(root: Path, *arguments: str) -> bytes:
         ) from None
     except subprocess.TimeoutExpired:
         raise ListingTimeout(root) from None
-    if result.returncode != 0:
+    if result.returncode != 0 and not may_fail:
         reason = clip(os.fsdecode(result.stderr).strip(), 400)
         raise UncopyableProjectError(f"git cannot list {root}: {reason}")
     return result.stdout

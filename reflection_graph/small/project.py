@@ -46,13 +46,10 @@ class RedefineInProject(EditProject):
         project = project_of(situation)
         failures = len(policy.failed_attempts(situation.rounds, "redefine"))
         suspects = [part for part in project.ranked if part.is_function]
-        remaining = suspects
-        for _ in range(failures // TRIES_A_PAGE + 1):
-            remaining = remaining or suspects
-            excerpts = project.new_excerpts(situation.best["draft"], CODE_CHARS)
-            candidates = remaining[: 2 * MOST_SHOWN]
-            page = list(islice(filter(excerpts.add_part, candidates), MOST_SHOWN))
-            remaining = [part for part in remaining if part not in (page or candidates)]
+        first = failures // TRIES_A_PAGE * MOST_SHOWN % len(suspects)
+        excerpts = project.new_excerpts(situation.best["draft"], CODE_CHARS)
+        # A function that does not fit makes way for the next.
+        page = list(islice(filter(excerpts.add_part, suspects[first:]), MOST_SHOWN))
         return page, excerpts
 
     def request(self, situation: Situation) -> Request:

@@ -78,7 +78,7 @@ class EditProject(Strategy):
         patch = situation.best["draft"]
         for turn in range(1, MOST_READ_TURNS + 1):
             reads = parse_reads(reply.text)[:MOST_READS]
-            if not reads or "SEARCH" in reply.text or reply.flaw:
+            if not reads or "<<<<<" in reply.text or reply.flaw:
                 break
             files = [await in_thread(project_of(situation).read, read, patch) for read in reads]
             answer = joined(*files, _LAST_TURN if turn == MOST_READ_TURNS else "")

@@ -79,12 +79,13 @@ def test_text_that_shows_the_protocol_can_be_written_whole():
 
 
 @pytest.mark.parametrize(
-    "line", ["cart.py", "`shop/cart.py`:", "**File: shop\\cart.py**", "Done.", ""]
+    "line",
+    ["cart.py", "`shop/cart.py`:", "**File: shop\\cart.py**", "Done.", "### `Cart.total`", ""],
 )
 def test_line_above_may_name_this_file_or_none(line):
     (only,) = parse_edits(f"{line}\n```python\n{edit('a', 'b')}```")
     require_one_file([only], PurePath("shop/cart.py"))
-    assert only.file.endswith("cart.py") == ("cart" in line)
+    assert only.headings == ([line] if line else [])
 
 
 def test_edit_of_another_file_is_refused():

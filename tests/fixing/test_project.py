@@ -116,6 +116,100 @@ def test_change_that_bends_the_tests_or_leaves_the_project_is_refused(
     assert reason in result["rounds"][1]["critique"]
 
 
+@pytest.mark.parametrize(
+    ("files", "reply", "reason"),
+    [
+        ({}, create("tests/unit/test_pricing.py", OTHER_TEST), "tests/unit/test_pricing.py"),
+        (
+            {},
+            create("tests/test_a.py", "from shop import tax\ndef test_a():\n    tax.RATE = 2"),
+            "test_total",
+        ),
+        ({}, create("tests/checks.py", "def test_a():\n    assert 0"), "checks.py::test_a"),
+        ({".gitignore": "lib/"}, create("shop/lib/a.py", "A = 1"), "git ignores it"),
+        (
+            {
+                "pytest.ini": "[pytest]\naddopts = --doctest-modules",
+                "shop/o.py": '"""\n>>> A\n1\n"""\nA = 1\n',
+            },
+            "shop/o.py\n" + edit("A = 1", "A = 2"),
+            "breaks others",
+        ),
+        (
+            {
+                "other/test_b.py": "import pytest\ndef test_b():\n    assert pytest.importorskip('shop.b').B"
+            },
+            create("shop/b.py", "B = 0"),
+            "test_b",
+        ),
+    ],
+)
+def test_project_is_tested_as_it_would_be_written(shop, files, reply, reason):
+    write(files)
+    result, _ = fix(RIGHT + reply)
+    assert not result["approved"] and reason in result["rounds"][1]["critique"]
+
+
+@pytest.mark.parametrize(
+    ("folder_of_tests", "changed", "approved"),
+    [("checks", "checks/helper.py", False), ("shop", "shop/helper.py", True)],
+)
+def test_named_folder_is_read_only_unless_it_holds_the_code(
+    shop, folder_of_tests, changed, approved
+):
+    Path("tests/test_pricing.py").unlink()
+    test = f"from {folder_of_tests} import helper\ndef test_a():\n    assert helper.A == 2\n"
+    write({f"{folder_of_tests}/test_pricing.py": test, changed: "A = 1\n"})
+    result, _ = fix(f"{changed}\n" + edit("A = 1", "A = 2"), checks=[f"pytest={folder_of_tests}"])
+    assert result["approved"] is approved
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "none"])
+def test_right_change_is_not_refused_for_its_names_or_its_cases(shop, sandbox):
+    cases = "@pytest.mark.parametrize('x', [api_spec.RATE, __file__])\ndef test_x(x):\n    assert x != 190\n"
+    write(
+        {
+            "shop/api_spec.py": "from tax import RATE\n",
+            "tests/test_x.py": "import pytest\ndef test_i():\n    import shop.api_spec\n",
+        }
+    )
+    write(
+        {
+            "shop/api.py": "RATE = 190\n",
+            "tests/test_y.py": f"import pytest\nfrom shop import api as api_spec\n{cases}",
+        }
+    )
+    reply = RIGHT + "shop/api_spec.py\n" + edit("from tax", "from shop.tax") + "shop/api.py\n"
+    reply += edit("190", "19\n\ndef lex(self):\n    self.skip_spaces()")
+    reply += create("shop/gift/__init__.py", "") + create("tests/testutils.py", "A = 1")
+    result, _ = fix(reply, sandbox=sandbox, diff=True)
+    assert result["approved"], result["rounds"][1]["critique"]
+    subprocess.run(["git", "apply"], input=result["patch"], text=True, check=True)
+    assert Path("shop/gift/__init__.py").read_text() == ""
+
+
+@pytest.mark.parametrize(
+    ("heading", "changed"),
+    [
+        ("And in `shop/b.py`:", "shop/b.py"),
+        ("### 2. shop/b.py (the client)", "shop/b.py"),
+        ("shop/b.py, lines 1 to 9:", "shop/b.py"),
+        ("**b.py**\nAs in shop/a.py, and/or `Cart.total`.", "shop/b.py"),
+        ("Then `Cart.total`:", "shop/a.py"),
+        ("Now shop/b.py, like shop/a.py:", None),
+    ],
+)
+def test_edit_goes_to_the_file_that_its_heading_names(shop, heading, changed):
+    write({"shop/a.py": "A = 1\nT = 5\n", "shop/b.py": "T = 5\n"})
+    reply = f"shop/a.py\n{edit('A = 1', 'A = 2')}{heading}\n```\n{edit('T = 5', 'T = 9')}```\n"
+    reply += create("shop/release notes.md", "New.")
+    result, _ = fix(reply, paths="shop", together=True, checks=["include=T = 9"])
+    assert [name for name, text in snapshot().items() if "T = 9" in text] == (
+        [changed] if changed else []
+    )
+    assert Path("shop/release notes.md").exists() == result["approved"] == bool(changed)
+
+
 def test_doctest_is_not_the_writers_to_change(shop):
     write({"shop/tax.py": '"""\n>>> 1 + 1\n2\n"""\n' + SHOP["shop/tax.py"]})
     result, _ = fix(RIGHT + "shop/tax.py\n" + edit("2", "3"))
