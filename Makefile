@@ -26,7 +26,7 @@ lint: .venv/dev
 
 # lm-eval is wanted for IFEval's reference checkers alone, so its own dependencies stay out.
 bench-env: .venv/dev
-	$(BIN)/pip install -q nltk langdetect immutabledict lemminflect
+	$(BIN)/pip install -q nltk langdetect immutabledict lemminflect docutils
 	$(BIN)/pip install -q --no-deps lm-eval==0.4.13
 
 .venv/core: pyproject.toml constraints.txt

@@ -10,6 +10,7 @@ from reflection_graph.models.local.embedded import EmbeddedModel
 from reflection_graph.models.local.server import build_server_params, start_server
 from reflection_graph.settings import Settings
 from reflection_graph.small import STRATEGIES
+from reflection_graph.strategies.repair import Repair
 from reflection_graph.text import sentences
 
 TASK = "Remove the jargon from this handbook."
@@ -66,6 +67,7 @@ def main():
         print("Checks alone" if critic is False else "With the critic")
         short = measure("in place", text(1), STRATEGIES, critic)
         long = measure("in place", text(10), STRATEGIES, critic)
+        measure("as a capable model is asked", text(1), [Repair()], critic)
         whole = measure("whole rewrite", text(1), REWRITE, critic)
         print(
             f"time {short[0] / whole[0]:.3f} and tokens {short[1] / whole[1]:.3f} of the rewrite; "

@@ -12,7 +12,7 @@ const INLINE = new Set(["emphasis", "strong", "delete", "link", "linkReference"]
 
 function prose(node) {
   if (node.type === "text") return node.value;
-  if (node.alt) return node.alt;
+  if (node.alt) return `\n${node.alt}\n`;
   if (node.type === "link" && node.url === node.children[0]?.value) return "\n";
   const inner = (node.children ?? []).map(prose).join("");
   return INLINE.has(node.type) ? inner : `\n${inner}\n`;

@@ -10,11 +10,12 @@ import subprocess
 from collections import Counter
 from html.parser import HTMLParser
 from pathlib import Path
+from textwrap import dedent
 
 import regex
 from docutils import nodes
 from docutils.core import publish_doctree
-from docutils.parsers.rst import directives, roles
+from docutils.parsers.rst import Directive, directives, roles
 from docutils.parsers.rst.directives.admonitions import Note
 from markdown_it import MarkdownIt
 
@@ -52,7 +53,31 @@ NOT_PROSE_NODES = (
     nodes.substitution_definition,
     nodes.title_reference,
 )
-SPHINX_PROSE = ["versionadded", "versionchanged", "deprecated", "seealso"]
+SPHINX_NOTES = ["versionadded", "versionchanged", "deprecated", "seealso"]
+SPHINX_BODIES = [
+    "only",
+    "option",
+    "confval",
+    "envvar",
+    "function",
+    "py:function",
+    "data",
+    "py:data",
+]
+ADMONITION = regex.compile(r"(?m)^!!! \w+(?P<title>.*\n)(?P<body>(?:(?: {4}.*)?\n)+)")
+
+
+class Body(Directive):
+    """A directive of Sphinx whose content is prose, and whose arguments and options are not."""
+
+    optional_arguments = 1
+    final_argument_whitespace = True
+    has_content = True
+
+    def run(self):
+        body = nodes.container()
+        self.state.nested_parse(self.content, self.content_offset, body)
+        return [body]
 
 
 class VisibleText(HTMLParser):
@@ -64,7 +89,7 @@ class VisibleText(HTMLParser):
     def handle_starttag(self, tag, attributes):
         self.hidden += tag in NOT_PROSE_TAGS
         if tag not in ("em", "strong", "a"):
-            self.parts.append("\n")
+            self.parts.append(f"\n{dict(attributes).get('alt') or ''}\n")
 
     def handle_endtag(self, tag):
         self.hidden -= tag in NOT_PROSE_TAGS
@@ -75,6 +100,7 @@ class VisibleText(HTMLParser):
 
 def markdown_prose(path):
     source = regex.sub(r"(?s)\A---\n.*?\n---\n", "", path.read_text("utf-8"))
+    source = ADMONITION.sub(lambda note: f"{note['title']}\n{dedent(note['body'])}", source)
     page = VisibleText()
     page.feed(MarkdownIt("commonmark").enable("table").render(source))
     return "".join(page.parts)
@@ -90,8 +116,10 @@ def rst_prose(path):
     source = path.read_text("utf-8")
     for name in regex.findall(r":([\w:-]+):`", source):
         roles.register_local_role(name, sphinx_role)
-    for name in SPHINX_PROSE:
+    for name in SPHINX_NOTES:
         directives.register_directive(name, Note)
+    for name in SPHINX_BODIES:
+        directives.register_directive(name, Body)
     settings = {"report_level": 5, "halt_level": 5, "file_insertion_enabled": False}
     return node_prose(publish_doctree(source, settings_overrides=settings))
 

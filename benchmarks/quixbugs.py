@@ -14,6 +14,7 @@ from reflection_graph.checks.base import CheckInput
 from reflection_graph.fixing import FixOptions, fix_file
 from reflection_graph.sandbox.scratch import Sandbox
 from reflection_graph.small.redefine import merge_into_best
+from reflection_graph.strategies.repair import Repair
 from reflection_graph.strategies.resample import Resample
 
 CALLS = 5
@@ -28,7 +29,7 @@ class Resampled(Resample):
         return await merge_into_best(await super().write(situation, plan, ask), situation)
 
 
-ARMS = {"reflect": [], "resample": [Resampled()]}
+ARMS = {"reflect": [], "resample": [Resampled()], "edits": [Repair()]}
 
 
 def passes(file, spec, seconds):
@@ -66,7 +67,7 @@ def measure(data, name, arm, model):
 
 def main():
     parser = arguments(__doc__, "quixbugs", 40)
-    parser.add_argument("--arms", default=",".join(ARMS))
+    parser.add_argument("--arms", default="reflect,resample", help=f"out of {', '.join(ARMS)}")
     args = parser.parse_args()
     data, arms = args.data.resolve(), args.arms.split(",")
     names = sorted(path.stem[5:] for path in data.glob("python_testcases/test_*.py"))[: args.rows]

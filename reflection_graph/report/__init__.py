@@ -69,7 +69,9 @@ class Report:
         drafts = [round_["draft"] for round_ in rounds]
         previous_drafts = drafts[:1] + drafts  # the first is compared with itself
         diffs = list(map(word_diff, previous_drafts, drafts))
-        returned = policy.best(rounds) if rounds else None
+        # `fix` returns the user's own text where the best attempt does no better.
+        as_returned = [round_ for round_ in rounds if round_["draft"] == result["draft"]]
+        returned = policy.best(as_returned or rounds) if rounds else None
         page = pages.get_template(
             "run.html", globals={"split_at_doubts": _split_at_doubts, "policy": policy}
         )

@@ -80,13 +80,16 @@ class _Splicer:
         lines = _reindent(new, self.new, self.old.margin_of(old))
         if not (isinstance(old, Function) and isinstance(new, Function)):
             return lines
-        lost_docstring = ast.get_docstring(old) and not ast.get_docstring(new)
-        if lost_docstring and self.new.begins_its_line(new.body[0]):
-            body_start = start_of(new.body[0]) - start_of(new)
-            while lines[body_start - 1].lstrip().startswith("#"):
-                body_start -= 1
-            margin = margin_of(lines[body_start])
-            lines[body_start:body_start] = _reindent(old.body[0], self.old, margin)
+        docstring = ast.get_docstring(old)
+        if docstring and self.new.begins_its_line(new.body[0]):
+            start = start_of(new.body[0]) - start_of(new)
+            own_docstring = _reindent(old.body[0], self.old, margin_of(lines[start]))
+            if ast.get_docstring(new) == docstring:  # the copy may stand at another depth
+                lines[start : end_of(new.body[0]) - start_of(new)] = own_docstring
+            elif not ast.get_docstring(new):
+                while lines[start - 1].lstrip().startswith("#"):
+                    start -= 1
+                lines[start:start] = own_docstring
         decorators = [] if new.decorator_list else self.old.lines[start_of(old) : old.lineno - 1]
         return [*decorators, *lines]
 

@@ -374,6 +374,12 @@ def test_function_takes_its_place_however_much_came_with_it(reply):
     assert splice_definitions(MODULE, reply)[0] == MODULE.replace("return 0", "return 7")
 
 
+def test_method_that_comes_unindented_changes_only_its_one_line():
+    source = MODULE.replace('many."""', 'many.\n\n        In all.\n        """')
+    reply = 'def size(self):\n    """How many.\n\n    In all.\n    """\n    return 7'
+    assert splice_definitions(source, reply)[0] == source.replace("return 0", "return 7")
+
+
 def test_what_a_new_function_needs_comes_with_it():
     reply = "import math, sys\nimport json\nLIMIT = 4\ndef half(x):\n    return math.floor(x / 2)\n"
     reply += "def size(self):\n    return half(LIMIT)"
