@@ -74,6 +74,11 @@ def test_events_tell_the_run_in_order(is_async):
 
     events = asyncio.run(collect()) if is_async else list(graph.stream(TASK, stream_mode="custom"))
     assert len({event.pop("task_id") for event in events}) == 1
+    assert [event.pop("draft") for event in events if "approved" in event] == [
+        "Milk.",
+        "Tea.",
+        "Tea.",
+    ]
     missing, check = (
         '"tea" is missing; add it.',
         {"event": "reflection_check", "name": "include=tea"},

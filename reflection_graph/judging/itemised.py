@@ -157,12 +157,13 @@ class Reader:
 
 
 def by_number(items: object, count: int) -> list[Item] | None:
-    """The reply's items numbered 1 to `count`, in order; or None if one is missing or doubled."""
+    """The reply's items numbered 1 to `count`, in order; or None if one is missing, or has two answers."""
     if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
         return None
     numbered = {str(item.get("number")): item for item in items}
     wanted = [str(number) for number in range(1, count + 1)]
-    if len(numbered) < len(items) or not numbered.keys() >= set(wanted):
+    is_at_odds = any(item != numbered[str(item.get("number"))] for item in items)
+    if is_at_odds or not numbered.keys() >= set(wanted):
         return None
     return [numbered[number] for number in wanted]
 

@@ -144,11 +144,12 @@ def test_thread_that_waits_to_mend_changes_one_sentence(resume, stub):
 
 
 @since_386de1f
-def test_thread_that_waits_to_shorten_comes_to_fit(resume):
+def test_thread_that_waits_to_shorten_comes_to_fit(resume, stub):
     result = resume("halted-shorten")
     first, shortened = of_rounds(result, "draft")
     assert set(sentences(shortened)) < set(sentences(first))
     assert (of_rounds(result, "action"), result["approved"]) == (["draft", "shorten"], True)
+    assert stub.requests == []
 
 
 @since_386de1f
