@@ -18,6 +18,8 @@ from io import BytesIO
 from pathlib import Path
 from statistics import median
 
+import regex
+
 from benchmarks.rows import arguments, measured, read, spent
 from reflection_graph.fixing import FixOptions
 from reflection_graph.fixing.project import fix_project
@@ -56,12 +58,14 @@ def checked_out(clone, bug):
 
 
 def run_pytest(*targets):
-    command = [sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", *targets]
+    # LangSmith's plugin is slow to load. It comes with our environment, and not with the project's.
+    plugins = ["-p", "no:cacheprovider", "-p", "no:langsmith_plugin"]
+    command = [sys.executable, "-B", "-m", "pytest", "-q", *plugins, *targets]
     return subprocess.run(command, capture_output=True).returncode == 0
 
 
 def own_fix(clone, bug):
-    """The real fix as edits, and the runs of old lines that it changes or, where it only adds, stands by."""
+    """The real fix as edits, and the file, start and end of each run of lines that it changes."""
     blocks = []
     faulty = []
     for name in bug["files"]:
@@ -72,12 +76,18 @@ def own_fix(clone, bug):
             search = old[group[0][1] : group[-1][2]]
             replacement = new[group[0][3] : group[-1][4]]
             blocks += [name, "<<<<<<< SEARCH", *search, "=======", *replacement, ">>>>>>> REPLACE"]
-        for tag, start, end, _, _ in matcher.get_opcodes():
-            if tag != "equal":
-                # With a line on one side, a run is not found by chance in another place.
-                sides = (old[max(0, start - 2) : end], old[start : end + 2])
-                faulty.append(["\n".join(side).strip("\n") for side in sides])
+        faulty += [(name, *step[1:3]) for step in matcher.get_opcodes() if step[0] != "equal"]
     return "\n".join(blocks), faulty
+
+
+def is_shown(name, start, end, prompt):
+    """Whether an excerpt has these lines; or, where lines are only added, one beside their place."""
+    headings = regex.findall(
+        rf"(?m)^{regex.escape(name)}(?:, lines (\d+) to (\d+))?:\n<code", prompt
+    )
+    return any(
+        not first or (int(first) - 1 <= start and end <= int(last)) for first, last in headings
+    )
 
 
 def fixed(bug, arguments, **options):
@@ -99,7 +109,7 @@ def measure_without_model(clone, bug):
         writer = ScriptedModel([answer])
         outcome = fixed(bug, {"model": writer, "max_iters": 1})
         prompt = writer.prompts[0]
-        shown = [any(side and side in prompt for side in sides) for sides in faulty]
+        shown = [is_shown(*lines, prompt) for lines in faulty]
         return {
             "arm": "own-fix",
             "shown": all(shown),

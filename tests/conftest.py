@@ -23,7 +23,8 @@ EXTERNAL_RELEASE_TESTS = {
 
 
 def pytest_itemcollected(item):
-    if item.name in EXTERNAL_RELEASE_TESTS:
+    # A test that spawns the command, to signal or kill it, takes seconds.
+    if item.name in EXTERNAL_RELEASE_TESTS or "spawn" in item.fixturenames:
         item.add_marker(pytest.mark.external)
 
 
