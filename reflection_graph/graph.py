@@ -101,6 +101,7 @@ def build_graph(
     self_tests: bool = False,
     revise: bool = False,
     threshold: float = THRESHOLD,
+    fault_threshold: float | None = None,
     sources: Sources | None = None,
     max_iters: int = MAX_ITERS,
     max_calls: int | None = None,

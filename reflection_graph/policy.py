@@ -8,6 +8,7 @@ from reflection_graph.state import (
     APPROVE,
     Action,
     CheckRecord,
+    Doubt,
     Issue,
     Judgement,
     Round,
@@ -15,7 +16,7 @@ from reflection_graph.state import (
     State,
     StopReason,
 )
-from reflection_graph.text import words
+from reflection_graph.text import clip, words
 
 # The names of two problems that come from neither a check nor a criterion.
 FLAWED = "whole answer"
@@ -42,21 +43,65 @@ def failed_judgements(round_: Round) -> list[Judgement]:
     return [judgement for judgement in round_.get("judgements", []) if not judgement["passed"]]
 
 
+def is_doubt(judgement: Judgement) -> bool:
+    return not judgement["passed"] and judgement.get("slight", False)
+
+
+def refusals(round_: Round) -> list[Judgement]:
+    """The judgements that found a fault."""
+    return [judgement for judgement in failed_judgements(round_) if not is_doubt(judgement)]
+
+
+def doubted(round_: Round) -> list[Judgement]:
+    """The judgements that are in doubt, the likeliest fault first."""
+    unsure = filter(is_doubt, failed_judgements(round_))
+    return sorted(unsure, key=lambda judgement: judgement["probability"] or 0)
+
+
+def doubts(round_: Round) -> list[Doubt]:
+    """The result's `doubts`, if this round is the best."""
+    return list(map(to_doubt, doubted(round_)))
+
+
+def to_doubt(judgement: Judgement) -> Doubt:
+    return Doubt(
+        text=judgement["text"],
+        span=judgement["span"],
+        reason=judgement["note"],
+        evidence=judgement["evidence"],
+    )
+
+
+def describe_doubt(doubt: Doubt) -> str:
+    """The doubt on one line, for people."""
+    sentences = [f'Unsure: "{clip(doubt["text"], 400)}"', doubt["reason"]]
+    if doubt["evidence"]:
+        sentences.append(f'Evidence: "{clip(doubt["evidence"], 400)}"')
+    return " ".join(" ".join(sentences).split())
+
+
 def other_issues(round_: Round) -> list[Issue]:
     """The critic's issues, without those that only restate one of its failed judgements."""
     if round_.get("action") == "feedback":
         return round_["issues"]
     # The list begins with one issue for each such judgement.
-    restated = sum(judgement["by"] == "critic" for judgement in failed_judgements(round_))
+    restated = sum(judgement["by"] in ("critic", "samples") for judgement in refusals(round_))
     return round_["issues"][restated:]
 
 
-def slightly_doubted(round_: Round) -> list[CheckRecord]:
-    """The checks that fail by slight doubts alone. They bar approval, but call for no new draft."""
-    doubts = [judgement for judgement in failed_judgements(round_) if judgement["by"] == "grounded"]
-    if not doubts or not all(doubt.get("slight") for doubt in doubts):
-        return []
-    return [check for check in failed_checks(round_) if check.get("per_claim")]
+def doubted_checks(round_: Round) -> list[CheckRecord]:
+    """The checks that fail by doubts alone."""
+    with_doubts = {judgement["by"] for judgement in doubted(round_)}
+    with_faults = {judgement["by"] for judgement in refusals(round_)}
+    names = with_doubts - with_faults
+    judged_checks = [check for check in failed_checks(round_) if check.get("per_claim")]
+    return [check for check in judged_checks if check["name"] in names]
+
+
+def refusing_checks(round_: Round) -> list[CheckRecord]:
+    """The checks that found a fault."""
+    unsure = doubted_checks(round_)
+    return [check for check in failed_checks(round_) if check not in unsure]
 
 
 def protected_checks(round_: Round) -> list[CheckRecord]:
@@ -68,16 +113,11 @@ def protected_checks(round_: Round) -> list[CheckRecord]:
     ]
 
 
-def left_to_the_user(round_: Round) -> list[CheckRecord]:
-    """The failed checks that bar approval, but are no problem for the writer."""
-    return [*slightly_doubted(round_), *protected_checks(round_)]
-
-
 def problems(round_: Round) -> dict[str, str]:
     """What the next draft is to cure: the feedback, by the name of its check or criterion."""
     feedback = {FLAWED: round_["flaw"]} if round_["flaw"] else {}
-    left_alone = left_to_the_user(round_)
-    for check in failed_checks(round_):
+    left_alone = protected_checks(round_)
+    for check in refusing_checks(round_):
         if check not in left_alone:
             feedback[check["name"]] = check["feedback"]
     for issue in blocking(round_["issues"]):
@@ -87,12 +127,26 @@ def problems(round_: Round) -> dict[str, str]:
 
 
 def with_critique(round_: Round) -> Round:
-    """The round with its `critique`: APPROVE, or a list of its faults."""
+    """The round with its `critique`: APPROVE, or a list of its faults and doubts."""
     if round_["approved"]:
         return {**round_, "critique": APPROVE}
-    doubts = [check["feedback"] for check in left_to_the_user(round_)]
-    lines = [f"- {fault}" for fault in [*problems(round_).values(), *doubts]]
+    remarks = list(problems(round_).values())
+    remarks += [check["feedback"] for check in protected_checks(round_)]
+    remarks += dict.fromkeys(map(describe_doubt, doubts(round_)))
+    lines = [f"- {remark}" for remark in remarks]
     return {**round_, "critique": "\n".join(lines) or "Not judged."}
+
+
+def has_only_doubts(round_: Round) -> bool:
+    return bool(doubted(round_)) and not problems(round_)
+
+
+def rests_on_impression(round_: Round) -> bool:
+    """Whether nothing vouches for the draft but a small critic's answer that it does the task."""
+    judgements = round_.get("judgements", [])
+    if passing_sources(round_) or len(judgements) != 1:
+        return False
+    return judgements[0].get("is_task", False) and judgements[0]["probability"] is not None
 
 
 def awaits_verdict(round_: Round) -> bool:
@@ -109,7 +163,7 @@ def fails_tests(round_: Round) -> bool:
 def misses_task(round_: Round) -> bool:
     """Whether the draft is known not to do what the task asks."""
     is_unrevised = any(issue["criterion"] == UNREVISED for issue in round_["issues"])
-    return is_unrevised or any(judgement.get("is_task") for judgement in failed_judgements(round_))
+    return is_unrevised or any(judgement.get("is_task") for judgement in refusals(round_))
 
 
 def resolved_and_broken(old: Round, new: Round) -> tuple[list[str], list[str]]:
@@ -139,7 +193,7 @@ def is_long(draft: str) -> bool:
 
 def check_score(round_: Round) -> tuple[float, ...]:
     """How well a draft does on the checks; higher is better. Self-tests only break ties."""
-    failures = failed_checks(round_)
+    failures = refusing_checks(round_)
     binding = [check["distance"] for check in failures if check["source"] != "self_tests"]
     self_tests = [check["distance"] for check in failures if check["source"] == "self_tests"]
     return -len(binding), -sum(binding), -sum(self_tests)
@@ -156,6 +210,7 @@ def rank(round_: Round) -> tuple[float, ...]:
         round_["judged"],
         -severities.count("critical"),
         -severities.count("moderate"),
+        -len(doubted(round_)),
     )
 
 
@@ -243,8 +298,10 @@ def stop_reason(
         return "approved"
     if last["action"] == "edit":
         return "max_iters"  # no model writes over a person's edit
-    if left_to_the_user(top) and not problems(top):
-        return "doubted" if slightly_doubted(top) else "protected"
+    if has_only_doubts(top):
+        return "doubted"
+    if protected_checks(top) and not problems(top):
+        return "protected"
     if state["skipped"]:
         was_sent_back = any(round_["action"] == "feedback" for round_ in rounds)
         if state["iterations"] and (not top["flaw"] or was_sent_back):
@@ -319,8 +376,11 @@ def approvers(round_: Round) -> list[str]:
 
 
 def accepted_by_person(top: Round) -> dict[str, Any]:
-    """The state's update when a person accepts the best draft. A failed check still bars approval."""
-    if failed_checks(top) or top["flaw"]:
+    """The state's update when a person accepts the best draft.
+
+    That settles every doubt. A check that found a fault still bars approval.
+    """
+    if refusing_checks(top) or top["flaw"]:
         return {"stop_reason": "overridden"}
     approved_by = [*(approvers(top) or passing_sources(top)), "human"]
     return {
@@ -328,4 +388,5 @@ def accepted_by_person(top: Round) -> dict[str, Any]:
         "approved": True,
         "approved_by": approved_by,
         "critique": APPROVE,
+        "doubts": [],
     }

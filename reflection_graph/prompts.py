@@ -94,7 +94,8 @@ class Prompts:
     itemise: str = (
         'That JSON also has these keys. "criteria": for each numbered criterion, judged on its '
         'own, {"number": 1, "quotation": "the words of the draft that decide it, if any", '
-        '"met": true|false, "fix": "what to change, if not met"}. "contradictions": for each '
+        '"met": true|false|"unsure", "fix": "what to change, if not met; or what a person should '
+        'look at, if you cannot tell"}. "contradictions": for each '
         "statement, other than a numbered claim, whose facts a document or source contradicts, "
         '{"draft": "its words", "source": "the exact words that it contradicts"}. Under "issues", '
         "give only faults that no other key reports, such as each place that breaks a rule, and add to each a "
@@ -108,9 +109,10 @@ class Prompts:
         "that they do not mention something, which needs no quotation; no claim if it asserts "
         "nothing at all, as a bare greeting, sign-off, thanks, apology, offer of help, title, column "
         "heading, lead-in or question may not, though any of these can hold a fact or a promise; "
+        "unsure if the sources can be read both ways, or you cannot tell; "
         "otherwise unsupported. Your reply is one JSON object, with these under its key "
         '"claims": [{"number": 1, "quotation": "...", '
-        '"verdict": "stated|follows|unsupported|no claim"}]'
+        '"verdict": "stated|follows|unsupported|no claim|unsure"}]'
     )
     changes: str = (
         "A file was revised for the task. For each numbered change, say whether the task asks for "

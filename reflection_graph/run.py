@@ -78,6 +78,22 @@ class Run:
         """Whether there is a strong model that has not yet taken over."""
         return self.strong is not None and self.strong.model is not self.models["model"].model
 
+    @property
+    def has_stronger_judge(self) -> bool:
+        """Whether there is a strong model that is not the critic already."""
+        return self.strong is not None and self.strong.model is not self.models["critic"].model
+
+    @contextmanager
+    def with_strong_critic(self) -> Iterator[None]:
+        """Make the strong model the critic within the block."""
+        assert self.strong
+        critic = self.models["critic"]
+        self.models["critic"] = self.strong
+        try:
+            yield
+        finally:
+            self.models["critic"] = critic
+
     def emit(self, event: Event, state: State, **facts: object) -> None:
         """Put an event on the `custom` stream."""
         if self._listener:

@@ -21,7 +21,7 @@ from reflection_graph.projects.draft import ProjectDraft
 from reflection_graph.prompts import Conversation, Prompts
 from reflection_graph.research.sources import SourceSearch
 from reflection_graph.sandbox.scratch import Sandbox
-from reflection_graph.state import require_size, text_list
+from reflection_graph.state import FAULT_THRESHOLD, require_size, text_list
 
 _Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _Schema = TypeVar("_Schema", bound=BaseModel)
@@ -133,7 +133,13 @@ class Settings(DeclaredSettings):
         arguments |= _build_objects(arguments)
         retrieve = SourceSearch(arguments["sources"]) if "sources" in arguments else None
         valid = _validate(_argument_schema(), arguments)
-        return cls(retrieve=retrieve, **{name: getattr(valid, name) for name in arguments})
+        settings = cls(retrieve=retrieve, **{name: getattr(valid, name) for name in arguments})
+        if (settings.fault_threshold or 0) > settings.threshold:
+            raise SetupError(
+                f"fault_threshold ({settings.fault_threshold:g}) is above threshold "
+                f"({settings.threshold:g}). Lower it; if the two are equal, nothing is in doubt."
+            )
+        return settings
 
     def with_overrides(self, **changes: Any) -> "Settings":
         """A copy with other values, which are not validated."""
@@ -161,6 +167,13 @@ class Settings(DeclaredSettings):
     def limits(self) -> dict[str, Any]:
         """The budgets that are set, and `max_iters`."""
         return {name: getattr(self, name) for name in LIMITS if getattr(self, name)}
+
+    @property
+    def faults_below(self) -> float:
+        """The probability below which the judge has found a fault, and not a doubt."""
+        if self.fault_threshold is None:
+            return min(FAULT_THRESHOLD, self.threshold)
+        return self.fault_threshold
 
     @property
     def has_critic(self) -> bool:

@@ -11,6 +11,7 @@ MOST_ITERS = 100  # the highest `max_iters` that is accepted
 MAX_CHARS = 2_000_000  # of a task, of a draft, and of all documents together
 MOST_PLACES = 200  # of one check in one round; the next round finds the rest
 THRESHOLD = 0.5  # the probability from which a claim or a criterion passes
+FAULT_THRESHOLD = 0.05  # below it, one is a fault; between the two, it is in doubt
 FORMAT = 1  # of all that we store
 APPROVE = "APPROVE"
 
@@ -42,6 +43,8 @@ StopReason = Literal[
     "doubted",
     "protected",
 ]
+# The critic, a check that needs a judge, or the comparison of independent drafts.
+Asker = Literal["critic", "grounded", "keeps-meaning", "samples"]
 Update = dict[str, Any]
 
 
@@ -83,7 +86,7 @@ class CheckRecord(TypedDict):
 class Judgement(TypedDict):
     """The verdict on one claim or one criterion."""
 
-    by: Literal["grounded", "critic"]
+    by: Asker
     about: Literal["claim", "criterion"]
     text: str
     passed: bool
@@ -92,11 +95,20 @@ class Judgement(TypedDict):
     evidence: str  # the nearest passage of the sources
     note: str  # for people
     feedback: str  # for the writer: the note, without remarks on how the judging was done
-    # The doubt bars approval, yet is too weak to change the user's words.
+    # It did not pass, yet is no fault but a doubt: it bars approval, and calls for no new draft.
     slight: NotRequired[bool]
     # The narrow questions that a broad criterion was split into, each with its probability.
     questions: NotRequired[dict[str, float]]
     is_task: NotRequired[bool]  # the criterion is that the draft does what the task asks
+
+
+class Doubt(TypedDict):
+    """Something that could be neither passed nor refused, for a person to read."""
+
+    text: str  # the claim, or the criterion
+    span: list[int] | None  # where in the draft it starts and ends
+    reason: str
+    evidence: str
 
 
 class Attempt(TypedDict):
@@ -118,7 +130,7 @@ class Fault(TypedDict):
     problem: str  # the name of its check or criterion
     span: list[int]
     feedback: str
-    claim: Judgement | None  # if the fault is a doubted claim
+    claim: Judgement | None  # if the fault is a refused claim
 
 
 class FaultyPart(TypedDict):
@@ -126,7 +138,7 @@ class FaultyPart(TypedDict):
 
     span: list[int]
     faults: list[Fault]
-    may_drop: bool  # it is a doubted claim, which goes if the model offers no correction
+    may_drop: bool  # it is a refused claim, which goes if the model offers no correction
     drop: bool  # it cannot be corrected, so it goes without a model call
 
 
@@ -233,9 +245,10 @@ class Result(TypedDict):
     lessons: list[Lesson]
     error: str | None
     derived_checks: list[str]
-    # These two have a reducer so that they start empty in a thread from before they existed.
+    # These three have a reducer so that they start empty in a thread from before they existed.
     derived_from: Annotated[dict[str, str], lambda old, new: new]  # the words of the task
     query_rows: Annotated[list[dict[str, Any]], lambda old, new: new]
+    doubts: Annotated[list[Doubt], lambda old, new: new]  # on `draft`, the likeliest fault first
     parsed: Any
     skipped: str | None  # why the task gets one pass and no reflection
     suspect_tests: list[str]

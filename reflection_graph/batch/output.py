@@ -20,6 +20,7 @@ RESULT_COLUMNS = (
     "critique",
     *USAGE_COLUMNS,
     "error",
+    "doubts",
 )
 EXCEL_CELL_CHARS = 32_767
 _CUT_NOTICE = (

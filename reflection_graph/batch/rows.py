@@ -12,7 +12,7 @@ from reflection_graph.state import FORMAT, no_usage
 # error that every other row would meet too, and `cut_short` a row that the batch's budget stopped.
 Outcome = dict[str, Any]
 STATUSES = ("approved", "single_pass", "unapproved", "failed", "unfinished")
-_RESULT_KEYS = ("draft", "approved", "stop_reason", "iterations", "critique", "error")
+_RESULT_KEYS = ("draft", "approved", "stop_reason", "iterations", "critique", "error", "doubts")
 
 
 async def run_row(graph: Graph, row_input: dict[str, Any], context: Any) -> Outcome:
@@ -35,6 +35,7 @@ def build_failure(message: str) -> Outcome:
         "approved": False,
         "iterations": 0,
         "critique": "",
+        "doubts": [],
         **no_usage(),
         "stop_reason": "error",
         "error": message,

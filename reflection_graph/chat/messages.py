@@ -31,6 +31,7 @@ VERDICT_KEYS = [
     "skipped",
     "parsed",
     "query_rows",
+    "doubts",
 ]
 MAX_ARGUMENT_CHARS = 200
 _OPENING_TURN = "(The conversation begins.)"  # Some servers want the user to speak first.
@@ -99,6 +100,7 @@ def build_unjudged_reply(text: str, error: ReflectionError, usage: Usage) -> AIM
         "iterations": 1,
         "usage": usage,
         "query_rows": [],
+        "doubts": [],
         "sources": [],
         **halted(error),
     }

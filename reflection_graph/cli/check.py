@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from reflection_graph import policy
 from reflection_graph.cli import findings, options, terminal
 from reflection_graph.cli.options import option
 from reflection_graph.cli.ordering import map_in_order
@@ -128,16 +129,19 @@ def _summarise(codes: list[int], checker: "Checker") -> str:
     return " ".join(sentences)
 
 
-def _lines(result: "Verdict") -> Iterator[str]:
+def _lines(result: Any) -> Iterator[str]:
+    doubted_checks = policy.doubted_checks(result)
     for record in result["checks"]:
         if record["passed"]:
             yield f"pass  {record['name']}"
-        else:
+        elif record not in doubted_checks:
             yield f"FAIL  {record['name']}: {record['feedback']}"
     for found in result.get("judgements", []):
         if found["about"] == "criterion" and found["passed"]:
             yield f"pass  {found['text']}"
     for issue in result.get("issues", []):
         yield f"{'note' if issue['severity'] == 'minor' else 'FAIL'}  {issue['description']}"
+    for doubt in result.get("doubts", []):
+        yield f"READ  {policy.describe_doubt(doubt)}"
     if result.get("judged") and result["passed"]:
         yield "pass  critic"

@@ -5,6 +5,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from reflection_graph import policy
 from reflection_graph.checks import build_checks, format_valid_specs
 from reflection_graph.checks.base import Check, CheckInput, CheckResult, DraftFile
 from reflection_graph.checks.running import run_check, to_record
@@ -110,7 +111,8 @@ class Checker:
         finally:
             self.usages.append(run.usage)
         shown = {key: round_[key] for key in ("checks", "judged", "issues", "judgements")}
-        return {"passed": round_["approved"], **shown, "usage": run.usage}
+        doubts = policy.doubts(round_)
+        return {"passed": round_["approved"], **shown, "doubts": doubts, "usage": run.usage}
 
 
 def _require_a_reader(task: str | None, judge_options: Options) -> None:

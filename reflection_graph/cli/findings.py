@@ -83,7 +83,10 @@ def _faults_of_the_judge(verdict: Any) -> Iterator[tuple[list[int] | None, str]]
     from reflection_graph import policy
     from reflection_graph.judging.judgements import complaint
 
-    for judgement in policy.failed_judgements(verdict):
+    for judgement in policy.refusals(verdict):
         yield judgement["span"], f"{judgement['by']}: {complaint(judgement)}"
+    for judgement in policy.doubted(verdict):
+        doubt = policy.describe_doubt(policy.to_doubt(judgement))
+        yield judgement["span"], f"{judgement['by']}: {doubt}"
     for issue in policy.blocking(policy.other_issues(verdict)):
         yield None, f"critic: {issue['description']}"

@@ -93,7 +93,11 @@ class Session:
         """Deliver the best draft so far, which need not be the one that was being judged."""
         if self.state.get("rounds"):
             top = policy.best(self.state["rounds"])
-            self.state = self.state | {"draft": top["draft"], "critique": top["critique"]}
+            self.state = self.state | {
+                "draft": top["draft"],
+                "critique": top["critique"],
+                "doubts": policy.doubts(top),
+            }
         if self.state.get("draft"):
             self._deliver(self.result | {"stop_reason": "error", "error": "Interrupted."})
         self._hint_at_resume("Go on with")

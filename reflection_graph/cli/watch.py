@@ -10,7 +10,7 @@ from rich.text import Text
 from reflection_graph import policy
 from reflection_graph.cli.ordering import in_turn
 from reflection_graph.cli.terminal import cost_line, say
-from reflection_graph.report import verdict_line
+from reflection_graph.report import rests_on_impression, verdict_line
 from reflection_graph.state import CheckRecord, Judgement, Round
 from reflection_graph.text import clip, printable
 from reflection_graph.text.diff import word_diff
@@ -103,20 +103,22 @@ class Watcher:
 
     def _show_verdicts(self, round_: Round) -> None:
         for check in round_["checks"]:
-            self._show_check(check)
+            self._show_check(check, is_doubted=check in policy.doubted_checks(round_))
         for judgement in round_.get("judgements", []):
             self._show_judgement(judgement)
         for issue in policy.other_issues(round_):
             self._print(f"  {issue['severity']}: {issue['description']}", "yellow")
-        if round_["judged"] and not policy.problems(round_):
+        if round_["judged"] and not (policy.problems(round_) or policy.doubted(round_)):
             self._print("  ✓ critic", "green")
         if fault := round_["rejected"] or round_["flaw"]:
             self._print(f"  ✗ {fault}", "red")
 
-    def _show_check(self, check: CheckRecord) -> None:
+    def _show_check(self, check: CheckRecord, *, is_doubted: bool) -> None:
         name = clip(check["name"], 70)
         if check["passed"]:
             self._print(f"  ✓ {name}", "green")
+        elif is_doubted:
+            self._print(f"  ? {name}", "yellow")
         elif check.get("per_claim"):  # its judgements follow, and say the rest
             self._print(f"  ✗ {name}", "red")
         else:
@@ -129,9 +131,11 @@ class Watcher:
         if judgement["passed"]:
             self._print(f"    ✓ {clip(text, 80)}{percent}", "dim")
             return
-        self._print(f"    ✗ {clip(text, 400)}{percent} {judgement['note']}".rstrip(), "red")
+        mark, style = ("?", "yellow") if policy.is_doubt(judgement) else ("✗", "red")
+        self._print(f"    {mark} {clip(text, 400)}{percent} {judgement['note']}".rstrip(), style)
         if judgement["evidence"]:
-            self._print(f"      the source says: “{judgement['evidence']}”", "yellow")
+            label = "the source says" if judgement["about"] == "claim" else "evidence"
+            self._print(f"      {label}: “{judgement['evidence']}”", "yellow")
 
     def _show_diff(self, old: str, new: Round) -> None:
         line = Text(f"Changes ({new['action']}): ")
@@ -148,9 +152,9 @@ class Watcher:
         in_turn(partial(self._console.print, line))
 
     def show_ending(self, result: dict[str, Any]) -> None:
-        """Say why the run stopped and what it cost. Of an approved run that is not live, say nothing."""
+        """Say why the run stopped and what it cost. Unless live, say nothing of a sound approval."""
         self._end_stream()
-        if self.live or not result["approved"]:
+        if self.live or not result["approved"] or rests_on_impression(result):
             style = "bold green" if result["approved"] else "bold yellow"
             self._print(("\n" if self.live else "") + verdict_line(result), style)
         if not result["approved"] and _has_faults(result):
@@ -167,7 +171,7 @@ def _has_faults(result: dict[str, Any]) -> bool:
     if not result["rounds"]:
         return False
     top = policy.best(result["rounds"])
-    return not top["approved"] and bool(policy.problems(top) or policy.slightly_doubted(top))
+    return not top["approved"] and bool(policy.problems(top) or policy.doubted(top))
 
 
 def _show_derived_checks(state: dict[str, Any]) -> None:

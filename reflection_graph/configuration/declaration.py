@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from reflection_graph.configuration import forms
 from reflection_graph.configuration.forms import AMOUNT, COUNT, SWITCH, TEXT_OR_OBJECT, TEXTS, Form
-from reflection_graph.state import MAX_ITERS, MOST_ITERS, THRESHOLD, Kind
+from reflection_graph.state import FAULT_THRESHOLD, MAX_ITERS, MOST_ITERS, THRESHOLD, Kind
 
 if TYPE_CHECKING:  # `--help` reads this module, and must not wait for LangChain
     from langchain_core.rate_limiters import BaseRateLimiter
@@ -128,6 +128,12 @@ class DeclaredSettings:
         THRESHOLD,
         forms.number(gt=0, lt=1),
         f"The probability from which the judge passes a claim ({THRESHOLD}).",
+        Flag("judge", "P"),
+    )
+    fault_threshold: float | None = setting(
+        None,
+        forms.number(ge=0, lt=1),
+        f"Below this a claim is a fault; between the two it is in doubt ({FAULT_THRESHOLD}).",
         Flag("judge", "P"),
     )
     sources: "Sources | None" = setting(

@@ -307,7 +307,9 @@ def _prefer_original(result: Result) -> Result:
     rounds = result["rounds"]
     if not rounds or policy.rank(policy.best(rounds)) > policy.rank(rounds[0]):
         return result
-    return result | {"draft": rounds[0]["draft"], "critique": rounds[0]["critique"]}
+    original = rounds[0]
+    doubts = policy.doubts(original)
+    return result | {"draft": original["draft"], "critique": original["critique"], "doubts": doubts}
 
 
 def _write(fixed: FixedFile) -> FixedFile:

@@ -100,6 +100,7 @@ def _build_result(round_: Round, task: str, checks: Sequence[Check]) -> Result:
         derived_checks=[],
         derived_from={},
         query_rows=query_results[0] if query_results else [],
+        doubts=[],
         parsed=_parse(round_["draft"], checks) if approved else None,
         skipped=None,
         suspect_tests=[],

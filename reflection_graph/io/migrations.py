@@ -20,6 +20,7 @@ def upgrade_state(state: Mapping[str, Any]) -> dict[str, Any]:
     upgraded = dict(state)
     upgraded["rounds"] = [_upgrade_round(round_) for round_ in state["rounds"]]
     upgraded["lessons"] = [upgrade_lesson(lesson) for lesson in state["lessons"]]
+    upgraded.setdefault("doubts", [])
     plan = state.get("plan")
     if plan and plan["action"] == "mend" and "parts" not in plan:
         upgraded["plan"] = None  # the next draft is planned again

@@ -3,11 +3,12 @@
 from dataclasses import replace
 from functools import partial
 
+from reflection_graph import policy
 from reflection_graph.checks.base import Check, CheckInput, CheckResult, DetailedResult
 from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.judging.claims import Claim
 from reflection_graph.judging.judge import Judge, blaming_the_judge
-from reflection_graph.judging.judgements import claims_in, complaint, judge_new_claims, with_note
+from reflection_graph.judging.judgements import as_doubt, claims_in, complaint, judge_new_claims
 from reflection_graph.judging.sources import JudgeSources
 from reflection_graph.situation import Situation
 from reflection_graph.state import Judgement
@@ -31,16 +32,24 @@ async def _check_grounded(draft: str, judge: Judge) -> CheckResult:
     if is_original and _original_is_a_source(situation):
         return DetailedResult(True)
     all_claims = await claims_in(draft, situation)
-    judge_claims = partial(_judge_claims, judge=judge, is_original=is_original)
-    judgements = await judge_new_claims(situation, "grounded", all_claims, judge_claims)
-    doubts = [judgement for judgement in judgements if not judgement["passed"]]
-    lines = list(dict.fromkeys(map(complaint, doubts)))
-    if not all(doubt.get("slight") for doubt in doubts):
-        lines.append("Correct each from the source, or drop it.")
-    return DetailedResult(not doubts, "\n".join(lines), len(doubts), judgements=judgements)
+    ask = partial(judge_claims, judge=judge, is_original=is_original)
+    judgements = await judge_new_claims(situation, "grounded", all_claims, ask)
+    return result_of(judgements)
 
 
-async def _judge_claims(
+def result_of(judgements: list[Judgement]) -> DetailedResult:
+    """The check's result. Its feedback names doubts only where there is no fault to tell the writer."""
+    failed = [judgement for judgement in judgements if not judgement["passed"]]
+    faults = [judgement for judgement in failed if not policy.is_doubt(judgement)]
+    if faults:
+        lines = [*map(complaint, faults), "Correct each from the source, or drop it."]
+    else:
+        lines = [policy.describe_doubt(policy.to_doubt(judgement)) for judgement in failed]
+    feedback = "\n".join(dict.fromkeys(lines))
+    return DetailedResult(not failed, feedback, len(faults), judgements=judgements)
+
+
+async def judge_claims(
     new_claims: list[Claim], *, judge: Judge, is_original: bool
 ) -> list[Judgement]:
     situation = judge.situation
@@ -51,7 +60,7 @@ async def _judge_claims(
         return judgements
     # With no passage to correct it from, such a sentence could only be deleted.
     return [
-        {**with_note(judgement, SILENT), "slight": True}
+        as_doubt(judgement, SILENT)
         if not judgement["passed"] and sources.are_silent_on(judgement["text"])
         else judgement
         for judgement in judgements

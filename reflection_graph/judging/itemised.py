@@ -8,16 +8,27 @@ from rapidfuzz import fuzz, process
 from reflection_graph import text
 from reflection_graph.judging import verdict
 from reflection_graph.judging.claims import Claim
-from reflection_graph.judging.judgements import at_place_of, issues_of, on_claim, on_criterion
+from reflection_graph.judging.judgements import (
+    UNSURE_OF_CRITERION,
+    UNSURE_OF_SUPPORT,
+    as_doubt,
+    at_place_of,
+    issues_of,
+    on_claim,
+    on_criterion,
+)
 from reflection_graph.judging.sources import JudgeSources
 from reflection_graph.judging.unsourced import SourceFacts
 from reflection_graph.judging.verdict import Verdict, read_verdict
 from reflection_graph.kinds.replies import STRING_SCHEMA, find_json_objects, object_schema
+from reflection_graph.policy import blocking
 from reflection_graph.state import Judgement
 
 Item = dict[str, Any]  # one entry of a list in the judge's reply
 _INTEGER = {"type": "integer"}
 _BOOLEAN = {"type": "boolean"}
+_UNSURE = "unsure"
+_MET = {"anyOf": [_BOOLEAN, {"type": "string", "enum": [_UNSURE]}]}
 _SIGNS = "+-−–"
 
 
@@ -28,13 +39,13 @@ def list_of(**properties: Any) -> dict[str, Any]:
 _CLAIMS = list_of(
     number=_INTEGER,
     quotation=STRING_SCHEMA,
-    verdict={"type": "string", "enum": ["stated", "follows", "unsupported", "no claim"]},
+    verdict={"type": "string", "enum": ["stated", "follows", "unsupported", "no claim", _UNSURE]},
 )
 CLAIMS_SCHEMA = object_schema(claims=_CLAIMS)
 # A model writes the keys in this order, so the overall verdict comes after its reasons.
 SCHEMA = object_schema(
     claims=_CLAIMS,
-    criteria=list_of(number=_INTEGER, quotation=STRING_SCHEMA, met=_BOOLEAN, fix=STRING_SCHEMA),
+    criteria=list_of(number=_INTEGER, quotation=STRING_SCHEMA, met=_MET, fix=STRING_SCHEMA),
     contradictions=list_of(draft=STRING_SCHEMA, source=STRING_SCHEMA),
     issues=list_of(quotation=STRING_SCHEMA, **verdict.ISSUE_FIELDS)
     | {"maxItems": verdict.MOST_ISSUES},
@@ -54,6 +65,18 @@ def read_claims(reply: str, claims: list[Claim], sources: JudgeSources) -> list[
     if items is None:
         return None
     return [_read_support(claim, item, sources) for claim, item in zip(claims, items, strict=True)]
+
+
+def read_criteria(reply: str, criteria: list[str], draft: str) -> list[Judgement] | None:
+    """A judgement on each criterion, or None if the reply lacks one."""
+    objects = [entry for entry in find_json_objects(reply) if "criteria" in entry]
+    items = by_number(objects[-1]["criteria"], len(criteria)) if objects else None
+    if items is None:
+        return None
+    return [
+        _read_criterion(criterion, item, draft)
+        for criterion, item in zip(criteria, items, strict=True)
+    ]
 
 
 def _read_support(claim: Claim, item: Item, sources: JudgeSources) -> Judgement:
@@ -76,7 +99,10 @@ def _read_support(claim: Claim, item: Item, sources: JudgeSources) -> Judgement:
     judgement = on_claim("grounded", claim, sources, passed=passed, note=fault)
     # Where the judge finds nothing that bears on a claim, a passage with a word of it is no evidence.
     nearest = sources.nearest_in_sources(claim.text) if has_quoted else ""
-    return {**judgement, "evidence": quotation or nearest}
+    judgement["evidence"] = quotation or nearest
+    if label == _UNSURE:
+        return as_doubt(judgement, f"{UNSURE_OF_SUPPORT} {fault}".strip())
+    return judgement
 
 
 def _is_signed_form(value: str, facts: SourceFacts) -> bool:
@@ -96,8 +122,11 @@ class Reader:
     sources: JudgeSources
     earlier: dict[str, Judgement]  # the critic's verdicts on claims in earlier rounds
 
-    def read(self, reply: str) -> Verdict | None:
-        """The verdict with a judgement for each claim and criterion, or None if it is unreadable."""
+    def read(self, reply: str, *, doubts_a_claim: bool = False) -> Verdict | None:
+        """The verdict with a judgement for each claim and criterion, or None if it is unreadable.
+
+        `doubts_a_claim` says that the same reply has left a claim of `grounded` in doubt.
+        """
         overall = read_verdict(reply)
         itemised = [
             entry
@@ -109,22 +138,19 @@ class Reader:
         answer = itemised[-1]
         judgements = self._read_contradictions(answer.get("contradictions"))
         if "criteria" in answer:
-            items = by_number(answer["criteria"], len(self.criteria))
-            if items is None:
+            on_criteria = read_criteria(reply, self.criteria, self.draft)
+            if on_criteria is None:
                 return None
-            on_criteria = [
-                _read_criterion(criterion, item, self.draft)
-                for criterion, item in zip(self.criteria, items, strict=True)
-            ]
             if self.first_is_task:
                 on_criteria[0]["is_task"] = True
             judgements += on_criteria
         issues = issues_of(judgements)
-        # With no issue of its own, the overall verdict would only repeat the judgements.
-        if answer.get("issues") or not issues:
-            issues += overall.issues
         all_passed = all(judgement["passed"] for judgement in judgements)
-        return Verdict(overall.approved and all_passed, issues, judgements)
+        # With no issue of its own, the overall verdict would only repeat the judgements.
+        is_explained = not all_passed or doubts_a_claim
+        if answer.get("issues") or not is_explained:
+            issues += overall.issues
+        return Verdict(all_passed and not blocking(issues), issues, judgements)
 
     def _read_contradictions(self, contradictions: object) -> list[Judgement]:
         """A judgement for each claim, which fails if the critic says that a source contradicts it.
@@ -180,13 +206,16 @@ def _verified(quotation: object, sources: JudgeSources) -> str:
 
 def _read_criterion(criterion: str, item: Item, draft: str) -> Judgement:
     """The judgement on one criterion. It is placed at the critic's quotation, if that is unique."""
-    is_met = str(item.get("met")).lower() == "true"
+    label = str(item.get("met")).lower()
+    is_met = label == "true"
     fix = "" if is_met else str(item.get("fix") or "")
     judgement = on_criterion(criterion, passed=is_met, note=fix)
     quotation = str(item.get("quotation") or "")
     if quotation and draft.count(quotation) == 1:
         start = draft.index(quotation)
         judgement["span"] = [start, start + len(quotation)]
+    if label == _UNSURE:
+        return as_doubt(judgement, fix.strip() or UNSURE_OF_CRITERION)
     if quotation and not is_met and quotation not in fix:
         judgement["feedback"] = f'{fix} It is about "{text.clip(quotation, 300)}".'.strip()
     return judgement

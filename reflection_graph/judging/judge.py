@@ -51,6 +51,10 @@ class Judge(ABC):
         """The critic's verdict."""
 
     @abstractmethod
+    async def judge_criteria(self, criteria: list[str], draft: str) -> list[Judgement]:
+        """One judgement for each of these criteria, and none on anything else."""
+
+    @abstractmethod
     async def confirm_changes(self, changes: list[Loss], demand: str) -> bool:
         """Whether the demand, a task or a fault, asks for every one of these changes to a file.
 

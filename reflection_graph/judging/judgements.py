@@ -1,21 +1,24 @@
 """The records of single verdicts: making them, reusing them, and wording them for the writer."""
 
 from collections.abc import Awaitable, Callable
-from typing import Literal
 
+from reflection_graph import policy
 from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.errors import CheckError
 from reflection_graph.judging.claims import Claim, find_claims
 from reflection_graph.judging.sources import EXCERPTS, JudgeSources
+from reflection_graph.settings import Settings
 from reflection_graph.situation import Situation
-from reflection_graph.state import Issue, Judgement
+from reflection_graph.state import Asker, Issue, Judgement
 from reflection_graph.text import clip
 
-Asker = Literal["grounded", "critic"]
 MOST_CLAIMS = 5000
 THE_TASK = "Does what the task asks"
 STILL_THE_ORIGINAL = "This is still the original. Rewrite it as the task asks."
 AGREES = "Agrees with the sources"
+UNSURE_OF_SUPPORT = "The judge cannot tell whether the sources support this."
+UNSURE_OF_AGREEMENT = "The judge cannot tell whether this agrees with the sources."
+UNSURE_OF_CRITERION = "The judge cannot tell whether the draft meets this."
 
 
 async def claims_in(draft: str, situation: Situation) -> list[Claim]:
@@ -54,6 +57,20 @@ def on_criterion(criterion: str, *, passed: bool, note: str = "") -> Judgement:
 
 def with_note(judgement: Judgement, note: str) -> Judgement:
     return {**judgement, "note": note, "feedback": note}
+
+
+def as_doubt(judgement: Judgement, reason: str) -> Judgement:
+    """The judgement as one that is neither passed nor refused."""
+    remark = judgement["note"].removeprefix(judgement["feedback"]).strip()
+    note = f"{reason} {remark}".strip()
+    return {**judgement, "passed": False, "slight": True, "note": note, "feedback": reason}
+
+
+def graded(judgement: Judgement, chance: float, settings: Settings, reason: str) -> Judgement:
+    """The judgement as passed, refused, or in doubt for this reason, by its chance of being right."""
+    judgement = {**judgement, "passed": chance >= settings.threshold, "probability": chance}
+    is_in_doubt = settings.faults_below <= chance < settings.threshold
+    return as_doubt(judgement, reason) if is_in_doubt else judgement
 
 
 def at_place_of(claim: Claim, judgement: Judgement) -> Judgement:
@@ -107,10 +124,10 @@ def complaint(failed: Judgement) -> str:
 
 
 def issues_of(judgements: list[Judgement]) -> list[Issue]:
-    """An issue for each failed judgement. A false claim or a missed task is critical."""
+    """An issue for each judgement that found a fault. A false claim or a missed task is critical."""
     issues = []
     for judgement in judgements:
-        if judgement["passed"]:
+        if judgement["passed"] or policy.is_doubt(judgement):
             continue
         is_claim = judgement["about"] == "claim"
         issue = Issue(

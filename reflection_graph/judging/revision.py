@@ -133,8 +133,8 @@ def _permissions(base: Round, situation: Situation) -> Permissions:
     document = situation.parse(base["draft"])
     free = [
         (judgement["span"][0], judgement["span"][1])
-        for judgement in policy.failed_judgements(base)
-        if judgement["span"] and not judgement.get("slight") and not judgement.get("is_task")
+        for judgement in policy.refusals(base)
+        if judgement["span"] and not judgement.get("is_task")
     ]
     flagged: list[Span] = []
     protected: list[Span] = []
@@ -186,7 +186,7 @@ def _general_demands(base: Round, situation: Situation) -> list[str]:
         is_length = check is not None and check.steering.wants_fewer and not situation.kind.is_code
         if not has_place and not is_length:
             demands.append(record["feedback"])
-    on_criteria = [x for x in policy.failed_judgements(base) if x["about"] == "criterion"]
+    on_criteria = [x for x in policy.refusals(base) if x["about"] == "criterion"]
     demands += [f"{judgement['text']} {judgement['feedback']}" for judgement in on_criteria]
     return demands + [issue["description"] for issue in policy.blocking(policy.other_issues(base))]
 

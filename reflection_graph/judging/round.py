@@ -175,7 +175,7 @@ async def _decide(candidate: Round, evidence: list[str], critic: Judge) -> Round
         decided["judgements"] = [*candidate.get("judgements", []), *verdict.judgements]
     else:
         decided["approved"] = bool(policy.passing_sources(candidate))
-    if policy.failed_checks(decided):
+    if policy.failed_checks(decided) or policy.doubted(decided):
         decided["approved"] = False
     return policy.with_critique(decided)
 

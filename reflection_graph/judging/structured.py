@@ -7,7 +7,7 @@ cache reads those once.
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
-from reflection_graph import briefing
+from reflection_graph import briefing, policy
 from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.edits.loss import Loss
 from reflection_graph.errors import ModelError
@@ -19,7 +19,7 @@ from reflection_graph.judging.sources import JudgeSources
 from reflection_graph.judging.verdict import Verdict, read_verdict
 from reflection_graph.kinds.replies import find_json_objects, object_schema
 from reflection_graph.models.base import Reply, Request
-from reflection_graph.prompts import joined, listed, quoted
+from reflection_graph.prompts import Prompts, joined, listed, quoted
 from reflection_graph.state import Judgement
 from reflection_graph.text.diff import line_diff
 
@@ -41,6 +41,7 @@ _NO_TASK = (
 _ONLY_CLAIMS = (
     "There is no draft to decide on: judge these claims, and leave the other lists empty."
 )
+_ONLY_CRITERIA = "Judge these criteria alone, and leave the other lists empty."
 _NOT_FOUND = "A search found these in no source, at least not as they are written:"
 _CHANGES_SCHEMA = object_schema(
     changes=itemised.list_of(number={"type": "integer"}, asked_for={"type": "boolean"})
@@ -80,7 +81,8 @@ class StructuredJudge(Judge):
             judgements = itemised.read_claims(reply, claims, sources)
             # A reply on the claims alone is no verdict in plain text. `review` then asks for one.
             if judgements and submission and itemised.has_verdict(reply):
-                self._verdict_on_expected = reader.read(reply)
+                doubts_a_claim = any(map(policy.is_doubt, judgements))
+                self._verdict_on_expected = reader.read(reply, doubts_a_claim=doubts_a_claim)
             return judgements
 
         return await self._ask(self._form_for_claims, prompt, claims, sources, read)
@@ -97,6 +99,25 @@ class StructuredJudge(Judge):
         read = read_verdict if self.prompts.is_replaced("critic") else reader.read
         prompt = self._review_prompt(submission, sources)
         return await self._ask(self._form_for_review, prompt, reader.claims, sources, read)
+
+    async def judge_criteria(self, criteria: list[str], draft: str) -> list[Judgement]:
+        situation = self.situation
+        sources = await in_thread_if_long(situation.input_size, JudgeSources, situation)
+        prompt = joined(
+            *self.schemas,
+            sources.quoted_task,
+            f"Criteria:\n{_numbered(criteria)}",
+            self._changes_prompt(draft, sources),
+            quoted("draft", draft),
+            _ONLY_CRITERIA,
+        )
+        # A prompt that the user wrote does not ask for a verdict on each criterion.
+        form = _itemised_form(Prompts()) if self._has_users_prompts else self._form_for_review
+
+        def read(reply: str) -> list[Judgement] | None:
+            return itemised.read_criteria(reply, criteria, draft)
+
+        return await self._ask(form, prompt, [Claim(draft, 0, len(draft))], sources, read)
 
     async def confirm_changes(self, changes: list[Loss], demand: str) -> bool:
         prompt = joined(
@@ -128,8 +149,7 @@ class StructuredJudge(Judge):
             # The user's prompt may ask for plain text, which a forced schema would forbid.
             schema = verdict.SCHEMA if "is_satisfactory" in prompts.critic else None
             return _Form(prompts.critic, schema)
-        support = "" if prompts.is_replaced("support") else prompts.support
-        return _Form(joined(prompts.critic, prompts.itemise, support), itemised.SCHEMA)
+        return _itemised_form(prompts)
 
     @property
     def _numbered_criteria(self) -> list[str]:
@@ -223,6 +243,11 @@ class StructuredJudge(Judge):
             "Try another critic.",
             "unreadable",
         )
+
+
+def _itemised_form(prompts: Prompts) -> _Form:
+    support = "" if prompts.is_replaced("support") else prompts.support
+    return _Form(joined(prompts.critic, prompts.itemise, support), itemised.SCHEMA)
 
 
 def _why_unreadable(reply: Reply) -> str:

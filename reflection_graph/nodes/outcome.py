@@ -36,6 +36,7 @@ async def outcome(state: State, run: Run, rounds: list[Round], stop: StopReason 
         "stop_reason": None if pauses else stop,
         "reviewing": pauses,
         "query_rows": query_results[0] if query_results else [],
+        "doubts": policy.doubts(top),
         "suspect_tests": suspect_tests,
     }
     if state["sources"]:
@@ -51,7 +52,9 @@ async def finish(state: State, run: Run, update: Update) -> Update:
     parse = _parser(state, run) if approved else None
     draft = update.get("draft", state["draft"])
     parsed = await in_thread(_storable_value, parse, draft) if parse else None
-    run.emit("stop", state, stop_reason=update["stop_reason"], approved=approved, draft=draft)
+    doubts = update.get("doubts", state.get("doubts", []))
+    facts = {"approved": approved, "draft": draft, "doubts": doubts}
+    run.emit("stop", state, stop_reason=update["stop_reason"], **facts)
     return update | {"parsed": parsed}
 
 

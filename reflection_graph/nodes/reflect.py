@@ -7,7 +7,9 @@ from dataclasses import replace
 
 from reflection_graph import lessons, policy
 from reflection_graph.concurrency import in_thread_if_long
-from reflection_graph.judging.round import judge_round
+from reflection_graph.errors import ReflectionError
+from reflection_graph.judging.round import JudgedRounds, judge_round
+from reflection_graph.judging.second_opinion import settle_doubts
 from reflection_graph.nodes.outcome import outcome
 from reflection_graph.nodes.playbook import playbook_for
 from reflection_graph.run import Run
@@ -32,17 +34,22 @@ async def reflect(first_strategies: Sequence[Strategy], state: State, run: Run) 
     if author and earlier and not error and not new["rejected"]:
         objection = await in_thread_if_long(len(new["draft"]), author.objection, new, before)
         new = {**new, "rejected": objection}
-    new = {**policy.with_critique(new), "calls": run.usage["calls"]}
+    rounds = [*earlier, policy.with_critique(new)]
+    is_sent_up = not error and _has_doubts_to_send_up(replace(before, rounds=rounds), run)
+    if is_sent_up:
+        rounds, error = await _ask_the_strong_model(replace(before, rounds=rounds), run)
+    *earlier, new = rounds
+    new = {**new, "calls": run.usage["calls"]}
 
     if error:
         update = policy.halted(error)
     else:
         after = replace(before, rounds=[*earlier, new])
-        update = await _decide_next(playbook.strategies, after.for_writer, run)
+        update = await _decide_next(playbook.strategies, after.for_writer, run, is_sent_up)
     new = {**new, "calls": run.usage["calls"]}  # a lesson may have taken one more
     _log(new, state, update["stop_reason"])
     verdict = {"approved": new["approved"], "critique": new["critique"], "draft": new["draft"]}
-    run.emit("verdict", state, round=new["round"], **verdict)
+    run.emit("verdict", state, round=new["round"], **verdict, doubts=policy.doubts(new))
     return update | await outcome(state, run, [*earlier, new], update["stop_reason"])
 
 
@@ -57,8 +64,32 @@ def _rounds_before(attempt: Attempt, state: State) -> list[Round]:
     ]
 
 
-async def _decide_next(strategies: Sequence[Strategy], situation: Situation, run: Run) -> Update:
-    """Decide whether the loop goes on; if so, with which plan and which lesson."""
+def _has_doubts_to_send_up(situation: Situation, run: Run) -> bool:
+    """Whether doubts alone are left, and a stronger model may settle them."""
+    is_left_to_a_person = situation.rounds[-1]["action"] == "edit"
+    if is_left_to_a_person or situation.state["skipped"] or not run.has_stronger_judge:
+        return False
+    return policy.has_only_doubts(situation.for_writer.best)
+
+
+async def _ask_the_strong_model(situation: Situation, run: Run) -> JudgedRounds:
+    top = situation.for_writer.best
+    with run.with_strong_critic():
+        judge = playbook_for(run).judges.of_claims(situation, run)
+        try:
+            settled = await settle_doubts(top, judge)
+        except ReflectionError as error:
+            return JudgedRounds(situation.rounds, error)
+    return JudgedRounds([settled if round_ is top else round_ for round_ in situation.rounds])
+
+
+async def _decide_next(
+    strategies: Sequence[Strategy], situation: Situation, run: Run, was_sent_up: bool
+) -> Update:
+    """Decide whether the loop goes on; if so, with which plan and which lesson.
+
+    If the strong model was asked about doubts and has found a fault, it writes the next draft.
+    """
     settings = situation.settings
     state = situation.state
     stop = policy.stop_reason(
@@ -66,8 +97,9 @@ async def _decide_next(strategies: Sequence[Strategy], situation: Situation, run
     )
     plan = None if stop else await choose_plan(strategies, situation)
     update: Update = {"stop_reason": stop, "plan": plan, "pending": None}
-    if run.may_escalate and policy.escalates(situation.rounds, stop):
-        update |= {"stop_reason": None, "escalated_after": state["iterations"]}
+    strong_model_objects = was_sent_up and bool(situation.problems)
+    if run.may_escalate and (strong_model_objects or policy.escalates(situation.rounds, stop)):
+        update |= {"stop_reason": None, "plan": None, "escalated_after": state["iterations"]}
     if settings.use_lessons and not state["skipped"]:
         update["lessons"] = await lessons.update_statuses(situation)
         strategy = strategy_for(strategies, plan["action"]) if plan else None

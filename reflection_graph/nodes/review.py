@@ -37,6 +37,7 @@ def _ask_reviewer(top: Round) -> Decision:
         "draft": top["draft"],
         "critique": top["critique"],
         "failed_checks": [check["name"] for check in policy.failed_checks(top)],
+        "doubts": policy.doubts(top),
         "how": HOW,
     }
     while not (decision := _read_decision(interrupt(question))):

@@ -109,6 +109,7 @@ def _blank_state() -> Update:
         "reviewing": False,
         "parsed": None,
         "query_rows": [],
+        "doubts": [],
         "suspect_tests": [],
         "sources": [],
         "research": [],

@@ -17,7 +17,7 @@ from reflection_graph.text.diff import word_diff
 _STOP_REASONS = {
     "max_iters": "Not approved: the last round was reached.",
     "stalled": "Not approved: the model keeps repeating itself.",
-    "doubted": "Not approved: the judge has slight doubts about sentences of yours. Read them.",
+    "doubted": "Not approved: no fault was found, but there are doubts. Read them.",
     "protected": "Not approved: what is left lies in code or a link target, for you to change.",
     "budget": "Not approved: the budget is spent.",
     "error": "Not approved: the run met an error.",
@@ -25,6 +25,17 @@ _STOP_REASONS = {
     "overridden": "Accepted by a person over a failed check.",
     None: "Waiting for review.",
 }
+IMPRESSION = (
+    "That rests only on a small critic's overall impression, which seldom refuses anything. "
+    "Add a --check, a --criterion or a --document that says what done means."
+)
+
+
+def rests_on_impression(result: Mapping[str, Any]) -> bool:
+    """Whether the result was approved with nothing narrower than "does what the task asks"."""
+    if result["approved_by"] != ["critic"] or not result["rounds"]:
+        return False
+    return policy.rests_on_impression(policy.best(result["rounds"]))
 
 
 def verdict_line(result: Mapping[str, Any]) -> str:
@@ -32,19 +43,20 @@ def verdict_line(result: Mapping[str, Any]) -> str:
     if result["approved"]:
         drafts = format_count(result["iterations"], "draft")
         approvers = " and ".join(result["approved_by"]).replace("_", " ")
-        return f"Approved by {approvers}, after {drafts}."
+        caveat = f" {IMPRESSION}" if rests_on_impression(result) else ""
+        return f"Approved by {approvers}, after {drafts}.{caveat}"
     return f"{_STOP_REASONS[result['stop_reason']]} {result['error'] or result['skipped'] or ''}".strip()
 
 
-def _split_at_doubts(round_: Round) -> Iterator[tuple[str, Judgement | None]]:
-    """The draft in pieces, each with the judgement that doubts it, if one does."""
+def _split_at_failures(round_: Round) -> Iterator[tuple[str, Judgement | None]]:
+    """The draft in pieces, each with the judgement that refuses or doubts it, if one does."""
     draft = round_["draft"]
-    doubts = [failed for failed in policy.failed_judgements(round_) if failed["about"] == "claim"]
+    failures = [failed for failed in policy.failed_judgements(round_) if failed["about"] == "claim"]
     offset = 0
-    for doubt in sorted(doubts, key=lambda doubt: doubt["span"] or []):
-        start, end = doubt["span"] or (offset, offset)
+    for failed in sorted(failures, key=lambda failed: failed["span"] or []):
+        start, end = failed["span"] or (offset, offset)
         yield draft[offset:start], None
-        yield draft[max(offset, start) : end], doubt
+        yield draft[max(offset, start) : end], failed
         offset = max(offset, end)
     yield draft[offset:], None
 
@@ -73,7 +85,7 @@ class Report:
         as_returned = [round_ for round_ in rounds if round_["draft"] == result["draft"]]
         returned = policy.best(as_returned or rounds) if rounds else None
         page = pages.get_template(
-            "run.html", globals={"split_at_doubts": _split_at_doubts, "policy": policy}
+            "run.html", globals={"split_at_failures": _split_at_failures, "policy": policy}
         )
         return page.render(result, verdict=verdict_line(result), diffs=diffs, returned=returned)
 

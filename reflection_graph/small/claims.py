@@ -3,13 +3,17 @@
 import regex
 
 from reflection_graph import text
-from reflection_graph.judging.claims import Claim, find_claims
-from reflection_graph.judging.judgements import Asker, on_claim, with_note
-from reflection_graph.judging.unsourced import SourceFacts, has_value, is_same_value
-from reflection_graph.prompts import joined
+from reflection_graph.judging.claims import Claim
+from reflection_graph.judging.judgements import (
+    UNSURE_OF_AGREEMENT,
+    UNSURE_OF_SUPPORT,
+    graded,
+    on_claim,
+)
+from reflection_graph.judging.unsourced import has_value, is_same_value
 from reflection_graph.situation import Situation
 from reflection_graph.small.logprobs import Questioner, probability, yes_or_no
-from reflection_graph.state import Judgement
+from reflection_graph.state import Asker, Judgement
 
 # A model says yes more readily to some questions than to others. These are the log-odds at which
 # the embedded model is undecided, and are subtracted from its answers.
@@ -21,9 +25,6 @@ LEAST_COURTESY = -3.0  # in log-odds; below it, the model is sure that a text is
 NEW_WORD_PENALTY = 0.1  # in log-odds, for each word of a claim that no source has
 COURTESY_WORDS = 16  # a longer sentence is more than a courtesy
 VALUE_TOKENS = 12
-# A share of the threshold. Above it, most doubts of the embedded model are about right sentences.
-SLIGHT_FROM = 0.3
-SLIGHT = "The doubt is slight, so the sentence was left as it is."
 
 
 class ClaimJudge:
@@ -91,8 +92,9 @@ class ClaimJudge:
         if chance < self.threshold and await self._asserts_nothing(claim):
             return on_claim(by, claim, self.sources, passed=True, note="It asserts nothing.")
         note = f"No source has {', '.join(unsourced)}." if unsourced else ""
-        judgement = on_claim(by, claim, self.sources, passed=chance >= self.threshold, note=note)
-        return {**judgement, "probability": chance}
+        judgement = on_claim(by, claim, self.sources, passed=False, note=note)
+        reason = UNSURE_OF_SUPPORT if by == "grounded" else UNSURE_OF_AGREEMENT
+        return graded(judgement, chance, self.situation.settings, note or reason)
 
     async def _follows(self, value: str, claim: Claim) -> bool:
         """Whether the model works out the same value, with that value blanked out of the claim.
@@ -120,24 +122,3 @@ class ClaimJudge:
         if await ask(yes_or_no(self.prompts.is_courtesy, subject)) < LEAST_COURTESY:
             return False
         return await ask(yes_or_no(self.prompts.asserts, subject)) < ASSERTS_BIAS
-
-
-def mark_slight_doubts(judgements: list[Judgement], situation: Situation) -> list[Judgement]:
-    """Mark the doubts that are too weak to have a sentence of the user's changed."""
-    least = SLIGHT_FROM * situation.settings.threshold
-    own_sentences = {claim.text for claim in find_claims(situation.parse(situation.original))}
-
-    def is_weak(judgement: Judgement) -> bool:
-        is_near_passing = not judgement["passed"] and (judgement["probability"] or 0) >= least
-        return is_near_passing and judgement["text"] in own_sentences
-
-    if not any(map(is_weak, judgements)):
-        return judgements
-    facts = SourceFacts(joined(*situation.sources, situation.state["task"]))
-    marked = []
-    for judgement in judgements:
-        if is_weak(judgement) and not facts.lacks(judgement["text"]):
-            judgement = with_note(judgement, SLIGHT)
-            judgement["slight"] = True
-        marked.append(judgement)
-    return marked

@@ -21,10 +21,9 @@ def placed_faults(round_: Round) -> list[Fault]:
                     claim=None,
                 )
             )
-    for judgement in policy.failed_judgements(round_):
+    for judgement in policy.refusals(round_):
         # A missed task is a fault of the whole text, wherever the critic's quotation lies.
-        calls_for_local_change = not (judgement.get("slight") or judgement.get("is_task"))
-        if judgement["span"] and calls_for_local_change:
+        if judgement["span"] and not judgement.get("is_task"):
             faults.append(_from_judgement(judgement, judgement["span"]))
     problems = policy.problems(round_)
     return [fault for fault in faults if fault["problem"] in problems]

@@ -34,7 +34,7 @@ def find_faulty_parts(situation: Situation) -> list[FaultyPart]:
             faults_by_span.setdefault(spans[index], []).append(fault)
             index += 1
     tried = _problems_mended_before(situation)
-    # Only a doubted claim may be dropped; from a user's draft, only if there are sources.
+    # Only a refused claim may be dropped; from a user's draft, only if there are sources.
     has_authority = bool(situation.sources) or not situation.original
     parts = []
     for span, its_faults in sorted(faults_by_span.items()):
@@ -60,15 +60,15 @@ def _rewritable_spans(
 ) -> dict[Span, bool]:
     """All the parts that can be written again, each with whether it could also be dropped.
 
-    A doubted row of a table is one part. The lines of code blocks are parts only in a model's draft.
+    A refused row of a table is one part. The lines of code blocks are parts only in a model's draft.
     """
-    doubted = {span_of(fault) for fault in faults if fault["claim"]}
+    refused = {span_of(fault) for fault in faults if fault["claim"]}
     spans: dict[Span, bool] = {}
     for sentence in document.sentences:
         block = sentence.block
         if not block.editable or document.is_switched_off(sentence.span):
             continue
-        if block.row in doubted:
+        if block.row in refused:
             spans[block.row] = spans.get(block.row, False) or bool(block.column_title)
         else:
             is_whole_block = sentence.span == (block.start, block.end)

@@ -14,6 +14,9 @@ from reflection_graph.judging.judge import Judge, Submission, quote_change
 from reflection_graph.judging.judgements import (
     STILL_THE_ORIGINAL,
     THE_TASK,
+    UNSURE_OF_CRITERION,
+    as_doubt,
+    graded,
     issues_of,
     judge_new_claims,
     on_criterion,
@@ -23,7 +26,7 @@ from reflection_graph.judging.sources import JudgeSources
 from reflection_graph.judging.verdict import Verdict
 from reflection_graph.models.base import Ask
 from reflection_graph.prompts import joined, quoted
-from reflection_graph.small.claims import ClaimJudge, mark_slight_doubts
+from reflection_graph.small.claims import ClaimJudge
 from reflection_graph.small.logprobs import Questioner, probability, yes_or_no
 from reflection_graph.state import Judgement
 from reflection_graph.text.diff import changed_sentences
@@ -57,10 +60,14 @@ class LogprobJudge(Judge):
     async def judge_support(self, claims: list[Claim], sources: JudgeSources) -> list[Judgement]:
         situation = self.situation
         questioner = Questioner(situation, sources, self.run.as_one_call("critic"))
-        judgements = await ClaimJudge(situation, questioner).judge_support(claims)
-        return await in_thread_if_long(
-            situation.input_size, mark_slight_doubts, judgements, situation
-        )
+        return await ClaimJudge(situation, questioner).judge_support(claims)
+
+    async def judge_criteria(self, criteria: list[str], draft: str) -> list[Judgement]:
+        situation = self.situation
+        sources = await in_thread_if_long(situation.input_size, JudgeSources, situation)
+        questioner = Questioner(situation, sources, self.run.as_one_call("critic"))
+        answer = joined(*self.schemas, quoted("answer", draft))
+        return [await self._judge_narrow(criterion, answer, questioner) for criterion in criteria]
 
     async def confirm_changes(self, changes: list[Loss], demand: str) -> bool:
         situation = self.situation
@@ -97,11 +104,11 @@ class LogprobJudge(Judge):
         is_unchanged = situation.is_original(draft) or situation.is_last_answer(draft)
         if situation.user_task and is_unchanged:
             change_score = await self._score_for_change(questioner)
-            no_change_is_wanted = -change_score
-            on_staying = self._from_score(policy.UNREVISED, no_change_is_wanted)
-            if not on_staying["passed"]:
-                refusal = [with_note(on_staying, STILL_THE_ORIGINAL)]
-                return Verdict(False, issues_of(refusal), refusal)
+            may_stay = probability(-change_score)
+            if may_stay < situation.settings.threshold:  # no doubt: a draft costs only a call
+                refusal = on_criterion(policy.UNREVISED, passed=False, note=STILL_THE_ORIGINAL)
+                refusal["probability"] = may_stay
+                return Verdict(False, issues_of([refusal]), [refusal])
 
         judgements = await self._judge_agreement(draft, reading, sources, ask)
         judgements += await self._judge_task_and_criteria(reading, submission.evidence, questioner)
@@ -187,16 +194,18 @@ class LogprobJudge(Judge):
             if does_task is not None and _BROAD_CRITERION.search(criterion):
                 judgements.append(await self._judge_broad(criterion, does_task, answer, questioner))
             else:
-                prompt = joined(answer, yes_or_no(self.prompts.is_met, f"Criterion: {criterion}"))
-                is_met = await questioner.log_odds(prompt, criterion)
-                judgements.append(self._from_score(criterion, is_met - MET_BIAS))
+                judgements.append(await self._judge_narrow(criterion, answer, questioner))
         return judgements
+
+    async def _judge_narrow(self, criterion: str, answer: str, questioner: Questioner) -> Judgement:
+        prompt = joined(answer, yes_or_no(self.prompts.is_met, f"Criterion: {criterion}"))
+        is_met = await questioner.log_odds(prompt, criterion)
+        return self._from_score(criterion, is_met - MET_BIAS)
 
     def _from_score(self, criterion: str, score: float) -> Judgement:
         """The judgement on a criterion, from the log-odds that it is met."""
-        chance = probability(score)
-        judgement = on_criterion(criterion, passed=chance >= self.situation.settings.threshold)
-        return {**judgement, "probability": chance}
+        judgement = on_criterion(criterion, passed=False)
+        return graded(judgement, probability(score), self.situation.settings, UNSURE_OF_CRITERION)
 
     async def _judge_broad(
         self, criterion: str, does_task: float, answer: str, questioner: Questioner
@@ -204,7 +213,7 @@ class LogprobJudge(Judge):
         """Judge a criterion that is too broad for one question, with the help of narrow ones.
 
         The score is the average of the direct answer and the mean of the narrow questions. A narrow
-        one may ask for what the task does not, so none of them decides alone.
+        one may ask for what the task does not, so one that is answered No makes a doubt, and no fault.
         """
         scores = {}
         for question in await self._narrow_questions(questioner):
@@ -213,10 +222,12 @@ class LogprobJudge(Judge):
         narrow_mean = fmean(scores.values()) if scores else does_task
         judgement = self._from_score(criterion, fmean([does_task, narrow_mean]) - MET_BIAS)
         judgement["questions"] = {question: probability(scores[question]) for question in scores}
-        if judgement["passed"]:
+        answered_no = " ".join(f"{question} No." for question in scores if scores[question] < 0)
+        if not answered_no:
             return judgement
-        answered_no = [f"{question} No." for question, score in scores.items() if score < 0]
-        return with_note(judgement, " ".join(answered_no))
+        if judgement["passed"]:
+            return as_doubt(judgement, answered_no)
+        return with_note(judgement, answered_no)
 
     async def _narrow_questions(self, questioner: Questioner) -> list[str]:
         """Questions that the model draws from the task, with no draft in view, once for all rounds."""

@@ -87,14 +87,14 @@ def _attempts_allowed(situation: Situation, parts: list[FaultyPart]) -> int:
 
 
 def _jobs(situation: Situation, parts: list[FaultyPart]) -> dict[Span, Job]:
-    """What the model is asked to do with each part. A doubted claim is corrected from its evidence."""
+    """What the model is asked to do with each part. A refused claim is corrected from its evidence."""
     prompts = situation.settings.prompts
     barred_everywhere = steering(situation).unsaid
     facts = None
     jobs = {}
     for part in parts:
         unsaid = tuple(dict.fromkeys([*_words_to_bar(part, situation), *barred_everywhere]))
-        # `grounded` and the critic may both doubt it, on the same evidence.
+        # `grounded` and the critic may both refuse it, on the same evidence.
         claims = [fault["claim"] for fault in part["faults"] if fault["claim"]]
         if claims and situation.sources:
             facts = facts or SourceFacts(joined(*situation.sources))
@@ -149,7 +149,7 @@ def _apply(changes: Sentences, situation: Situation) -> str:
 
 
 def _accept(offered: Sentences, parts: list[FaultyPart], situation: Situation) -> Sentences:
-    """The offered sentences that are fit to use. A doubted claim with no such one is dropped."""
+    """The offered sentences that are fit to use. A refused claim with no such one is dropped."""
     document = situation.parse(situation.best["draft"])
     part_at = {span_of(part): part for part in parts}
     # A corrected claim may come to say what another sentence says already.
