@@ -100,6 +100,7 @@ def build_graph(
     derive_checks: bool = False,
     self_tests: bool = False,
     revise: bool = False,
+    samples: int = 1,
     threshold: float = THRESHOLD,
     fault_threshold: float | None = None,
     sources: Sources | None = None,

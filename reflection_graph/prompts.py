@@ -159,6 +159,10 @@ class Prompts:
         "boundary cases and inputs that must be rejected. Import the code under test from the "
         "module `solution`. Do not write the solution. Reply with one code block."
     )
+    calls: str = (
+        "Do not do the task. Write five calls of the function that does it, with different valid "
+        "inputs, one on each line. Every argument is a Python literal. Give no results or comments."
+    )
     derive: str = (
         "List the explicit, countable demands that the task makes of its answer. Do not answer it. "
         'Reply in JSON: {"checks": ["max-words=100"]}, or an empty list. Use only: max-words=N, '

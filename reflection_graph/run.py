@@ -95,7 +95,9 @@ class Run:
             self.models["critic"] = critic
 
     def emit(self, event: Event, state: State, **facts: object) -> None:
-        """Put an event on the `custom` stream."""
+        """Put an event on the `custom` stream. It has the key `doubts` only if there are any."""
+        if not facts.get("doubts"):
+            facts.pop("doubts", None)
         if self._listener:
             header = {"event": f"reflection_{event}", "task_id": state["brief"]["task_id"]}
             self._listener(header | facts)

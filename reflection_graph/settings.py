@@ -139,6 +139,11 @@ class Settings(DeclaredSettings):
                 f"fault_threshold ({settings.fault_threshold:g}) is above threshold "
                 f"({settings.threshold:g}). Lower it; if the two are equal, nothing is in doubt."
             )
+        if settings.samples > 1 and settings.temperature == 0:
+            raise SetupError(
+                "At temperature 0 all samples are the same, so that they agree shows nothing. "
+                "Raise temperature, or leave it out."
+            )
         return settings
 
     def with_overrides(self, **changes: Any) -> "Settings":

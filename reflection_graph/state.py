@@ -8,6 +8,7 @@ from reflection_graph.errors import SetupError
 
 MAX_ITERS = 3
 MOST_ITERS = 100  # the highest `max_iters` that is accepted
+MOST_SAMPLES = 20
 MAX_CHARS = 2_000_000  # of a task, of a draft, and of all documents together
 MOST_PLACES = 200  # of one check in one round; the next round finds the rest
 THRESHOLD = 0.5  # the probability from which a claim or a criterion passes
@@ -122,6 +123,7 @@ class Attempt(TypedDict):
     model: NotRequired[str | None]  # that wrote it, unless a person did
     escalated: NotRequired[bool]  # that was the strong model
     edited: NotRequired[int]  # the round whose draft it was made from by edits, if it was
+    agreement: NotRequired[Judgement]  # whether independent drafts do the same, with `samples`
 
 
 class Fault(TypedDict):
@@ -290,6 +292,8 @@ def unjudged_round(attempt: Attempt) -> Round:
     )
     if "edited" in attempt:
         round_["edited"] = attempt["edited"]
+    if "agreement" in attempt:
+        round_["agreement"] = attempt["agreement"]
     return round_
 
 

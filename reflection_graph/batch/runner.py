@@ -16,6 +16,7 @@ from reflection_graph.errors import ReflectionError, SetupError
 from reflection_graph.io.files import replacing, require_writable
 from reflection_graph.io.tables import SUFFIXES
 from reflection_graph.models.prices import Cost
+from reflection_graph.policy import describe_doubt
 from reflection_graph.state import CACHE_COUNTS
 
 # This is called with an id for the attempt, the row's input, and its share of the batch's budget.
@@ -172,7 +173,8 @@ class _RowPool:
 def _keep_earlier_draft(outcome: Outcome, earlier: Outcome | None) -> Outcome:
     """Carry over the draft of the previous attempt if this attempt produced none."""
     if earlier and earlier["draft"] and not outcome["draft"]:
-        return outcome | {key: earlier[key] for key in ("draft", "critique", "iterations")}
+        kept = {key: earlier[key] for key in ("draft", "critique", "iterations")}
+        return outcome | kept | {"doubts": earlier.get("doubts", [])}
     return outcome
 
 
@@ -187,15 +189,19 @@ def _outcome_to_report(entry: JournalEntry) -> Outcome | None:
 
 def _write_output(journal: Journal, input_columns: list[str]) -> None:
     """Replace the output with every row of the input and its results so far."""
-    rows = (_build_output_row(entry, input_columns) for entry in journal.read_entries())
+    suffix = journal.output.suffix.lower()
+    rows = (_build_output_row(entry, input_columns, suffix) for entry in journal.read_entries())
     with replacing(journal.output) as partial:
-        write_rows(partial, journal.output.suffix.lower(), build_header(input_columns), rows)
+        write_rows(partial, suffix, build_header(input_columns), rows)
         journal.require_unchanged_output()
         journal.record_output(partial)
 
 
-def _build_output_row(entry: JournalEntry, input_columns: list[str]) -> list[Any]:
+def _build_output_row(entry: JournalEntry, input_columns: list[str], suffix: str) -> list[Any]:
     outcome = _outcome_to_report(entry) or {"approved": False, "error": "Not run yet."}
+    doubts = outcome.get("doubts", [])
+    as_lines = "\n".join(map(describe_doubt, doubts))
+    outcome = outcome | {"doubts": doubts if suffix == ".jsonl" else as_lines}
     inputs = [entry.row.values.get(column) for column in input_columns]
     results = [outcome.get(column) for column in RESULT_COLUMNS]
     return inputs + results

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from reflection_graph import markup
+from reflection_graph.io.sql.database import Database
 from reflection_graph.kinds.replies import Draft
 from reflection_graph.models.base import NO_STEERING, Reply, Request, Steering
 from reflection_graph.prompts import joined
@@ -101,6 +102,7 @@ class Check:
         needs_only_draft: `run` needs only the draft, so a strategy may try it on any number of candidates.
         kind: The kind of draft that the check implies, if any.
         dialect: The dialect of SQL that the draft must be written in.
+        database: The database that a query is run on.
         context: What the writer must see in order to pass, such as a schema or the tests.
         hints: More for the writer to see. Unlike `context`, it may change between two runs
             without making this a different check.
@@ -126,6 +128,7 @@ class Check:
     needs_only_draft: bool = False
     kind: Kind | None = None
     dialect: str = ""
+    database: Database | None = field(default=None, repr=False, compare=False)
     context: str = ""
     hints: str = ""
     steering: Steering = NO_STEERING

@@ -5,7 +5,13 @@ from pathlib import Path
 
 import regex
 
-from reflection_graph.checks.base import Check, CheckInput, CheckResult, DetailedResult
+from reflection_graph.checks.base import (
+    Check,
+    CheckInput,
+    CheckResult,
+    DetailedResult,
+    fault_distance,
+)
 from reflection_graph.errors import CheckError, SetupError
 from reflection_graph.io.sql.database import Database, QueryRefused, QueryResult, require_driver
 from reflection_graph.io.sql.examples import format_example_values
@@ -52,6 +58,7 @@ def build_sql_check(spec: str, address: str, seconds: float = QUERY_SECONDS) -> 
         spec=safe_spec,
         kind="sql",
         dialect=database.dialect,
+        database=database,
         context=f"The {database.dialect} database:\n{schema}",
         hints=hints,
     )
@@ -88,7 +95,7 @@ def _is_duckdb_file(file: Path) -> bool:
 
 
 def _check_query(database: Database, draft: str, seconds: float) -> CheckResult:
-    """Run the draft. It passes if the database accepts it, and the critic then judges its rows."""
+    """Run the draft. It passes if the database accepts it and no probe finds a fault."""
     deadline = time.monotonic() + seconds
     try:
         result = database.read(draft, ROWS_IN_RESULT, seconds)
@@ -99,18 +106,33 @@ def _check_query(database: Database, draft: str, seconds: float) -> CheckResult:
         return CheckResult(passed=False, feedback=str(refusal))
     except CheckError as error:
         raise CheckError(f"The query could not be run: {error}") from None
-    return DetailedResult(
-        passed=True, evidence=_format_evidence(result), query_rows=to_json_records(result)
-    )
+    from reflection_graph.checks.sql_probes import probe  # the parser is slow to load
+
+    try:
+        findings = probe(database, draft, result, seconds)
+    except CheckError as error:
+        raise CheckError(f"The query could not be probed: {error}") from None
+    faults = [finding.text for finding in findings if finding.is_fault]
+    if faults:
+        # It ranks above a query that does not run.
+        return CheckResult(False, "\n".join(faults), fault_distance(len(faults)))
+    evidence = "\n".join([_format_evidence(result), *(finding.text for finding in findings)])
+    return DetailedResult(passed=True, evidence=evidence, query_rows=to_json_records(result))
 
 
 def _format_evidence(result: QueryResult) -> str:
     """Describe the query's result for the critic: the number of rows, and the first few."""
-    lines = [f"The query returned {result.row_count} rows. The first:"]
-    for row in [result.columns, *result.first_rows[:ROWS_FOR_CRITIC]]:
-        cells = [clip(str(cell), MAX_CELL_CHARS) for cell in row]
-        lines.append(clip(" | ".join(cells), MAX_ROW_CHARS))
+    lines = [f"The query returned {result.row_count} rows. The first:", *format_rows(result)]
     # A sum over no rows gives one row of NULL, which a small critic takes for an answer.
     if result.row_count == 1 and all(cell is None for cell in result.first_rows[0]):
         lines.append("It found nothing: no row meets its conditions.")
     return "\n".join(lines)
+
+
+def format_rows(result: QueryResult) -> list[str]:
+    """Return a line with the names of the columns, and one for each of the first few rows."""
+    lines = []
+    for row in [result.columns, *result.first_rows[:ROWS_FOR_CRITIC]]:
+        cells = [clip(str(cell), MAX_CELL_CHARS) for cell in row]
+        lines.append(clip(" | ".join(cells), MAX_ROW_CHARS))
+    return lines

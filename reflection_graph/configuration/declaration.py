@@ -11,7 +11,14 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from reflection_graph.configuration import forms
 from reflection_graph.configuration.forms import AMOUNT, COUNT, SWITCH, TEXT_OR_OBJECT, TEXTS, Form
-from reflection_graph.state import FAULT_THRESHOLD, MAX_ITERS, MOST_ITERS, THRESHOLD, Kind
+from reflection_graph.state import (
+    FAULT_THRESHOLD,
+    MAX_ITERS,
+    MOST_ITERS,
+    MOST_SAMPLES,
+    THRESHOLD,
+    Kind,
+)
 
 if TYPE_CHECKING:  # `--help` reads this module, and must not wait for LangChain
     from langchain_core.rate_limiters import BaseRateLimiter
@@ -122,6 +129,13 @@ class DeclaredSettings:
         SWITCH,
         "Rewrite your draft even if it passes as it is.",
         Flag("loop"),
+        only_with_flag=True,
+    )
+    samples: int = setting(
+        1,
+        forms.whole_number(ge=1, le=MOST_SAMPLES),
+        "For SQL, Python or JSON: compare up to so many independent drafts.",
+        Flag("loop", "N"),
         only_with_flag=True,
     )
     threshold: float = setting(

@@ -104,6 +104,7 @@ async def _judge_row(row: LabelledRow, settings: Settings, db: Connection) -> Ju
     judged_row: JudgedRow = {
         **row.about,
         "approved": False,
+        "doubted": False,
         "score": None,
         "critique": "",
         "judgements": [],
@@ -115,7 +116,8 @@ async def _judge_row(row: LabelledRow, settings: Settings, db: Connection) -> Ju
     try:
         round_ = await judge_alone(row.given, row.draft, run)
         judged_row["approved"] = round_["approved"]
-        judged_row["score"] = _score(round_)
+        judged_row["doubted"] = policy.has_only_doubts(round_)
+        judged_row["score"] = _score(round_, settings.threshold)
         judged_row["critique"] = round_["critique"]
         judged_row["judgements"] = round_["judgements"]
     except ReflectionError as error:
@@ -127,22 +129,15 @@ async def _judge_row(row: LabelledRow, settings: Settings, db: Connection) -> Ju
     return judged_row | {"usage": run.usage | {"seconds": round(seconds, 2)}}
 
 
-def _score(round_: Round) -> float | None:
+def _score(round_: Round, threshold: float) -> float | None:
     """Return the highest threshold at which the draft passes, or None if no threshold decides."""
-    probabilities = []
-    has_improbable_claim = False
-    for judgement in round_.get("judgements", []):
-        if judgement["probability"] is None:
-            continue
-        probabilities.append(judgement["probability"])
-        if judgement["by"] == "grounded" and not judgement["passed"]:
-            has_improbable_claim = True
-
-    for check in policy.failed_checks(round_):
-        depends_on_threshold = check.get("per_claim") and has_improbable_claim
-        if not depends_on_threshold:
+    if any(not check.get("per_claim") for check in policy.failed_checks(round_)):
+        return None
+    for judgement in policy.failed_judgements(round_):
+        if judgement["probability"] is None or judgement["probability"] >= threshold:
             return None
-    return min(probabilities, default=None)
+    probabilities = (judgement["probability"] for judgement in round_.get("judgements", []))
+    return min((chance for chance in probabilities if chance is not None), default=None)
 
 
 def summarise(rows: Sequence[JudgedRow], threshold: float) -> dict[str, Any]:
@@ -164,7 +159,21 @@ def summarise(rows: Sequence[JudgedRow], threshold: float) -> dict[str, Any]:
 
 
 def _measure(rows: Sequence[JudgedRow]) -> dict[str, Any]:
-    return measure_verdicts([(row["acceptable"], row["approved"]) for row in rows])
+    verdicts = [(row["acceptable"], row["approved"]) for row in rows]
+    return measure_verdicts(verdicts) | measure_outcomes(rows)
+
+
+def measure_outcomes(rows: Sequence[JudgedRow]) -> dict[str, Any]:
+    """How the three outcomes fall on the right and the wrong drafts."""
+    wrong = [row for row in rows if not row["acceptable"]]
+    right = [row for row in rows if row["acceptable"]]
+    faulted = [row for row in right if not (row["approved"] or row["doubted"])]
+    return {
+        "wrong_approved": _rate(sum(row["approved"] for row in wrong), len(wrong)),
+        "right_approved": _rate(sum(row["approved"] for row in right), len(right)),
+        "right_faulted": _rate(len(faulted), len(right)),
+        "in_doubt": _rate(sum(row["doubted"] for row in rows), len(rows)),
+    }
 
 
 def _add_up_usage(usages: list[dict[str, Any]]) -> dict[str, Any]:
@@ -182,8 +191,8 @@ def measure_verdicts(verdicts: Sequence[tuple[bool, bool]]) -> dict[str, Any]:
     """
     on_right_drafts = [approved for acceptable, approved in verdicts if acceptable]
     on_wrong_drafts = [approved for acceptable, approved in verdicts if not acceptable]
-    wrong_approved = _error_rate(on_wrong_drafts.count(True), len(on_wrong_drafts))
-    right_refused = _error_rate(on_right_drafts.count(False), len(on_right_drafts))
+    wrong_approved = _rate(on_wrong_drafts.count(True), len(on_wrong_drafts))
+    right_refused = _rate(on_right_drafts.count(False), len(on_right_drafts))
     balanced_accuracy = None
     if on_right_drafts and on_wrong_drafts:
         balanced_accuracy = _balanced_accuracy(wrong_approved["share"], right_refused["share"])
@@ -194,11 +203,11 @@ def measure_verdicts(verdicts: Sequence[tuple[bool, bool]]) -> dict[str, Any]:
     }
 
 
-def _error_rate(errors: int, total: int) -> dict[str, Any]:
+def _rate(count: int, total: int) -> dict[str, Any]:
     return {
-        "count": errors,
+        "count": count,
         "of": total,
-        "share": wilson_interval(errors, total) if total else None,
+        "share": wilson_interval(count, total) if total else None,
     }
 
 

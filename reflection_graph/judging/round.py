@@ -62,6 +62,8 @@ async def judge_round(
             return JudgedRounds([*situation.rounds, new], error)
         if new["fixes"]:  # the corrected draft may be one that has been seen before
             new = _reuse_verdict(new, earlier)
+    if "agreement" in new and not new["repeat"]:
+        new = {**new, "judgements": [*new["judgements"], new["agreement"]]}
 
     rounds = [*situation.rounds, new]
     candidates = [new]

@@ -51,6 +51,8 @@ async def _judge_as_criteria(doubts: list[Judgement], draft: str, judge: Judge) 
 
 
 def _as_criterion(doubt: Judgement) -> str:
+    if doubt["by"] == "samples":
+        return f"The draft gives the right result for the task. {doubt['feedback']}"
     if doubt["about"] == "criterion":
         return doubt["text"]
     return f'This statement agrees with the sources and the task: "{doubt["text"]}"'

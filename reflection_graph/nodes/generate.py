@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from reflection_graph import policy
 from reflection_graph.errors import BudgetError, ModelError
-from reflection_graph.kinds import Draft
 from reflection_graph.nodes.playbook import playbook_for
+from reflection_graph.nodes.sampling import choose_among_samples
+from reflection_graph.nodes.writing import write
 from reflection_graph.run import Run
 from reflection_graph.situation import Situation
-from reflection_graph.state import MAX_CHARS, Attempt, State, Update
+from reflection_graph.state import Attempt, State, Update
 from reflection_graph.strategies import choose_plan, strategy_for
 from reflection_graph.strategies.base import Strategy
 
@@ -26,17 +27,16 @@ async def generate(first_strategies: Sequence[Strategy], state: State, run: Run)
     iterations = state["iterations"] + 1
     model_name = run.models["model"].model.name
     run.emit("draft", state, round=iterations, action=plan["action"], model=model_name)
-    ask = run.as_one_call("model") if strategy.counts_as_one_call else run.ask
+    agreement = None
     try:
-        draft = _within_size_limit(
-            await strategy.write(situation, plan, playbook.adapt_writer(ask))
-        )
+        if run.settings.samples > 1:
+            draft, agreement = await choose_among_samples(strategy, plan, situation, run)
+        else:
+            draft = await write(strategy, plan, situation, run)
     except (ModelError, BudgetError) as error:
         if not situation.rounds:  # there is no draft to return
             raise
         return policy.halted(error)
-    if situation.is_fixing and not draft.flaw:
-        draft = draft._replace(text=situation.format.tidy(draft.text, situation.best["draft"]))
     pending = Attempt(
         round=iterations,
         action=plan["action"],
@@ -48,11 +48,6 @@ async def generate(first_strategies: Sequence[Strategy], state: State, run: Run)
     )
     if draft.edited is not None:
         pending["edited"] = draft.edited
+    if agreement:
+        pending["agreement"] = agreement
     return {"draft": draft.text, "iterations": iterations, "critique": "", "pending": pending}
-
-
-def _within_size_limit(draft: Draft) -> Draft:
-    if len(draft.text) <= MAX_CHARS:
-        return draft
-    flaw = f"The answer was cut off at the limit of {MAX_CHARS:,} characters."
-    return draft._replace(text=draft.text[:MAX_CHARS], flaw=flaw)

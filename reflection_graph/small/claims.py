@@ -85,7 +85,7 @@ class ClaimJudge:
         however high the score.
         """
         chance = probability(score)
-        if chance >= self.threshold:
+        if chance >= self.situation.settings.faults_below:
             unsourced = [value for value in unsourced if not await self._follows(value, claim)]
             if unsourced:
                 chance = 0.0

@@ -31,8 +31,9 @@ def test_each_limit_can_be_set_for_one_run():
 
 @pytest.mark.parametrize("name", [name for name, d in DECLARATIONS.items() if d.form.bounds])
 def test_declared_bounds_hold_in_python_and_in_the_shell(name, shell):
+    too_low = DECLARATIONS[name].form.bounds.get("ge", 1) - 1
     with pytest.raises(SetupError, match=f"Bad setting {name}"):
-        build_graph(**{name: 0})
+        build_graph(**{name: too_low})
     if DECLARATIONS[name].flag:
-        done = shell("run", "Write", "--" + name.replace("_", "-"), 0)
+        done = shell("run", "Write", "--" + name.replace("_", "-"), too_low)
         assert (done.returncode, "not in the range" in done.stderr) == (2, True)

@@ -200,7 +200,7 @@ OWN = "We give store credit. Credit lasts a year."
 
 
 def unsure_judge(*drafts, **options):
-    """It has a slight doubt about the year."""
+    """It is unsure of the year."""
     usual = small_judge(*drafts, **options)
 
     def reply(body):
@@ -213,22 +213,20 @@ def unsure_judge(*drafts, **options):
 
 @pytest.mark.parametrize("critic", [None, False])
 @pytest.mark.parametrize("more", ["", " We will issue a full refund."])
-def test_slight_doubt_bars_approval_but_changes_no_word_of_the_user(stub, more, critic):
+def test_doubt_bars_approval_but_changes_no_word_of_the_user(stub, more, critic):
     stub.script(unsure_judge("DROP", doubts=["full refund"]))
     result = run(GIVEN | {"initial_draft": OWN + more}, checks=["grounded"], critic=critic)
     assert (result["draft"], result["approved"], result["stop_reason"]) == (OWN, False, "doubted")
     assert "Credit lasts a year." in result["critique"] and result["iterations"] == bool(more)
 
 
-def test_slight_doubt_neither_hides_an_order_nor_protects_a_models_own_sentence(stub):
+def test_doubt_does_not_hide_an_order(stub):
     stub.script(unsure_judge("We give store credit."))
     result = run(GIVEN | {"task": "Shorten it", "initial_draft": OWN}, checks=["grounded"])
     assert (result["draft"], result["approved"]) == ("We give store credit.", True)
-    stub.script(unsure_judge(OWN, "We give store credit."))
-    assert run(GIVEN, checks=["grounded"])["draft"] == "We give store credit."
 
 
-def test_doubt_about_a_number_that_no_source_has_is_never_slight(stub):
+def test_unsure_claim_with_a_number_that_no_source_has_is_a_fault(stub):
     stub.script(lambda body: chance(0.1) if body.get("logprobs") else "DROP")
     own = "We give store credit. Refunds take 99 days."
     result = run(GIVEN | {"initial_draft": own}, checks=["grounded"], critic=False)

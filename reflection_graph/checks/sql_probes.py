@@ -1,0 +1,241 @@
+"""Mistakes in a query that runs.
+
+The parser finds a suspect, and the database confirms it: a variant of the query, which differs in that
+one place, has to give other rows. Where a variant cannot be run, nothing is found.
+"""
+
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import sqlglot
+from sqlglot import exp
+
+from reflection_graph.io.sql.comparing import ROWS_COMPARED, have_same_rows
+from reflection_graph.io.sql.database import Database, QueryRefused, QueryResult
+
+_DIALECTS = {"SQLite": "sqlite", "PostgreSQL": "postgres", "DuckDB": "duckdb"}
+
+
+class Finding(NamedTuple):
+    text: str
+    is_fault: bool  # otherwise it may be meant, and the critic is told of it
+
+
+def parse_query(query: str, database: Database) -> exp.Query | None:
+    """The query's tree, or None if the parser does not know its syntax."""
+    try:
+        tree = sqlglot.parse_one(query, read=_DIALECTS[database.dialect])
+    except (sqlglot.errors.SqlglotError, RecursionError):
+        return None
+    return tree if isinstance(tree, exp.Query) else None
+
+
+def probe(database: Database, query: str, result: QueryResult, seconds: float) -> list[Finding]:
+    """What is wrong with a query that gave `result`, as far as it is found within `seconds`."""
+    tree = parse_query(query, database)
+    if tree is None:
+        return []
+    trial = _Trial(database, tree, result, time.monotonic() + seconds)
+    probes = (_integer_divisions, _unlabelled_groups, _bare_columns, _repeated_rows)
+    return list(dict.fromkeys(finding for find in probes for finding in find(trial)))
+
+
+class _Trial(NamedTuple):
+    """Runs variants of one query."""
+
+    database: Database
+    tree: exp.Query
+    result: QueryResult
+    deadline: float
+
+    def sql(self, node: exp.Expr) -> str:
+        return node.sql(_DIALECTS[self.database.dialect])
+
+    def read(self, query: str) -> QueryResult | None:
+        seconds = self.deadline - time.monotonic()
+        try:
+            return self.database.read(query, ROWS_COMPARED, seconds) if seconds > 0 else None
+        except QueryRefused:
+            return None
+
+    def read_variant(self, node: exp.Expr, replacement: str) -> QueryResult | None:
+        variant = self.tree.copy()
+        twins = zip(self.tree.walk(), variant.walk(), strict=True)
+        twin = next(twin for original, twin in twins if original is node)
+        twin.replace(exp.Var(this=replacement))  # a Var is written out as it stands
+        return self.read(self.sql(variant))
+
+    def differ(self, node: exp.Expr, one: str, other: str) -> bool:
+        """Whether the query gives other rows with `one` in the node's place than with `other`."""
+        first = self.read_variant(node, one)
+        second = self.read_variant(node, other)
+        if first is None or second is None or have_same_rows(first, second):
+            return False
+        again = self.read_variant(node, one)  # it may draw on the clock, or on chance
+        return again is not None and have_same_rows(first, again)
+
+
+def _integer_divisions(trial: _Trial) -> Iterator[Finding]:
+    """A division by a constant, as in `year / 10 * 10`, is taken to be meant."""
+    for division in trial.tree.find_all(exp.Div):
+        if not division.right.find(exp.Column, exp.AggFunc) or _is_made_whole(division):
+            continue
+        left = trial.sql(division.left)
+        right = trial.sql(division.right)
+        truncated = trial.sql(division)
+        exact = f"{left} * 1.0 / {right}"
+        if not trial.differ(division, truncated, exact):
+            continue
+        exact_above_one = f"CASE WHEN ABS({left}) > ABS({right}) THEN {exact} ELSE {truncated} END"
+        # Other quotients of two columns may count whole things, such as full boxes.
+        is_ratio = _is_total(division.right, trial.tree) or not trial.differ(
+            division, truncated, exact_above_one
+        )
+        text = f"{truncated} divides integers, which drops the fraction. To keep it, write {exact}."
+        yield Finding(text, is_ratio)
+
+
+def _is_made_whole(division: exp.Div) -> bool:
+    around = division.parent
+    while isinstance(around, exp.Paren):
+        around = around.parent
+    if isinstance(around, exp.Cast):
+        return around.is_type(*exp.DataType.INTEGER_TYPES)
+    is_multiplied_back = isinstance(around, exp.Mul) and around.right == division.right
+    return is_multiplied_back or isinstance(around, exp.Floor)
+
+
+def _is_total(node: exp.Expr, tree: exp.Query) -> bool:
+    """Whether the node holds a count or a sum, or names one that a subquery has worked out."""
+    totals = {alias.alias for alias in tree.find_all(exp.Alias) if alias.find(exp.Count, exp.Sum)}
+    names = {column.name for column in node.find_all(exp.Column)}
+    return bool(node.find(exp.Count, exp.Sum) or names & totals)
+
+
+def _unlabelled_groups(trial: _Trial) -> Iterator[Finding]:
+    select = trial.tree
+    if not isinstance(select, exp.Select) or trial.result.row_count < 2:
+        return
+    keys = _group_keys(select)
+    # "The three highest totals" and "the different sizes of group" need no names.
+    wants_only_values = select.args.get("limit") or select.args.get("distinct")
+    if not keys or wants_only_values or not all(map(_aggregates_in, select.expressions)):
+        return
+    has_text = any(isinstance(cell, str) for cell in trial.result.first_rows[0])
+    if has_text:  # it may name the group, as MAX(name) does
+        return
+    listed = ", ".join(map(trial.sql, keys))
+    yield Finding(
+        f"It groups by {listed} but does not return that, so no row says which group it is about. "
+        f"Add {listed} to the SELECT list, or drop the GROUP BY if one total is wanted.",
+        is_fault=True,
+    )
+
+
+def _bare_columns(trial: _Trial) -> Iterator[Finding]:
+    """Only SQLite accepts them. Beside one MIN or MAX, it takes them from the row that has that value."""
+    if trial.database.dialect != "SQLite":
+        return
+    for select in trial.tree.find_all(exp.Select):
+        aggregates = [found for item in select.expressions for found in _aggregates_in(item)]
+        extremes = {
+            found for found in _aggregates_in(select) if isinstance(found, exp.Min | exp.Max)
+        }
+        if not aggregates or len(extremes) == 1:
+            continue
+        grouped = {
+            column.name for key in _group_keys(select) for column in key.find_all(exp.Column)
+        }
+        for item in select.expressions:
+            names = {column.name for column in item.find_all(exp.Column)}
+            if names <= grouped or item.is_star or item.find(exp.AggFunc, exp.Window):
+                continue
+            value = trial.sql(item.unalias())
+            name = trial.sql(exp.to_identifier(item.output_name or "value", quoted=True))
+            if trial.differ(item, f"MIN({value}) AS {name}", f"MAX({value}) AS {name}"):
+                yield Finding(
+                    f"{value} stands beside {trial.sql(aggregates[0])} but is not grouped by, so "
+                    f"its value comes from an arbitrary row. Add {value} to GROUP BY, or drop it.",
+                    is_fault=True,
+                )
+
+
+def _repeated_rows(trial: _Trial) -> Iterator[Finding]:
+    """A row that is looked up for each of several others, as a price is for each sale, may count again.
+
+    So it is a fault only if a table that is joined later repeats it.
+    """
+    for total in trial.tree.find_all(exp.Sum, exp.Avg):
+        select = total.parent_select
+        is_plain = total.this.find(exp.Distinct, exp.Select) is None
+        if not (select and select.args.get("joins") and is_plain and _is_aggregate(total)):
+            continue
+        tables = [select.args["from_"].this, *(join.this for join in select.args["joins"])]
+        columns = list(total.find_all(exp.Column))
+        if all(_is_in_condition(column) for column in columns):  # it counts rows
+            continue
+        summed = {_table_of(column, tables, trial) for column in columns}
+        if len(summed) != 1 or None in summed:
+            continue
+        position = summed.pop()
+        assert position is not None
+        if not _repeats(total, tables[position : position + 1], trial):
+            continue
+        is_fault = isinstance(total, exp.Sum) and _repeats(total, tables[: position + 1], trial)
+        name = tables[position].name
+        yield Finding(
+            f"The join repeats rows of {name}, so {trial.sql(total)} counts them more than once. "
+            "Drop the join that repeats them, put it in EXISTS, or aggregate before joining. If "
+            "they are to count once for each row of another table, name that one first, after FROM.",
+            is_fault,
+        )
+
+
+def _is_in_condition(column: exp.Column) -> bool:
+    return isinstance(column.find_ancestor(exp.Predicate, exp.AggFunc), exp.Predicate)
+
+
+def _repeats(total: exp.Expr, tables: list[exp.Expr], trial: _Trial) -> bool:
+    """Whether the same rows of these tables go into the total more than once."""
+    row_id = "ctid" if trial.database.dialect == "PostgreSQL" else "rowid"
+    names = [trial.sql(x.args["alias"].this if x.alias else x.this) for x in tables]
+    row_ids = " || ' ' || ".join(f"CAST({name}.{row_id} AS TEXT)" for name in names)
+    # Rows that add nothing, such as those that a CASE leaves out, may repeat.
+    counted = f"CASE WHEN ({trial.sql(total.this)}) <> 0 THEN {row_ids} END"
+    as_written = trial.sql(total)
+    unless_repeated = (
+        f"CASE WHEN COUNT({counted}) = COUNT(DISTINCT {counted}) THEN {as_written} END"
+    )
+    return trial.differ(total, as_written, unless_repeated)
+
+
+def _table_of(column: exp.Column, tables: list[exp.Expr], trial: _Trial) -> int | None:
+    """The position of the stored table that has this column."""
+    for position, table in enumerate(tables):
+        if not isinstance(table, exp.Table):
+            continue
+        if column.table:
+            if column.table.lower() == table.alias_or_name.lower():
+                return position
+        elif trial.read(f"SELECT {trial.sql(column)} FROM {trial.sql(table)} LIMIT 0"):
+            return position
+    return None
+
+
+def _group_keys(select: exp.Select) -> list[exp.Expr]:
+    group = select.args.get("group")
+    return list(group.expressions) if group else []
+
+
+def _aggregates_in(node: exp.Expr) -> list[exp.AggFunc]:
+    """The aggregates of the node's own SELECT, and not those of a subquery."""
+    select = node if isinstance(node, exp.Select) else node.parent_select
+    return [x for x in node.find_all(exp.AggFunc) if x.parent_select is select and _is_aggregate(x)]
+
+
+def _is_aggregate(function: exp.Expr) -> bool:
+    """With OVER, or as MAX(a, b), such a function leaves the rows as they are."""
+    call = function.parent if isinstance(function.parent, exp.Filter) else function
+    has_two_values = isinstance(function, exp.Min | exp.Max) and bool(function.expressions)
+    return not has_two_values and not isinstance(call.parent, exp.Window)
