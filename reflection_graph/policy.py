@@ -85,7 +85,8 @@ def other_issues(round_: Round) -> list[Issue]:
     if round_.get("action") == "feedback":
         return round_["issues"]
     # The list begins with one issue for each such judgement.
-    restated = sum(judgement["by"] in ("critic", "samples") for judgement in refusals(round_))
+    checks = {check["name"] for check in round_["checks"] if check.get("per_claim")}
+    restated = sum(judgement["by"] not in checks for judgement in refusals(round_))
     return round_["issues"][restated:]
 
 
@@ -147,6 +148,13 @@ def rests_on_impression(round_: Round) -> bool:
     if passing_sources(round_) or len(judgements) != 1:
         return False
     return judgements[0].get("is_task", False) and judgements[0]["probability"] is not None
+
+
+def dropped_sentences(rounds: list[Round], draft: str) -> list[str]:
+    """The sentences that shortening took out, and that the draft does not have."""
+    cuts = [round_ for round_ in rounds if round_["action"] == "shorten"]
+    dropped = (sentence for round_ in cuts for sentence in round_.get("removed", []))
+    return [sentence for sentence in dict.fromkeys(dropped) if sentence not in draft]
 
 
 def awaits_verdict(round_: Round) -> bool:

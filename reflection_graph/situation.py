@@ -111,6 +111,9 @@ class Situation:
         as_answer = self.kind.format_draft(draft, self.any_language)
         return bool(last_answer) and _is_same_text(last_answer, as_answer)
 
+    def has_check(self, name: str) -> bool:
+        return any(check.name == name for check in self.checks)
+
     @property
     def user_task(self) -> str:
         """The task, or "" if the user gave none and the draft only has to meet its requirements."""

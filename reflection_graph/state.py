@@ -101,6 +101,7 @@ class Judgement(TypedDict):
     # The narrow questions that a broad criterion was split into, each with its probability.
     questions: NotRequired[dict[str, float]]
     is_task: NotRequired[bool]  # the criterion is that the draft does what the task asks
+    is_ruling: NotRequired[bool]  # the evidence is how the judge itself would decide the case
 
 
 class Doubt(TypedDict):

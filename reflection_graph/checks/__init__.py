@@ -55,14 +55,13 @@ class TrustedEntry(NamedTuple):
     build: Callable[[str, str, Sandbox], Check]
 
 
-def _grounded_check(spec: str, _: str) -> Check:
-    """Build a placeholder for `grounded`. The `judging` package replaces its `run`."""
+def _judged_check(name: str, demand: str) -> TextEntry:
+    """The entry for a placeholder, whose `run` the `judging` package replaces."""
 
     def run(subject: CheckInput) -> CheckResult:
-        raise CheckError("The check grounded needs a model to judge it.")
+        raise CheckError(f"The check {name} needs a model to judge it.")
 
-    demand = "State only what the given facts support. Add nothing."
-    return Check("grounded", run, demand, needs_judge=True)
+    return TextEntry("", lambda spec, value: Check(name, run, demand, needs_judge=True))
 
 
 TEXT_CHECKS = {
@@ -79,7 +78,11 @@ TEXT_CHECKS = {
     "paragraph-start": TextEntry("=N:TEXT", wording.paragraph_start_check),
     "regex": TextEntry("=PATTERN", wording.regex_check),
     "json": TextEntry("", structured.json_check),
-    "grounded": TextEntry("", _grounded_check),
+    "grounded": _judged_check("grounded", "State only what the given facts support. Add nothing."),
+    "keeps-meaning": _judged_check(
+        "keeps-meaning",
+        'Keep each fact, instruction and "not" of the original, with who does what.',
+    ),
 }
 # These read paths or run code, so they never come from graph input, a batch row or a model.
 TRUSTED_CHECKS = {

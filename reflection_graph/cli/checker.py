@@ -123,6 +123,10 @@ def _require_a_reader(task: str | None, judge_options: Options) -> None:
         raise SetupError(
             "The check grounded needs facts. Give a --document, or put them in --task."
         )
+    if "keeps-meaning" in map(preparing.name_of, judge_options["checks"]):
+        raise SetupError(
+            "The check keeps-meaning compares a revision with its original. Use `fix`."
+        )
     if not (has_facts or judge_options["criteria"] or judge_options["checks"]):
         raise SetupError(
             f"Give at least one --check, --criterion or --document.\n{format_valid_specs()}"

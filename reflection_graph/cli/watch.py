@@ -17,6 +17,12 @@ from reflection_graph.text.diff import word_diff
 
 CONTEXT_CHARS = 80  # of unchanged text, on each side of a change
 DIFF_CHARS = 20_000
+_EVIDENCE_LABELS = {
+    ("grounded", "claim"): "the source says",
+    ("critic", "claim"): "the source says",
+    ("keeps-meaning", "claim"): "the draft says",
+    ("samples", "criterion"): "the other draft",
+}
 _STYLES = {"removed": "red strike", "added": "green"}
 _WITHOUT_COLOUR = {"removed": "[-{}-]", "added": "{{+{}+}}"}
 
@@ -134,7 +140,7 @@ class Watcher:
         mark, style = ("?", "yellow") if policy.is_doubt(judgement) else ("✗", "red")
         self._print(f"    {mark} {clip(text, 400)}{percent} {judgement['note']}".rstrip(), style)
         if judgement["evidence"]:
-            label = "the source says" if judgement["about"] == "claim" else "evidence"
+            label = _EVIDENCE_LABELS.get((judgement["by"], judgement["about"]), "evidence")
             self._print(f"      {label}: “{judgement['evidence']}”", "yellow")
 
     def _show_diff(self, old: str, new: Round) -> None:
@@ -154,6 +160,9 @@ class Watcher:
     def show_ending(self, result: dict[str, Any]) -> None:
         """Say why the run stopped and what it cost. Unless live, say nothing of a sound approval."""
         self._end_stream()
+        if not self.live:
+            for sentence in policy.dropped_sentences(result["rounds"], result["draft"]):
+                self._print(f"Dropped to fit: {clip(' '.join(sentence.split()), 300)}")
         if self.live or not result["approved"] or rests_on_impression(result):
             style = "bold green" if result["approved"] else "bold yellow"
             self._print(("\n" if self.live else "") + verdict_line(result), style)

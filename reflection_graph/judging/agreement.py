@@ -52,7 +52,7 @@ class Vote:
 
     def is_settled(self, samples_left: int) -> bool:
         """Whether the winner is confirmed; or can no longer be, and cannot be overtaken either."""
-        if not self.groups:
+        if not self.groups or self.comparer.is_blank(self.groups[0][0].behaviour):
             return False
         sizes = [*map(len, self.groups), 0]
         if self._is_confirmed(sizes[0], sum(sizes)):

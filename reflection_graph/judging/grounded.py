@@ -1,14 +1,11 @@
 """The check `grounded`: every claim of the draft is supported by what the user gave."""
 
-from dataclasses import replace
 from functools import partial
 
-from reflection_graph import policy
-from reflection_graph.checks.base import Check, CheckInput, CheckResult, DetailedResult
 from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.judging.claims import Claim
-from reflection_graph.judging.judge import Judge, blaming_the_judge
-from reflection_graph.judging.judgements import as_doubt, claims_in, complaint, judge_new_claims
+from reflection_graph.judging.judge import Judge
+from reflection_graph.judging.judgements import as_doubt, claims_in, judge_new_claims
 from reflection_graph.judging.sources import JudgeSources
 from reflection_graph.situation import Situation
 from reflection_graph.state import Judgement
@@ -16,37 +13,14 @@ from reflection_graph.state import Judgement
 SILENT = "The sources are silent on this, so the sentence was left as it is."
 
 
-def with_judge(check: Check, judge: Judge) -> Check:
-    """The check, made to run by asking this judge if it needs one."""
-
-    async def run(check_input: CheckInput) -> CheckResult:
-        with blaming_the_judge():
-            return await _check_grounded(check_input.draft, judge)
-
-    return replace(check, run=run) if check.needs_judge else check
-
-
-async def _check_grounded(draft: str, judge: Judge) -> CheckResult:
+async def judge_grounding(draft: str, judge: Judge) -> list[Judgement]:
     situation = judge.situation
     is_original = situation.is_original(draft)
     if is_original and _original_is_a_source(situation):
-        return DetailedResult(True)
+        return []
     all_claims = await claims_in(draft, situation)
     ask = partial(judge_claims, judge=judge, is_original=is_original)
-    judgements = await judge_new_claims(situation, "grounded", all_claims, ask)
-    return result_of(judgements)
-
-
-def result_of(judgements: list[Judgement]) -> DetailedResult:
-    """The check's result. Its feedback names doubts only where there is no fault to tell the writer."""
-    failed = [judgement for judgement in judgements if not judgement["passed"]]
-    faults = [judgement for judgement in failed if not policy.is_doubt(judgement)]
-    if faults:
-        lines = [*map(complaint, faults), "Correct each from the source, or drop it."]
-    else:
-        lines = [policy.describe_doubt(policy.to_doubt(judgement)) for judgement in failed]
-    feedback = "\n".join(dict.fromkeys(lines))
-    return DetailedResult(not failed, feedback, len(faults), judgements=judgements)
+    return await judge_new_claims(situation, "grounded", all_claims, ask)
 
 
 async def judge_claims(

@@ -44,6 +44,7 @@ _CLAIMS = list_of(
 CLAIMS_SCHEMA = object_schema(claims=_CLAIMS)
 # A model writes the keys in this order, so the overall verdict comes after its reasons.
 SCHEMA = object_schema(
+    ruling=STRING_SCHEMA,
     claims=_CLAIMS,
     criteria=list_of(number=_INTEGER, quotation=STRING_SCHEMA, met=_MET, fix=STRING_SCHEMA),
     contradictions=list_of(draft=STRING_SCHEMA, source=STRING_SCHEMA),

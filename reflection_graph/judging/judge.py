@@ -9,6 +9,7 @@ from reflection_graph.checks.base import Check
 from reflection_graph.edits.loss import Loss
 from reflection_graph.errors import ModelError
 from reflection_graph.judging.claims import Claim
+from reflection_graph.judging.rewordings import Rewording
 from reflection_graph.judging.sources import JudgeSources
 from reflection_graph.judging.verdict import Verdict
 from reflection_graph.prompts import joined, quoted
@@ -47,6 +48,10 @@ class Judge(ABC):
         """For the check `grounded`: one judgement for each claim, on whether it is supported."""
 
     @abstractmethod
+    async def judge_survival(self, rewordings: list[Rewording], draft: str) -> list[Judgement]:
+        """For the check `keeps-meaning`: one judgement for each, on whether the draft still says it."""
+
+    @abstractmethod
     async def review(self, submission: Submission) -> Verdict:
         """The critic's verdict."""
 
@@ -60,6 +65,13 @@ class Judge(ABC):
 
         A reply that cannot be read confirms nothing.
         """
+
+    def watches_meaning(self, draft: str) -> bool:
+        """Whether the critic asks unbidden if the reworded sentences of a user's file mean the same."""
+        situation = self.situation
+        if not situation.is_fixing or situation.kind.is_code or situation.is_original(draft):
+            return False
+        return not situation.has_check("keeps-meaning")
 
     @property
     def schemas(self) -> list[str]:
@@ -85,7 +97,7 @@ def quote_change(change: Loss) -> str:
 class Judges(NamedTuple):
     """Which kind of judge does which of the two jobs."""
 
-    of_claims: type[Judge]  # for the check `grounded`
+    of_claims: type[Judge]  # for the checks that need a judge
     critic: type[Judge]
 
 

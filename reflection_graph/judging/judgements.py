@@ -6,6 +6,7 @@ from reflection_graph import policy
 from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.errors import CheckError
 from reflection_graph.judging.claims import Claim, find_claims
+from reflection_graph.judging.rewordings import Rewording, find_rewordings
 from reflection_graph.judging.sources import EXCERPTS, JudgeSources
 from reflection_graph.settings import Settings
 from reflection_graph.situation import Situation
@@ -23,6 +24,23 @@ UNSURE_OF_CRITERION = "The judge cannot tell whether the draft meets this."
 
 async def claims_in(draft: str, situation: Situation) -> list[Claim]:
     return await in_thread_if_long(len(draft), lambda: find_claims(situation.parse(draft)))
+
+
+async def rewordings_in(draft: str, situation: Situation) -> list[Rewording]:
+    """What the draft has made of the claims of the user's original."""
+    if situation.is_original(draft):
+        return []
+    old_claims = await claims_in(situation.original, situation)
+    new_claims = await claims_in(draft, situation)
+    _require_few_enough(max(old_claims, new_claims, key=len))
+    return await in_thread_if_long(len(draft), find_rewordings, old_claims, new_claims)
+
+
+def _require_few_enough(claims: list[Claim]) -> None:
+    if len(claims) > MOST_CLAIMS:
+        raise CheckError(
+            f"The draft makes {len(claims):,} claims, and the judge takes {MOST_CLAIMS:,}. Split it up."
+        )
 
 
 def on_claim(
@@ -97,10 +115,7 @@ async def judge_new_claims(
     judge: Callable[[list[Claim]], Awaitable[list[Judgement]]],
 ) -> list[Judgement]:
     """A judgement for each claim. Only those that were not judged before are given to `judge`."""
-    if len(claims) > MOST_CLAIMS:
-        raise CheckError(
-            f"The draft makes {len(claims):,} claims, and the judge takes {MOST_CLAIMS:,}. Split it up."
-        )
+    _require_few_enough(claims)
     verdicts = earlier_verdicts(situation, by)
     new_claims = {claim.text: claim for claim in claims if claim.text not in verdicts}
     if new_claims:
@@ -114,6 +129,8 @@ def complaint(failed: Judgement) -> str:
     text = clip(failed["text"], 300)
     if failed["about"] == "criterion":
         return f"Not met: {text.rstrip('.')}. {failed['feedback']}".strip()
+    if failed["by"] == "keeps-meaning":
+        return f'The original says "{text}", and the draft no longer does. {failed["feedback"]}'.strip()
     fault = "is not supported" if failed["by"] == "grounded" else "disagrees with the source"
     sentences = [f'"{text}" {fault}.']
     if failed["feedback"]:
@@ -121,6 +138,13 @@ def complaint(failed: Judgement) -> str:
     if failed["evidence"]:
         sentences.append(f'The source says: "{clip(failed["evidence"], 300)}"')
     return " ".join(sentences)
+
+
+def problem_name(judgement: Judgement) -> str:
+    """The name under which a round's problems list the judgement's fault."""
+    if judgement["about"] == "criterion":
+        return judgement["text"]
+    return AGREES if judgement["by"] == "critic" else judgement["by"]
 
 
 def issues_of(judgements: list[Judgement]) -> list[Issue]:
@@ -131,7 +155,7 @@ def issues_of(judgements: list[Judgement]) -> list[Issue]:
             continue
         is_claim = judgement["about"] == "claim"
         issue = Issue(
-            criterion=AGREES if is_claim else judgement["text"],
+            criterion=problem_name(judgement),
             description=complaint(judgement),
             severity="critical" if is_claim or judgement.get("is_task") else "moderate",
         )

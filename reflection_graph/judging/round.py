@@ -10,8 +10,8 @@ from reflection_graph.checks.base import Check, CheckResult, DetailedResult
 from reflection_graph.checks.running import run_check, run_with_fixes, to_record
 from reflection_graph.errors import ReflectionError
 from reflection_graph.judging import selftests
-from reflection_graph.judging.grounded import with_judge
 from reflection_graph.judging.judge import Judge, Judges, Submission, blaming_the_judge
+from reflection_graph.judging.judged_checks import with_judge
 from reflection_graph.judging.judgements import STILL_THE_ORIGINAL
 from reflection_graph.judging.revision import find_flaw
 from reflection_graph.models.chat import suppress_streaming

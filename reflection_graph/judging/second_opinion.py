@@ -2,9 +2,10 @@
 
 from reflection_graph import policy
 from reflection_graph.checks.running import to_record
-from reflection_graph.judging import grounded
+from reflection_graph.judging import grounded, rewordings
 from reflection_graph.judging.claims import Claim
 from reflection_graph.judging.judge import Judge, blaming_the_judge
+from reflection_graph.judging.judged_checks import result_of
 from reflection_graph.judging.judgements import issues_of
 from reflection_graph.state import Judgement, Round
 
@@ -51,6 +52,8 @@ async def _judge_as_criteria(doubts: list[Judgement], draft: str, judge: Judge) 
 
 
 def _as_criterion(doubt: Judgement) -> str:
+    if doubt["by"] == "keeps-meaning":
+        return rewordings.as_criterion(doubt["text"])
     if doubt["by"] == "samples":
         return f"The draft gives the right result for the task. {doubt['feedback']}"
     if doubt["about"] == "criterion":
@@ -64,7 +67,7 @@ def _with_judgements(round_: Round, judgements: list[Judgement], judge: Judge) -
     judged_checks = [check for check in judge.situation.checks if check.needs_judge]
     for check in judged_checks:
         own = [judgement for judgement in judgements if judgement["by"] == check.name]
-        records[check.name] = to_record(check, grounded.result_of(own))
+        records[check.name] = to_record(check, result_of(own))
     by_no_check = [judgement for judgement in judgements if judgement["by"] not in records]
     settled = round_.copy()
     settled["judgements"] = judgements

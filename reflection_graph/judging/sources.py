@@ -64,6 +64,10 @@ class JudgeSources:
         """The same, but never the user's own words if there are documents: those may be a question."""
         return self._source_passages.nearest(claim) if self._has_documents else self.nearest(claim)
 
+    def passages_on(self, topic: str) -> str:
+        """The passages of the sources that bear on the topic, with their neighbours."""
+        return self._source_passages.excerpts([topic])
+
     def are_silent_on(self, claim: str) -> bool:
         """Whether the sources share no word with the claim."""
         return not self._source_passages.nearest(claim)

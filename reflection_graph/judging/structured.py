@@ -14,7 +14,8 @@ from reflection_graph.errors import ModelError
 from reflection_graph.judging import itemised, verdict
 from reflection_graph.judging.claims import Claim
 from reflection_graph.judging.judge import Judge, Submission, quote_change
-from reflection_graph.judging.judgements import THE_TASK, claims_in, earlier_verdicts
+from reflection_graph.judging.judgements import THE_TASK, as_doubt, claims_in, earlier_verdicts
+from reflection_graph.judging.rewordings import Rewording, as_criterion
 from reflection_graph.judging.sources import JudgeSources
 from reflection_graph.judging.verdict import Verdict, read_verdict
 from reflection_graph.kinds.replies import find_json_objects, object_schema
@@ -34,6 +35,11 @@ _UNCHANGED = (
 )
 _SAID_AGAIN = (
     "The draft is the last answer, unchanged. If the task orders a change, it is not done."
+)
+_KEEPS_MEANING = (
+    'A reworded sentence must keep each fact, instruction, condition and "not" of the old one, with '
+    "who does what and when, unless the task or a source demands the change. Otherwise it is a "
+    "critical issue."
 )
 _NO_TASK = (
     "The draft is the user's text. It has no task, and only has to meet these and any documents."
@@ -86,6 +92,17 @@ class StructuredJudge(Judge):
             return judgements
 
         return await self._ask(self._form_for_claims, prompt, claims, sources, read)
+
+    async def judge_survival(self, rewordings: list[Rewording], draft: str) -> list[Judgement]:
+        criteria = [as_criterion(rewording.old.text) for rewording in rewordings]
+        judgements = []
+        for rewording, answer in zip(
+            rewordings, await self.judge_criteria(criteria, draft), strict=True
+        ):
+            judgement = rewording.judgement(passed=answer["passed"], note=answer["note"])
+            is_unsure = policy.is_doubt(answer)
+            judgements.append(as_doubt(judgement, answer["note"]) if is_unsure else judgement)
+        return judgements
 
     async def review(self, submission: Submission) -> Verdict:
         if self._verdict_on_expected and self.has_reviewed(submission.draft):
@@ -182,6 +199,7 @@ class StructuredJudge(Judge):
             listed(_VERIFIED, [check.demand or f"It passes {check.name}." for check in explicit]),
             listed(_DERIVED, [check.demand for check in derived]),
             self._changes_prompt(draft, sources),
+            _KEEPS_MEANING if self.watches_meaning(draft) else "",
             quoted("draft", draft),
             _UNCHANGED if situation.is_original(draft) and situation.user_task else "",
             _SAID_AGAIN if situation.is_last_answer(draft) else "",

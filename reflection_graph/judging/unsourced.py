@@ -1,7 +1,10 @@
 """The numbers, dates and names of a claim that no source has. No model is asked."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date
 from decimal import Decimal
+from itertools import islice
 from typing import NamedTuple
 
 import regex
@@ -11,6 +14,8 @@ from reflection_graph.judging.evidence import stems
 from reflection_graph.text import values
 
 OWN_COUNT = 3  # up to here, a number in words is the writer's count: "one customer", "two ways"
+MOST_DATES = 6
+ANY_YEAR = 2001
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {
@@ -50,6 +55,21 @@ def _month_and_day(date: regex.Match[str]) -> set[object]:
         return {(other, day), (day, other)}
     month = int(date["month"] or _MONTH_NUMBERS[date["name"][:3].casefold()])
     return {(month, day)}
+
+
+def find_days(passage: str) -> list[date]:
+    """The passage's first dates, of those that can be read in one way. Their year is left aside."""
+    days = []
+    for match in islice(_DATE.finditer(passage), MOST_DATES):
+        if not match["month_or_day"]:
+            month = int(match["month"] or _MONTH_NUMBERS[match["name"][:3].casefold()])
+            with suppress(ValueError):
+                days.append(date(ANY_YEAR, month, int(match["day"])))
+    return days
+
+
+def without_dates(passage: str) -> str:
+    return _DATE.sub(" ", passage)
 
 
 def _find_values(passage: str) -> Iterator[_Value]:

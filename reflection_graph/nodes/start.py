@@ -61,11 +61,13 @@ async def start(graph_input: dict[str, Any], run: Run) -> Update:
     settings = run.settings
     brief = _make_brief(graph_input, settings)
     _require_a_judge(brief, settings)
+    draft = graph_input.get("initial_draft") or ""
+    if not draft.strip():
+        _require_no_check_of_meaning(brief, settings)
     await run.load_models()
 
     task = graph_input["task"]
     topic = settings.conversation.with_topic(task)
-    draft = graph_input.get("initial_draft") or ""
     derived: dict[str, str] = {}
     try:
         derived = await _derive_checks(task, brief, run)
@@ -156,6 +158,15 @@ def _require_a_judge(brief: Brief, settings: Settings) -> None:
     if brief["criteria"]:
         logger.warning(
             "There is no critic, so nothing will judge the criteria. They are only told to the writer."
+        )
+
+
+def _require_no_check_of_meaning(brief: Brief, settings: Settings) -> None:
+    names = [*(check.name for check in settings.checks), *map(str.strip, brief["checks"])]
+    if "keeps-meaning" in names:
+        raise SetupError(
+            "The check keeps-meaning compares with your original, and there is none. Give it as "
+            "initial_draft (--draft), or use `fix`."
         )
 
 

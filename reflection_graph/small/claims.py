@@ -1,5 +1,7 @@
 """What a small judge is asked about each claim."""
 
+from collections.abc import Awaitable, Callable
+
 import regex
 
 from reflection_graph import text
@@ -11,6 +13,7 @@ from reflection_graph.judging.judgements import (
     on_claim,
 )
 from reflection_graph.judging.unsourced import has_value, is_same_value
+from reflection_graph.prompts import Prompts
 from reflection_graph.situation import Situation
 from reflection_graph.small.logprobs import Questioner, probability, yes_or_no
 from reflection_graph.state import Asker, Judgement
@@ -89,7 +92,8 @@ class ClaimJudge:
             unsourced = [value for value in unsourced if not await self._follows(value, claim)]
             if unsourced:
                 chance = 0.0
-        if chance < self.threshold and await self._asserts_nothing(claim):
+        ask = self.questioner.log_odds_without_sources
+        if chance < self.threshold and await asserts_nothing(claim, self.prompts, ask):
             return on_claim(by, claim, self.sources, passed=True, note="It asserts nothing.")
         note = f"No source has {', '.join(unsourced)}." if unsourced else ""
         judgement = on_claim(by, claim, self.sources, passed=False, note=note)
@@ -109,16 +113,18 @@ class ClaimJudge:
         answer = await self.questioner.short_answer(instruction, claim.text, VALUE_TOKENS)
         return is_same_value(value, answer)
 
-    async def _asserts_nothing(self, claim: Claim) -> bool:
-        """Whether the claim is a mere greeting, title or question, which needs no support.
 
-        The second question tells these best. The first is asked the other way round, so that a
-        model which says no to everything passes nothing.
-        """
-        if len(text.words(claim.text)) > COURTESY_WORDS or has_value(claim.unnumbered):
-            return False
-        ask = self.questioner.log_odds_without_sources
-        subject = f"Text: {claim.text}"
-        if await ask(yes_or_no(self.prompts.is_courtesy, subject)) < LEAST_COURTESY:
-            return False
-        return await ask(yes_or_no(self.prompts.asserts, subject)) < ASSERTS_BIAS
+async def asserts_nothing(
+    claim: Claim, prompts: Prompts, ask: Callable[[str], Awaitable[float]]
+) -> bool:
+    """Whether the claim is a mere greeting, title or question, which needs no support.
+
+    The second question tells these best. The first is asked the other way round, so that a
+    model which says no to everything passes nothing.
+    """
+    if len(text.words(claim.text)) > COURTESY_WORDS or has_value(claim.unnumbered):
+        return False
+    subject = f"Text: {claim.text}"
+    if await ask(yes_or_no(prompts.is_courtesy, subject)) < LEAST_COURTESY:
+        return False
+    return await ask(yes_or_no(prompts.asserts, subject)) < ASSERTS_BIAS

@@ -1,7 +1,7 @@
 """The faults of a round that have a place in its draft."""
 
 from reflection_graph import policy
-from reflection_graph.judging.judgements import AGREES
+from reflection_graph.judging.judgements import problem_name
 from reflection_graph.state import Fault, Judgement, Round
 from reflection_graph.text import clip
 
@@ -30,15 +30,15 @@ def placed_faults(round_: Round) -> list[Fault]:
 
 
 def _from_judgement(judgement: Judgement, span: list[int]) -> Fault:
+    problem = problem_name(judgement)
     if judgement["about"] == "criterion":
         feedback = f"Not met: {judgement['text']}. {judgement['note']}"
-        return Fault(problem=judgement["text"], span=span, feedback=feedback, claim=None)
-    if judgement["by"] == "grounded":
-        problem = "grounded"
-        sentences = ["It is not supported."]
-    else:
-        problem = AGREES
-        sentences = ["It disagrees with the source."]
+        return Fault(problem=problem, span=span, feedback=feedback, claim=None)
+    if judgement["by"] == "keeps-meaning":
+        feedback = f'It must say all that this says: "{clip(judgement["text"], 400)}"'
+        return Fault(problem=problem, span=span, feedback=feedback, claim=None)
+    is_unsupported = judgement["by"] == "grounded"
+    sentences = ["It is not supported." if is_unsupported else "It disagrees with the source."]
     if judgement["note"]:
         sentences.append(judgement["note"])
     if judgement["evidence"]:

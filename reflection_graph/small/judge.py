@@ -16,18 +16,24 @@ from reflection_graph.judging.judgements import (
     THE_TASK,
     UNSURE_OF_CRITERION,
     as_doubt,
+    at_place_of,
+    earlier_verdicts,
     graded,
     issues_of,
     judge_new_claims,
     on_criterion,
+    rewordings_in,
     with_note,
 )
+from reflection_graph.judging.rewordings import UNSURE_OF_SURVIVAL, Rewording
 from reflection_graph.judging.sources import JudgeSources
 from reflection_graph.judging.verdict import Verdict
 from reflection_graph.models.base import Ask
 from reflection_graph.prompts import joined, quoted
+from reflection_graph.small import meaning
 from reflection_graph.small.claims import ClaimJudge
 from reflection_graph.small.logprobs import Questioner, probability, yes_or_no
+from reflection_graph.small.rules import judge_by_rules
 from reflection_graph.state import Judgement
 from reflection_graph.text.diff import changed_sentences
 
@@ -62,6 +68,21 @@ class LogprobJudge(Judge):
         questioner = Questioner(situation, sources, self.run.as_one_call("critic"))
         return await ClaimJudge(situation, questioner).judge_support(claims)
 
+    async def judge_survival(self, rewordings: list[Rewording], draft: str) -> list[Judgement]:
+        return await self._judge_rewordings(rewordings, self.run.as_one_call("critic"))
+
+    async def _judge_rewordings(self, rewordings: list[Rewording], ask: Ask) -> list[Judgement]:
+        """A sentence that was judged beside the same new one before keeps its verdict."""
+        earlier = earlier_verdicts(self.situation, "keeps-meaning")
+        judgements = []
+        for rewording in rewordings:
+            known = earlier.get(rewording.old.text)
+            if known and rewording.new and known["evidence"] == rewording.passage:
+                judgements.append(at_place_of(rewording.new, known))
+            else:
+                judgements.append(await meaning.judge_survival(rewording, self.situation, ask))
+        return judgements
+
     async def judge_criteria(self, criteria: list[str], draft: str) -> list[Judgement]:
         situation = self.situation
         sources = await in_thread_if_long(situation.input_size, JudgeSources, situation)
@@ -73,19 +94,21 @@ class LogprobJudge(Judge):
         situation = self.situation
         sources = await in_thread_if_long(situation.input_size, JudgeSources, situation)
         questioner = Questioner(situation, sources, self.run.as_one_call("critic"))
-        for change in changes:
-            prompt = joined(
-                quoted("task", demand), quote_change(change), yes_or_no(self.prompts.is_asked_for)
-            )
-            try:
-                score = await questioner.log_odds_without_sources(prompt) - ASKED_FOR_BIAS
-            except ModelError as error:
-                if error.cause != "unreadable":
-                    raise
-                return False
-            if probability(score) < situation.settings.threshold:
-                return False
+        try:
+            for change in changes:
+                if not await self._is_asked_for(change, demand, questioner):
+                    return False
+        except ModelError as error:
+            if error.cause != "unreadable":
+                raise
+            return False
         return True
+
+    async def _is_asked_for(self, change: Loss, demand: str, questioner: Questioner) -> bool:
+        question = yes_or_no(self.prompts.is_asked_for)
+        prompt = joined(quoted("task", demand), quote_change(change), question)
+        score = await questioner.log_odds_without_sources(prompt) - ASKED_FOR_BIAS
+        return probability(score) >= self.situation.settings.threshold
 
     async def review(self, submission: Submission) -> Verdict:
         """Ask whether the claims agree with the sources, the task is done, and each criterion is met.
@@ -112,8 +135,33 @@ class LogprobJudge(Judge):
 
         judgements = await self._judge_agreement(draft, reading, sources, ask)
         judgements += await self._judge_task_and_criteria(reading, submission.evidence, questioner)
+        if situation.sources and situation.user_task and not situation.kind.is_code:
+            judgements += await judge_by_rules(draft, situation, questioner)
+        if self.watches_meaning(draft):
+            judgements += await self._watch_meaning(draft, questioner, ask)
         all_passed = all(judgement["passed"] for judgement in judgements)
         return Verdict(all_passed, issues_of(judgements), judgements)
+
+    async def _watch_meaning(self, draft: str, questioner: Questioner, ask: Ask) -> list[Judgement]:
+        """Whether each reworded sentence of the file means the same, where nothing demands otherwise.
+
+        What is dropped whole is the loss rule's to refuse. A small model often misses that a task
+        asks for a change, so with a task there are only doubts.
+        """
+        situation = self.situation
+        reworded = [x for x in await rewordings_in(draft, situation) if x.new]
+        reworded = meaning.without_corrections(reworded, situation)
+        judgements = await self._judge_rewordings(reworded, ask)
+        if not situation.user_task:
+            return judgements
+        kept = []
+        for rewording, judgement in zip(reworded, judgements, strict=True):
+            change = Loss(rewording.old.text, rewording.passage)
+            if judgement["passed"]:
+                kept.append(judgement)
+            elif not await self._is_asked_for(change, situation.user_task, questioner):
+                kept.append(as_doubt(judgement, judgement["feedback"] or UNSURE_OF_SURVIVAL))
+        return kept
 
     def _what_to_read(self, draft: str) -> _Reading:
         """The original and the draft; or less of them, if only some sentences were mended."""
@@ -152,7 +200,7 @@ class LogprobJudge(Judge):
         """Whether each claim agrees with the sources or the original, unless `grounded` has asked."""
         situation = self.situation
         has_facts = bool(situation.sources or reading.original)
-        is_grounded = any(check.needs_judge for check in situation.checks)
+        is_grounded = situation.has_check("grounded")
         if not has_facts or is_grounded or situation.kind.is_code:
             return []
         if situation.sources and reading.original:

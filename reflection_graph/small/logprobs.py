@@ -53,6 +53,13 @@ def yes_or_no(question: str, subject: str = "") -> str:
     return f"{question} Answer Yes or No.\n{subject}".strip()
 
 
+async def ask_alone(ask: Callable[[Request], Awaitable[Reply]], question: str) -> float:
+    """The log-odds of yes, with nothing else in view."""
+    messages = [("system", Prompts.writer), ("user", question)]
+    reply = await ask(_ONE_TOKEN._replace(messages=messages, temperature=0.0))
+    return log_odds(reply.odds)
+
+
 class Questioner:
     """Asks short questions about the sources.
 

@@ -4,15 +4,19 @@ import regex
 
 from reflection_graph import text
 from reflection_graph.concurrency import in_thread
-from reflection_graph.errors import BudgetError
+from reflection_graph.errors import BudgetError, ModelError
 from reflection_graph.kinds import Draft
 from reflection_graph.markup import Span
+from reflection_graph.markup.sentences import Sentence
 from reflection_graph.models.base import Ask
 from reflection_graph.situation import Situation
 from reflection_graph.small import vetting
+from reflection_graph.small.logprobs import ask_alone, yes_or_no
+from reflection_graph.small.meaning import chance_of_survival
 from reflection_graph.small.rewording import Job, reword
 from reflection_graph.state import Plan
 from reflection_graph.strategies.cutting import Cut, Sentences
+from reflection_graph.strategies.importance import Needs
 from reflection_graph.strategies.requests import steering
 from reflection_graph.strategies.shorten import Shorten
 
@@ -41,7 +45,7 @@ class ShortenBySentence(Shorten):
         return max(check["distance"] for check in failed) <= MOST_EXCESS
 
     async def write(self, situation: Situation, plan: Plan, ask: Ask) -> Draft:
-        cut = await in_thread(_TighteningCut, situation)
+        cut = await in_thread(_TighteningCut, situation, await self.rank(situation, ask))
         instruction = situation.settings.prompts.shorten
         unsaid = steering(situation).unsaid
         for span in await in_thread(cut.choose_to_tighten):
@@ -52,13 +56,41 @@ class ShortenBySentence(Shorten):
                 break  # dropping sentences costs nothing
             if isinstance(offered, Draft):
                 return offered
-            await in_thread(cut.tighten, offered)
+            tighter = await in_thread(cut.only_tighter, offered)
+            if tighter and await _keeps_meaning(cut.text_of(span), tighter[span], situation, ask):
+                await in_thread(cut.tighten, tighter)
             if not cut.excess():
                 break
-        return Draft(await in_thread(cut.finish))
+        return await in_thread(cut.finish)
+
+    async def ask_for_needs(
+        self, sentences: list[Sentence], situation: Situation, ask: Ask
+    ) -> Needs:
+        """One question for each sentence, as a small model cannot rank a list."""
+        question = situation.settings.prompts.is_needed
+        return {
+            sentence.span: await ask_alone(ask, yes_or_no(question, f"Sentence: {sentence.text}"))
+            for sentence in sentences
+        }
+
+
+async def _keeps_meaning(old: str, new: str, situation: Situation, ask: Ask) -> bool:
+    """A sentence that is dropped whole is listed for the user. One that is garbled would not be."""
+    try:
+        chance = await chance_of_survival(old, new, situation.settings.prompts, ask)
+    except BudgetError:
+        return False
+    except ModelError as error:
+        if error.cause != "unreadable":
+            raise
+        return True  # this writer gives no probabilities, so it is left to the critic
+    return chance >= situation.settings.threshold
 
 
 class _TighteningCut(Cut):
+    def text_of(self, span: Span) -> str:
+        return self._sentences[span].source
+
     def target_words(self, span: Span) -> int:
         return round(TARGET_SHARE * len(text.words(self._sentences[span].source)))
 
@@ -87,12 +119,12 @@ class _TighteningCut(Cut):
                 to_save -= USUAL_SAVING * words[span]
         return chosen
 
-    def tighten(self, offered: Sentences) -> None:
-        """Take those of the offered sentences that really are tighter."""
-        tighter = {
+    def only_tighter(self, offered: Sentences) -> Sentences:
+        return {
             span: new
             for span, new in offered.items()
             if vetting.is_tighter(self._sentences[span].source, new, self._document.format)
         }
-        if tighter:
-            self._apply(tighter)
+
+    def tighten(self, tighter: Sentences) -> None:
+        self._apply(tighter)

@@ -3,6 +3,7 @@
 from reflection_graph import text
 from reflection_graph.checks.counts import UNITS
 from reflection_graph.checks.running import find_failures
+from reflection_graph.kinds import Draft
 from reflection_graph.markup import Document, Span
 from reflection_graph.markup.editing import renumber, splice
 from reflection_graph.markup.sentences import Sentence, is_salutation
@@ -41,7 +42,7 @@ class Cut:
     Counting a long text is slow, so the excess is tracked by subtraction, and verified at the end.
     """
 
-    def __init__(self, situation: Situation) -> None:
+    def __init__(self, situation: Situation, needs: importance.Needs) -> None:
         self._situation = situation
         self._document = situation.parse(situation.best["draft"])
         self._changes: Sentences = {}
@@ -53,7 +54,7 @@ class Cut:
         ]
         asked_for = joined(situation.user_task, *situation.state["brief"]["criteria"])
         sentences = cuttable_sentences(self._document)
-        ranked = importance.least_first(self._document.source, sentences, asked_for)
+        ranked = importance.least_first(self._document.source, sentences, asked_for, needs)
         self._sentences = {sentence.span: sentence for sentence in ranked}
         self._droppable = self._find_droppable(ranked)
         self._recount()
@@ -134,8 +135,8 @@ class Cut:
             self._counts = counts_before
             self._apply(dict.fromkeys(batch, ""))
 
-    def finish(self) -> str:
-        """Drop what is still too much, and return the text."""
+    def finish(self) -> Draft:
+        """Drop what is still too much. The draft lists the dropped sentences as `removed`."""
         tightened = {span: new for span, new in self._changes.items() if new}
         self._drop_until(0.0)
         self._restore_some(tightened)
@@ -143,7 +144,9 @@ class Cut:
         while self._droppable and self.excess():  # the subtraction was a little off
             self._drop_until(0.0)
             self._recount()
-        return renumber(self._text(), self._document.source)
+        dropped = [span for span in sorted(self._changes) if not self._changes[span]]
+        removed = tuple(self._sentences[span].source for span in dropped)
+        return Draft(renumber(self._text(), self._document.source), removed=removed)
 
     def _restore_some(self, tightened: Sentences) -> None:
         """A long sentence that went last may have left room for some that went before it."""

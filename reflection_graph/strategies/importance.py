@@ -1,4 +1,4 @@
-"""Which sentences a text can best do without. No model is asked."""
+"""Which sentences a text can best do without: the model says, and their words break ties."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,7 +7,10 @@ import regex
 
 from reflection_graph import text
 from reflection_graph.judging.evidence import stems
+from reflection_graph.markup import Span
 from reflection_graph.markup.sentences import Sentence
+
+Needs = dict[Span, float]  # how much the reader needs each sentence, where 0 is the usual
 
 # A word weighs 1, and more if it is in the task, is a number, or recurs in the text.
 IN_TASK_BONUS = 2.0
@@ -30,12 +33,15 @@ def refers_back(sentence: str) -> bool:
     return bool(_REFERS_BACK.match(sentence))
 
 
-def least_first(draft: str, sentences: Sequence[Sentence], task: str) -> list[Sentence]:
-    """The sentences by how much each says for its length, the least important first.
+def least_first(
+    draft: str, sentences: Sequence[Sentence], task: str, needs: Needs
+) -> list[Sentence]:
+    """The sentences, the least needed first; and of equals, by how much each says for its length.
 
     A sentence is at least as important as one that refers back to it. Of equals, the later goes first.
     """
-    scores = _scores(draft, sentences, task)
+    by_words = _scores(draft, sentences, task)
+    scores = [(needs.get(x.span, 0.0), score) for x, score in zip(sentences, by_words, strict=True)]
     for index in reversed(range(1, len(sentences))):
         if refers_back(sentences[index].text):
             scores[index - 1] = max(scores[index - 1], scores[index])

@@ -1,16 +1,24 @@
-"""Drop sentences until the text fits its limit on length. No model is asked."""
+"""Drop the sentences that the reader needs least, until the text fits its limit on length."""
 
 import regex
 
 from reflection_graph import policy
 from reflection_graph.concurrency import in_thread
+from reflection_graph.errors import BudgetError, ModelError
 from reflection_graph.kinds import Draft
-from reflection_graph.models.base import Ask
+from reflection_graph.kinds.replies import find_json_objects, object_schema
+from reflection_graph.markup.sentences import Sentence
+from reflection_graph.models.base import Ask, Request
+from reflection_graph.prompts import joined, quoted
 from reflection_graph.situation import Situation
 from reflection_graph.state import Plan, Round
 from reflection_graph.strategies.base import Strategy
 from reflection_graph.strategies.cutting import Cut, cuttable_sentences
+from reflection_graph.strategies.importance import Needs
 
+_NEEDS = {"filler": -1.0, "needed": 1.0}
+_NUMBERS = {"type": "array", "items": {"type": "integer"}}
+_RANKING_SCHEMA = object_schema(needed=_NUMBERS, filler=_NUMBERS)
 _JSON_START = regex.compile(r'\s*(?:```json\s*)?(?:\{\s*"|\[\s*["{\[])')
 
 
@@ -52,8 +60,37 @@ class Shorten(Strategy):
         return is_last_round or has_no_call_left or is_stuck
 
     async def write(self, situation: Situation, plan: Plan, ask: Ask) -> Draft:
-        cut = await in_thread(Cut, situation)
-        return Draft(await in_thread(cut.finish))
+        cut = await in_thread(Cut, situation, await self.rank(situation, ask))
+        return await in_thread(cut.finish)
+
+    async def rank(self, situation: Situation, ask: Ask) -> Needs:
+        """What the model says of the sentences. If it cannot be asked, their words alone decide."""
+        document = await in_thread(situation.parse, situation.best["draft"])
+        try:
+            return await self.ask_for_needs(cuttable_sentences(document), situation, ask)
+        except BudgetError:
+            return {}
+        except ModelError as error:
+            if error.cause not in ("overflow", "unreadable"):
+                raise
+            return {}
+
+    async def ask_for_needs(
+        self, sentences: list[Sentence], situation: Situation, ask: Ask
+    ) -> Needs:
+        by_number = dict(enumerate(sentences, 1))
+        lines = (f"{number}. {sentence.text}" for number, sentence in by_number.items())
+        prompt = joined(quoted("task", situation.state["task"]), quoted("text", "\n".join(lines)))
+        messages = [("system", situation.settings.prompts.rank), ("user", prompt)]
+        reply = await ask(Request(messages, _RANKING_SCHEMA, temperature=0.0))
+        needs = {}
+        for ranking in find_json_objects(reply.text):
+            for key, need in _NEEDS.items():
+                numbers = ranking.get(key)
+                for number in numbers if isinstance(numbers, list) else []:
+                    if isinstance(number, int) and number in by_number:
+                        needs[by_number[number].span] = need
+        return needs
 
     def objection(self, new: Round, before: Situation) -> str | None:
         helped = new["repeat"] or policy.check_score(new) > policy.check_score(before.best)

@@ -83,6 +83,7 @@ class Number(NamedTuple):
     written: str
     readings: frozenset[Reading]
     in_words: bool
+    start: int
 
 
 class Quotation(NamedTuple):
@@ -105,7 +106,7 @@ def find_numbers(passage: str, english: bool) -> Iterator[Number]:
     """
     for match in _NUMBER.finditer(passage):
         readings = _read_number(match, english=english)
-        yield Number(match[0], frozenset(readings), in_words=bool(match["words"]))
+        yield Number(match[0], frozenset(readings), bool(match["words"]), match.start())
 
 
 def read_in_any_language(passage: str) -> set[Reading]:

@@ -152,8 +152,8 @@ def test_fault_is_rewritten_and_the_writer_hears_nothing_of_the_doubt():
     _, writer, _ = loop(
         [f"{POST} We give cash.", POST], [mixed, itemised(True)], GIVEN, checks=["grounded"]
     )
-    problems = writer.prompts[1].partition("Problems:")[2]
-    assert "We give cash." in problems and POST not in problems
+    assert '"We give cash." is not supported' in writer.prompts[1]
+    assert writer.prompts[1].count(POST) == 1  # in the draft
 
 
 def test_narrow_question_that_is_answered_no_is_not_averaged_away(stub):
@@ -174,6 +174,6 @@ def test_narrow_question_that_is_answered_no_is_not_averaged_away(stub):
 @pytest.mark.parametrize("more", [[], ["--check", "max-words=50"], ["--criterion", "Is kind"]])
 def test_last_line_says_when_approval_rests_on_an_impression(shell, more):
     done = shell("run", "Write a note", "-m", "small", "--small-model", *more)
-    last_line = done.stderr.splitlines()[-1]
+    last_line = done.stderr.strip().rpartition("\n")[2]
     assert done.returncode == 0
     assert ("impression" in last_line and "--criterion" in last_line) is (not more)

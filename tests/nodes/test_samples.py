@@ -19,7 +19,7 @@ QUERIES = {
     "B": "SELECT name, price FROM teas WHERE price > 6",
     "C": "SELECT name, price FROM teas",
     "0": "SELECT name, price FROM teas WHERE name = 'sencha'",
-    "x": "SELECT nothing FROM teas",
+    "x": "SELECT nmae FROM teas",
     "u": "SELECT name FROM teas ORDER BY price",
     "d": "SELECT name FROM teas ORDER BY price DESC",
 }
@@ -72,7 +72,8 @@ def test_disagreement_shows_both_results_and_the_other_draft():
 
 def test_no_sample_sees_another():
     _, writer, _ = sampled("xAa")
-    assert writer.prompts[0] == writer.prompts[2] and "no such column" in writer.prompts[1]
+    assert writer.prompts[0] == writer.prompts[2]
+    assert "no such column" in writer.prompts[1]
 
 
 def test_revision_has_to_be_confirmed_again():

@@ -1,0 +1,74 @@
+"""How the numbers and dates of a case compare with those of the rules. A small model gets that wrong."""
+
+from collections.abc import Iterator
+from datetime import date
+from decimal import Decimal
+from itertools import combinations, islice, product
+from typing import NamedTuple
+
+import regex
+
+from reflection_graph.judging.unsourced import find_days, without_dates
+from reflection_graph.text import values
+
+MOST_COMPARISONS = 8
+MOST_QUANTITIES = 200  # that are read of one text
+# The length of each unit of time in minutes. A month is a twelfth of a year.
+_MINUTES = {"minute": 1, "hour": 60, "day": 1440, "week": 10080, "month": 43800, "year": 525600}
+_UNIT_AFTER = regex.compile(r"[ -]?(\p{L}+|[%\p{Sc}])")
+
+
+class _Quantity(NamedTuple):
+    written: str
+    amount: Decimal
+    unit: str
+
+
+def compare(case: str, rules: str) -> list[str]:
+    """Sentences such as "40 days is more than 30 days", for quantities of the same unit."""
+    days = find_days(case)
+    spans = [(one, other) for one, other in combinations(days, 2) if one != other]
+    facts = [f"From {_spell(min(x))} to {_spell(max(x))} is {_days_in(x)} days." for x in spans]
+    quantities = list(_quantities(" ".join([case, *(f"{_days_in(x)} days" for x in spans)])))
+    for given, limit in product(quantities, list(_quantities(rules))):
+        if given.unit == limit.unit:
+            relation = _relation(given.amount, limit.amount, "less than", "more than")
+            facts.append(f"{given.written} is {relation} {limit.written}.")
+    for day, deadline in product(days, find_days(rules)):
+        relation = _relation(day.toordinal(), deadline.toordinal(), "before", "after")
+        facts.append(f"{_spell(day)} is {relation} {_spell(deadline)}.")
+    return list(dict.fromkeys(facts))[:MOST_COMPARISONS]
+
+
+def _quantities(passage: str) -> Iterator[_Quantity]:
+    passage = without_dates(passage)
+    numbers = values.find_numbers(passage, values.is_english(passage))
+    for number in islice(numbers, MOST_QUANTITIES):
+        amounts = [reading for reading in number.readings if isinstance(reading, Decimal)]
+        if not amounts:
+            continue
+        amount = max(amounts)
+        before = passage[number.start - 1 : number.start]
+        if regex.fullmatch(r"\p{Sc}", before):
+            yield _Quantity(before + number.written, amount, before)
+        elif after := _UNIT_AFTER.match(passage, number.start + len(number.written)):
+            written = number.written + after[0].replace("-", " ")
+            unit = after[1].casefold().removesuffix("s")
+            if unit in _MINUTES:
+                yield _Quantity(written, amount * _MINUTES[unit], "time")
+            else:
+                yield _Quantity(written, amount, unit)
+
+
+def _relation(one: Decimal | int, other: Decimal | int, below: str, above: str) -> str:
+    if one == other:
+        return "the same as"
+    return below if one < other else above
+
+
+def _days_in(span: tuple[date, date]) -> int:
+    return (max(span) - min(span)).days
+
+
+def _spell(day: date) -> str:
+    return f"{day.day} {day:%B}"
