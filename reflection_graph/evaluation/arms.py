@@ -8,7 +8,7 @@ from reflection_graph import briefing, policy
 from reflection_graph.checks.running import run_checks
 from reflection_graph.errors import BudgetError
 from reflection_graph.graph import assemble
-from reflection_graph.judging.grounded import with_judge
+from reflection_graph.judging.judged_checks import with_judge
 from reflection_graph.judging.verdict import read_verdict
 from reflection_graph.models.base import Request
 from reflection_graph.nodes.playbook import playbook_for

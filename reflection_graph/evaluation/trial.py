@@ -14,7 +14,7 @@ from reflection_graph.errors import FATAL, ModelError, ReflectionError, SetupErr
 from reflection_graph.evaluation.alone import situation_of
 from reflection_graph.evaluation.arms import ARMS, Trace
 from reflection_graph.evaluation.cache import with_cache
-from reflection_graph.judging.grounded import with_judge
+from reflection_graph.judging.judged_checks import with_judge
 from reflection_graph.kinds import KINDS
 from reflection_graph.kinds.replies import find_json_objects, object_schema
 from reflection_graph.models.base import Request

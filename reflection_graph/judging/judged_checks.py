@@ -16,7 +16,9 @@ _CURES = {
 
 
 def with_judge(check: Check, judge: Judge) -> Check:
-    """The check, made to run by asking this judge."""
+    """The check, made to run by asking this judge if it needs one."""
+    if not check.needs_judge:
+        return check
     ask = judge_grounding if check.name == "grounded" else _judge_meaning
 
     async def run(check_input: CheckInput) -> CheckResult:

@@ -47,14 +47,17 @@ class _Value(NamedTuple):
     readings: set[object]  # all that it may mean; two values agree if they share a reading
 
 
-def _month_and_day(date: regex.Match[str]) -> set[object]:
+def _month_and_day(match: regex.Match[str]) -> set[object]:
     """The date's readings as (month, day). 3/4/2026 has two."""
-    day = int(date["day"])
-    if date["month_or_day"]:
-        other = int(date["month_or_day"])
+    day = int(match["day"])
+    if match["month_or_day"]:
+        other = int(match["month_or_day"])
         return {(other, day), (day, other)}
-    month = int(date["month"] or _MONTH_NUMBERS[date["name"][:3].casefold()])
-    return {(month, day)}
+    return {(_month_of(match), day)}
+
+
+def _month_of(match: regex.Match[str]) -> int:
+    return int(match["month"] or _MONTH_NUMBERS[match["name"][:3].casefold()])
 
 
 def find_days(passage: str) -> list[date]:
@@ -62,9 +65,8 @@ def find_days(passage: str) -> list[date]:
     days = []
     for match in islice(_DATE.finditer(passage), MOST_DATES):
         if not match["month_or_day"]:
-            month = int(match["month"] or _MONTH_NUMBERS[match["name"][:3].casefold()])
             with suppress(ValueError):
-                days.append(date(ANY_YEAR, month, int(match["day"])))
+                days.append(date(ANY_YEAR, _month_of(match), int(match["day"])))
     return days
 
 
@@ -74,10 +76,10 @@ def without_dates(passage: str) -> str:
 
 def _find_values(passage: str) -> Iterator[_Value]:
     """The passage's dates, times of day and numbers."""
-    for date in _DATE.finditer(passage):
-        yield _Value(date[0], _month_and_day(date))
-        if date["year"]:
-            yield _Value(date[0], {Decimal(date["year"])})
+    for match in _DATE.finditer(passage):
+        yield _Value(match[0], _month_and_day(match))
+        if match["year"]:
+            yield _Value(match[0], {Decimal(match["year"])})
     passage = _DATE.sub(" ", passage)
     for time in _TIME.finditer(passage):
         hour = int(time[1])
