@@ -97,9 +97,7 @@ class Prompts:
         '"severity": "critical|moderate|minor"}], "overall_verdict": "one sentence"}'
     )
     itemise: str = (
-        'That JSON also has these keys. "ruling", which comes first: if the task is a case to which '
-        "a document's rules apply, what those give for it, worked out from the documents and the "
-        'task alone; otherwise "". The draft must agree with it. "criteria": for each numbered criterion, judged on its '
+        'That JSON also has these keys. "criteria": for each numbered criterion, judged on its '
         'own, {"number": 1, "quotation": "the words of the draft that decide it, if any", '
         '"met": true|false|"unsure", "fix": "what to change, if not met; or what a person should '
         'look at, if you cannot tell"}. "contradictions": for each '
@@ -107,6 +105,11 @@ class Prompts:
         '{"draft": "its words", "source": "the exact words that it contradicts"}. Under "issues", '
         "give only faults that no other key reports, such as each place that breaks a rule, and add to each a "
         '"quotation": the exact words of the draft that are at fault, or "" if something is missing.'
+    )
+    ruling: str = (
+        'The very first key is "ruling": if the task is a case to which the rules of a document '
+        'apply, what those give for it, worked out from the documents and the task alone; otherwise "". '
+        "The draft must agree with it."
     )
     support: str = (
         "Judge each numbered claim, if there are any, by the documents, sources, original and task "

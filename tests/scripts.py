@@ -42,7 +42,7 @@ def chance(yes):
     return Say("Yes", finish="length", odds={"Yes": yes, "No": 1 - yes})
 
 
-def small_judge(*drafts, doubts=(), values=None):
+def small_judge(*drafts, doubts=(), values=None, ruling=None):
     """A stub's replies as writer and small judge. It says no to a question with a doubted phrase."""
     drafts = list(drafts)
 
@@ -54,9 +54,13 @@ def small_judge(*drafts, doubts=(), values=None):
                 return chance(0.99 if "Thank" in question else 0.01)
             if "could turn out to be false" in question:
                 return chance(0.01 if "Thank" in question else 0.99)
+            if "one particular person or case" in question:
+                return chance(0.99 if ruling else 0.01)
             if "ask to change the" in question:
                 return chance(0.99 if "Shorten" in prompt_of(body) else 0.01)
             return chance(0.001 if doubted else 0.999)
+        if "which rule applies" in question:
+            return ruling
         if "Work out X" in question:
             return values or "unknown"
         return drafts.pop(0) if len(drafts) > 1 else drafts[0]

@@ -44,7 +44,6 @@ _CLAIMS = list_of(
 CLAIMS_SCHEMA = object_schema(claims=_CLAIMS)
 # A model writes the keys in this order, so the overall verdict comes after its reasons.
 SCHEMA = object_schema(
-    ruling=STRING_SCHEMA,
     claims=_CLAIMS,
     criteria=list_of(number=_INTEGER, quotation=STRING_SCHEMA, met=_MET, fix=STRING_SCHEMA),
     contradictions=list_of(draft=STRING_SCHEMA, source=STRING_SCHEMA),
@@ -53,6 +52,7 @@ SCHEMA = object_schema(
     is_satisfactory=_BOOLEAN,
     overall_verdict=STRING_SCHEMA,
 )
+SCHEMA_WITH_RULING = object_schema(ruling=STRING_SCHEMA, **SCHEMA["properties"])
 
 
 def has_verdict(reply: str) -> bool:

@@ -129,7 +129,7 @@ class StructuredJudge(Judge):
             _ONLY_CRITERIA,
         )
         # A prompt that the user wrote does not ask for a verdict on each criterion.
-        form = _itemised_form(Prompts()) if self._has_users_prompts else self._form_for_review
+        form = self._itemised_form(Prompts()) if self._has_users_prompts else self._form_for_review
 
         def read(reply: str) -> list[Judgement] | None:
             return itemised.read_criteria(reply, criteria, draft)
@@ -166,7 +166,14 @@ class StructuredJudge(Judge):
             # The user's prompt may ask for plain text, which a forced schema would forbid.
             schema = verdict.SCHEMA if "is_satisfactory" in prompts.critic else None
             return _Form(prompts.critic, schema)
-        return _itemised_form(prompts)
+        return self._itemised_form(prompts)
+
+    def _itemised_form(self, prompts: Prompts) -> _Form:
+        support = "" if prompts.is_replaced("support") else prompts.support
+        system = joined(prompts.critic, prompts.itemise, support)
+        if self.situation.sources and self.situation.user_task:
+            return _Form(joined(system, prompts.ruling), itemised.SCHEMA_WITH_RULING)
+        return _Form(system, itemised.SCHEMA)
 
     @property
     def _numbered_criteria(self) -> list[str]:
@@ -261,11 +268,6 @@ class StructuredJudge(Judge):
             "Try another critic.",
             "unreadable",
         )
-
-
-def _itemised_form(prompts: Prompts) -> _Form:
-    support = "" if prompts.is_replaced("support") else prompts.support
-    return _Form(joined(prompts.critic, prompts.itemise, support), itemised.SCHEMA)
 
 
 def _why_unreadable(reply: Reply) -> str:

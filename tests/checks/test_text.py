@@ -77,7 +77,7 @@ def test_malformed_spec_lists_the_valid_ones(spec):
         parse_check(spec)
 
 
-WITHOUT_A_MODEL = [name for name in TEXT_CHECKS if name != "grounded"]
+WITHOUT_A_MODEL = [name for name in TEXT_CHECKS if name not in ("grounded", "keeps-meaning")]
 
 
 @given(

@@ -149,7 +149,7 @@ def test_thread_that_waits_to_shorten_comes_to_fit(resume, stub):
     first, shortened = of_rounds(result, "draft")
     assert set(sentences(shortened)) < set(sentences(first))
     assert (of_rounds(result, "action"), result["approved"]) == (["draft", "shorten"], True)
-    assert stub.requests == []
+    assert len(stub.requests) == 1  # to rank the sentences
 
 
 @since_386de1f

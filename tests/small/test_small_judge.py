@@ -47,7 +47,7 @@ def test_a_sentence_is_judged_once_and_keeps_its_place(stub, checks):
 def test_a_pass_is_one_call_with_all_its_tokens(stub):
     stub.script(small_judge(RIGHT))
     usage = run(criteria=["Kind", "Brief"], max_calls=2)["usage"]
-    assert usage["calls"] == 2 and len(stub.requests) == 6
+    assert usage["calls"] == 2 and len(stub.requests) == 7
     assert usage["input_tokens"] == sum(len(prompt_of(body)) // 4 for body in stub.requests)
 
 
