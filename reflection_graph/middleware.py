@@ -1,125 +1,113 @@
 """The loop around the final answer of a `create_agent` agent."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, NamedTuple
 
-import regex
-from langchain_core.messages import AIMessage
-from langchain_core.messages.ai import add_usage
+from langchain_core.language_models import BaseChatModel
+from langchain_core.runnables import Runnable
 
-from reflection_graph.chat.messages import build_unjudged_reply, find_last_request
-from reflection_graph.chat.turn import Turn
+from reflection_graph.chat.replies import Fallback, require_fallback
 from reflection_graph.concurrency import in_thread, run_sync
 from reflection_graph.configuration import configured
-from reflection_graph.errors import ReflectionError, SetupError
-from reflection_graph.models.base import Reply
+from reflection_graph.errors import SetupError
 from reflection_graph.models.chat import suppress_streaming
-from reflection_graph.models.reasoning import strip_reasoning
-from reflection_graph.models.replies import flaw_of
-from reflection_graph.run import Run, watching
 from reflection_graph.settings import NO_JUDGE, Settings
-from reflection_graph.strategies.draft import AlreadyAnswered
 
 try:
     from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+
+    from reflection_graph.agents.answers import Answer
+    from reflection_graph.agents.progress import ReflectionState
+    from reflection_graph.agents.step import Choices, Step, StepResult
 except ImportError:
     raise ImportError("The middleware needs an extra: pip install '.[providers]'") from None
 
 __all__ = ["ReflectionMiddleware"]
-_AGENTS_OWN_ARGUMENTS = ("model", "review", "checkpointer", "store")
-# How models begin a tool call, which shows as text if their server does not parse it.
-_TOOL_CALL = regex.compile(r"\s*(?:<tool_call>|<function=|<\|python_tag\|>|\[TOOL_CALLS\])")
-_NO_ANSWER = "The reply is a tool call that the model's server did not read. Answer in words."
+_AGENTS_OWN_ARGUMENTS = ("model", "review", "checkpointer", "store", "samples")
+# A server refuses these in a call that has no tools.
+_TOOL_SETTINGS = ("parallel_tool_calls", "strict", "tool_choice", "max_tool_calls")
+
+
+class _Binding(NamedTuple):
+    model: BaseChatModel
+    settings: dict[str, Any]
+    bound: Runnable[Any, Any]
 
 
 class ReflectionMiddleware(AgentMiddleware[Any, Any]):
-    """Judges an agent's final answer, and has the agent's model revise it, with no tools.
+    """Judges an agent's final answer, and has the agent's model revise it.
 
-    It takes the arguments of `build_graph`, but for `model`, `review`, `checkpointer` and `store`.
+    With `use_tools`, a refused answer goes back to the agent, which may call tools before it answers
+    again. `fallback`, a text or a function of the result, is sent in place of an answer that was not
+    approved. It also takes the arguments of `build_graph`, but for `model`, `review`, `checkpointer`,
+    `store` and `samples`.
+
     Tool results are the documents. The verdict is the answer's `response_metadata["reflection"]`.
     """
 
-    def __init__(self, **options: Any) -> None:
+    state_schema = ReflectionState
+
+    def __init__(
+        self, *, use_tools: bool = False, fallback: Fallback | None = None, **options: Any
+    ) -> None:
         if taken := [name for name in _AGENTS_OWN_ARGUMENTS if name in options]:
             raise SetupError(f"The middleware takes no {taken[0]}: that is the agent's own affair.")
+        require_fallback(fallback)
+        self._choices = Choices(use_tools, fallback)
         self._settings = Settings.of(**configured(options, without=_AGENTS_OWN_ARGUMENTS))
         if not (self._settings.has_critic or self._settings.has_checks):
             raise SetupError(NO_JUDGE)
+        self._last_binding: _Binding | None = None
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse]
-    ) -> ModelResponse:
-        run_sync(self._require_ready(request))
-        with suppress_streaming(remove_handlers=True):
-            response = handler(request)
-        answer = _final_answer(response)
-        if answer is None:
-            return response
-        with watching() as watch:
-            try:
-                reply = self._turn(request, answer).reply()
-            except ReflectionError as error:
-                reply = build_unjudged_reply(answer.text, error, watch.usage)
-        return _with_reply(response, answer, reply)
+    ) -> StepResult:
+        step = self._step(request)
+        run_sync(step.require_ready())
+        while True:
+            with suppress_streaming(remove_handlers=True):
+                response = handler(step.request)
+            answer = Answer.find(response)
+            if answer is None:
+                return step.go_on(response)
+            judged = step.judge(answer)
+            if not step.goes_back(answer, judged):
+                return step.end(answer, judged)
+            step.refuse(answer, judged)
 
     async def awrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse]],
-    ) -> ModelResponse:
-        await self._require_ready(request)
-        with suppress_streaming(remove_handlers=True):
-            response = await handler(request)
-        answer = _final_answer(response)
-        if answer is None:
-            return response
-        with watching() as watch:
-            try:
-                turn = await in_thread(self._turn, request, answer)
-                reply = await turn.areply()
-            except ReflectionError as error:
-                reply = build_unjudged_reply(answer.text, error, watch.usage)
-        return _with_reply(response, answer, reply)
+    ) -> StepResult:
+        step = self._step(request)
+        await step.require_ready()
+        while True:
+            with suppress_streaming(remove_handlers=True):
+                response = await handler(step.request)
+            answer = Answer.find(response)
+            if answer is None:
+                return step.go_on(response)
+            judged = await step.ajudge(answer)
+            if not step.goes_back(answer, judged):
+                return await in_thread(step.end, answer, judged)
+            step.refuse(answer, judged)
 
-    async def _require_ready(self, request: ModelRequest[Any]) -> None:
-        """Raise a set-up error now, before any tool runs for an answer that could not be judged."""
-        if request.response_format is not None:
-            raise SetupError(
-                "A revised answer would not match the agent's response_format. Give the type as "
-                "one of the middleware's checks instead, and read `parsed` in the verdict."
-            )
-        find_last_request(request.messages)
-        await Run(self._settings.with_overrides(model=request.model)).load_models()
+    def _step(self, request: ModelRequest[Any]) -> Step:
+        settings = self._settings.with_overrides(model=self._model_of(request))
+        return Step(request, settings, self._choices)
 
-    def _turn(self, request: ModelRequest[Any], answer: AIMessage) -> Turn:
-        """A run of the loop whose first draft is the agent's answer."""
-        system = [request.system_message] if request.system_message else []
-        text = strip_reasoning(answer.text, "")
-        flaw = _NO_ANSWER if _TOOL_CALL.match(text) else flaw_of(answer)
-        first = AlreadyAnswered(Reply(text, flaw))
-        settings = self._settings.with_overrides(model=request.model)
-        return Turn(
-            [*system, *request.messages], settings, checkpointer=False, first_strategies=[first]
-        )
+    def _model_of(self, request: ModelRequest[Any]) -> Runnable[Any, Any]:
+        """The agent's model, with what other middleware has set on it.
 
-
-def _final_answer(response: ModelResponse) -> AIMessage | None:
-    """The model's message, unless it calls a tool."""
-    last = response.result[-1] if response.result else None
-    if isinstance(last, AIMessage) and not (last.tool_calls or last.invalid_tool_calls):
-        return last
-    return None
-
-
-def _with_reply(response: ModelResponse, answer: AIMessage, reply: AIMessage) -> ModelResponse:
-    """The response with the loop's reply in place of the agent's answer.
-
-    An answer whose text stands keeps its content blocks, and what its provider said of it.
-    """
-    kept = answer if reply.text.strip() == answer.text.strip() else reply
-    changes = {
-        "name": answer.name,
-        "response_metadata": kept.response_metadata | reply.response_metadata,
-        "usage_metadata": add_usage(answer.usage_metadata, reply.usage_metadata),
-    }
-    return ModelResponse([*response.result[:-1], kept.model_copy(update=changes)])
+        The same object is used again where it can be, as what a server refuses is learnt for each.
+        """
+        wanted = request.model_settings.items()
+        settings = {name: value for name, value in wanted if name not in _TOOL_SETTINGS}
+        if not settings:
+            return request.model
+        last = self._last_binding
+        if not (last and last.model is request.model and last.settings == settings):
+            last = _Binding(request.model, settings, request.model.bind(**settings))
+            self._last_binding = last
+        return last.bound

@@ -76,6 +76,11 @@ class Prompts:
         "file. An empty SEARCH creates a file. To see more first, answer only with lines such as "
         "READ path/of/a/file, or READ path/of/a/file:300 to begin at that line."
     )
+    send_back: str = (
+        "This is an automatic review, and not the user. Your answer was not sent, for the reasons "
+        "below. Give a new, whole answer to the user's request, and do not mention this review."
+    )
+    use_tools: str = "If you lack a fact, first call a tool to get it."
     restart: str = "Write a new answer, in a different way."
     explain: str = (
         "The test is right. Say in two sentences how its expected value follows from its input "

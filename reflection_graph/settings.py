@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
@@ -21,7 +21,7 @@ from reflection_graph.projects.draft import ProjectDraft
 from reflection_graph.prompts import Conversation, Prompts
 from reflection_graph.research.sources import SourceSearch
 from reflection_graph.sandbox.scratch import Sandbox
-from reflection_graph.state import FAULT_THRESHOLD, require_size, text_list
+from reflection_graph.state import FAULT_THRESHOLD, Usage, require_size, text_list
 
 _Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _Schema = TypeVar("_Schema", bound=BaseModel)
@@ -111,6 +111,15 @@ def _build_objects(arguments: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+class HandBack(NamedTuple):
+    """An agent revises its own answers. So a run judges one, and goes on from the runs before it."""
+
+    task_id: str
+    drafts_before: int
+    usage: Usage
+    is_structured: bool  # only the agent can change such an answer: no fix or stronger writer may
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Settings(DeclaredSettings):
     """The declared settings, and what the package's own entry points add to them."""
@@ -123,6 +132,7 @@ class Settings(DeclaredSettings):
     # The user gave no task, so ours only says that the draft must meet its requirements.
     task_is_implied: bool = False
     conversation: Conversation = field(default_factory=Conversation)
+    hand_back: HandBack | None = None
     listener: Listener | None = None  # gets the events, in place of the graph's own stream
     clients: Clients = field(default_factory=Clients)
 

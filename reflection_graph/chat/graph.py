@@ -6,6 +6,7 @@ from langchain_core.runnables import RunnableLambda
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
+from reflection_graph.chat.replies import Fallback, build_reply, require_fallback
 from reflection_graph.chat.turn import Turn
 from reflection_graph.concurrency import in_thread
 from reflection_graph.configuration import configured
@@ -14,11 +15,15 @@ from reflection_graph.settings import Context, Settings
 from reflection_graph.state import Update
 
 
-def build_chat_graph(**options: Any) -> CompiledStateGraph[MessagesState, Context, Any, Any]:
+def build_chat_graph(
+    *, fallback: Fallback | None = None, **options: Any
+) -> CompiledStateGraph[MessagesState, Context, Any, Any]:
     """Build a graph that takes `messages` and adds one reply, from the arguments of `build_graph`.
 
-    The verdict is the reply's `response_metadata["reflection"]`.
+    The verdict is the reply's `response_metadata["reflection"]`. `fallback`, a text or a function of
+    the result, is sent in place of an answer that was not approved.
     """
+    require_fallback(fallback)
     checkpointer = options.pop("checkpointer", None)
     store = options.pop("store", None)
     settings = Settings.of(**configured(options))
@@ -30,12 +35,13 @@ def build_chat_graph(**options: Any) -> CompiledStateGraph[MessagesState, Contex
         return Turn(messages, settings, store=store)
 
     def reply(state: MessagesState) -> Update:
-        turn = prepare_turn(state)
-        return {"messages": [turn.reply()]}
+        text, result = prepare_turn(state).run()
+        return {"messages": [build_reply(text, result, fallback)]}
 
     async def areply(state: MessagesState) -> Update:
         turn = await in_thread(prepare_turn, state)
-        return {"messages": [await turn.areply()]}
+        text, result = await turn.arun()
+        return {"messages": [await in_thread(build_reply, text, result, fallback)]}
 
     builder = StateGraph(MessagesState, Context)
     builder.add_node("reply", RunnableLambda(reply, areply))

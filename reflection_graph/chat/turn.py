@@ -1,14 +1,14 @@
 """One turn of a chat, as one run of the loop."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import BaseMessage
 from langgraph.config import get_stream_writer
 from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
-from reflection_graph.chat.messages import build_reply, build_task
+from reflection_graph.chat.messages import build_task
 from reflection_graph.graph import assemble
 from reflection_graph.kinds import KINDS
 from reflection_graph.models.chat import suppress_streaming
@@ -17,6 +17,11 @@ from reflection_graph.state import Result
 from reflection_graph.strategies.base import Strategy
 
 _KEYS = [*Result.__annotations__, "brief"]
+
+
+class Answered(NamedTuple):
+    text: str  # the best draft, with code back in its fence
+    result: dict[str, Any]
 
 
 class Turn:
@@ -34,21 +39,19 @@ class Turn:
         first_strategies: Sequence[Strategy] = (),
     ) -> None:
         self._graph_input, conversation = build_task(messages)
-        self._settings = settings.with_overrides(
-            conversation=conversation, listener=get_stream_writer()
-        )
+        listener = settings.listener or get_stream_writer()
+        self._settings = settings.with_overrides(conversation=conversation, listener=listener)
         self._loop = assemble(self._settings, checkpointer, store, first_strategies)
 
-    def reply(self) -> AIMessage:
+    def run(self) -> Answered:
         with suppress_streaming(remove_handlers=True):
-            return self._message(self._loop.invoke(self._graph_input, output_keys=_KEYS))
+            return self._answered(self._loop.invoke(self._graph_input, output_keys=_KEYS))
 
-    async def areply(self) -> AIMessage:
+    async def arun(self) -> Answered:
         with suppress_streaming(remove_handlers=True):
-            return self._message(await self._loop.ainvoke(self._graph_input, output_keys=_KEYS))
+            return self._answered(await self._loop.ainvoke(self._graph_input, output_keys=_KEYS))
 
-    def _message(self, result: Any) -> AIMessage:
-        """The best draft as the reply, with code back in its fence."""
+    def _answered(self, result: Any) -> Answered:
         any_language = any(check.any_language for check in self._settings.checks)
-        kind = KINDS[result["brief"]["kind"]]
-        return build_reply(kind.format_draft(result["draft"], any_language), result)
+        kind = KINDS[result.pop("brief")["kind"]]
+        return Answered(kind.format_draft(result["draft"], any_language), result)

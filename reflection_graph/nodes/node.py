@@ -41,7 +41,7 @@ class Node(Runnable[Any, Update]):
         if self.begins_task:
             state = _with_added_demands(input, added)
             saved_settings = {}
-            usage = no_usage()
+            usage = self.settings.hand_back.usage if self.settings.hand_back else no_usage()
         else:
             state = upgrade_state(input)
             saved_settings = state["settings"]

@@ -28,7 +28,10 @@ async def reflect(first_strategies: Sequence[Strategy], state: State, run: Run) 
     playbook = playbook_for(run, first_strategies)
     before = replace(Situation.of(state, run.settings), rounds=_rounds_before(attempt, state))
 
-    rounds, error = await judge_round(unjudged_round(attempt), before, run, playbook.judges)
+    hand_back = run.settings.hand_back
+    may_fix = not (hand_back and hand_back.is_structured)
+    unjudged = unjudged_round(attempt)
+    rounds, error = await judge_round(unjudged, before, run, playbook.judges, may_fix=may_fix)
     *earlier, new = rounds
     author = strategy_for(playbook.strategies, new["action"])
     if author and earlier and not error and not new["rejected"]:
@@ -95,6 +98,8 @@ async def _decide_next(
     stop = policy.stop_reason(
         state, situation.rounds, settings.max_iters, has_critic=settings.has_critic
     )
+    if _is_left_to_the_agent(situation, stop):
+        return {"stop_reason": stop or "max_iters", "plan": None, "pending": None}
     plan = None if stop else await choose_plan(strategies, situation)
     update: Update = {"stop_reason": stop, "plan": plan, "pending": None}
     strong_model_objects = was_sent_up and bool(situation.problems)
@@ -109,6 +114,14 @@ async def _decide_next(
             lesson = await lessons.draw(failure, situation, run, may_diagnose=may_diagnose)
             update["lessons"].append(lesson)
     return update
+
+
+def _is_left_to_the_agent(situation: Situation, stop: StopReason | None) -> bool:
+    """A stronger writer takes over only after the agent's last answer, and only if that is text."""
+    hand_back = situation.settings.hand_back
+    if not hand_back or situation.state.get("escalated_after") is not None:
+        return False
+    return stop is None or hand_back.is_structured
 
 
 def _log(new: Round, state: State, stop: StopReason | None) -> None:

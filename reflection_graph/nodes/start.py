@@ -86,6 +86,7 @@ async def start(graph_input: dict[str, Any], run: Run) -> Update:
         "task": task,
         "draft": draft,
         "brief": brief,
+        "iterations": settings.hand_back.drafts_before if settings.hand_back else 0,
         "lessons": await lessons.recall(task, settings),
         "derived_checks": list(derived),
         "derived_from": derived,
@@ -100,7 +101,6 @@ def _blank_state() -> Update:
     return {
         "format": FORMAT,
         "critique": "",
-        "iterations": 0,
         "approved": False,
         "approved_by": [],
         "stop_reason": None,
@@ -130,7 +130,7 @@ def _make_brief(graph_input: dict[str, Any], settings: Settings) -> Brief:
         if check.kind and not (named_kind and check.any_language)
     ]
     return Brief(
-        task_id=uuid.uuid4().hex,
+        task_id=settings.hand_back.task_id if settings.hand_back else uuid.uuid4().hex,
         documents=documents,
         criteria=[*settings.criteria, *text_list("criteria", graph_input.get("criteria"))],
         checks=text_list("checks", graph_input.get("checks")),

@@ -1,0 +1,1 @@
+"""What the middleware does within one call of an agent's model. It needs the extra `providers`."""
