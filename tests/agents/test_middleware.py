@@ -99,8 +99,6 @@ def test_what_cannot_be_judged_is_refused_before_any_call(agent, stub):
     class Status(BaseModel):
         days: int
 
-    with pytest.raises(SetupError, match="response_format"):
-        agent({"response_format": Status}).invoke(ASK)
     with pytest.raises(SetupError, match="'image'"):
         agent().invoke({"messages": [HumanMessage([{"type": "image", "url": "x"}])]})
     with pytest.raises(SetupError, match="takes no model"):

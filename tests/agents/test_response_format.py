@@ -1,0 +1,55 @@
+"""An agent whose answer is a value."""
+
+import pytest
+from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
+from pydantic import BaseModel
+
+from tests.agents.clerk import ASK, Clerk, agent_of, calling, verdict_of
+
+
+class Status(BaseModel):
+    wait: str
+
+
+@pytest.fixture(params=[ToolStrategy, ProviderStrategy])
+def answering(request):
+    """Builds an agent whose model gives these values, and that model."""
+
+    def build(*waits, **options):
+        as_tool = request.param is ToolStrategy
+        clerk = Clerk([calling("Status", wait=x) if as_tool else {"wait": x} for x in waits])
+        return agent_of(clerk, own={"response_format": request.param(Status)}, **options), clerk
+
+    return build
+
+
+def test_refused_value_goes_back_and_is_in_no_message(answering, call):
+    agent, clerk = answering("Soon", "3 days")
+    state = call(agent, ASK)
+    assert state["structured_response"] == Status(wait="3 days")
+    assert (verdict_of(state)["approved"], verdict_of(state)["iterations"]) == (True, 2)
+    assert "Soon" in clerk.prompts[1] and "Soon" not in repr(state)
+
+
+@pytest.mark.parametrize("use_tools", [False, True])
+def test_second_answer_has_tools_only_if_asked(answering, use_tools):
+    agent, clerk = answering("Soon", "3 days", use_tools=use_tools)
+    agent.invoke(ASK)
+    assert ("track" in clerk.settings[1]["tools"]) == use_tools
+
+
+def test_value_that_is_never_approved_says_so(answering):
+    state = answering("Soon", max_iters=2)[0].invoke(ASK)
+    assert (state["structured_response"].wait, verdict_of(state)["approved"]) == ("Soon", False)
+
+
+def test_no_mechanical_fix_approves_a_text_that_is_not_the_value(answering):
+    state = answering("Soon", checks=["case=lower"], max_iters=1)[0].invoke(ASK)
+    assert (state["structured_response"].wait, verdict_of(state)["approved"]) == ("Soon", False)
+
+
+def test_fallback_takes_the_values_place(answering):
+    agent, _ = answering("Soon", fallback=lambda result: Status(wait="unknown"))
+    state = agent.invoke(ASK)
+    assert state["structured_response"] == Status(wait="unknown")
+    assert "Soon" in verdict_of(state)["draft"] and "Soon" not in state["messages"][-1].text
