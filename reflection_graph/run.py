@@ -12,7 +12,16 @@ from typing import Literal, Self
 
 from reflection_graph.budget import fit_to_budget
 from reflection_graph.errors import BudgetError, ModelError, SetupError
-from reflection_graph.models.base import Ask, FailedAfterSpending, Reply, Request, Role, TryAgain
+from reflection_graph.io.activity import doing
+from reflection_graph.models.base import (
+    Ask,
+    FailedAfterSpending,
+    Model,
+    Reply,
+    Request,
+    Role,
+    TryAgain,
+)
 from reflection_graph.models.clients import LoadedModel, ModelSpec
 from reflection_graph.settings import Listener, Settings
 from reflection_graph.state import State, Usage, no_usage
@@ -21,6 +30,7 @@ RETRIES = 3
 MOST_ATTEMPTS = 12  # including those that only adapt the request to its server
 FIRST_WAIT = 0.5  # seconds
 LONGEST_WAIT = 120.0
+CHARS_A_TOKEN = 4
 Event = Literal["draft", "check", "verdict", "stop"]
 
 
@@ -179,7 +189,8 @@ class Run:
             fit_to_budget(request, self.settings, self._usage, loaded)
             backoff = FIRST_WAIT * 2 ** (failures - 1) * random.uniform(0.75, 1.25)
             async with self.deadline():
-                await asyncio.sleep(backoff if wait is None else wait)
+                with doing(f"waiting to ask {loaded.model.name} again"):
+                    await asyncio.sleep(backoff if wait is None else wait)
         advice = "Check the server, or try again later."
         raise ModelError(f"{loaded.model.name} keeps failing ({reason}). {advice}", "unavailable")
 
@@ -210,7 +221,8 @@ class Run:
         self._usage["calls"] += 1
         try:
             async with asyncio.timeout(model.timeout_seconds):
-                reply = await model.ask(request)
+                with doing(_describe_call(model, request)):
+                    reply = await model.ask(request)
         except TimeoutError:
             raise TryAgain(f"no whole answer within {model.timeout_seconds:g} s") from None
         except FailedAfterSpending as error:
@@ -233,3 +245,11 @@ class Run:
             usage["cost_usd"] = None
         else:
             usage["cost_usd"] += loaded.cost(reply.input_tokens, reply.output_tokens, reply.cached)
+
+
+def _describe_call(model: Model, request: Request) -> str:
+    if not model.embedded:
+        return f"waiting for {model.name}"
+    tokens = len(request.text) // CHARS_A_TOKEN
+    reading = f"reading about {round(tokens, -1):,} tokens"
+    return reading if request.odds else f"{reading}, then writing"

@@ -6,6 +6,7 @@ A spec is a check written as text, as on the command line: `max-words=120` or `j
 from collections.abc import Callable, Iterable
 from contextlib import chdir
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -28,6 +29,7 @@ from reflection_graph.text import clip
 
 CheckSpec = str | Check | Callable[..., Any]
 MAX_SPEC_CHARS = 10_000
+LEAST_LIKENESS = 0.7  # of a mistyped name and the check that is suggested for it
 
 
 class AnchoredSpec(str):
@@ -134,7 +136,15 @@ def _build_named_check(spec: str, name: str, value: str, sandbox: Sandbox | None
         _require_usage(name, value, TRUSTED_CHECKS[name].usage)
         check = TRUSTED_CHECKS[name].build(spec, value, sandbox)
         return replace(check, trusted=True)
-    raise ValueError("there is no such check")
+    raise ValueError(f"there is no such check{_suggest(name)}")
+
+
+def _suggest(name: str) -> str:
+    """The end of a message that names the nearest check, or "" if none is near."""
+    usages = counts.list_usages()
+    usages |= {known: entry.usage for known, entry in (TEXT_CHECKS | TRUSTED_CHECKS).items()}
+    near = get_close_matches(name.lower(), usages, n=1, cutoff=LEAST_LIKENESS)
+    return f". The nearest is {near[0]}{usages[near[0]]}" if near else ""
 
 
 def _require_usage(name: str, value: str, usage: str) -> None:

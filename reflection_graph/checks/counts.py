@@ -120,6 +120,16 @@ def parse_number_and_text(value: str) -> tuple[int, str]:
     return parse_number(number), target
 
 
+def list_usages() -> dict[str, str]:
+    """The name of each check that counts, and what follows the name in a spec."""
+    values = dict.fromkeys(UNITS, "=N") | dict.fromkeys(UNITS_WITH_TARGET, "=N:TEXT")
+    return {
+        f"{bound}-{unit}".lstrip("-"): value
+        for bound in BOUND_WORDS
+        for unit, value in values.items()
+    }
+
+
 def split_name(name: str) -> CountName | None:
     """Split a check's name into its bound and unit. Return None if the check does not count."""
     if name.startswith(("max-", "min-")):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from reflection_graph.checks.base import Check, CheckInput, CheckResult, DetailedResult, DraftFile
 from reflection_graph.concurrency import in_thread, in_thread_if_long
 from reflection_graph.errors import CheckError, ReflectionError
+from reflection_graph.io.activity import doing
 from reflection_graph.kinds.replies import Draft
 from reflection_graph.state import MOST_PLACES, CheckRecord, Place
 from reflection_graph.text import clip
@@ -30,7 +31,8 @@ async def run_check(check: Check, subject: CheckInput) -> CheckResult:
         if check.quick:
             result = await in_thread_if_long(len(subject.draft), check.run, subject)
         else:
-            result = await in_thread(check.run, subject)
+            with doing(f"running {clip(check.name, 40)}"):
+                result = await in_thread(check.run, subject)
         return await result if inspect.isawaitable(result) else result
     except ReflectionError:
         raise

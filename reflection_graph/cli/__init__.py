@@ -13,9 +13,9 @@ from reflection_graph.errors import ReflectionError, SetupError
 
 _ALL = [
     run.run,
-    run.resume,
-    fix.fix,
     check.check,
+    fix.fix,
+    run.resume,
     batch.batch,
     batch.worker,
     evaluate.evaluate,
@@ -26,6 +26,9 @@ _ALL = [
 
 class _Commands(click.Group):
     """Turns an expected error into one line and an exit code, with no traceback."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # the most used come first
 
     def invoke(self, ctx: click.Context) -> Any:
         import sqlite3
@@ -49,10 +52,13 @@ def main() -> None:
     """Draft, check, critique and revise, then say honestly whether the draft is done.
 
     \b
-    Example:
-      reflection-graph run "Describe a steel kettle" --check max-words=40 --check exclude=!
+    Examples:
+      reflection-graph run "Describe a steel kettle" --check max-words=40
+      reflection-graph check reply.txt --document policy.txt --check grounded
+      reflection-graph fix docs --check avoid=simply
+      reflection-graph fix --check pytest=tests
 
-    Exit codes: 0 done, 1 error, 2 bad usage or set-up, 3 not approved or waiting for review.
+    Exit codes: 0 done, 1 error, 2 bad usage or set-up, 3 not approved, in doubt or waiting for review.
     """
     show_log(events=False)
     for stream in (sys.stdout, sys.stderr):

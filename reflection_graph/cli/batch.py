@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from reflection_graph.cli import options, terminal
+from reflection_graph.cli.help import GroupedHelp
 from reflection_graph.cli.options import AMOUNT, FILE, option
 from reflection_graph.cli.progress_bar import progress_bar
 from reflection_graph.cli.signals import run_until_stopped
@@ -26,7 +27,7 @@ scheduling_options = options.together(
 )
 
 
-@click.command()
+@click.command(cls=GroupedHelp)
 @click.argument("file", type=FILE)
 @option("-o", "--output", type=FILE, help="CSV, TSV, XLSX or JSONL.")
 @option("--template", metavar="TEXT", help='The task, from columns: "Describe {name}".')
@@ -63,11 +64,11 @@ def batch(
 ) -> None:
     """Run each row of FILE. The same command resumes.
 
-    {column} also works in --criterion, and in a --check on text.
-
     \b
     Example:
       reflection-graph batch shop.xlsx -o texts.xlsx --template "Describe {name}" --check max-words=60
+
+    {column} also works in --criterion, and in a --check on text.
     """
     from reflection_graph.batch import estimate, local
     from reflection_graph.batch.definition import Batch, open_rows
@@ -146,18 +147,20 @@ def _choose_exit_code(summary: "Summary") -> int:
     return terminal.DONE
 
 
-@click.command()
+@click.command(cls=GroupedHelp)
 @option("--temporal", metavar="HOST:PORT", required=True, help="The Temporal server.")
 @scheduling_options
 @options.loop
 def worker(
     temporal: str, concurrency: int | None, rate: float | None, task_queue: str, **loop: Any
 ) -> None:
-    """Run the rows of `batch --temporal`, with this machine's model, keys and trusted checks.
+    """Run the rows of `batch --temporal`.
 
     \b
     Example:
       reflection-graph worker --temporal localhost:7233 -m gpt-5.4-mini
+
+    It uses this machine's model, keys and trusted checks.
     """
     _require_temporal()
     from reflection_graph.batch.local import build_rate_limiter, default_concurrency

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from reflection_graph.cli import options, terminal
+from reflection_graph.cli.help import GroupedHelp
 from reflection_graph.cli.options import FILE, option
 from reflection_graph.cli.progress_bar import progress_bar
 from reflection_graph.cli.signals import run_until_stopped
@@ -18,7 +19,7 @@ from reflection_graph.text import clip, format_count, printable
 CRITIQUE_CHARS_SHOWN = 200
 
 
-@click.command()
+@click.command(cls=GroupedHelp)
 @click.argument("file", type=FILE)
 @options.count("--limit", help="Only the first N rows.")
 @options.concurrency
@@ -40,14 +41,15 @@ def calibrate(
     as_json: bool,
     **judge: Any,
 ) -> None:
-    """Measure the judge on the rows of FILE, each with a task, a draft and `acceptable`.
-
-    Replies are kept, so the same command resumes, and another threshold costs little.
+    """Measure the judge on drafts that you have labelled.
 
     \b
-    Example:
+    Examples:
       reflection-graph calibrate labelled.jsonl -m local --check grounded
       reflection-graph calibrate labelled.jsonl --max-risk 0.05
+
+    Each row of FILE has a task, a draft and `acceptable`. Replies are kept, so the same command
+    resumes, and another threshold costs little.
     """
     from reflection_graph.batch.local import default_concurrency
     from reflection_graph.evaluation import calibration

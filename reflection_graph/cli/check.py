@@ -8,9 +8,11 @@ import click
 
 from reflection_graph import policy
 from reflection_graph.cli import findings, options, terminal
+from reflection_graph.cli.help import GroupedHelp
 from reflection_graph.cli.options import option
 from reflection_graph.cli.ordering import map_in_order
 from reflection_graph.cli.signals import run_until_stopped
+from reflection_graph.cli.status import status_line
 from reflection_graph.cli.terminal import DONE, NOT_DONE, answer, answer_json
 from reflection_graph.errors import ReflectionError, SetupError
 from reflection_graph.text import format_count, printable
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
     from reflection_graph.cli.checker import Checker, JudgedFile, Verdict
 
 
-@click.command()
+@click.command(cls=GroupedHelp)
 @click.argument("files", metavar="FILE|FOLDER...", nargs=-1, required=True)
 @option("--task", metavar="TEXT", help="What the files were written for.")
 @option("--by-line", is_flag=True, help="Print FILE:LINE: findings even for a single file.")
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
 @options.judge
 @options.files_at_once
 @options.as_json
+@status_line()
 def check(
     files: tuple[str, ...],
     task: str | None,
@@ -42,14 +45,15 @@ def check(
     as_json: bool,
     **judge_options: Any,
 ) -> None:
-    """Judge each FILE (- for stdin), and the documents in each FOLDER, without rewriting them.
-
-    Only a task, a criterion, a document or the check `grounded` brings in a model.
+    """Judge files, and leave them as they are.
 
     \b
     Examples:
-      reflection-graph check docs --check max-words=900 --check exclude=leverage
+      reflection-graph check docs --check max-words=900 --check avoid=simply
       reflection-graph check reply.txt --document policy.txt --check grounded -m local
+
+    A FOLDER stands for the documents in it, and - for stdin. Only a task, a criterion, a document
+    or the check `grounded` brings in a model.
     """
     from reflection_graph.cli.checker import Checker
 

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from reflection_graph.cli import options, terminal
+from reflection_graph.cli.help import GroupedHelp
 from reflection_graph.cli.options import FILE, option
 from reflection_graph.cli.progress_bar import progress_bar
 from reflection_graph.cli.signals import run_until_stopped
@@ -20,7 +21,7 @@ DEFAULT_ARMS = "single,resample,plain,reflect"
 ESCALATION_ARMS = "single,cheap,strong,reflect"
 
 
-@click.command("eval")
+@click.command("eval", cls=GroupedHelp)
 @click.argument("file", type=FILE)
 @option(
     "--arms",
@@ -46,11 +47,13 @@ def evaluate(
     as_json: bool,
     **loop: Any,
 ) -> None:
-    """Compare the loop with one pass, resampling and a textbook loop, at equal budget.
+    """Measure whether the loop pays on your tasks.
 
     \b
     Example:
       reflection-graph eval tasks.jsonl --critic none --max-calls 5 --report eval.html
+
+    It is compared with one pass, resampling and a textbook loop, at equal budget.
     """
     from reflection_graph.batch.local import default_concurrency
     from reflection_graph.evaluation import summary, trial

@@ -7,13 +7,15 @@ from typing import Any
 import click
 
 from reflection_graph.cli import options
+from reflection_graph.cli.help import GroupedHelp
 from reflection_graph.cli.options import option
 from reflection_graph.cli.outputs import Outputs
 from reflection_graph.cli.signals import run_until_stopped
+from reflection_graph.cli.status import status_line
 from reflection_graph.errors import SetupError
 
 
-@click.command()
+@click.command(cls=GroupedHelp)
 @click.argument("files", metavar="[FILE|FOLDER]...", nargs=-1, type=click.Path())
 @option("--task", metavar="TEXT", help="What to change (default: only what the checks demand).")
 @option("--together", is_flag=True, help="Change these files and folders as one, and no other.")
@@ -24,6 +26,7 @@ from reflection_graph.errors import SetupError
 @options.as_json
 @options.report
 @options.verbose
+@status_line()
 def fix(
     files: tuple[str, ...],
     task: str | None,
@@ -36,17 +39,17 @@ def fix(
     verbose: bool,
     **loop: Any,
 ) -> None:
-    """Improve each FILE, and the documents in each FOLDER, in place, and show the diff.
-
-    With no path, find the place from the failing tests, and change what it takes. Only an approved
-    draft is written.
+    """Improve files in place, and show the diff.
 
     \b
     Examples:
-      reflection-graph fix docs --check exclude=leverage --check exclude=synergy --interactive
+      reflection-graph fix docs --check avoid=simply --check 'avoid=utilize->use' --interactive
       reflection-graph fix shop/pricing.py --check pytest=tests/test_pricing.py
       reflection-graph fix --check pytest=tests
       reflection-graph fix --together shop tests --task "Add gift cards" --check pytest=tests
+
+    A FOLDER stands for the documents in it. With no path, it finds the place from the failing
+    tests. Only an approved draft is written.
     """
     from reflection_graph.fixing import FixOptions, preparing
 

@@ -6,6 +6,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar
 from typing import TypeVar
 
+from reflection_graph.io.activity import doing
+
 Item = TypeVar("Item")
 T = TypeVar("T")
 
@@ -65,7 +67,8 @@ async def map_in_order(
     async def worker() -> None:
         for index, item in waiting:
             _current_output.set(outputs[index])
-            results[index] = await work(item)
+            with doing(f"file {index + 1} of {len(items)}"):
+                results[index] = await work(item)
             pass_the_turn()
             await asyncio.sleep(0)  # work that never waits could not be interrupted otherwise
 

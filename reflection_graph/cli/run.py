@@ -7,9 +7,11 @@ from typing import Any
 import click
 
 from reflection_graph.cli import options
+from reflection_graph.cli.help import GroupedHelp
 from reflection_graph.cli.options import FILE, option
 from reflection_graph.cli.outputs import Outputs
 from reflection_graph.cli.signals import run_until_stopped
+from reflection_graph.cli.status import status_line
 from reflection_graph.cli.terminal import read_input
 from reflection_graph.errors import SetupError
 
@@ -21,7 +23,7 @@ output_options = options.together(
 )
 
 
-@click.command()
+@click.command(cls=GroupedHelp)
 @click.argument("task")
 @option("--draft", metavar="FILE", help="Improve this text (- for stdin).")
 @options.loop
@@ -29,13 +31,17 @@ output_options = options.together(
 @option("--review", is_flag=True, help="Pause for your review before the run ends.")
 @option("--review-unapproved", is_flag=True, help="Pause only if the loop could not approve.")
 @output_options
+@status_line()
 def run(task: str, draft: str | None, thread: str | None, **loop: Any) -> None:
-    """Write until TASK (- for stdin) is done, or say why it is not.
+    """Write until TASK is done, or say why it is not.
 
     \b
     Examples:
       reflection-graph run "Describe a steel kettle in under 40 words" --derive-checks
       reflection-graph run "Write parse_date" --check pytest=test_dates.py -o dates.py
+      reflection-graph run "Can I bring two bags?" --document baggage.txt --check grounded
+
+    Give - as the TASK to read it from stdin.
     """
     if task == draft == "-":
         raise SetupError("Standard input can hold the task or the draft, not both.")
@@ -58,7 +64,7 @@ def run(task: str, draft: str | None, thread: str | None, **loop: Any) -> None:
     sys.exit(run_until_stopped(start_task(graph_input, loop, thread, review, outputs, draft)))
 
 
-@click.command()
+@click.command(cls=GroupedHelp)
 @click.argument("thread", metavar="ID")
 @option("--approve", is_flag=True, help="Accept the draft that waits for review.")
 @option("--feedback", metavar="TEXT", help="Send it back for another round.")
@@ -66,6 +72,7 @@ def run(task: str, draft: str | None, thread: str | None, **loop: Any) -> None:
 @options.encoding
 @options.budgets
 @output_options
+@status_line()
 def resume(
     thread: str,
     approve: bool,
@@ -74,7 +81,7 @@ def resume(
     encoding: str | None,
     **rest: Any,
 ) -> None:
-    """Go on with a thread after a crash, an error, a spent budget or a pause for review.
+    """Go on with a run that crashed, stopped or waits for review.
 
     \b
     Examples:

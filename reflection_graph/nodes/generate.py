@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from reflection_graph import policy
 from reflection_graph.errors import BudgetError, ModelError
+from reflection_graph.io.activity import doing
 from reflection_graph.nodes.playbook import playbook_for
 from reflection_graph.nodes.sampling import choose_among_samples
 from reflection_graph.nodes.writing import write
@@ -29,10 +30,11 @@ async def generate(first_strategies: Sequence[Strategy], state: State, run: Run)
     run.emit("draft", state, round=iterations, action=plan["action"], model=model_name)
     agreement = None
     try:
-        if run.settings.samples > 1:
-            draft, agreement = await choose_among_samples(strategy, plan, situation, run)
-        else:
-            draft = await write(strategy, plan, situation, run)
+        with doing(f"draft {iterations}"):
+            if run.settings.samples > 1:
+                draft, agreement = await choose_among_samples(strategy, plan, situation, run)
+            else:
+                draft = await write(strategy, plan, situation, run)
     except (ModelError, BudgetError) as error:
         if not situation.rounds:  # there is no draft to return
             raise

@@ -8,6 +8,7 @@ from dataclasses import replace
 from reflection_graph import lessons, policy
 from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.errors import ReflectionError
+from reflection_graph.io.activity import doing
 from reflection_graph.judging.round import JudgedRounds, judge_round
 from reflection_graph.judging.second_opinion import settle_doubts
 from reflection_graph.nodes.outcome import outcome
@@ -31,7 +32,8 @@ async def reflect(first_strategies: Sequence[Strategy], state: State, run: Run) 
     hand_back = run.settings.hand_back
     may_fix = not (hand_back and hand_back.is_structured)
     unjudged = unjudged_round(attempt)
-    rounds, error = await judge_round(unjudged, before, run, playbook.judges, may_fix=may_fix)
+    with doing(f"judging draft {attempt['round']}" if attempt["round"] else "judging your draft"):
+        rounds, error = await judge_round(unjudged, before, run, playbook.judges, may_fix=may_fix)
     *earlier, new = rounds
     author = strategy_for(playbook.strategies, new["action"])
     if author and earlier and not error and not new["rejected"]:

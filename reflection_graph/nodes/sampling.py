@@ -6,6 +6,7 @@ from typing import NamedTuple
 from reflection_graph import policy
 from reflection_graph.checks.running import run_with_fixes, to_record
 from reflection_graph.errors import BudgetError, ModelError
+from reflection_graph.io.activity import doing
 from reflection_graph.judging.agreement import Vote
 from reflection_graph.judging.behaviour import comparer_for
 from reflection_graph.judging.judgements import as_doubt
@@ -42,7 +43,8 @@ async def choose_among_samples(
     cut_short = ""
     try:
         while drawn < most_samples and not vote.is_settled(most_samples - drawn):
-            with suppress_streaming():  # it may not be the one that goes on
+            # It does not stream, as it may not be the one that goes on.
+            with suppress_streaming(), doing(f"sample {drawn + 1} of up to {most_samples}"):
                 sample = await _draw(strategy, plan, situation, run)
             drawn += 1
             if policy.problems(sample.round):

@@ -13,6 +13,7 @@ from reflection_graph.checks.pytest_events import (
     list_final_reports,
     parse_events,
 )
+from reflection_graph.io.activity import doing
 from reflection_graph.sandbox.project import Project
 from reflection_graph.sandbox.result import ProcessResult
 
@@ -73,7 +74,8 @@ def run_pytest(
     root = os.path.relpath(project.root, project.working_folder)
     plan = {"root": root, "only": only, "passed": passed, "traced": traced, "seconds": seconds}
     stdin = json.dumps({"source": _read_plugin_source(), "plan": plan}).encode()
-    return SuiteRun(project.run_with(argv, contents, stdin))
+    with doing("running all tests" if is_whole_suite else "running tests"):
+        return SuiteRun(project.run_with(argv, contents, stdin))
 
 
 def as_target(path: Path, project: Project) -> str:

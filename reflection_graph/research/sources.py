@@ -9,6 +9,7 @@ from langchain_core.runnables import Runnable
 
 from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import ReflectionError, SetupError
+from reflection_graph.io.activity import doing
 from reflection_graph.models.chat import invoke_runnable, suppress_streaming
 from reflection_graph.models.faults import format_error
 from reflection_graph.research.index import FolderIndex
@@ -36,7 +37,8 @@ class SourceSearch:
     async def refresh(self) -> None:
         """Bring a folder's index up to date. Other sources need nothing."""
         if isinstance(self.sources, FolderIndex):
-            await in_thread(self.sources.refresh)
+            with doing("indexing the sources"):
+                await in_thread(self.sources.refresh)
 
     async def search(self, query: str) -> list[Passage]:
         """Return the passages that match the query, the best first."""

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 import regex
 
 from reflection_graph import text
+from reflection_graph.io.activity import one_by_one
 from reflection_graph.judging.claims import Claim
 from reflection_graph.judging.judgements import (
     UNSURE_OF_AGREEMENT,
@@ -43,7 +44,7 @@ class ClaimJudge:
     async def judge_support(self, claims: list[Claim]) -> list[Judgement]:
         """Whether the sources support each claim."""
         # The first questions are all asked before any follow-up, as they share the longest prefix.
-        scores = [await self._support_score(claim) for claim in claims]
+        scores = await one_by_one("claim", self._support_score, claims)
         return [
             await self._decide("grounded", claim, score, self.sources.facts.lacks(claim.unnumbered))
             for claim, score in zip(claims, scores, strict=True)
@@ -51,15 +52,16 @@ class ClaimJudge:
 
     async def judge_agreement(self, claims: list[Claim]) -> list[Judgement]:
         """Whether each claim is consistent with the sources, which need not state it."""
-        question = self.prompts.is_consistent if self.situation.sources else self.prompts.is_kept
-        scores = []
-        for claim in claims:
-            prompt = yes_or_no(question, f"Statement: {claim.alone}")
-            scores.append(await self.questioner.log_odds(prompt, claim.text) - CONSISTENT_BIAS)
+        scores = await one_by_one("statement", self._agreement_score, claims)
         return [
             await self._decide("critic", claim, score, self._changed_values(claim))
             for claim, score in zip(claims, scores, strict=True)
         ]
+
+    async def _agreement_score(self, claim: Claim) -> float:
+        question = self.prompts.is_consistent if self.situation.sources else self.prompts.is_kept
+        prompt = yes_or_no(question, f"Statement: {claim.alone}")
+        return await self.questioner.log_odds(prompt, claim.text) - CONSISTENT_BIAS
 
     async def _support_score(self, claim: Claim) -> float:
         """The log-odds that the claim is supported."""

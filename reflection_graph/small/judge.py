@@ -9,6 +9,7 @@ from reflection_graph import policy
 from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.edits.loss import Loss
 from reflection_graph.errors import ModelError
+from reflection_graph.io.activity import one_by_one
 from reflection_graph.judging.claims import Claim, find_claims
 from reflection_graph.judging.judge import Judge, Submission, quote_change
 from reflection_graph.judging.judgements import (
@@ -74,14 +75,14 @@ class LogprobJudge(Judge):
     async def _judge_rewordings(self, rewordings: list[Rewording], ask: Ask) -> list[Judgement]:
         """A sentence that was judged beside the same new one before keeps its verdict."""
         earlier = earlier_verdicts(self.situation, "keeps-meaning")
-        judgements = []
-        for rewording in rewordings:
+
+        async def judge(rewording: Rewording) -> Judgement:
             known = earlier.get(rewording.old.text)
             if known and rewording.new and known["evidence"] == rewording.passage:
-                judgements.append(at_place_of(rewording.new, known))
-            else:
-                judgements.append(await meaning.judge_survival(rewording, self.situation, ask))
-        return judgements
+                return at_place_of(rewording.new, known)
+            return await meaning.judge_survival(rewording, self.situation, ask)
+
+        return await one_by_one("meaning of sentence", judge, rewordings)
 
     async def judge_criteria(self, criteria: list[str], draft: str) -> list[Judgement]:
         situation = self.situation

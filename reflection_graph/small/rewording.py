@@ -12,6 +12,7 @@ from rapidfuzz.distance import Indel
 
 from reflection_graph import briefing, text
 from reflection_graph.errors import BudgetError, ModelError
+from reflection_graph.io.activity import doing
 from reflection_graph.kinds import Draft
 from reflection_graph.markup import Span
 from reflection_graph.markup.editing import one_line
@@ -43,10 +44,11 @@ async def reword(situation: Situation, ask: Ask, jobs: Mapping[Span, Job]) -> Se
     """New words for the best draft's sentences at these places; or a flawed draft, if a reply failed."""
     draft = situation.best["draft"]
     reworded: Sentences = {}
-    for span, job in jobs.items():
+    for number, (span, job) in enumerate(jobs.items(), 1):
         old = one_line(draft[slice(*span)])
         try:
-            reply = await _ask(situation, ask, old, job)
+            with doing(f"sentence {number} of {len(jobs)}"):
+                reply = await _ask(situation, ask, old, job)
         except (BudgetError, ModelError):
             if not reworded:
                 raise

@@ -14,6 +14,7 @@ import regex
 from filelock import FileLock, Timeout
 
 from reflection_graph.errors import SetupError
+from reflection_graph.io.activity import doing
 from reflection_graph.io.files import home_folder, replacing
 from reflection_graph.models.local.pins import PINS
 
@@ -102,7 +103,7 @@ def _download_and_convert(repo: str, download_folder: Path, target: Path) -> Non
     for name in snapshot.file_names:
         _download_file(snapshot, name, download_folder)
     _print_progress("Converting it. Only the smaller, converted file is kept.")
-    with replacing(target) as partial_file:
+    with doing("converting the model"), replacing(target) as partial_file:
         convert(download_folder, partial_file)
 
 

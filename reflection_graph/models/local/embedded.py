@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from reflection_graph.errors import SetupError
+from reflection_graph.io.activity import doing
 from reflection_graph.models.adapting import Body
 from reflection_graph.models.base import Reply, Request
 from reflection_graph.models.compatible import CompatibleModel
@@ -45,4 +46,5 @@ def load_embedded_model(spec: str) -> EmbeddedModel:
     file = Path(source).expanduser().resolve() if source.endswith(".gguf") else fetch_model(source)
     if not file.is_file():
         raise SetupError(f"There is no model file {source}. Check the path.")
-    return EmbeddedModel(spec, get_or_start_server(file))
+    with doing("loading the model"):
+        return EmbeddedModel(spec, get_or_start_server(file))
