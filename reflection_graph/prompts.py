@@ -148,7 +148,9 @@ class Prompts:
         "Does this text state or imply a fact, an offer or a promise, which could turn out to be "
         "false? A mere greeting, thanks, title, label, lead-in or question does not."
     )
-    is_needed: str = "Does this sentence tell the reader something that they must do or know?"
+    is_needed: str = (
+        "Does this sentence give an instruction, a warning, a date or another important fact?"
+    )
     keeps_all: str = (
         "Does the rewritten text keep every fact, condition and instruction of the original?"
     )

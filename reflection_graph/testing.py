@@ -38,6 +38,10 @@ class ScriptedModel(BaseChatModel):
         """The prompt of each call so far, with its messages joined by blank lines."""
         return ["\n\n".join(message.text for message in prompt) for prompt in self._prompts]
 
+    def bind_tools(self, tools: Sequence[Any], **options: Any) -> "ScriptedModel":
+        """It can be an agent's model. To call a tool, script a message with `tool_calls`."""
+        return self
+
     @property
     def _llm_type(self) -> str:
         return "scripted"
@@ -71,6 +75,6 @@ class ScriptedModel(BaseChatModel):
             yield ChatGenerationChunk(message=AIMessageChunk(content=chunk))
         # As with a real provider, the finish reason and the usage come in the last chunk.
         metadata = reply.model_dump(
-            include={"response_metadata", "additional_kwargs", "usage_metadata"}
+            include={"response_metadata", "additional_kwargs", "usage_metadata", "tool_calls"}
         )
         yield ChatGenerationChunk(message=AIMessageChunk(content="", **metadata))

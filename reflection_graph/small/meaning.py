@@ -1,22 +1,30 @@
 """What a small judge is asked about a sentence of the user's that a draft has reworded or dropped."""
 
 from functools import partial
+from itertools import product
 from statistics import fmean
+
+import regex
 
 from reflection_graph import policy
 from reflection_graph.judging.judgements import as_doubt, graded
 from reflection_graph.judging.rewordings import UNSURE_OF_SURVIVAL, Rewording
-from reflection_graph.judging.unsourced import SourceFacts
+from reflection_graph.judging.unsourced import SourceFacts, has_value
+from reflection_graph.markup.editing import one_line
 from reflection_graph.models.base import Ask
 from reflection_graph.prompts import Prompts, joined, quoted
 from reflection_graph.situation import Situation
 from reflection_graph.small.claims import asserts_nothing
 from reflection_graph.small.logprobs import ask_alone, probability, yes_or_no
+from reflection_graph.small.vetting import negates
 from reflection_graph.state import Judgement
 
 # The log-odds at which the embedded model is undecided on each question, as in `claims.py`.
-STILL_STATED_BIAS = -1.5
-KEEPS_ALL_BIAS = 1.0
+STILL_STATED_BIAS = -0.3
+KEEPS_ALL_BIAS = 0.6
+MOST_REFUSED_WORDS = (
+    5  # a longer place is a sentence to be reworded, and not a phrase to be dropped
+)
 
 
 async def chance_of_survival(old: str, new: str, prompts: Prompts, ask: Ask) -> float:
@@ -32,7 +40,11 @@ async def judge_survival(rewording: Rewording, situation: Situation, ask: Ask) -
     """Whether the draft still says what the user's sentence did. A lost number is a doubt at least."""
     settings = situation.settings
     old = rewording.old
-    chance = await chance_of_survival(old.alone, rewording.passage, settings.prompts, ask)
+    chance = 0.0
+    for said, says_now in _ways_to_compare(rewording, situation):
+        chance = max(chance, await chance_of_survival(said, says_now, settings.prompts, ask))
+        if chance >= settings.threshold:
+            break
     if chance < settings.threshold and await asserts_nothing(
         old, settings.prompts, partial(ask_alone, ask)
     ):
@@ -42,6 +54,42 @@ async def judge_survival(rewording: Rewording, situation: Situation, ask: Ask) -
     if judgement["passed"] and lost_values:
         return as_doubt(judgement, f"The draft no longer has {', '.join(lost_values)} here.")
     return judgement
+
+
+def _ways_to_compare(rewording: Rewording, situation: Situation) -> list[tuple[str, str]]:
+    """Pairs of what the original said and what the draft says. It is enough that one pair agrees.
+
+    The judge holds any further sentence against the draft, so the one that has taken the old one's
+    place is first shown alone. And words that a check refuses, such as "simply", may go if
+    nothing comes in their place.
+    """
+    old = rewording.old.alone
+    olds = [old]
+    if rewording.new and not SourceFacts(old).new_words(rewording.new.text):
+        olds.append(_without(_refused_words(situation), old))
+    news = [rewording.new.text if rewording.new else rewording.passage, rewording.passage]
+    return [pair for pair in dict.fromkeys(product(olds, news)) if pair[0]]
+
+
+def _refused_words(situation: Situation) -> set[str]:
+    """The short phrases of the user's original at which a check has pointed.
+
+    A "not" or a number is not among them: its wording may be unwanted, but what it says must stay.
+    """
+    phrases = set()
+    for as_given in situation.rounds[:1]:
+        for check in policy.failed_checks(as_given):
+            places = [] if check.get("per_claim") else check.get("places", [])
+            phrases |= {as_given["draft"][slice(*place["span"])] for place in places}
+    short = {phrase for phrase in phrases if 0 < len(phrase.split()) <= MOST_REFUSED_WORDS}
+    return {phrase for phrase in short if not (negates(phrase) or has_value(phrase))}
+
+
+def _without(phrases: set[str], sentence: str) -> str:
+    if not phrases:
+        return sentence
+    pattern = r"(?i)(?<!\w)\L<phrases>(?!\w),? ?"
+    return regex.sub(pattern, "", sentence, phrases=[one_line(x) for x in phrases]).strip()
 
 
 def without_corrections(rewordings: list[Rewording], situation: Situation) -> list[Rewording]:

@@ -5,7 +5,7 @@ With the draft in view, it agrees with whatever that says.
 
 from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.judging.judgements import as_doubt, on_criterion
-from reflection_graph.prompts import joined, quoted
+from reflection_graph.prompts import Prompts, joined, quoted
 from reflection_graph.situation import Situation
 from reflection_graph.small.comparisons import compare
 from reflection_graph.small.logprobs import Questioner, probability, yes_or_no
@@ -15,8 +15,9 @@ THE_RULES = "Gives what the rules give for this case"
 DISAGREES = "The judge worked the case out by itself, and may have come to another outcome."
 RULING_TOKENS = 60
 # The log-odds at which the embedded model is undecided on each question, as in `claims.py`.
-IS_CASE_BIAS = 0.0
-SAME_OUTCOME_BIAS = 0.0
+IS_CASE_BIAS = -3.5
+SAME_OUTCOME_BIAS = 1.0
+FITS_RULING_BIAS = 0.4
 
 
 async def judge_by_rules(
@@ -29,14 +30,24 @@ async def judge_by_rules(
     ruling = _earlier_ruling(situation) or await _work_out(situation, questioner)
     if not ruling:
         return []
-    question = yes_or_no(situation.settings.prompts.is_same_outcome)
-    prompt = joined(quoted("ruling", ruling), quoted("reply", draft), question)
-    chance = probability(await questioner.log_odds_without_sources(prompt) - SAME_OUTCOME_BIAS)
+    chance = await _chance_of_agreement(draft, ruling, situation.settings.prompts, questioner)
     judgement = on_criterion(THE_RULES, passed=chance >= situation.settings.threshold)
     judgement["probability"] = chance
     judgement["evidence"] = ruling
     judgement["is_ruling"] = True
     return [judgement if judgement["passed"] else as_doubt(judgement, DISAGREES)]
+
+
+async def _chance_of_agreement(
+    draft: str, ruling: str, prompts: Prompts, questioner: Questioner
+) -> float:
+    """That is asked in two ways, and the lower answer counts, as each misses what the other sees."""
+    ask = questioner.log_odds_without_sources
+    both = joined(quoted("ruling", ruling), quoted("reply", draft))
+    same_outcome = await ask(joined(both, yes_or_no(prompts.is_same_outcome)))
+    is_consistent = yes_or_no(prompts.is_consistent, f"Statement: {draft}")
+    fits_ruling = await ask(joined(quoted("document", ruling), is_consistent))
+    return probability(min(same_outcome - SAME_OUTCOME_BIAS, fits_ruling - FITS_RULING_BIAS))
 
 
 def _earlier_ruling(situation: Situation) -> str:

@@ -22,7 +22,7 @@ _SENTENCE_END = regex.compile(r"""(?r)[.!?…。！？][\s"'”’)*_]*(?:\[\d+\
 _TOKEN = regex.compile(r"\w+\s*|\S\s*")
 
 
-def _negates(sentence: str) -> bool:
+def negates(sentence: str) -> bool:
     return bool(_NEGATION.search(sentence))
 
 
@@ -77,7 +77,7 @@ def is_tighter(old: str, new: str, markup_format: Format) -> bool:
     if len(new) >= len(old) or len(text.words(new)) >= len(text.words(old)):
         return False
     facts = SourceFacts(old)
-    keeps_facts = not facts.lacks(new) and _negates(old) == _negates(new)
+    keeps_facts = not facts.lacks(new) and negates(old) == negates(new)
     is_mostly_old_words = 2 * len(facts.new_words(new)) <= len(text.terms(new))
     return keeps_facts and is_mostly_old_words and fits(old, new, markup_format)
 
@@ -87,7 +87,7 @@ def alters_meaning(old: str, new: str, unwanted: str, *, is_users_text: bool) ->
     changed_number = set(regex.findall(r"\d+", old)) != set(regex.findall(r"\d+", new))
     if changed_number and not regex.search(r"\d", unwanted):
         return True
-    if _negates(old) != _negates(new) and not _negates(unwanted):
+    if negates(old) != negates(new) and not negates(unwanted):
         return True
     to_keep = stems(old) - stems(unwanted)
     lost = len(to_keep - stems(new))

@@ -18,7 +18,7 @@ class Clerk(ScriptedModel):
     """`settings` holds the keyword arguments of each call, with the names of its `tools`."""
 
     settings: list[dict] = Field(default_factory=list)
-    disable_streaming: bool = True
+    disable_streaming: bool = True  # so that each call passes through `_generate`
 
     def bind_tools(self, tools, **settings):
         return self.bind(tools=[tool.name for tool in tools], **settings)

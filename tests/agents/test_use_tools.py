@@ -42,6 +42,10 @@ def test_agent_calls_a_tool_after_a_refusal_and_only_that_stays_in_the_history(c
     assert last.index("Soon.") < last.index("<review-") < last.index("It arrives in 3 days.")
 
 
+def test_a_scripted_model_can_be_an_agents(call):
+    assert history_of(call(agent_of(ScriptedModel(LOOKS_IT_UP), use_tools=True), ASK)) == HISTORY
+
+
 def test_by_default_a_revision_has_no_tools():
     clerk = Clerk(["Soon.", "In 3 days."])
     assert verdict_of(agent_of(clerk).invoke(ASK))["approved"]

@@ -140,6 +140,23 @@ def test_fix_asks_unbidden_whether_a_sentence_means_the_same(
     assert ((folder / "a.md").read_text() != JARGON) is is_written
 
 
+@pytest.mark.parametrize(("word", "is_written"), [("easily", True), ("never", False)])
+def test_a_word_that_a_check_refuses_may_go_unless_it_is_a_not(
+    stub, shell, folder, word, is_written
+):
+    old = f"You can {word} export reports.\n"
+    (folder / "a.md").write_text(old)
+    stub.script(judging_survival({word: 0.001}, "You can export reports."))
+    ended = shell("fix", "a.md", "--check", f"avoid={word}", *FLAGS)
+    assert (ended.returncode == 0, (folder / "a.md").read_text() != old) == (is_written, is_written)
+
+
+def test_a_sentence_is_first_compared_with_the_one_in_its_place_alone(stub):
+    draft = "The move is on Monday. Old badges will not work, so collect a new one from Sam."
+    stub.script(judging_survival({"Monday. Old": 0.001}, draft))
+    assert revise()["approved"]
+
+
 def test_fix_does_not_ask_about_a_sentence_that_a_source_corrects(stub, shell, folder):
     (folder / "a.md").write_text("The kettle is made of tin. It is blue.\n")
     (folder / "facts.txt").write_text("The kettle is made of steel. It is blue.")
