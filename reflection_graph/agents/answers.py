@@ -25,7 +25,7 @@ class Answer(NamedTuple):
 
     @classmethod
     def find(cls, response: ModelResponse[Any]) -> "Answer | None":
-        written = [message for message in response.result if isinstance(message, AIMessage)]
+        written = written_in(response)
         if not written:
             return None
         last = written[-1]
@@ -81,6 +81,11 @@ class Answer(NamedTuple):
             "usage_metadata": add_usage(self.message.usage_metadata, reply.usage_metadata),
         }
         return kept.model_copy(update=changes)
+
+
+def written_in(response: ModelResponse[Any]) -> list[AIMessage]:
+    """The messages that the model wrote."""
+    return [message for message in response.result if isinstance(message, AIMessage)]
 
 
 def as_json(structured: object) -> str:

@@ -4,13 +4,12 @@ import uuid
 from typing import Any, NamedTuple
 
 from langchain.agents.middleware import ExtendedModelResponse, ModelRequest, ModelResponse
-from langchain_core.messages import AIMessage
 from langchain_core.messages.ai import UsageMetadata, add_usage
 from langgraph.config import get_stream_writer
 from langgraph.types import Command
 
 from reflection_graph.agents import progress
-from reflection_graph.agents.answers import Answer, as_json
+from reflection_graph.agents.answers import Answer, as_json, written_in
 from reflection_graph.chat import replies
 from reflection_graph.chat.messages import find_last_request
 from reflection_graph.chat.turn import Answered, Turn
@@ -86,18 +85,16 @@ class Step:
             settings = settings.with_overrides(hand_back=hand_back, listener=self._listener())
         system = [self._request.system_message] if self._request.system_message else []
         # The response may hold the results of tools that ran on the provider's side.
-        from_model = [x for x in answer.response.result if isinstance(x, AIMessage)]
-        messages = [*system, *self._messages, *from_model]
+        messages = [*system, *self._messages, *written_in(answer.response)]
         first = AlreadyAnswered(answer.first_draft)
         return Turn(messages, settings, checkpointer=False, first_strategies=[first])
 
     def _listener(self) -> Listener:
         """The events of all the turn's runs read as those of one: only the last run stops."""
         write = get_stream_writer()
-        has_answers_left = self._answers < self._settings.max_iters
 
         def listen(event: dict[str, Any]) -> None:
-            if not (has_answers_left and event.get("stop_reason") == "max_iters"):
+            if not (self._has_answers_left and event.get("stop_reason") == "max_iters"):
                 write(event)
 
         return listen
@@ -111,14 +108,17 @@ class Step:
         """How many the agent has given in this turn, with the one that is being judged."""
         return len(self._progress["refusals"]) + 1
 
+    @property
+    def _has_answers_left(self) -> bool:
+        return self._answers < self._settings.max_iters
+
     def _hands_back(self, answer: Answer) -> bool:
         return self._choices.use_tools or answer.is_structured
 
     def goes_back(self, answer: Answer, judged: Answered) -> bool:
         """Whether the answer has faults, and the agent may give another."""
-        has_answers_left = self._answers < self._settings.max_iters
         has_faults = judged.result["stop_reason"] == "max_iters"
-        return self._hands_back(answer) and has_faults and has_answers_left
+        return self._hands_back(answer) and has_faults and self._has_answers_left
 
     def refuse(self, answer: Answer, judged: Answered) -> None:
         prompts = self._settings.prompts
@@ -161,7 +161,7 @@ class Step:
         return answer.replaced_by(reply)
 
     def _saving(self, response: ModelResponse[Any], kept: progress.Progress | None) -> StepResult:
-        written = [message for message in response.result if isinstance(message, AIMessage)]
+        written = written_in(response)
         if self._refused_tokens and written:
             written[-1].usage_metadata = add_usage(written[-1].usage_metadata, self._refused_tokens)
         if kept == self._saved:

@@ -43,10 +43,11 @@ def find_rewordings(old_claims: list[Claim], new_claims: list[Claim]) -> list[Re
         added = [claim for claim in new_claims[new_run] if claim.text not in unchanged]
         replaced = {old for new in added for old in _most_like(new, gone, 1)}
         for old in gone:
+            nearest = _most_like(old, added, MOST_SHOWN)
             # It may also have moved, or be said elsewhere already.
-            shown = {*_most_like(old, added, MOST_SHOWN), *_most_like(old, new_claims, 1)}
+            shown = {*nearest, *_most_like(old, new_claims, 1)}
             passage = " ".join(claim.text for claim in sorted(shown, key=lambda x: x.start))
-            new = _most_like(old, added, 1)[0] if old in replaced else None
+            new = nearest[0] if old in replaced else None
             rewordings.append(Rewording(old, passage, new))
     return rewordings
 

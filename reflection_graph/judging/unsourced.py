@@ -80,7 +80,7 @@ def _find_values(passage: str) -> Iterator[_Value]:
         yield _Value(match[0], _month_and_day(match))
         if match["year"]:
             yield _Value(match[0], {Decimal(match["year"])})
-    passage = _DATE.sub(" ", passage)
+    passage = without_dates(passage)
     for time in _TIME.finditer(passage):
         hour = int(time[1])
         minute = int(time[2] or 0)

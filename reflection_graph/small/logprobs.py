@@ -55,9 +55,12 @@ def yes_or_no(question: str, subject: str = "") -> str:
 
 async def ask_alone(ask: Callable[[Request], Awaitable[Reply]], question: str) -> float:
     """The log-odds of yes, with nothing else in view."""
-    messages = [("system", Prompts.writer), ("user", question)]
-    reply = await ask(_ONE_TOKEN._replace(messages=messages, temperature=0.0))
+    reply = await ask(_request(_ONE_TOKEN, Prompts.writer, question))
     return log_odds(reply.odds)
+
+
+def _request(template: Request, system: str, prompt: str) -> Request:
+    return template._replace(messages=[("system", system), ("user", prompt)], temperature=0.0)
 
 
 class Questioner:
@@ -102,5 +105,4 @@ class Questioner:
         return await self.sources.ask_with_sources(ask, [topic])
 
     async def _send(self, prompt: str, template: Request) -> Reply:
-        messages = [("system", self._system), ("user", prompt)]
-        return await self._ask(template._replace(messages=messages, temperature=0.0))
+        return await self._ask(_request(template, self._system, prompt))

@@ -22,9 +22,8 @@ from reflection_graph.state import Judgement
 # The log-odds at which the embedded model is undecided on each question, as in `claims.py`.
 STILL_STATED_BIAS = -0.3
 KEEPS_ALL_BIAS = 0.6
-MOST_REFUSED_WORDS = (
-    5  # a longer place is a sentence to be reworded, and not a phrase to be dropped
-)
+# A longer place is a sentence to be reworded, and not a phrase to be dropped.
+MOST_REFUSED_WORDS = 5
 
 
 async def chance_of_survival(old: str, new: str, prompts: Prompts, ask: Ask) -> float:
