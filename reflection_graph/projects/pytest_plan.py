@@ -6,7 +6,8 @@ Lines are traced with `sys.settrace`, as nothing may be installed there. The key
     root        The top of the project, from the working folder. Paths in events start there.
     only        The tests to run, in this order. If it is null, all are run as usual.
     passed      If all the tests that are found are among these, none is run.
-    traced      How many of the first tests in `only` are those that fail. If it is 0, none is traced.
+    failing     The tests in `only` that fail. If there are none, nothing is traced. One passing
+                test may come before them, to run what is set up only once.
     seconds     After so long, no further passing test is traced.
 
 Its events:
@@ -33,14 +34,22 @@ import pytest
 MAX_ERRORS_WITH_FRAMES = 20
 
 
+def is_describing_a_value(frame: FrameType) -> bool:
+    """Whether pytest has called this code for the text of a failed assertion."""
+    callers = (caller for caller, _ in traceback.walk_stack(frame))
+    return any(caller.f_globals.get("__name__") == "_pytest._io.saferepr" for caller in callers)
+
+
 class PlanPlugin:
     def __init__(self, plan: dict[str, Any], send: Callable[..., None]) -> None:
         self.plan = plan
         self.send = send
         self.root = os.path.realpath(plan["root"]) + os.sep
-        self.failing = set((plan["only"] or [])[: plan["traced"]])
+        self.failing = set(plan["failing"])
         self.failing_counts: Counter[tuple[str, int]] = Counter()
         self.passing_counts: Counter[tuple[str, int]] = Counter()
+        self.first_lines: set[tuple[str, int]] = set()  # of a passing test that came first
+        self.passing_tests = 0
         self.suspect_code: set[CodeType] = set()
         self.errors = 0
         self.started = time.monotonic()
@@ -78,6 +87,7 @@ class PlanPlugin:
             yield
             return
         is_failing = item.nodeid in self.failing
+        is_warm_up = not is_failing and not self.passing_tests
         lines: set[tuple[str, int]] = set()
 
         def on_line(frame: FrameType, event: str, argument: object) -> Any:
@@ -88,8 +98,9 @@ class PlanPlugin:
             code = frame.f_code
             if code in self.suspect_code:
                 return on_line
-            # The failing tests come first, and what none of them ran is of no interest.
-            if is_failing and self.is_own(code.co_filename):
+            # The other passing tests come last, and code that only they run is of no interest.
+            is_of_interest = (is_failing or is_warm_up) and self.is_own(code.co_filename)
+            if is_of_interest and not is_describing_a_value(frame):
                 self.suspect_code.add(code)
                 return on_line
             return None
@@ -101,13 +112,19 @@ class PlanPlugin:
         sys.settrace(other_tracer)
         threading.settrace(other_tracer)
         (self.failing_counts if is_failing else self.passing_counts).update(lines)
-        if not is_failing and time.monotonic() - self.started > self.plan["seconds"]:
+        self.passing_tests += not is_failing
+        if is_warm_up:
+            self.first_lines = lines
+        elif not is_failing and time.monotonic() - self.started > self.plan["seconds"]:
             item.session.shouldstop = "Enough tests have been traced."
 
     def pytest_sessionfinish(self) -> None:
         coverage: dict[str, dict[int, list[int]]] = {}
-        for (file, line), count in self.failing_counts.items():
-            by_line = coverage.setdefault(file[len(self.root) :], {})
-            by_line[line or 0] = [count, self.passing_counts[file, line]]
+        counts = {x: [count, self.passing_counts[x]] for x, count in self.failing_counts.items()}
+        for place in self.first_lines - counts.keys():
+            if self.passing_counts[place] == 1:  # it may have set something up for all the tests
+                counts[place] = [len(self.failing), self.passing_tests]
+        for (file, line), pair in counts.items():
+            coverage.setdefault(file[len(self.root) :], {})[line or 0] = pair
         if coverage:
             self.send(coverage=coverage)

@@ -77,13 +77,13 @@ def _score_coverage(
         scores[part] = math.sqrt(highest)
         for name in _IDENTIFIER.findall(source):
             score_by_name[name] = max(score_by_name.get(name, 0), scores[part])
-    # A long table has many parts, and each further one is less likely to be at fault.
+    # A long table has many parts, and each further one is somewhat less likely to be at fault.
     parts_so_far: Counter[tuple[Path, tuple[str, ...]]] = Counter()
     for part in sorted(sources, key=lambda part: words[part], reverse=True):
         if part.is_data and part not in scores:
             parts_so_far[part.path, part.names] += 1
             users = (score_by_name.get(name, 0) for name in part.names)
-            share = USED_DATA_SHARE / parts_so_far[part.path, part.names]
+            share = USED_DATA_SHARE / math.sqrt(parts_so_far[part.path, part.names])
             scores[part] = share * max(users, default=0)
     return scores
 

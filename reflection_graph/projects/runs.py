@@ -63,7 +63,7 @@ def run_pytest(
     is_whole_suite: bool = False,
     only: Sequence[str] | None = None,
     passed: Sequence[str] = (),
-    traced: int = 0,
+    failing: Sequence[str] = (),
     seconds: float = 0.0,
 ) -> SuiteRun:
     """Run the targets with these files changed. The last four arguments are keys of `pytest_plan`'s."""
@@ -72,7 +72,7 @@ def run_pytest(
         options.insert(0, "--part-of-suite")
     argv = build_pytest_command("", "", options, python=str(project.python))
     root = os.path.relpath(project.root, project.working_folder)
-    plan = {"root": root, "only": only, "passed": passed, "traced": traced, "seconds": seconds}
+    plan = {"root": root, "only": only, "passed": passed, "failing": failing, "seconds": seconds}
     stdin = json.dumps({"source": _read_plugin_source(), "plan": plan}).encode()
     with doing("running all tests" if is_whole_suite else "running tests"):
         return SuiteRun(project.run_with(argv, contents, stdin))

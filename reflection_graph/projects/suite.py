@@ -85,9 +85,10 @@ class NamedTests:
         files = {test.partition("::")[0] for test in failing}
         # A failing test's neighbours differ least from it, so they tell most.
         passing.sort(key=lambda test: test.partition("::")[0] not in files)
-        only = [*failing, *passing[:MOST_PASSING_TRACED]]
+        # What is set up on first use would seem to be run by the first failing test alone.
+        only = [*passing[:1], *failing, *passing[1:MOST_PASSING_TRACED]]
         traced = run_pytest(
-            self._project, {}, [self._target], only=only, traced=len(failing), seconds=self._seconds
+            self._project, {}, [self._target], only=only, failing=failing, seconds=self._seconds
         )
         for coverage in traced.values_of("coverage"):
             clues.add_coverage(self._project.root, coverage, len(failing))

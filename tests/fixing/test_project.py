@@ -10,6 +10,8 @@ import pytest
 import reflection_graph
 from benchmarks.stub import is_critic, prompt_of
 from reflection_graph import SetupError
+from reflection_graph.projects.draft import ProjectDraft
+from reflection_graph.sandbox.scratch import Sandbox
 from reflection_graph.testing import ScriptedModel
 from tests.projects import GOOD, NODE, SHOP, WRONG, write
 from tests.scripts import edit, verdict
@@ -267,6 +269,42 @@ def test_first_request_has_the_code_that_the_failing_test_runs_in_a_large_projec
     answer = second.removeprefix(first)
     assert "value + 299" in answer and "outside the project" in answer
     assert (result["written"], result["iterations"], result["usage"]["calls"]) == (True, 1, 2)
+
+
+def test_code_that_only_sets_up_or_describes_a_failure_is_not_the_suspect(shop):
+    money = """\
+_rates = {}
+
+
+def load():
+    _rates["rate"] = 10
+
+
+def halve(amount):
+    return amount // 3
+
+
+class Money:
+    def __init__(self, amount):
+        if not _rates:
+            load()
+        self.amount = halve(amount) if amount > 5 else amount
+
+    def __repr__(self):
+        return describe(self)
+
+
+def describe(money):
+    return str(money.amount)
+"""
+    tests = "from shop.money import Money\n" + "".join(
+        f"\n\ndef test_{given}():\n    assert Money({given}).amount == {wanted}\n"
+        for given, wanted in [(8, 4), (1, 1), (2, 2), (3, 3)]
+    )
+    write({"shop/money.py": money, "shop/pricing.py": GOOD, "tests/test_money.py": tests})
+    project = ProjectDraft([], ["pytest=tests"], Sandbox())
+    functions = [part.names[0] for part in project.ranked if part.is_function]
+    assert set(functions[:2]) == {"halve", "__init__"}
 
 
 def test_file_that_was_changed_meanwhile_keeps_all_from_being_written(shell, stub, shop):
