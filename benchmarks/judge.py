@@ -1,6 +1,7 @@
-"""`calibrate` on a file of labelled drafts, beside a critic that is asked for one overall verdict.
+"""`calibrate` on a file of labelled drafts: how the three outcomes fall, and where they point.
 
-The two take turns on each document, so their times are of one run. A second run goes on.
+With `--beside`, a critic that is asked for one overall verdict takes turns with the judge on each
+document, so their times are of one run. A second run goes on.
 """
 
 import argparse
@@ -9,7 +10,8 @@ import json
 from itertools import groupby
 from pathlib import Path
 
-from reflection_graph import Prompts
+from benchmarks.rows import RESULTS, read
+from reflection_graph import Prompts, policy
 from reflection_graph.evaluation.cache import open_cache
 from reflection_graph.evaluation.calibration import judge_all, read_labelled, summarise
 from reflection_graph.settings import Settings
@@ -17,7 +19,9 @@ from reflection_graph.settings import Settings
 # A prompt that differs from the default is asked as it stands, in one call.
 OVERALL = Prompts(critic=f"{Prompts.critic}\n")
 SUPPORT = "Every statement is supported by the documents or the task"
-KEPT = ("id", "set", "acceptable", "approved", "score", "error", "usage")
+KEPT = ("id", "set", "acceptable", "approved", "doubted", "score", "error", "usage")
+DOUBTS_READ = 2
+RATES = ("wrong_approved", "right_approved", "right_faulted", "in_doubt")
 
 
 def for_overall(row):
@@ -28,33 +32,49 @@ def for_overall(row):
     return row._replace(given=row.given | {"checks": others, "criteria": criteria})
 
 
+def points_at_a_span(outcome, marked):
+    """Whether a fault or one of the first doubts touches a marked span; None if there is none to find."""
+    if outcome["approved"] or not marked:
+        return None
+    shown = policy.refusals(outcome) + policy.doubted(outcome)[:DOUBTS_READ]
+    spans = [judgement["span"] for judgement in shown if judgement["span"]]
+    return any(start < to and since < end for start, end in spans for since, to in marked)
+
+
 def show(name, outcomes):
     result = summarise(outcomes, 0.5)
     print(f"{name}: {result['judged']} of {len(outcomes)} rows judged")
     for part, found in (result["sets"] | {"all": result}).items():
-        wrong, right = found["wrong_approved"], found["right_refused"]
-        print(
-            f"  {part}: balanced {[round(100 * x) for x in found['balanced_accuracy'] or []]}, "
-            f"wrong approved {wrong['count']} of {wrong['of']}, "
-            f"right refused {right['count']} of {right['of']}"
-        )
+        rates = ", ".join(f"{key} {found[key]['count']} of {found[key]['of']}" for key in RATES)
+        balanced = [round(100 * share) for share in found["balanced_accuracy"] or []]
+        print(f"  {part}: {rates}; balanced accuracy {balanced}")
+    pointed = [row["points_at_span"] for row in outcomes if row["points_at_span"] is not None]
+    if pointed:
+        print(f"  points at a marked span: {sum(pointed)} of {len(pointed)}")
 
 
 async def measure(args):
-    rows, db = read_labelled(args.data, [], args.rows, None), open_cache(args.cache)
-    judge, overall = Settings.of(model=args.model), Settings.of(model=args.model, prompts=OVERALL)
+    rows = read_labelled(args.data, [], args.rows, None)
+    spans = {row["id"]: row.get("spans") for row in read(args.data)}
+    db = open_cache(args.cache)
+    settings = {
+        "judge": Settings.of(model=args.model),
+        "overall": Settings.of(model=args.model, prompts=OVERALL),
+    }
+    saved = {(row["arm"], row["id"]): row for row in read(args.out)}
     outcomes = {"judge": [], "overall": []}
     for _, group in groupby(rows, lambda row: row.given.get("documents") or row.about["row"]):
         group = list(group)
-        outcomes["judge"] += await judge_all(group, judge, db)
-        if both := [for_overall(row) for row in group if row.about["row"] <= args.beside]:
-            outcomes["overall"] += await judge_all(both, overall, db)
-        lines = [
-            json.dumps({"arm": arm} | {key: outcome[key] for key in KEPT}) + "\n"
-            for arm, ended in outcomes.items()
-            for outcome in ended
-        ]
-        args.out.write_text("".join(lines), encoding="utf-8")
+        beside = [for_overall(row) for row in group if row.about["row"] <= args.beside]
+        for arm, its_rows in (("judge", group), ("overall", beside)):
+            new = [row for row in its_rows if (arm, row.about["id"]) not in saved]
+            for outcome in await judge_all(new, settings[arm], db) if new else []:
+                kept = {"arm": arm} | {key: outcome[key] for key in KEPT}
+                kept["points_at_span"] = points_at_a_span(outcome, spans[outcome["id"]])
+                saved[arm, outcome["id"]] = kept
+                with args.out.open("a", encoding="utf-8") as file:
+                    print(json.dumps(kept), file=file)
+            outcomes[arm] += [saved[arm, row.about["id"]] for row in its_rows]
     return outcomes["judge"], outcomes["overall"]
 
 
@@ -62,12 +82,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--rows", type=int)
-    parser.add_argument("--beside", type=int, default=60, help="rows for the overall verdict too")
+    parser.add_argument("--beside", type=int, default=0, help="rows for the overall verdict too")
     parser.add_argument("--model", default="local")
     parser.add_argument("--cache", type=Path)
     parser.add_argument("--out", type=Path, help="default: benchmarks/results/ and the data's name")
     args = parser.parse_args()
-    args.out = args.out or Path(__file__).with_name("results") / args.data.name
+    args.out = args.out or RESULTS / args.data.name
     judged, overall = asyncio.run(measure(args))
     show("judge", judged)
     if overall:

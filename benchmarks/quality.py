@@ -32,6 +32,7 @@ def main():
     parser.add_argument("--arms", default="single,resample,reflect")
     parser.add_argument("--model", default="local")
     parser.add_argument("--escalate-to", help="each of the two models then has five calls")
+    parser.add_argument("--samples", type=int, default=1, help="each then has five calls")
     parser.add_argument("--concurrency", type=int, default=1)
     parser.add_argument("--out", type=Path, help="default: benchmarks/results/SUITE.jsonl")
     args = parser.parse_args()
@@ -54,8 +55,9 @@ def main():
         escalate_to=args.escalate_to,
         critic=False,
         derive_checks=args.suite == "ifeval-derived",
+        samples=args.samples,
         max_iters=CALLS,
-        max_calls=CALLS * (2 if args.escalate_to else 1),
+        max_calls=CALLS * args.samples * (2 if args.escalate_to else 1),
         max_output_tokens=OUTPUT_TOKENS,
     )
     if todo := [case for case in cases if any((case.id, arm) not in done for arm in arms)]:

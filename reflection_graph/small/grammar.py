@@ -1,4 +1,7 @@
-"""A request's steering as a grammar in GBNF, which llama.cpp and vLLM read."""
+"""A request's steering as a grammar in GBNF, which llama.cpp and vLLM read.
+
+It does not force a number of parts or bullets, as a small model then fills them by repeating itself.
+"""
 
 from string import ascii_letters
 
