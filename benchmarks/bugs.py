@@ -12,7 +12,6 @@ import tarfile
 import tempfile
 import time
 from contextlib import chdir, contextmanager
-from dataclasses import replace
 from functools import partial
 from io import BytesIO
 from pathlib import Path
@@ -30,13 +29,10 @@ CALLS = 5
 
 
 class Resampled(RedefineInProject):
-    """It is shown the same code and tests, but hears nothing of its earlier attempts."""
+    """It writes the same functions in the same turns, but hears nothing of a failed attempt."""
 
-    def request(self, situation):
-        return super().request(replace(situation, rounds=situation.rounds[:1]))
-
-    async def write(self, situation, plan, ask):
-        return await super().write(replace(situation, rounds=situation.rounds[:1]), plan, ask)
+    def describe_earlier_try(self, situation):
+        return ""
 
 
 ARMS = {"reflect": [], "resample": [Resampled()]}

@@ -60,6 +60,10 @@ class Prompts:
     one_sentence: str = "Reply with the new sentence alone."
     each_sentence: str = ""  # It is never sent, and is kept for the programs that set it.
     redefine: str = "Reply with only the functions that change, each in full, in one code block."
+    correct_function: str = (
+        "The test is right. Say in two sentences what this function does wrong and how to change "
+        "it. Then write the corrected function, in one code block."
+    )
     fill: str = 'Write the function whose body is "...", in full. Reply with that function alone.'
     fix: str = "Correct the file so that it meets the requirements. Change nothing else."
     fix_project: str = "Change the project so that its checks pass. Change nothing else."
@@ -137,6 +141,10 @@ class Prompts:
     )
     # Yes-or-no questions, for the judge that reads token probabilities.
     is_stated: str = "Is every detail of this claim stated in the document?"
+    is_accurate: str = (
+        "Compare the claim with the document, word by word. Is it accurate, or does it have an "
+        "error? Answer Accurate or Error."
+    )
     is_implied: str = "Does this claim follow from the text above?"
     is_consistent: str = "Is this statement consistent with the document?"
     is_kept: str = "Is this statement consistent with the original and the task?"

@@ -26,6 +26,7 @@ class Part(NamedTuple):
     is_function: bool = False  # of Python, and whole
     is_data: bool = False  # it runs on import, so no test is seen to run it
     class_line: int | None = None  # the index of the line on which its class begins
+    class_name: str = ""
 
 
 def split_parts(path: Path, text: str) -> list[Part]:
@@ -39,21 +40,25 @@ def split_parts(path: Path, text: str) -> list[Part]:
     ]
 
 
-def _split_body(path: Path, body: list[ast.stmt], class_line: int | None) -> Iterator[Part]:
+def _split_body(path: Path, body: list[ast.stmt], owner: ast.ClassDef | None) -> Iterator[Part]:
+    class_line = owner.lineno - 1 if owner else None
+    class_name = owner.name if owner else ""
     for statement in body:
         lines = range(start_of(statement), end_of(statement))
         if isinstance(statement, ast.ClassDef):
             header = range(lines.start, max(statement.lineno, start_of(statement.body[0])))
             shown = lines if len(lines) <= RUN_LINES else header
             yield Part(path, shown, (statement.name,), is_data=True)
-            yield from _split_body(path, statement.body, statement.lineno - 1)
+            yield from _split_body(path, statement.body, statement)
         elif not _is_import_or_docstring(statement):
             is_function = isinstance(statement, Function)
             runs = [lines] if len(lines) <= LONGEST_PART else _split_runs(lines)
             is_whole_function = is_function and len(runs) == 1
             for run in runs:
                 names = _names_defined_by(statement)
-                yield Part(path, run, names, is_whole_function, not is_function, class_line)
+                yield Part(
+                    path, run, names, is_whole_function, not is_function, class_line, class_name
+                )
 
 
 def _split_runs(lines: range) -> list[range]:

@@ -24,6 +24,8 @@ def with_grammar(ask: Ask) -> Ask:
 
 def grammar(request: Request) -> str | None:
     """The grammar that holds a reply to the request's steering, or None if any reply will do."""
+    if request.grammar:
+        return request.grammar
     if request.only_code:
         return f"root ::= {REASONING if request.reasoned else ''} {ONE_BLOCK}"
     steering = request.steering
@@ -38,6 +40,14 @@ def grammar(request: Request) -> str | None:
         phrases = [f"{_in_any_case(phrase)} {free_text}" for phrase in steering.required_phrases]
         return " ".join([root, free_text, *phrases])
     return None
+
+
+def one_function(name: str, class_name: str) -> str:
+    """A grammar for some reasoning, and then a block with this one Python function or method."""
+    heading = _escape(f"class {class_name}:\n    " if class_name else "")
+    signature = rf'"async "? "def {_escape(name)}(" [^\n]* "\n"'
+    body = r'(([ \t)] [^\n]*)? "\n")*'
+    return rf'root ::= {REASONING} "```python\n{heading}" {signature} {body} "```"'
 
 
 def _any_word_but(words: list[str]) -> str:
