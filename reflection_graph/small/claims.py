@@ -1,6 +1,7 @@
 """What a small judge is asked about each claim."""
 
 from collections.abc import Awaitable, Callable
+from statistics import fmean
 
 import regex
 
@@ -21,10 +22,14 @@ from reflection_graph.state import Asker, Judgement
 
 # A model says yes more readily to some questions than to others. These are the log-odds at which
 # the embedded model is undecided, and are subtracted from its answers.
-STATED_BIAS = -1.5
 IMPLIED_BIAS = -0.5
 CONSISTENT_BIAS = -1.0
 ASSERTS_BIAS = -2.4
+# Whether a document states a claim is asked in a second way if the first answer lies in this range.
+# Asking whether it is consistent, clause by clause, or beside its nearest passage adds nothing.
+DOUBTFUL = (-5.5, 1.0)
+ACCURACY_SCALE = 2 / 3  # the second answers spread wider than the first
+SUPPORT_SCALE = 0.8  # the model is surer than it has reason to be
 LEAST_COURTESY = -3.0  # in log-odds; below it, the model is sure that a text is more than that
 NEW_WORD_PENALTY = 0.1  # in log-odds, for each word of a claim that no source has
 COURTESY_WORDS = 16  # a longer sentence is more than a courtesy
@@ -45,10 +50,16 @@ class ClaimJudge:
         """Whether the sources support each claim."""
         # The first questions are all asked before any follow-up, as they share the longest prefix.
         scores = await one_by_one("claim", self._support_score, claims)
-        return [
-            await self._decide("grounded", claim, score, self.sources.facts.lacks(claim.unnumbered))
-            for claim, score in zip(claims, scores, strict=True)
-        ]
+        first_scores = dict(zip(claims, scores, strict=True))
+
+        async def settle(claim: Claim) -> Judgement:
+            score = first_scores[claim]
+            if not self.sources.may_rest_on_user(claim.alone):
+                score = await self._with_second_opinion(claim, score)
+            unsourced = self.sources.facts.lacks(claim.unnumbered)
+            return await self._decide("grounded", claim, score, unsourced)
+
+        return await one_by_one("details of claim", settle, claims)
 
     async def judge_agreement(self, claims: list[Claim]) -> list[Judgement]:
         """Whether each claim is consistent with the sources, which need not state it."""
@@ -68,11 +79,21 @@ class ClaimJudge:
         # Between the source and the question, the task blurs the answer. So it is shown only if needed.
         needs_task = self.sources.may_rest_on_user(claim.alone)
         question = self.prompts.is_implied if needs_task else self.prompts.is_stated
-        bias = IMPLIED_BIAS if needs_task else STATED_BIAS
+        bias = IMPLIED_BIAS if needs_task else 0.0
         penalty = NEW_WORD_PENALTY * len(self.sources.facts.new_words(claim.alone))
         prompt = yes_or_no(question, f"Claim: {claim.alone}")
         answer = await self.questioner.log_odds(prompt, claim.text, with_task=needs_task)
         return answer - (bias + penalty)
+
+    async def _with_second_opinion(self, claim: Claim, score: float) -> float:
+        """The score of a claim against the documents. A doubtful one is the mean of two answers."""
+        lowest, highest = DOUBTFUL
+        if lowest < score < highest:
+            question = f"Claim: {claim.alone}\n{self.prompts.is_accurate}"
+            accuracy = await self.questioner.log_odds_of_accuracy(question, claim.text)
+            if accuracy is not None:
+                score = fmean([score, ACCURACY_SCALE * accuracy])
+        return SUPPORT_SCALE * score
 
     def _changed_values(self, claim: Claim) -> list[str]:
         """The claim's new numbers, if the nearest passage has a number that they may contradict."""

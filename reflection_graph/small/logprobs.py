@@ -13,6 +13,8 @@ LEAST_MASS = 0.1  # of yes and no together; with less, the model was about to sa
 _ONE_TOKEN = Request([], max_tokens=1, odds=True)
 _YES = {"yes", "ja", "oui", "sí", "si", "sì", "sim", "да", "是"}
 _NO = {"no", "nein", "non", "não", "nee", "нет", "否"}
+_ACCURATE = {"acc", "accur", "accurate"}
+_ERROR = {"err", "error"}
 
 
 def log_odds(token_probabilities: dict[str, float] | None) -> float:
@@ -31,10 +33,14 @@ def log_odds(token_probabilities: dict[str, float] | None) -> float:
             "small_model=False (--no-small-model).",
             "unreadable",
         )
+    return _log_ratio(yes, no, token_probabilities)
+
+
+def _log_ratio(one: float, other: float, token_probabilities: dict[str, float]) -> float:
     # An answer that is not listed is at most as likely as the least likely one that is.
     listed = token_probabilities.values()
     unlisted = max(min(*listed, 1 - sum(listed)), 1e-6)
-    return math.log((yes or unlisted) / (no or unlisted))
+    return math.log((one or unlisted) / (other or unlisted))
 
 
 def _probability_of(words: set[str], token_probabilities: dict[str, float]) -> float:
@@ -87,6 +93,13 @@ class Questioner:
         prompt = joined(self.sources.quoted_task if with_task else "", question)
         reply = await self._ask_with_sources(prompt, topic, _ONE_TOKEN)
         return log_odds(reply.odds)
+
+    async def log_odds_of_accuracy(self, question: str, topic: str) -> float | None:
+        """The log-odds of "Accurate" against "Error"; or None, if the model would say something else."""
+        odds = (await self._ask_with_sources(question, topic, _ONE_TOKEN)).odds or {}
+        accurate = _probability_of(_ACCURATE, odds)
+        error = _probability_of(_ERROR, odds)
+        return _log_ratio(accurate, error, odds) if accurate + error >= LEAST_MASS else None
 
     async def log_odds_without_sources(self, question: str) -> float:
         """The log-odds of yes, for a question that beside a source would be taken to be about it."""

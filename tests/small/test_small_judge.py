@@ -44,6 +44,32 @@ def test_a_sentence_is_judged_once_and_keeps_its_place(stub, checks):
     assert result["approved"] and result["draft"][slice(*kept["span"])] == "Your tent arrived."
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "stop_reason", "times_asked"),
+    [
+        (0.4, {"Acc": 0.95, "Error": 0.05}, "approved", 1),
+        (0.6, {"Acc": 0.05, "Error": 0.95}, "doubted", 1),
+        (0.05, {"Acc": 0.001, "Error": 0.999}, "max_iters", 1),
+        (0.6, {"Fehler": 0.99, "Error": 0.01}, "approved", 1),
+        (0.9, {"Acc": 0.05, "Error": 0.95}, "approved", 0),
+    ],
+)
+def test_only_a_doubtful_claim_is_asked_about_in_a_second_way(
+    stub, first, second, stop_reason, times_asked
+):
+    def reply(body):
+        if "Accurate or Error" in prompt_of(body):
+            return Say("Acc", finish="length", odds=second)
+        if "polite phrase" in prompt_of(body):
+            return chance(0.001)
+        return chance(first) if body.get("logprobs") else "We give store credit."
+
+    stub.script(reply)
+    result = run(checks=["grounded"], critic=False, max_iters=1)
+    assert result["stop_reason"] == stop_reason
+    assert len(asked(stub, "Accurate or Error")) == times_asked
+
+
 def test_a_pass_is_one_call_with_all_its_tokens(stub):
     stub.script(small_judge(RIGHT))
     usage = run(criteria=["Kind", "Brief"], max_calls=2)["usage"]
