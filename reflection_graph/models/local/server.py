@@ -44,7 +44,7 @@ def get_or_start_server(file: Path) -> Server:
 
 
 def start_server(params: Any) -> Server:
-    """Start a server with the result of `parameters`."""
+    """Start a server with the result of `build_server_params`."""
     import xllamacpp
 
     try:
@@ -71,6 +71,10 @@ def build_server_params(file: Path) -> Any:
     params.api_keys = [secrets.token_hex(API_KEY_BYTES)]
     params.ui = False
     params.verbosity = 0
+    # Each of these is a dry run that every command would wait for. Fitting only decides how much
+    # of the model goes to a GPU.
+    params.warmup = False
+    params.fit_params = len(xllamacpp.get_device_info()) > 1
 
     params.n_parallel = slots
     params.n_ctx = context_per_slot * slots
