@@ -11,7 +11,7 @@ import sys
 import tarfile
 import tempfile
 import time
-from contextlib import chdir, contextmanager
+from contextlib import chdir, closing, contextmanager
 from functools import partial
 from io import BytesIO
 from pathlib import Path
@@ -20,8 +20,10 @@ from statistics import median
 import regex
 
 from benchmarks.rows import arguments, measured, read, spent
+from reflection_graph.evaluation.cache import open_cache, with_cache
 from reflection_graph.fixing import FixOptions
 from reflection_graph.fixing.project import fix_project
+from reflection_graph.settings import Settings
 from reflection_graph.small.project import RedefineInProject
 from reflection_graph.testing import ScriptedModel
 
@@ -116,10 +118,11 @@ def measure_without_model(clone, bug):
         }
 
 
-def measure_with_model(clone, bug, arm, model):
-    with checked_out(clone, bug):
+def measure_with_model(clone, bug, arm, model, cache):
+    with checked_out(clone, bug), closing(open_cache(cache)) as db:
+        cached, _ = asyncio.run(with_cache(Settings.of(model=model), db))
         limits = {"max_iters": CALLS, "max_calls": CALLS, "max_output_tokens": 1280}
-        outcome = fixed(bug, {"model": model, **limits}, first_strategies=ARMS[arm])
+        outcome = fixed(bug, {"model": cached.model, **limits}, first_strategies=ARMS[arm])
         suite_passes = outcome.written and run_pytest()
     return {
         "arm": arm,
@@ -154,12 +157,14 @@ def main():
     )
     parser.add_argument("--half", choices=["even", "odd"], default="odd", help="counted from 0")
     parser.add_argument("--arms", default="own-fix", help="out of own-fix, reflect and resample")
+    parser.add_argument("--cache", type=Path, help="the arms share replies through it")
     args = parser.parse_args()
+    cache = args.cache and args.cache.resolve()
     clone = args.clone.resolve()
     bugs = read(args.data)[args.half == "odd" :: 2][: args.rows]
     arms = args.arms.split(",")
     jobs = {
-        f"{bug['commit']} {arm}": partial(measure_with_model, clone, bug, arm, args.model)
+        f"{bug['commit']} {arm}": partial(measure_with_model, clone, bug, arm, args.model, cache)
         if arm in ARMS
         else partial(measure_without_model, clone, bug)
         for bug in bugs
