@@ -15,15 +15,22 @@ import regex
 from nbclient import NotebookClient
 
 from benchmarks.stub import is_critic, prompt_of
+from tests.projects import write
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PAGES_THAT_RUN_CODE = {"code.md"}
+HEREDOC = regex.compile(r"(?ms)^cat > (\S+) <<'EOF'\n(.*?)^EOF$")
 
 
 def page_case(page):
     needs_sandbox = page.name in PAGES_THAT_RUN_CODE
     return pytest.param(page, id=page.name, marks=[pytest.mark.external] if needs_sandbox else [])
+
+
+def anchors_of(page):
+    headings = regex.findall(r"(?m)^#+ (.*)", page.read_text().lower())
+    return {regex.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings}
 
 
 def reply(body):
@@ -44,16 +51,22 @@ def setting(stub, folder, monkeypatch):
 
 @pytest.mark.parametrize("page", [page_case(page) for page in PAGES])
 def test_examples_run_and_links_lead_somewhere(page, shell):
-    text, names = page.read_text(), {}
+    text = page.read_text().replace('critic="local"', 'critic="gpt-5.4-mini"')
+    names = {}
     for language, block in regex.findall(r"(?ms)^```(python|sh)\n(.*?)^```", text):
         if language == "python":
             exec(block, names)
+        for name, content in HEREDOC.findall(block):
+            write({name: content})
         for line in block.replace("\\\n", "").splitlines():
             if line.startswith("reflection-graph ") and "--temporal" not in line:
                 done = shell(*shlex.split(line, comments=True)[1:])
                 assert done.returncode in (0, 3), (line, done.stderr)
-    for target in regex.findall(r"\]\((?!http|#)([^)#]+)", text):
-        assert (page.parent / target).exists(), target
+    prose = regex.sub(r"(?ms)^```.*?^```", "", text)
+    for file, anchor in regex.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", prose):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors_of(target), (file, anchor)
 
 
 @pytest.mark.external
