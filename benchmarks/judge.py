@@ -1,7 +1,7 @@
 """`calibrate` on a file of labelled drafts: how the three outcomes fall, and where they point.
 
 With `--beside`, a critic that is asked for one overall verdict takes turns with the judge on each
-document, so their times are of one run. A second run goes on.
+document, so their times are of one run. A second run goes on, from the reply cache.
 """
 
 import argparse
@@ -61,20 +61,17 @@ async def measure(args):
         "judge": Settings.of(model=args.model),
         "overall": Settings.of(model=args.model, prompts=OVERALL),
     }
-    saved = {(row["arm"], row["id"]): row for row in read(args.out)}
     outcomes = {"judge": [], "overall": []}
     for _, group in groupby(rows, lambda row: row.given.get("documents") or row.about["row"]):
         group = list(group)
         beside = [for_overall(row) for row in group if row.about["row"] <= args.beside]
         for arm, its_rows in (("judge", group), ("overall", beside)):
-            new = [row for row in its_rows if (arm, row.about["id"]) not in saved]
-            for outcome in await judge_all(new, settings[arm], db) if new else []:
+            for outcome in await judge_all(its_rows, settings[arm], db):
                 kept = {"arm": arm} | {key: outcome[key] for key in KEPT}
                 kept["points_at_span"] = points_at_a_span(outcome, spans[outcome["id"]])
-                saved[arm, outcome["id"]] = kept
-                with args.out.open("a", encoding="utf-8") as file:
-                    print(json.dumps(kept), file=file)
-            outcomes[arm] += [saved[arm, row.about["id"]] for row in its_rows]
+                outcomes[arm].append(kept)
+        lines = [json.dumps(row) + "\n" for ended in outcomes.values() for row in ended]
+        args.out.write_text("".join(lines), encoding="utf-8")
     return outcomes["judge"], outcomes["overall"]
 
 
@@ -82,7 +79,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--rows", type=int)
-    parser.add_argument("--beside", type=int, default=0, help="rows for the overall verdict too")
+    parser.add_argument("--beside", type=int, default=60, help="rows for the overall verdict too")
     parser.add_argument("--model", default="local")
     parser.add_argument("--cache", type=Path)
     parser.add_argument("--out", type=Path, help="default: benchmarks/results/ and the data's name")
