@@ -168,8 +168,9 @@ class Watcher:
             self._print(("\n" if self.live else "") + verdict_line(result), style)
         if not result["approved"] and _has_faults(result):
             self._print(result["critique"])
-        for test in result["suspect_tests"]:
-            self._print(f"Worth a look: every attempt failed the test {test} in the same way.")
+        if suspects := result["suspect_tests"]:
+            names = clip(", ".join(suspects), 300)
+            self._print(f"Worth a look, as every attempt failed in the same way: {names}")
         if self.live:
             usage = result["usage"]
             self._print(f"{cost_line(usage)}, {usage['seconds']:.1f} s\n", "dim")

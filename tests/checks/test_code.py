@@ -145,6 +145,17 @@ def test_users_test_that_always_fails_alike_is_named_and_binds(tests_file):
 
 
 @pytest.mark.external
+def test_the_shell_names_all_such_tests_in_one_line(tests_file, stub, shell):
+    tests_file.write_text(TESTS.replace("== 5", "== 6").replace("== 1", "== 2"))
+    stub.script(GOOD, GOOD.replace("a + b", "b + a"))
+    flags = ("--check", "pytest=test_add.py", "--max-iters", "2", "--critic", "none")
+    lines = shell("run", "Write add.", *flags).stderr.splitlines()
+    assert [line for line in lines if "Worth a look" in line] == [
+        "Worth a look, as every attempt failed in the same way: test_sum, test_zero"
+    ]
+
+
+@pytest.mark.external
 def test_test_is_not_suspect_when_some_attempt_never_reached_it():
     result, _, _ = loop(
         [BAD, BAD + " - 0", "def add(:"], checks=["pytest=test_add.py"], max_calls=3
