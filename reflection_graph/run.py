@@ -23,6 +23,7 @@ from reflection_graph.models.base import (
     TryAgain,
 )
 from reflection_graph.models.clients import LoadedModel, ModelSpec
+from reflection_graph.models.usage import estimate_tokens
 from reflection_graph.settings import Listener, Settings
 from reflection_graph.state import State, Usage, no_usage
 
@@ -30,7 +31,6 @@ RETRIES = 3
 MOST_ATTEMPTS = 12  # including those that only adapt the request to its server
 FIRST_WAIT = 0.5  # seconds
 LONGEST_WAIT = 120.0
-CHARS_A_TOKEN = 4
 Event = Literal["draft", "check", "verdict", "stop"]
 
 
@@ -250,6 +250,6 @@ class Run:
 def _describe_call(model: Model, request: Request) -> str:
     if not model.embedded:
         return f"waiting for {model.name}"
-    tokens = len(request.text) // CHARS_A_TOKEN
+    tokens = estimate_tokens(request.text)
     reading = f"reading about {round(tokens, -1):,} tokens"
     return reading if request.odds else f"{reading}, then writing"

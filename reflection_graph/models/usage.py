@@ -102,14 +102,14 @@ def _is_about_a_window_size(tokens: int) -> bool:
 
 
 def _estimate_counts(message: BaseMessage, request: Request) -> TokenCounts:
-    input_tokens = _estimate_tokens(request.text)
-    output_tokens = _estimate_tokens(str(message.text))
+    input_tokens = estimate_tokens(request.text)
+    output_tokens = estimate_tokens(str(message.text))
     if request.max_tokens:
         output_tokens = min(output_tokens, request.max_tokens)
     return TokenCounts(input_tokens, output_tokens, estimated=True)
 
 
-def _estimate_tokens(text: str) -> int:
+def estimate_tokens(text: str) -> int:
     return len(text.encode(errors="replace")) // USUAL_BYTES_PER_TOKEN + 1
 
 
