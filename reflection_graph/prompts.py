@@ -177,9 +177,14 @@ class Prompts:
         "Does the task ask to change the draft, such as to shorten, translate or rewrite it, rather "
         "than to summarise or use the document?"
     )
+    wants_rewrite: str = (
+        "What does the task ask for?\nA. Only removing or replacing certain words\n"
+        "B. Only fixing mistakes or passing checks\nC. Only making it shorter\n"
+        "D. A different tone, format or language\nAnswer with the letter."
+    )
     rule_on: str = (
-        "Do not write the reply. Say in one sentence which rule applies to this case, and what it "
-        "gives."
+        "Do not write the reply. What is the outcome for this person? Give the reason first, in "
+        'one sentence that begins with "Because".'
     )
     work_out: str = "Work out X from the text above. Reply with the value of X alone."
     narrow: str = (

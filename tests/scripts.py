@@ -59,7 +59,7 @@ def small_judge(*drafts, doubts=(), values=None, ruling=None):
             if "ask to change the" in question:
                 return chance(0.99 if "Shorten" in prompt_of(body) else 0.01)
             return chance(0.001 if doubted else 0.999)
-        if "which rule applies" in question:
+        if "What is the outcome" in question:
             return ruling
         if "Work out X" in question:
             return values or "unknown"

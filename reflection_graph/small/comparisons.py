@@ -1,5 +1,6 @@
 """How the numbers and dates of a case compare with those of the rules. A small model gets that wrong."""
 
+import operator
 from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
@@ -16,6 +17,15 @@ MOST_QUANTITIES = 200  # that are read of one text
 # The length of each unit of time in minutes. A month is a twelfth of a year.
 _MINUTES = {"minute": 1, "hour": 60, "day": 1440, "week": 10080, "month": 43800, "year": 525600}
 _UNIT_AFTER = regex.compile(r"[ -]?(\p{L}+|[%\p{Sc}])")
+# How English words a limit, with the test that an amount must pass. The first that fits counts.
+# "Up to 7 days before" counts backwards, so it asks for 7 days or more.
+_LIMITS = (
+    (r"(?:until|up to) {} (?:before|ahead|in advance)", operator.ge),
+    (r"(?:within|up to|at most|no more than|not more than) {}|{} or (?:less|fewer)", operator.le),
+    (r"(?:from|at least|no less than|not less than) {}|{} (?:\w+ )?or more", operator.ge),
+    (r"(?:under|below|less than|fewer than) {}", operator.lt),
+    (r"(?:after|over|above|more than) {}", operator.gt),
+)
 
 
 class _Quantity(NamedTuple):
@@ -33,11 +43,26 @@ def compare(case: str, rules: str) -> list[str]:
     for given, limit in product(quantities, list(_quantities(rules))):
         if given.unit == limit.unit:
             relation = _relation(given.amount, limit.amount, "less than", "more than")
-            facts.append(f"{given.written} is {relation} {limit.written}.")
+            consequence = _consequence(given, limit, rules)
+            facts.append(f"{given.written} is {relation} {limit.written}{consequence}.")
     for day, deadline in product(days, find_days(rules)):
         relation = _relation(day.toordinal(), deadline.toordinal(), "before", "after")
         facts.append(f"{_spell(day)} is {relation} {_spell(deadline)}.")
     return list(dict.fromkeys(facts))[:MOST_COMPARISONS]
+
+
+def _consequence(given: _Quantity, limit: _Quantity, rules: str) -> str:
+    """Which of the rules' conditions on that limit the case meets, as the end of a sentence."""
+    written = regex.escape(limit.written)
+    unread = rules
+    outcomes = {}
+    for wording, is_met in _LIMITS:
+        condition = regex.compile(rf"(?i)(?<![\w.,])(?:{wording.replace('{}', written)})(?!\w)")
+        for phrase in condition.findall(unread):
+            verb = "applies" if is_met(given.amount, limit.amount) else "does not apply"
+            outcomes[phrase.casefold()] = f'"{phrase}" {verb}'
+        unread = condition.sub(" ", unread)
+    return f", so {' and '.join(outcomes.values())}" if outcomes else ""
 
 
 def _quantities(passage: str) -> Iterator[_Quantity]:

@@ -16,8 +16,8 @@ DISAGREES = "The judge worked the case out by itself, and may have come to anoth
 RULING_TOKENS = 60
 # The log-odds at which the embedded model is undecided on each question, as in `claims.py`.
 IS_CASE_BIAS = -3.5
-SAME_OUTCOME_BIAS = 1.0
-FITS_RULING_BIAS = 0.4
+SAME_OUTCOME_BIAS = 0.0
+FITS_RULING_BIAS = -0.6
 
 
 async def judge_by_rules(
