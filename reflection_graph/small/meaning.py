@@ -20,8 +20,8 @@ from reflection_graph.small.vetting import negates
 from reflection_graph.state import Judgement
 
 # The log-odds at which the embedded model is undecided on each question, as in `claims.py`.
-STILL_STATED_BIAS = -0.3
-KEEPS_ALL_BIAS = 0.6
+STILL_STATED_BIAS = 0.1
+KEEPS_ALL_BIAS = 1.0
 # A longer place is a sentence to be reworded, and not a phrase to be dropped.
 MOST_REFUSED_WORDS = 5
 
