@@ -170,8 +170,11 @@ def fails_tests(round_: Round) -> bool:
 
 def misses_task(round_: Round) -> bool:
     """Whether the draft is known not to do what the task asks."""
-    is_unrevised = any(issue["criterion"] == UNREVISED for issue in round_["issues"])
-    return is_unrevised or any(judgement.get("is_task") for judgement in refusals(round_))
+    return _is_unrevised(round_) or any(judgement.get("is_task") for judgement in refusals(round_))
+
+
+def _is_unrevised(round_: Round) -> bool:
+    return any(issue["criterion"] == UNREVISED for issue in round_["issues"])
 
 
 def resolved_and_broken(old: Round, new: Round) -> tuple[list[str], list[str]]:
@@ -232,10 +235,13 @@ def since_last_review(rounds: list[Round]) -> list[Round]:
 
 def best(rounds: list[Round]) -> Round:
     """The best draft that was not rejected; of equals, the later one."""
+    # If a draft is found to be still the original, so are those that it was mended from.
+    last_unrevised = next((x["round"] for x in rounds if _is_unrevised(x)), -1)
 
     def merit(round_: Round) -> tuple[object, ...]:
         # A translation with one wrong word is better than the text that was to be translated.
         is_left_undone = round_["action"] == "initial" and misses_task(round_)
+        is_left_undone |= round_["round"] <= last_unrevised
         is_whole = round_["flaw"] is None
         is_usable = not round_["rejected"], not round_["repeat"]
         return *is_usable, round_["approved"], is_whole, not is_left_undone, rank(round_)

@@ -95,6 +95,11 @@ class Situation:
         """The actions that have given the drafts so far."""
         return {attempt["action"] for attempt in self._with_pending(self.rounds)}
 
+    @property
+    def is_not_yet_rewritten(self) -> bool:
+        """Whether each draft so far is the user's own, at most with some sentences mended or cut."""
+        return self.actions - {"mend", "shorten"} == {"initial"}
+
     def _with_pending(self, rounds: list[Round]) -> list[Attempt]:
         pending = self.state["pending"]
         return [*rounds, pending] if pending else [*rounds]

@@ -114,7 +114,7 @@ class LogprobJudge(Judge):
     async def review(self, submission: Submission) -> Verdict:
         """Ask whether the claims agree with the sources, the task is done, and each criterion is met.
 
-        An unchanged draft fails before all that, if the task orders a change.
+        The user's draft fails before all that, if the task orders a change that it has not had.
         """
         situation = self.situation
         draft = submission.draft
@@ -125,14 +125,11 @@ class LogprobJudge(Judge):
         )
         questioner = Questioner(situation, sources, ask)
 
-        is_unchanged = situation.is_original(draft) or situation.is_last_answer(draft)
-        if situation.user_task and is_unchanged:
-            change_score = await self._score_for_change(questioner)
-            may_stay = probability(-change_score)
-            if may_stay < situation.settings.threshold:  # no doubt: a draft costs only a call
-                refusal = on_criterion(policy.UNREVISED, passed=False, note=STILL_THE_ORIGINAL)
-                refusal["probability"] = may_stay
-                return Verdict(False, issues_of([refusal]), [refusal])
+        may_stay = 1 - await self._chance_of_being_unrevised(draft, questioner)
+        if may_stay < situation.settings.threshold:  # no doubt: a draft costs only a call
+            refusal = on_criterion(policy.UNREVISED, passed=False, note=STILL_THE_ORIGINAL)
+            refusal["probability"] = may_stay
+            return Verdict(False, issues_of([refusal]), [refusal])
 
         judgements = await self._judge_agreement(draft, reading, sources, ask)
         judgements += await self._judge_task_and_criteria(reading, submission.evidence, questioner)
@@ -178,6 +175,23 @@ class LogprobJudge(Judge):
         if new_sentences and not self.criteria:
             return _Reading(old_sentences, new_sentences, ONLY_CHANGES)
         return _Reading(old_sentences, draft)
+
+    async def _chance_of_being_unrevised(self, draft: str, questioner: Questioner) -> float:
+        """How likely it is that the task orders a change which no draft has made.
+
+        With a few words mended, a small critic takes a rude note for a friendly one. So it is
+        asked about the task alone.
+        """
+        situation = self.situation
+        if not situation.user_task:
+            return 0.0
+        if situation.is_original(draft) or situation.is_last_answer(draft):
+            return probability(await self._score_for_change(questioner))
+        if situation.sources or not situation.is_not_yet_rewritten:
+            return 0.0
+        task = quoted("task", situation.user_task)
+        question = joined(_HAS_ORIGINAL, task, self.prompts.wants_rewrite)
+        return await questioner.chance_of_option(question, "D")
 
     async def _score_for_change(self, questioner: Questioner) -> float:
         """The log-odds that the task orders a change to the draft.

@@ -106,6 +106,11 @@ class Questioner:
         reply = await self._send(question, _ONE_TOKEN)
         return log_odds(reply.odds)
 
+    async def chance_of_option(self, question: str, letter: str) -> float:
+        """How likely the model is to answer with that letter, with no source in view."""
+        reply = await self._send(question, _ONE_TOKEN)
+        return _probability_of({letter.casefold()}, reply.odds or {})
+
     async def short_answer(self, instruction: str, topic: str, max_tokens: int) -> str:
         prompt = joined(self.sources.quoted_task, instruction)
         reply = await self._ask_with_sources(prompt, topic, Request([], max_tokens=max_tokens))

@@ -13,9 +13,8 @@ class FirstDraft(Strategy):
     action = "draft"
 
     def applies(self, situation: Situation) -> bool:
-        has_only_the_original = situation.actions == {"initial"}
         only_wants_a_change = list(situation.problems) == [policy.UNREVISED]
-        return not situation.problems or (has_only_the_original and only_wants_a_change)
+        return not situation.problems or (situation.is_not_yet_rewritten and only_wants_a_change)
 
     def request(self, situation: Situation) -> Request:
         # Steering can bend a text, so it waits until a draft has failed without it.
