@@ -37,7 +37,15 @@ def probe(database: Database, query: str, result: QueryResult, seconds: float) -
     if tree is None:
         return []
     trial = _Trial(database, tree, result, time.monotonic() + seconds)
-    probes = (_integer_divisions, _unlabelled_groups, _bare_columns, _repeated_rows)
+    probes = (
+        _integer_divisions,
+        _counted_conditions,
+        _values_in_another_case,
+        _unlabelled_groups,
+        _bare_columns,
+        _repeated_rows,
+        _idle_joins,
+    )
     return list(dict.fromkeys(finding for find in probes for finding in find(trial)))
 
 
@@ -59,20 +67,23 @@ class _Trial(NamedTuple):
         except QueryRefused:
             return None
 
-    def read_variant(self, node: exp.Expr, replacement: str) -> QueryResult | None:
+    def variant(self, node: exp.Expr, replacement: str) -> exp.Expr:
         variant = self.tree.copy()
         twins = zip(self.tree.walk(), variant.walk(), strict=True)
         twin = next(twin for original, twin in twins if original is node)
         twin.replace(exp.Var(this=replacement))  # a Var is written out as it stands
-        return self.read(self.sql(variant))
+        return variant
 
     def differ(self, node: exp.Expr, one: str, other: str) -> bool:
         """Whether the query gives other rows with `one` in the node's place than with `other`."""
-        first = self.read_variant(node, one)
-        second = self.read_variant(node, other)
+        return self.gives_other_rows(self.variant(node, one), self.variant(node, other))
+
+    def gives_other_rows(self, query: exp.Expr, other: exp.Expr) -> bool:
+        first = self.read(self.sql(query))
+        second = self.read(self.sql(other))
         if first is None or second is None or have_same_rows(first, second):
             return False
-        again = self.read_variant(node, one)  # it may draw on the clock, or on chance
+        again = self.read(self.sql(query))  # it may draw on the clock, or on chance
         return again is not None and have_same_rows(first, again)
 
 
@@ -113,6 +124,45 @@ def _is_total(node: exp.Expr, tree: exp.Query) -> bool:
     return bool(node.find(exp.Count, exp.Sum) or names & totals)
 
 
+def _counted_conditions(trial: _Trial) -> Iterator[Finding]:
+    """COUNT counts all that is not NULL, so also the rows on which a condition is false."""
+    for count in trial.tree.find_all(exp.Count):
+        counted = count.this
+        if isinstance(counted, exp.Predicate):
+            condition = trial.sql(counted)
+        elif isinstance(counted, exp.Case) and counted.args.get("default") == exp.Literal.number(0):
+            condition = f"{trial.sql(counted)} <> 0"
+        else:
+            continue
+        as_written = trial.sql(count)
+        if trial.differ(count, as_written, f"COUNT(CASE WHEN {condition} THEN 1 END)"):
+            yield Finding(
+                f"{as_written} also counts the rows that do not meet the condition. Write "
+                "SUM(CASE WHEN ... THEN 1 ELSE 0 END).",
+                is_fault=True,
+            )
+
+
+def _values_in_another_case(trial: _Trial) -> Iterator[Finding]:
+    """A text that matches nothing, where the data has it with other capitals."""
+    for comparison in trial.tree.find_all(exp.EQ, exp.NEQ):
+        if not (isinstance(comparison.left, exp.Column) and comparison.right.is_string):
+            continue
+        column = trial.sql(comparison.left)
+        value = trial.sql(comparison.right)
+        sign = "=" if isinstance(comparison, exp.EQ) else "<>"
+        as_written = trial.sql(comparison)
+        in_any_case = f"LOWER({column}) {sign} LOWER({value})"
+        matching_nothing = f"({column} <> {column})" if sign == "=" else f"({column} = {column})"
+        if not trial.differ(comparison, as_written, in_any_case):
+            continue
+        if not trial.differ(comparison, as_written, matching_nothing):
+            yield Finding(
+                f"The data has {value} only with other capitals. Write {in_any_case}.",
+                is_fault=True,
+            )
+
+
 def _unlabelled_groups(trial: _Trial) -> Iterator[Finding]:
     select = trial.tree
     if not isinstance(select, exp.Select) or trial.result.row_count < 2:
@@ -142,8 +192,9 @@ def _bare_columns(trial: _Trial) -> Iterator[Finding]:
         extremes = {
             found for found in _aggregates_in(select) if isinstance(found, exp.Min | exp.Max)
         }
-        if not aggregates or len(extremes) == 1:
+        if not (aggregates or _group_keys(select)) or len(extremes) == 1:
             continue
+        beside = trial.sql(aggregates[0]) if aggregates else "GROUP BY"
         grouped = {
             column.name for key in _group_keys(select) for column in key.find_all(exp.Column)
         }
@@ -155,7 +206,7 @@ def _bare_columns(trial: _Trial) -> Iterator[Finding]:
             name = trial.sql(exp.to_identifier(item.output_name or "value", quoted=True))
             if trial.differ(item, f"MIN({value}) AS {name}", f"MAX({value}) AS {name}"):
                 yield Finding(
-                    f"{value} stands beside {trial.sql(aggregates[0])} but is not grouped by, so "
+                    f"{value} stands beside {beside} but is not grouped by, so "
                     f"its value comes from an arbitrary row. Add {value} to GROUP BY, or drop it.",
                     is_fault=True,
                 )
@@ -190,6 +241,28 @@ def _repeated_rows(trial: _Trial) -> Iterator[Finding]:
             "they are to count once for each row of another table, name that one first, after FROM.",
             is_fault,
         )
+
+
+def _idle_joins(trial: _Trial) -> Iterator[Finding]:
+    """A join whose table is used nowhere else, and which only makes rows appear more than once."""
+    select = trial.tree
+    if not isinstance(select, exp.Select) or select.is_star or select.find(exp.AggFunc, exp.Window):
+        return
+    for join in select.args.get("joins", []):
+        condition = join.args.get("on")
+        if join.side or not condition or not isinstance(join.this, exp.Table):
+            continue
+        # Without the join, the query cannot run if it uses the table elsewhere.
+        exists = f"EXISTS (SELECT 1 FROM {trial.sql(join.this)} WHERE {trial.sql(condition)})"
+        without = select.copy()
+        without.args["joins"].pop(join.index)
+        without = without.where(exp.Var(this=exists))
+        if trial.gives_other_rows(select, without):
+            yield Finding(
+                f"The join with {join.this.name} only repeats rows, as none of its columns is used. "
+                "Drop that join, or put it in EXISTS.",
+                is_fault=True,
+            )
 
 
 def _is_in_condition(column: exp.Column) -> bool:
