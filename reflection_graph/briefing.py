@@ -72,8 +72,10 @@ def assignment(situation: Situation) -> str:
     names_under_test = regex.findall(r"from solution import (.+)", first_test)
     return joined(
         background(situation),
+        # A database is the same for each question, so a cache can hold it too.
+        *(check.prompt_context for check in situation.checks if check.database),
         situation.state["task"],
-        *(check.prompt_context for check in situation.checks),
+        *(check.prompt_context for check in situation.checks if not check.database),
         listed("Define:", names_under_test),
         listed("Requirements:", _requirements(situation)),
     )

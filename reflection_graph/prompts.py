@@ -24,6 +24,20 @@ class Prompts:
         "Reply with the complete code in one code block. No explanation, examples or tests."
     )
     sql: str = f"Reply with one {DIALECT} SELECT query in one code block. No explanation."
+    sql_examples: str = (
+        "Write the simplest query that answers the question. Join a table only if you need one of "
+        "its columns. Filter only on what the question asks for.\n\n"
+        "Examples from another database:\n"
+        '"How many books has each author written?" '
+        "SELECT author, COUNT(*) AS books FROM book GROUP BY author\n"
+        '"What is the ratio of long to short books in French?" '
+        "SELECT SUM(CASE WHEN pages > 300 THEN 1 ELSE 0 END) * 1.0 / "
+        "NULLIF(SUM(CASE WHEN pages <= 300 THEN 1 ELSE 0 END), 0) AS ratio "
+        "FROM book WHERE language = 'French'\n"
+        '"Which country has the most books?" '
+        "SELECT p.country FROM book b JOIN publisher p ON b.publisher_id = p.id "
+        "GROUP BY p.country ORDER BY COUNT(*) DESC LIMIT 1"
+    )
     repair: str = (
         "Fix these problems and change nothing else. Reply with the whole new answer alone."
     )

@@ -7,6 +7,7 @@ answers one yes-or-no question at a time. `nodes/playbook.py` decides when all t
 
 from collections.abc import Sequence
 
+from reflection_graph.small.examples import FirstDraftWithExamples
 from reflection_graph.small.extend import Extend
 from reflection_graph.small.grammar import with_grammar
 from reflection_graph.small.judge import LogprobJudge
@@ -17,13 +18,12 @@ from reflection_graph.small.redefine import Redefine
 from reflection_graph.small.retries import ExplainedRepair, ExplainedRestart
 from reflection_graph.small.shorten import ShortenBySentence
 from reflection_graph.strategies.base import Strategy
-from reflection_graph.strategies.draft import FirstDraft
 from reflection_graph.strategies.resample import SecondOpinion
 
 __all__ = ["PROJECT_STRATEGIES", "STRATEGIES", "LogprobJudge", "with_grammar"]
 
 STRATEGIES: Sequence[Strategy] = (
-    FirstDraft(),
+    FirstDraftWithExamples(),
     Mend(),
     ShortenBySentence(),
     Patch(),

@@ -40,6 +40,7 @@ from reflection_graph.text.diff import changed_sentences
 
 # The log-odds at which the embedded model is undecided on each question, as in `claims.py`.
 DONE_BIAS = -0.75
+QUERY_DONE_BIAS = 0.1
 MET_BIAS = 1.0
 WANTS_CHANGE_BIAS = -1.4
 WANTS_EDIT_BIAS = -2.0
@@ -64,6 +65,15 @@ class _Reading(NamedTuple):
 
 
 class LogprobJudge(Judge):
+    @property
+    def criteria(self) -> list[str]:
+        """A query's default criterion only repeats the task, and its narrow questions doubt right ones."""
+        situation = self.situation
+        has_own_criteria = bool(situation.state["brief"]["criteria"])
+        if situation.kind.language == "sql" and situation.user_task and not has_own_criteria:
+            return list(dict.fromkeys(situation.reviewer_feedback))
+        return super().criteria
+
     async def judge_support(self, claims: list[Claim], sources: JudgeSources) -> list[Judgement]:
         situation = self.situation
         questioner = Questioner(situation, sources, self.run.as_one_call("critic"))
@@ -250,7 +260,8 @@ class LogprobJudge(Judge):
         if self.situation.user_task:
             prompt = joined(answer, yes_or_no(self.prompts.is_done))
             does_task = await questioner.log_odds(prompt, reading.answer)
-            on_task = self._from_score(THE_TASK, does_task - DONE_BIAS)
+            bias = QUERY_DONE_BIAS if self.situation.kind.language == "sql" else DONE_BIAS
+            on_task = self._from_score(THE_TASK, does_task - bias)
             on_task["is_task"] = True
             judgements.append(with_note(on_task, reading.note) if on_task["passed"] else on_task)
         for criterion in self.criteria:

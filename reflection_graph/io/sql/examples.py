@@ -41,7 +41,7 @@ def format_example_values(database: Database, tables: list[TableSchema], seconds
             lines += _describe_table(database, table, seconds_left)
     if not lines:
         return ""
-    return "\n".join(["Values in the data:", *lines])
+    return "\n".join(["How values are spelled in the data:", *lines])
 
 
 def _describe_table(database: Database, table: TableSchema, seconds: float) -> Iterator[str]:
