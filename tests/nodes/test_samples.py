@@ -18,7 +18,7 @@ QUERIES = {
     "a": "SELECT price AS p, name FROM teas WHERE price >= 4 ORDER BY name DESC",
     "B": "SELECT name, price FROM teas WHERE price > 6",
     "C": "SELECT name, price FROM teas",
-    "0": "SELECT name, price FROM teas WHERE name = 'sencha'",
+    "0": "SELECT name, price FROM teas WHERE name = 'Matcha'",
     "x": "SELECT nmae FROM teas",
     "u": "SELECT name FROM teas ORDER BY price",
     "d": "SELECT name FROM teas ORDER BY price DESC",
