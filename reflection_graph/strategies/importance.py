@@ -24,7 +24,8 @@ OPENS_PARAGRAPH = 1.25
 LENGTH_OFFSET = 4  # words; without it, the shortest sentences would always rank first
 _REFERS_BACK = regex.compile(
     r"(?i)(?:it|its|this|these|that|those|they|their|he|his|she|her|but|however|instead|so|such"
-    r"|otherwise|therefore|then|also|another|as a result|for example|on the other hand)\b"
+    r"|otherwise|therefore|then|also|another|as a result|for example|on the other hand|if so|if not"
+    r"|in (?:that|this|either) case|either way|in addition|moreover|furthermore|the same)\b"
 )
 
 

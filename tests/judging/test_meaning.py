@@ -184,6 +184,15 @@ def test_shortening_keeps_what_the_model_says_the_reader_needs():
     assert result["rounds"][-1]["removed"] == [FILLER]
 
 
+@pytest.mark.parametrize("opening", ["If so,", "In that case", "Then"])
+def test_a_sentence_that_refers_back_keeps_the_one_before_it(opening):
+    kept = f"Is your badge old? {opening} see Sam."
+    draft = f"{kept} We are happy."
+    replies = [draft, draft, {"needed": [2], "filler": [1]}]
+    result, _, _ = loop(replies, checks=["max-words=9"], max_iters=3)
+    assert result["draft"] == kept
+
+
 def test_the_shell_lists_what_was_dropped(stub, shell):
     def reply(body):
         if body.get("logprobs"):
