@@ -236,12 +236,12 @@ def since_last_review(rounds: list[Round]) -> list[Round]:
 def best(rounds: list[Round]) -> Round:
     """The best draft that was not rejected; of equals, the later one."""
     # If a draft is found to be still the original, so are those that it was mended from.
-    last_unrevised = next((x["round"] for x in rounds if _is_unrevised(x)), -1)
+    first_unrevised = next((x["round"] for x in rounds if _is_unrevised(x)), -1)
 
     def merit(round_: Round) -> tuple[object, ...]:
         # A translation with one wrong word is better than the text that was to be translated.
         is_left_undone = round_["action"] == "initial" and misses_task(round_)
-        is_left_undone |= round_["round"] <= last_unrevised
+        is_left_undone |= round_["round"] <= first_unrevised
         is_whole = round_["flaw"] is None
         is_usable = not round_["rejected"], not round_["repeat"]
         return *is_usable, round_["approved"], is_whole, not is_left_undone, rank(round_)

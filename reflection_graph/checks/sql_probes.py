@@ -192,12 +192,11 @@ def _bare_columns(trial: _Trial) -> Iterator[Finding]:
         extremes = {
             found for found in _aggregates_in(select) if isinstance(found, exp.Min | exp.Max)
         }
-        if not (aggregates or _group_keys(select)) or len(extremes) == 1:
+        keys = _group_keys(select)
+        if not (aggregates or keys) or len(extremes) == 1:
             continue
         beside = trial.sql(aggregates[0]) if aggregates else "GROUP BY"
-        grouped = {
-            column.name for key in _group_keys(select) for column in key.find_all(exp.Column)
-        }
+        grouped = {column.name for key in keys for column in key.find_all(exp.Column)}
         for item in select.expressions:
             names = {column.name for column in item.find_all(exp.Column)}
             if names <= grouped or item.is_star or item.find(exp.AggFunc, exp.Window):

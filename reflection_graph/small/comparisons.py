@@ -36,19 +36,29 @@ class _Quantity(NamedTuple):
 
 def compare(case: str, rules: str) -> list[str]:
     """Sentences such as "40 days is more than 30 days", for quantities of the same unit."""
+    facts: list[str] = []
+    for fact in _comparisons(case, rules):
+        if fact not in facts:
+            facts.append(fact)
+        if len(facts) == MOST_COMPARISONS:
+            break
+    return facts
+
+
+def _comparisons(case: str, rules: str) -> Iterator[str]:
     days = find_days(case)
     spans = [(one, other) for one, other in combinations(days, 2) if one != other]
-    facts = [f"From {_spell(min(x))} to {_spell(max(x))} is {_days_in(x)} days." for x in spans]
+    for span in spans:
+        yield f"From {_spell(min(span))} to {_spell(max(span))} is {_days_in(span)} days."
     quantities = list(_quantities(" ".join([case, *(f"{_days_in(x)} days" for x in spans)])))
     for given, limit in product(quantities, list(_quantities(rules))):
         if given.unit == limit.unit:
             relation = _relation(given.amount, limit.amount, "less than", "more than")
             consequence = _consequence(given, limit, rules)
-            facts.append(f"{given.written} is {relation} {limit.written}{consequence}.")
+            yield f"{given.written} is {relation} {limit.written}{consequence}."
     for day, deadline in product(days, find_days(rules)):
         relation = _relation(day.toordinal(), deadline.toordinal(), "before", "after")
-        facts.append(f"{_spell(day)} is {relation} {_spell(deadline)}.")
-    return list(dict.fromkeys(facts))[:MOST_COMPARISONS]
+        yield f"{_spell(day)} is {relation} {_spell(deadline)}."
 
 
 def _consequence(given: _Quantity, limit: _Quantity, rules: str) -> str:

@@ -71,6 +71,16 @@ def test_a_large_judge_rules_first_where_there_are_documents(given, rules):
             "The notice is 7 days",
             ["From 16 June to 20 June is 4 days.", "4 days is less than 7 days."],
         ),
+        (
+            "It cost $1,200.",
+            "Over $900 is too much.",
+            ['$1,200 is more than $900, so "Over $900" applies.'],
+        ),
+        (
+            "It is three weeks old.",
+            "Within 21 days",
+            ['three weeks is the same as 21 days, so "Within 21 days" applies.'],
+        ),
         ("It weighs 5 kg.", "Up to 200 EUR", []),
     ],
 )
