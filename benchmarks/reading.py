@@ -33,17 +33,7 @@ def handbook():
     chance, parts = random.Random(0), []
     things = [
         *("lamp", "chair", "tent", "mug", "pan", "rug", "desk", "fan", "kettle", "clock", "mirror"),
-        *(
-            "blanket",
-            "store_namespace",
-            "toaster",
-            "basket",
-            "pillow",
-            "ladder",
-            "bench",
-            "heater",
-            "stool",
-        ),
+        *("blanket", "shelf", "toaster", "basket", "pillow", "ladder", "bench", "heater", "stool"),
         *("curtain", "hammock", "radio", "bucket", "cushion", "scale", "torch", "vase", "tray"),
         *("sofa", "grill", "easel"),
     ]
