@@ -43,15 +43,15 @@ class StatusLine:
     """It gives way to all other output, and is never drawn after an unfinished line, such as a question."""
 
     def __init__(self, terminal: TextIO) -> None:
-        self.command = Activity("")
+        self.command = Activity("", draw=self.draw)
         self._terminal = terminal
         self._lock = threading.RLock()
         self._is_drawn = False
         self._is_line_free = True
 
     def draw(self) -> None:
-        columns = os.get_terminal_size(self._terminal.fileno()).columns or USUAL_COLUMNS
-        with self._lock:
+        with self._lock, suppress(OSError):  # the terminal has gone
+            columns = os.get_terminal_size(self._terminal.fileno()).columns or USUAL_COLUMNS
             line = describe(self.command, time.monotonic(), columns)
             if line and self._is_line_free:
                 print(_ERASE_LINE + line, end="", file=self._terminal, flush=True)
@@ -99,9 +99,9 @@ def status_line() -> Iterator[None]:
     has_ended = threading.Event()
 
     def keep_drawing() -> None:
-        with suppress(OSError):  # the terminal has gone
-            while not has_ended.wait(REDRAW_SECONDS):
-                status.draw()
+        while not has_ended.wait(REDRAW_SECONDS):
+            status.draw()
+        with suppress(OSError):
             status.erase()
 
     with ExitStack() as stack:

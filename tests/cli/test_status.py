@@ -15,6 +15,8 @@ from rich.cells import cell_len
 from reflection_graph import build_graph
 from reflection_graph.cli.status import StatusLine, describe
 from reflection_graph.io.activity import Activity, doing, tracking
+from reflection_graph.models.local import embedded
+from reflection_graph.models.local.server import Server
 from tests.commands import COMMAND
 from tests.scripts import small_judge
 
@@ -84,6 +86,17 @@ def test_line_gives_way_to_output_and_stays_off_an_open_question():
             status.draw()
     shown = read_all(screen)
     assert (shown.count("working"), shown.rpartition(ERASE)[2]) == (1, "Apply? ")
+
+
+def test_loading_is_shown_before_it_blocks_the_thread_that_draws(folder, monkeypatch):
+    (folder / "tiny.gguf").touch()
+    monkeypatch.setattr(embedded, "get_or_start_server", lambda file: Server("", "key", None))
+    screen, device = pty.openpty()
+    with os.fdopen(device, "w") as terminal:
+        status = StatusLine(terminal)
+        with tracking(status.command), doing("draft 1"):
+            embedded.load_embedded_model("local:tiny.gguf")
+    assert read_all(screen).startswith(f"{ERASE}draft 1: loading the model (")
 
 
 def read_all(screen, watch=lambda shown: None):

@@ -46,5 +46,5 @@ def load_embedded_model(spec: str) -> EmbeddedModel:
     file = Path(source).expanduser().resolve() if source.endswith(".gguf") else fetch_model(source)
     if not file.is_file():
         raise SetupError(f"There is no model file {source}. Check the path.")
-    with doing("loading the model"):
+    with doing("loading the model", blocks_all_threads=True):  # xllamacpp keeps the GIL
         return EmbeddedModel(spec, get_or_start_server(file))
