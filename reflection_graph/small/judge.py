@@ -13,6 +13,7 @@ from reflection_graph.io.activity import one_by_one
 from reflection_graph.judging.claims import Claim, find_claims
 from reflection_graph.judging.judge import Judge, Submission, quote_change
 from reflection_graph.judging.judgements import (
+    AGREES,
     STILL_THE_ORIGINAL,
     THE_TASK,
     UNSURE_OF_CRITERION,
@@ -67,11 +68,14 @@ class _Reading(NamedTuple):
 class LogprobJudge(Judge):
     @property
     def criteria(self) -> list[str]:
-        """A query's default criterion only repeats the task, and its narrow questions doubt right ones."""
+        """Without the default criteria that only repeat another question, and doubt right drafts."""
         situation = self.situation
-        has_own_criteria = bool(situation.state["brief"]["criteria"])
-        if situation.kind.language == "sql" and situation.user_task and not has_own_criteria:
+        if situation.state["brief"]["criteria"]:
+            return super().criteria
+        if situation.kind.language == "sql" and situation.user_task:  # the task is asked
             return list(dict.fromkeys(situation.reviewer_feedback))
+        if situation.sources and not situation.kind.is_code:  # each claim is asked
+            return [criterion for criterion in super().criteria if criterion != AGREES]
         return super().criteria
 
     async def judge_support(self, claims: list[Claim], sources: JudgeSources) -> list[Judgement]:

@@ -257,3 +257,20 @@ def test_unsure_claim_with_a_number_that_no_source_has_is_a_fault(stub):
     own = "We give store credit. Refunds take 99 days."
     result = run(GIVEN | {"initial_draft": own}, checks=["grounded"], critic=False)
     assert (result["draft"], result["stop_reason"]) == ("We give store credit.", "doubted")
+
+
+@pytest.mark.parametrize(
+    ("doubted", "criteria", "approved"),
+    [
+        ("Criterion: Agrees", [], True),
+        ("Statement: The sources", [], False),
+        ("Criterion: Agrees", ["Agrees with the sources"], False),
+    ],
+)
+def test_research_asks_each_claim_whether_it_agrees_and_not_the_whole_again(
+    stub, doubted, criteria, approved
+):
+    stub.script(small_judge("The sources do not say.", doubts=[doubted]))
+    given = {"task": "When was the shop founded?", "criteria": criteria}
+    result = run(given, sources=lambda query: [POLICY], max_iters=1)
+    assert result["approved"] is approved
