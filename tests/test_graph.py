@@ -264,3 +264,13 @@ def test_any_run_is_bounded_returns_its_best_and_approves_only_what_passes(draft
     if result["approved"]:
         assert "tea" in result["draft"]
         assert len(result["draft"].split()) <= 42
+
+
+def test_file_name_given_as_a_document_gets_a_warning(caplog):
+    documents = ["docs/minutes.txt", "The minutes are in minutes.txt"]
+    build_graph(model=ScriptedModel(["Hi."]), critic=False, checks=["max-words=3"]).invoke(
+        {"task": "Greet", "documents": documents}
+    )
+    assert caplog.messages == [
+        "A document is a text, so 'docs/minutes.txt' is not opened. Pass the file's text."
+    ]

@@ -19,7 +19,7 @@ from reflection_graph.errors import SetupError
 @click.argument("files", metavar="[FILE|FOLDER]...", nargs=-1, type=click.Path())
 @option("--task", metavar="TEXT", help="What to change (default: only what the checks demand).")
 @option("--together", is_flag=True, help="Change these files and folders as one, and no other.")
-@option("--diff", "only_diff", is_flag=True, help="Show the changes, and write nothing.")
+@option("--diff", "only_diff", is_flag=True, help="Only show the changes. For CI, use `check`.")
 @option("--interactive", is_flag=True, help="Show each change, and ask whether to make it.")
 @options.loop
 @options.files_at_once

@@ -176,6 +176,8 @@ def _show_outcome(fixed: FixedFile, fix_options: fixing.FixOptions, *, as_json: 
 
     if not fixed.patch:
         terminal.say(f"{path}: {'nothing to fix' if approved else 'not fixed'}.")
+        if approved and fix_options.task:
+            terminal.say("It seems to do what the task asks. To have it changed, add --revise.")
     elif fix_options.dry_run:
         terminal.say(f"{path}: {'approved' if approved else 'not approved'}, not written.")
         _explain_diff(fixed)

@@ -19,7 +19,7 @@ _CHECKS = {
     "max-count=N:TEXT, max-letter=N:X": "How often a text or a letter occurs. Likewise for min.",
     "include=TEXT, exclude=TEXT": "The text is there, or is not.",
     "one-of=A|B, regex=PATTERN": "One of the texts is there; the pattern matches.",
-    "avoid=PHRASE[->OTHER]": "The prose lacks the phrase. Code and links are left alone.",
+    "avoid=PHRASE[->OTHER]": "The prose lacks these whole words. An empty OTHER deletes them.",
     "max-sentence-words=N": "No sentence is longer.",
     "start=TEXT, end=TEXT": "The text stands there.",
     "paragraph-start=N:TEXT": "That paragraph begins with the text.",

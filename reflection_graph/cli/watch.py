@@ -17,6 +17,7 @@ from reflection_graph.text.diff import word_diff
 
 CONTEXT_CHARS = 80  # of unchanged text, on each side of a change
 DIFF_CHARS = 20_000
+_AFTER_THE_LAST_ROUND = "-v shows each attempt. --max-iters or --escalate-to may get further."
 _EVIDENCE_LABELS = {
     ("grounded", "claim"): "the source says",
     ("critic", "claim"): "the source says",
@@ -171,6 +172,8 @@ class Watcher:
         if suspects := result["suspect_tests"]:
             names = clip(", ".join(suspects), 300)
             self._print(f"Worth a look, as every attempt failed in the same way: {names}")
+        if not self.live and result["stop_reason"] == "max_iters":
+            self._print(_AFTER_THE_LAST_ROUND, "dim")
         if self.live:
             usage = result["usage"]
             self._print(f"{cost_line(usage)}, {usage['seconds']:.1f} s\n", "dim")

@@ -80,7 +80,7 @@ def require_harmless(table: dict[str, Any], path: Path) -> None:
     )
 
     def refusal(action: str) -> SetupError:
-        return SetupError(f"{path} was found, not named, so it cannot {action}. {how_to_trust}")
+        return SetupError(f"You did not name {path}, so it may not {action}. {how_to_trust}")
 
     if table.get("sandbox", "bubblewrap") != "bubblewrap":
         raise refusal("switch the sandbox off")

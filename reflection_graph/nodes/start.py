@@ -4,6 +4,7 @@ import logging
 import uuid
 from typing import Annotated, Any, NotRequired
 
+import regex
 from langgraph.channels import EphemeralValue
 from typing_extensions import TypedDict
 
@@ -17,6 +18,7 @@ from reflection_graph.settings import NO_JUDGE, Settings
 from reflection_graph.state import FORMAT, Attempt, Brief, Kind, Update, require_size, text_list
 
 MAX_CHECKS = 200
+_FILE_NAME = regex.compile(r"(?i)\S{1,255}\.(?:txt|mdx?|rst|html?|pdf|docx|csv|json)")
 logger = logging.getLogger("reflection_graph")
 
 
@@ -122,6 +124,8 @@ def _make_brief(graph_input: dict[str, Any], settings: Settings) -> Brief:
     """Validate the input, and combine it with what the graph demands of every task."""
     documents = [*settings.documents, *text_list("documents", graph_input.get("documents"))]
     validate(graph_input | {"documents": documents})
+    for name in filter(_FILE_NAME.fullmatch, documents):
+        logger.warning("A document is a text, so %r is not opened. Pass the file's text.", name)
     named_kind = graph_input.get("kind") or settings.kind
     implied_kinds = [
         check.kind

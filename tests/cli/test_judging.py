@@ -137,3 +137,17 @@ def test_the_terminal_shows_the_doubt_and_the_evidence(stub, shell, files):
     done = shell("run", "Reply", "-v", *SMALL, *args)
     assert done.stdout.startswith("We give credit.")
     assert "✗ “We give cash." in done.stderr and f"the source says: “{POLICY}”" in done.stderr
+
+
+def test_file_that_already_does_the_task_names_the_way_to_change_it(stub, shell, folder):
+    (folder / "note.txt").write_text("We give store credit.\n")
+    stub.script(small_judge("Unused."))
+    with_task = shell("fix", "note.txt", "--task", "Mention credit", *SMALL)
+    assert (with_task.returncode, "add --revise" in with_task.stderr) == (0, True)
+    assert "--revise" not in shell("fix", "note.txt", "--check", "include=credit").stderr
+
+
+def test_last_round_says_what_to_try_next(stub, shell):
+    stub.script("Hello.")
+    done = shell("run", "Hi", "--critic", "none", "--check", "include=tea", "--max-iters", "1")
+    assert (done.returncode, "--escalate-to" in done.stderr) == (3, True)

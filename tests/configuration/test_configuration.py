@@ -158,7 +158,7 @@ def test_mistake_is_named_with_its_file_and_no_secret_is_repeated(folder, text, 
 @pytest.mark.parametrize("profile", [None, "p"])
 def test_only_a_named_file_may_reach_out(folder, line, profile):
     (folder / NAME).write_text(f"[profiles.p]\n{line}" if profile else line)
-    with pytest.raises(SetupError, match="found, not named"):
+    with pytest.raises(SetupError, match="You did not name"):
         named_or_found(None, profile)
     assert len(named_or_found(NAME, profile)) == 1
 
