@@ -90,7 +90,7 @@ def _find_faults(
     for unknown_id in sorted(cited_ids - source_texts.keys()):
         yield f"[{unknown_id}] is not one of the sources."
 
-    if not cited_ids and not _only_declines(draft):
+    if not cited_ids and not only_declines(draft):
         fault = "No source is cited. Put the number of its source, like [1], after each statement."
         if unanswered:
             fault += " If they do not hold the answer, reply: The sources do not answer this."
@@ -173,7 +173,7 @@ def _name_sources(sentence: _CitedSentence) -> str:
     return citations or "any source that it cites"
 
 
-def _only_declines(draft: str) -> bool:
+def only_declines(draft: str) -> bool:
     """Return whether the draft says that the sources hold no answer, and offers none of its own."""
     statements = [
         sentence

@@ -32,6 +32,7 @@ from reflection_graph.judging.sources import JudgeSources
 from reflection_graph.judging.verdict import Verdict
 from reflection_graph.models.base import Ask
 from reflection_graph.prompts import joined, quoted
+from reflection_graph.research.citations import only_declines
 from reflection_graph.small import meaning
 from reflection_graph.small.claims import ClaimJudge
 from reflection_graph.small.logprobs import Questioner, probability, yes_or_no
@@ -51,6 +52,7 @@ ASKED_FOR_BIAS = (
 NARROW_QUESTIONS = 3
 NARROW_QUESTION_TOKENS = 70
 ONLY_CHANGES = "Judged by the sentences that were changed."
+UNSURE_OF_NO_ANSWER = "It gives no answer, and the judge cannot tell whether the sources hold one."
 _HAS_ORIGINAL = "The user has a text: the original."
 _HAS_DOCUMENT = "The user has a document, and a draft."
 # A criterion about the task as a whole, such as "Follows the instructions".
@@ -267,6 +269,8 @@ class LogprobJudge(Judge):
             bias = QUERY_DONE_BIAS if self.situation.kind.language == "sql" else DONE_BIAS
             on_task = self._from_score(THE_TASK, does_task - bias)
             on_task["is_task"] = True
+            if not on_task["passed"] and self._reports_no_answer(reading.answer):
+                on_task = as_doubt(on_task, UNSURE_OF_NO_ANSWER)
             judgements.append(with_note(on_task, reading.note) if on_task["passed"] else on_task)
         for criterion in self.criteria:
             if does_task is not None and _BROAD_CRITERION.search(criterion):
@@ -274,6 +278,10 @@ class LogprobJudge(Judge):
             else:
                 judgements.append(await self._judge_narrow(criterion, answer, questioner))
         return judgements
+
+    def _reports_no_answer(self, draft: str) -> bool:
+        """A small model takes that for a task not done, even where the sources hold no answer."""
+        return bool(self.situation.settings.retrieve) and only_declines(draft)
 
     async def _judge_narrow(self, criterion: str, answer: str, questioner: Questioner) -> Judgement:
         prompt = joined(answer, yes_or_no(self.prompts.is_met, f"Criterion: {criterion}"))

@@ -274,3 +274,13 @@ def test_research_asks_each_claim_whether_it_agrees_and_not_the_whole_again(
     given = {"task": "When was the shop founded?", "criteria": criteria}
     result = run(given, sources=lambda query: [POLICY], max_iters=1)
     assert result["approved"] is approved
+
+
+@pytest.mark.parametrize(
+    ("draft", "stop_reason"),
+    [("The sources do not say.", "doubted"), ("We give store credit [1].", "max_iters")],
+)
+def test_answer_that_the_sources_lack_is_in_doubt_and_not_rewritten(stub, draft, stop_reason):
+    stub.script(small_judge(draft, doubts=[Prompts.is_done]))
+    result = run({"task": "When was the shop founded?"}, sources=lambda _: [POLICY], max_iters=1)
+    assert result["stop_reason"] == stop_reason
