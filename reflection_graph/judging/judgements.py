@@ -8,6 +8,7 @@ from reflection_graph.errors import CheckError
 from reflection_graph.judging.claims import Claim, find_claims
 from reflection_graph.judging.rewordings import Rewording, find_rewordings
 from reflection_graph.judging.sources import EXCERPTS, JudgeSources
+from reflection_graph.kinds import AGREES
 from reflection_graph.settings import Settings
 from reflection_graph.situation import Situation
 from reflection_graph.state import Asker, Issue, Judgement
@@ -16,7 +17,6 @@ from reflection_graph.text import clip
 MOST_CLAIMS = 5000
 THE_TASK = "Does what the task asks"
 STILL_THE_ORIGINAL = "This is still the original. Rewrite it as the task asks."
-AGREES = "Agrees with the sources"
 UNSURE_OF_SUPPORT = "The judge cannot tell whether the sources support this."
 UNSURE_OF_AGREEMENT = "The judge cannot tell whether this agrees with the sources."
 UNSURE_OF_CRITERION = "The judge cannot tell whether the draft meets this."

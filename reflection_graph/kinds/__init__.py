@@ -70,10 +70,11 @@ KINDS: dict[Kind, KindRules] = {
     "factual": KindRules("Answers the question; Accurate", terse=True),
     "tool-args": KindRules("Has the arguments that the task asks for", terse=True),
 }
+AGREES = "Agrees with the sources"
 # These are the default criteria of any kind when a run retrieves sources.
 CRITERIA_WITH_SOURCES = [
     "Answers the question, or says that the sources do not",
-    "Agrees with the sources",
+    AGREES,
 ]
 
 

@@ -13,7 +13,6 @@ from reflection_graph.io.activity import one_by_one
 from reflection_graph.judging.claims import Claim, find_claims
 from reflection_graph.judging.judge import Judge, Submission, quote_change
 from reflection_graph.judging.judgements import (
-    AGREES,
     STILL_THE_ORIGINAL,
     THE_TASK,
     UNSURE_OF_CRITERION,
@@ -30,6 +29,7 @@ from reflection_graph.judging.judgements import (
 from reflection_graph.judging.rewordings import UNSURE_OF_SURVIVAL, Rewording
 from reflection_graph.judging.sources import JudgeSources
 from reflection_graph.judging.verdict import Verdict
+from reflection_graph.kinds import AGREES
 from reflection_graph.models.base import Ask
 from reflection_graph.prompts import joined, quoted
 from reflection_graph.research.citations import only_declines
