@@ -7,7 +7,8 @@ from benchmarks.reading import handbook
 from reflection_graph.graph import assemble
 from reflection_graph.models.local.download import DEFAULT_REPO, fetch_model
 from reflection_graph.models.local.embedded import EmbeddedModel
-from reflection_graph.models.local.server import build_server_params, start_server
+from reflection_graph.models.local.process import ServerProcess
+from reflection_graph.models.local.server import choose_options
 from reflection_graph.settings import Settings
 from reflection_graph.small import STRATEGIES
 from reflection_graph.strategies.repair import Repair
@@ -38,7 +39,7 @@ def keeps_the_rest(old, new):
 
 
 def measure(name, draft, table, critic):
-    server = start_server(build_server_params(fetch_model(DEFAULT_REPO)))
+    server = ServerProcess(choose_options(fetch_model(DEFAULT_REPO))).wait()
     model = EmbeddedModel("local", server)
     settings = Settings.of(
         model=model,

@@ -10,7 +10,8 @@ from benchmarks.judge import OVERALL, SUPPORT
 from reflection_graph import build_graph
 from reflection_graph.models.local.download import DEFAULT_REPO, fetch_model
 from reflection_graph.models.local.embedded import EmbeddedModel
-from reflection_graph.models.local.server import build_server_params, start_server
+from reflection_graph.models.local.process import ServerProcess
+from reflection_graph.models.local.server import choose_options
 
 WORDS = 1500
 TASK = "In three sentences, tell a customer the terms for a kettle."
@@ -50,7 +51,7 @@ def handbook():
 def main():
     document = handbook()
     for name, options in ARMS.items():
-        server = start_server(build_server_params(fetch_model(DEFAULT_REPO)))
+        server = ServerProcess(choose_options(fetch_model(DEFAULT_REPO))).wait()
         model, rounds = Counted("local", server), itertools.count()
 
         def second_round(draft, rounds=rounds):

@@ -6,7 +6,8 @@ import time
 from reflection_graph import build_graph
 from reflection_graph.models.local.download import DEFAULT_REPO, fetch_model
 from reflection_graph.models.local.embedded import EmbeddedModel
-from reflection_graph.models.local.server import build_server_params, start_server
+from reflection_graph.models.local.process import ServerProcess
+from reflection_graph.models.local.server import choose_options
 
 TASKS = [
     ("Describe a steel kettle in about 70 words.", 'Replace the word "kettle" with "pot".'),
@@ -35,11 +36,9 @@ def repair_seconds(model):
 if __name__ == "__main__":
     seconds = {}
     for name in ("neither", "cache", "both"):
-        params = build_server_params(fetch_model(DEFAULT_REPO))
-        params.cache_prompt = name != "neither"
-        if name != "both":
-            params.speculative.types = []
-        server = start_server(params)
+        options = choose_options(fetch_model(DEFAULT_REPO))
+        options = options._replace(caches_prompts=name != "neither", speculates=name == "both")
+        server = ServerProcess(options).wait()
         seconds[name] = list(repair_seconds(EmbeddedModel("local", server)))
         ratio = statistics.fmean(seconds[name]) / statistics.fmean(seconds["neither"])
         print(name, [round(s, 1) for s in seconds[name]], f"ratio {ratio:.2f}", flush=True)

@@ -16,7 +16,8 @@ from reflection_graph.configuration import forms
 from reflection_graph.configuration.declaration import DECLARATIONS, LIMITS, DeclaredSettings
 from reflection_graph.errors import SetupError
 from reflection_graph.kinds import require_kind
-from reflection_graph.models.clients import Clients, default_spec, require_model
+from reflection_graph.models.clients import Clients, require_model
+from reflection_graph.models.names import default_spec
 from reflection_graph.projects.draft import ProjectDraft
 from reflection_graph.prompts import Conversation, Prompts
 from reflection_graph.research.sources import SourceSearch

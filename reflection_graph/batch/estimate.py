@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from reflection_graph.batch.definition import Batch, PreparedRow
-from reflection_graph.models.clients import default_spec, find_cost_by_name, is_local
+from reflection_graph.models.clients import find_cost_by_name
+from reflection_graph.models.names import default_spec, is_local
 from reflection_graph.settings import Settings
 from reflection_graph.text import clip
 

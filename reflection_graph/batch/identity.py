@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from reflection_graph.checks.base import Check
-from reflection_graph.models.clients import default_spec
+from reflection_graph.models.names import default_spec
 from reflection_graph.research.index import FolderIndex
 from reflection_graph.settings import Settings
 from reflection_graph.text import digest

@@ -17,8 +17,8 @@ from reflection_graph.configuration import configured
 from reflection_graph.errors import SetupError
 from reflection_graph.graph import assemble
 from reflection_graph.io.files import validate_encoding
-from reflection_graph.models.clients import default_spec, is_local
 from reflection_graph.models.local.server import read_env_int
+from reflection_graph.models.names import default_spec, is_local
 from reflection_graph.run import Run
 from reflection_graph.settings import Settings, read_context
 from reflection_graph.state import text_list

@@ -1,5 +1,7 @@
 """The `reflection-graph` command. Heavy imports wait until a command needs them."""
 
+import atexit
+import gc
 import signal
 import sys
 from typing import Any
@@ -60,6 +62,7 @@ def main() -> None:
 
     Exit codes: 0 done, 1 error, 2 bad usage or set-up, 3 not approved, in doubt or waiting for review.
     """
+    atexit.register(gc.freeze)  # or Python spends half a second collecting the imported modules
     show_log(events=False)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):

@@ -52,6 +52,9 @@ class Checker:
         self._input = {"task": task, "documents": options.read_documents(judge_options)}
         self._settings: Settings | None = None
         if task or judge_options["documents"] or judge_options["criteria"]:
+            from reflection_graph.models.local.server import start_early
+
+            start_early(judge_options["model"])
             self._settings = options.build_settings(judge_options, checks=())
 
     async def start_many(self) -> int:

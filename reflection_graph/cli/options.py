@@ -15,6 +15,7 @@ from reflection_graph.configuration import merge, named_or_found
 from reflection_graph.configuration.declaration import DECLARATIONS, flag_group
 from reflection_graph.io.documents import read_document
 from reflection_graph.io.files import SAVE_OR_NAME, home_folder, validate_encoding
+from reflection_graph.models.names import default_spec
 from reflection_graph.sandbox.scratch import Sandbox
 
 if TYPE_CHECKING:
@@ -123,8 +124,6 @@ def declared_arguments(options: Options) -> dict[str, Any]:
 
 def graph_arguments(options: Options) -> dict[str, Any]:
     """Like `declared_arguments`, with the default model named, so that it may be downloaded."""
-    from reflection_graph.models.clients import default_spec
-
     return declared_arguments(options) | {"model": options["model"] or default_spec()}
 
 

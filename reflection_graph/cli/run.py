@@ -54,6 +54,9 @@ def run(task: str, draft: str | None, thread: str | None, **loop: Any) -> None:
         "initial_draft": read_input(draft, loop["encoding"]) if draft else None,
         "documents": options.read_documents(loop),
     }
+    from reflection_graph.models.local.server import start_early
+
+    start_early(loop["model"])
     from reflection_graph.cli.starting import start_task
 
     review = loop.pop("review")

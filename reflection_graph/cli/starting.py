@@ -21,7 +21,7 @@ from reflection_graph.errors import SetupError
 from reflection_graph.fixing.preparing import is_document
 from reflection_graph.graph import assemble, resume_command
 from reflection_graph.io.migrations import upgrade_state
-from reflection_graph.models.clients import default_spec
+from reflection_graph.models.names import default_spec
 from reflection_graph.nodes.start import validate
 from reflection_graph.settings import Settings, read_context
 from reflection_graph.state import require_format

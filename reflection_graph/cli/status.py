@@ -43,7 +43,7 @@ class StatusLine:
     """It gives way to all other output, and is never drawn after an unfinished line, such as a question."""
 
     def __init__(self, terminal: TextIO) -> None:
-        self.command = Activity("", draw=self.draw)
+        self.command = Activity("")
         self._terminal = terminal
         self._lock = threading.RLock()
         self._is_drawn = False

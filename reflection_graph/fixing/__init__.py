@@ -20,6 +20,7 @@ from reflection_graph.fixing.changes import Change, apply_changes, find_changes
 from reflection_graph.io.files import require_writable
 from reflection_graph.io.in_place import NotWritten, TextFile
 from reflection_graph.io.transaction import finish_interrupted_write
+from reflection_graph.models.names import default_spec
 from reflection_graph.prompts import Prompts
 from reflection_graph.sandbox.scratch import Sandbox
 from reflection_graph.state import Usage
@@ -63,7 +64,6 @@ class FixOptions:
 
     def build_settings(self) -> "Settings":
         """The settings without the checks, which are built for what is being fixed."""
-        from reflection_graph.models.clients import default_spec
         from reflection_graph.settings import Settings
 
         arguments = {**self.arguments, "checks": ()}
@@ -212,6 +212,9 @@ class Fixer:
 
     async def _load_models(self) -> None:
         """Load them now if there are checks: building those of the next file may change the folder."""
+        from reflection_graph.models.local.server import start_early
+
+        start_early(self.options.arguments.get("model"))
         from reflection_graph.run import Run
 
         if self._specs:

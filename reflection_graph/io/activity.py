@@ -13,12 +13,11 @@ T = TypeVar("T")
 
 @dataclass(eq=False)
 class Activity:
-    """A piece of work, and those of its parts that are going on. `draw` updates the status line."""
+    """A piece of work, and those of its parts that are going on."""
 
     label: str
     began: float = field(default_factory=time.monotonic)
     parts: list["Activity"] = field(default_factory=list)
-    draw: Callable[[], None] = lambda: None
 
     def oldest_branch(self) -> list["Activity"]:
         """The part that began first, that one's first part, and so on."""
@@ -39,17 +38,15 @@ def tracking(activity: Activity) -> Iterator[Activity]:
 
 
 @contextmanager
-def doing(label: str, blocks_all_threads: bool = False) -> Iterator[None]:
-    """A thread draws the line now and then. Work that blocks that thread has it drawn beforehand."""
+def doing(label: str) -> Iterator[None]:
+    """Name the work of the block, as a part of what is going on."""
     whole = _current.get()
     if whole is None:
         yield
         return
-    with tracking(Activity(label, draw=whole.draw)) as part:
+    with tracking(Activity(label)) as part:
         whole.parts.append(part)
         try:
-            if blocks_all_threads:
-                part.draw()
             yield
         finally:
             whole.parts.remove(part)

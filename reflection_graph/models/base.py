@@ -192,7 +192,7 @@ class Model(ABC):
     Attributes:
         name: The model's name in messages and in the price list.
         free: Whether its tokens cost nothing.
-        embedded: Whether it runs in this process.
+        embedded: Whether this program runs its server.
         server_url: Where it is served, which decides its price. Empty means at its maker's.
         caches_for_an_hour: Whether it may write to a prompt cache at the price for an hour.
         supports_logprobs: Whether its protocol can return token probabilities (`logprobs`).
@@ -211,6 +211,11 @@ class Model(ABC):
     def unwrapped(self) -> "Model":
         """The model that really answers: this one, unless it only wraps another."""
         return self
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether its server is known to be gone, so that it has to be loaded again."""
+        return False
 
     @abstractmethod
     async def ask(self, request: Request) -> Reply:

@@ -14,13 +14,13 @@ from reflection_graph.errors import SetupError
 from reflection_graph.models.anthropic import AnthropicModel
 from reflection_graph.models.base import Model
 from reflection_graph.models.configured import ConfiguredChat
+from reflection_graph.models.names import default_spec, is_local
 from reflection_graph.models.native import NativeModel
 from reflection_graph.models.ollama import OllamaModel
 from reflection_graph.models.prices import CacheAwareCost, Price, find_cost_function
 from reflection_graph.models.runnable import RunnableModel
 
 ModelSpec = str | Runnable[Any, Any] | Model
-DEFAULT_HOSTED_MODEL = "gpt-5.4-mini"
 # An agent may bring a new model object with each call, so the cache needs a bound.
 MAX_CACHED_MODELS = 64
 # These choose the model that a name stands for, its server or its key.
@@ -52,7 +52,8 @@ class LoadedModel(NamedTuple):
 class Clients:
     """A cache of the models of one graph.
 
-    A model is loaded again if an environment variable that chooses it has changed.
+    A model is loaded again if an environment variable that chooses it has changed, or if its
+    server has ended.
     """
 
     def __init__(self) -> None:
@@ -64,16 +65,20 @@ class Clients:
         identity = spec if isinstance(spec, str) else id(spec)
         environment = tuple(os.environ.get(name) for name in _ENVIRONMENT_VARIABLES)
         cache_key = (identity, price, environment)
-        if loaded := self._cache.get(cache_key):
+        if loaded := self._find(cache_key):
             return loaded
         return await in_thread(self._load_once, cache_key, spec, price)
+
+    def _find(self, cache_key: object) -> LoadedModel | None:
+        loaded = self._cache.get(cache_key)
+        return None if loaded is None or loaded.model.has_ended else loaded
 
     def _load_once(
         self, cache_key: object, spec: ModelSpec | None, price: Price | None
     ) -> LoadedModel:
         """Load the model into the cache, unless another thread has done so in the meantime."""
         with self._lock:
-            if cache_key not in self._cache:
+            if not self._find(cache_key):
                 if len(self._cache) >= MAX_CACHED_MODELS:
                     oldest_key = next(iter(self._cache))
                     del self._cache[oldest_key]
@@ -87,20 +92,6 @@ def require_model(spec: object) -> None:
     """Raise SetupError unless `spec` can stand for a model. None stands for the default."""
     if spec == "" or not isinstance(spec, str | Runnable | Model | None):
         raise SetupError(f"{spec!r} is not a model's name, a chat model or a Runnable.")
-
-
-def default_spec() -> str:
-    """Return the name of the model to use when the caller names none."""
-    if spec := os.environ.get("REFLECTION_GRAPH_MODEL"):
-        return spec
-    if os.environ.get("OPENAI_API_KEY"):
-        return DEFAULT_HOSTED_MODEL
-    return "local"
-
-
-def is_local(spec: str) -> bool:
-    """Return whether `spec` names a model for the embedded server."""
-    return spec == "local" or spec.startswith("local:")
 
 
 def load_model(spec: ModelSpec) -> Model:

@@ -3,10 +3,13 @@
 import asyncio
 import os
 import pty
+import re
+import signal
 import subprocess
 import threading
 from contextlib import suppress
 
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,9 +18,8 @@ from rich.cells import cell_len
 from reflection_graph import build_graph
 from reflection_graph.cli.status import StatusLine, describe
 from reflection_graph.io.activity import Activity, doing, tracking
-from reflection_graph.models.local import embedded
-from reflection_graph.models.local.server import Server
 from tests.commands import COMMAND
+from tests.engine import Engine
 from tests.scripts import small_judge
 
 ERASE = "\r\x1b[K"
@@ -88,17 +90,6 @@ def test_line_gives_way_to_output_and_stays_off_an_open_question():
     assert (shown.count("working"), shown.rpartition(ERASE)[2]) == (1, "Apply? ")
 
 
-def test_loading_is_shown_before_it_blocks_the_thread_that_draws(folder, monkeypatch):
-    (folder / "tiny.gguf").touch()
-    monkeypatch.setattr(embedded, "get_or_start_server", lambda file: Server("", "key", None))
-    screen, device = pty.openpty()
-    with os.fdopen(device, "w") as terminal:
-        status = StatusLine(terminal)
-        with tracking(status.command), doing("draft 1"):
-            embedded.load_embedded_model("local:tiny.gguf")
-    assert read_all(screen).startswith(f"{ERASE}draft 1: loading the model (")
-
-
 def read_all(screen, watch=lambda shown: None):
     shown = b""
     with suppress(OSError):  # Linux ends a terminal with an error
@@ -123,6 +114,21 @@ def test_terminal_shows_the_wait_and_keeps_none_of_it(stub, folder, monkeypatch,
     assert (was_shown.is_set(), process.returncode) == (True, 0)
     left_on_screen = [line.rpartition(ERASE)[2] for line in shown.split("\r\n")]
     assert "in all" not in repr(left_on_screen)
+
+
+def test_the_line_counts_while_the_model_loads_and_ctrl_c_ends_the_load(spawn, folder, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    engine = Engine(folder, monkeypatch, "time.sleep(90)")
+    screen, device = pty.openpty()
+    command = spawn("run", "Hi", "-m", engine.spec, stderr=device)
+    os.close(device)
+    shown = b""
+    while not (engine.starts and re.search(rb"loading the model \([1-9]", shown)):
+        shown += os.read(screen, 4096)
+    command.send_signal(signal.SIGINT)
+    read_all(screen)
+    assert command.wait() == 130
+    assert not psutil.pid_exists(engine.starts[0]["pid"])
 
 
 def test_without_a_terminal_there_is_no_line(stub, shell):

@@ -14,7 +14,7 @@ from reflection_graph.middleware import ReflectionMiddleware
 from reflection_graph.models.base import Request
 from reflection_graph.models.clients import load_model
 from reflection_graph.models.local.embedded import EmbeddedModel
-from reflection_graph.models.local.server import Server
+from reflection_graph.models.local.process import Server
 from reflection_graph.run import Run
 from reflection_graph.settings import Settings
 from reflection_graph.testing import ScriptedModel

@@ -14,7 +14,7 @@ import pytest
 
 from reflection_graph import build_graph
 from reflection_graph.models.local.embedded import EmbeddedModel
-from reflection_graph.models.local.server import Server
+from reflection_graph.models.local.process import Server
 from tests.scripts import verdict
 
 RECORD = Path(__file__).with_name("requests.json")

@@ -6,7 +6,6 @@ import runpy
 from pathlib import Path
 
 import pytest
-import xllamacpp
 from langchain.agents import create_agent
 from langchain_core.rate_limiters import InMemoryRateLimiter
 from langgraph.checkpoint.memory import InMemorySaver
@@ -16,6 +15,7 @@ from benchmarks.stub import limit_of, prompt_of
 from reflection_graph import Prompts, SetupError, build_chat_graph, build_graph, run_batch
 from reflection_graph.middleware import ReflectionMiddleware
 from reflection_graph.testing import ScriptedModel
+from tests.engine import Engine
 from tests.release.samples import ROOT, read_sample
 from tests.scripts import TASK, small_judge
 
@@ -204,20 +204,13 @@ def test_variables_log_drafts_and_place_the_threads(shell, stub, monkeypatch):
 
 
 def test_variables_size_the_embedded_server(folder, monkeypatch):
-    sizes = []
-
-    def refuse_to_start(params):
-        sizes.append((params.n_parallel, params.n_ctx, params.cpuparams.n_threads))
-        raise RuntimeError("This is no model")
-
-    monkeypatch.setattr(xllamacpp, "Server", refuse_to_start)
+    engine = Engine(folder, monkeypatch, "raise RuntimeError('This is no model')")
     monkeypatch.setenv("REFLECTION_GRAPH_SLOTS", "3")
     monkeypatch.setenv("REFLECTION_GRAPH_CONTEXT", "1000")
     monkeypatch.setenv("REFLECTION_GRAPH_THREADS", "7")
-    (folder / "model.gguf").write_bytes(b"GGUF")
     with pytest.raises(SetupError):
-        build_graph(model="local:model.gguf").invoke(TASK)
-    assert sizes == [(3, 3000, 7)]
+        build_graph(model=engine.spec).invoke(TASK)
+    assert engine.starts[0]["sizes"] == [3, 3000, 7]
 
 
 def test_variables_set_up_studio(stub, monkeypatch):

@@ -1,1 +1,1 @@
-"""The embedded model: fetched, converted and served in this process."""
+"""The embedded model: fetched, converted and served on this machine."""

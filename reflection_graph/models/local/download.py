@@ -48,6 +48,18 @@ def cached_model_path(repo: str) -> Path:
     return home_folder("cache") / "models" / name
 
 
+def name_source(spec: str) -> str:
+    """Return the repository or the file that `local`, `local:REPO` or `local:FILE.gguf` names."""
+    return spec.partition(":")[2] or DEFAULT_REPO
+
+
+def find_model_file(source: str) -> Path:
+    """Return where the model of a repository or a file is. It may not exist yet."""
+    if source.endswith(".gguf"):
+        return Path(source).expanduser().resolve()
+    return cached_model_path(source)
+
+
 def fetch_model(repo: str) -> Path:
     """Return the converted model's path. The network is used only if it is not in the cache."""
     target = cached_model_path(repo)

@@ -1,14 +1,13 @@
 """The model named `local`, which runs on the embedded server."""
 
-from pathlib import Path
-
-from reflection_graph.errors import SetupError
+from reflection_graph.errors import ModelError, SetupError
 from reflection_graph.io.activity import doing
 from reflection_graph.models.adapting import Body
-from reflection_graph.models.base import Reply, Request
+from reflection_graph.models.base import Reply, Request, TryAgain
 from reflection_graph.models.compatible import CompatibleModel
-from reflection_graph.models.local.download import DEFAULT_REPO, fetch_model
-from reflection_graph.models.local.server import Server, get_or_start_server
+from reflection_graph.models.local.download import fetch_model, find_model_file, name_source
+from reflection_graph.models.local.process import Server
+from reflection_graph.models.local.server import get_or_start_process
 from reflection_graph.models.refusals import Feature, Features
 
 # Every request has a limit, because a small model that starts to repeat itself may never stop.
@@ -16,7 +15,7 @@ MAX_OUTPUT_TOKENS = 2048
 
 
 class EmbeddedModel(CompatibleModel):
-    """Calls the llama.cpp server that runs in this process."""
+    """Calls the llama.cpp server that this program has started."""
 
     free = True
     embedded = True
@@ -25,6 +24,16 @@ class EmbeddedModel(CompatibleModel):
     def __init__(self, name: str, server: Server) -> None:
         super().__init__(name, server.url, server.key)
         self.output_limit.server_limit = MAX_OUTPUT_TOKENS
+        self._process = server.process
+
+    @property
+    def has_ended(self) -> bool:
+        return self._process is not None and self._process.has_ended()
+
+    def classify_error(self, error: Exception) -> ModelError | TryAgain:
+        if self._process and self.has_ended:
+            return ModelError(self._process.explain_end(), "not_found")
+        return super().classify_error(error)
 
     def must_skip_thinking(self, request: Request, unsupported: Features) -> bool:
         # The server is started with thinking switched off.
@@ -42,9 +51,9 @@ class EmbeddedModel(CompatibleModel):
 
 def load_embedded_model(spec: str) -> EmbeddedModel:
     """Load `local`, `local:REPO` or `local:FILE.gguf`, downloading and starting it if need be."""
-    source = spec.partition(":")[2] or DEFAULT_REPO
-    file = Path(source).expanduser().resolve() if source.endswith(".gguf") else fetch_model(source)
+    source = name_source(spec)
+    file = find_model_file(source) if source.endswith(".gguf") else fetch_model(source)
     if not file.is_file():
         raise SetupError(f"There is no model file {source}. Check the path.")
-    with doing("loading the model", blocks_all_threads=True):  # xllamacpp keeps the GIL
-        return EmbeddedModel(spec, get_or_start_server(file))
+    with doing("loading the model"):
+        return EmbeddedModel(spec, get_or_start_process(file).wait())

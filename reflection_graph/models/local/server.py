@@ -1,99 +1,57 @@
-"""The embedded llama.cpp server: in this process, on loopback, behind a random key."""
+"""The embedded llama.cpp servers of this program, one for each model, sized for the machine."""
 
 import math
 import os
 import secrets
 import threading
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import psutil
 
 from reflection_graph.errors import SetupError
+from reflection_graph.models.local.download import find_model_file, name_source
+from reflection_graph.models.local.process import ServerOptions, ServerProcess
+from reflection_graph.models.names import default_spec, is_local
 
 API_KEY_BYTES = 24
 DEFAULT_CONTEXT_TOKENS = 16384
-# The prompt cache keeps the writer's prompt while the critic has the slot.
-PROMPT_CACHE_MIB = 2048
-DEFAULT_TEMPERATURE = 0.6
-DEFAULT_TOP_P = 0.95
-# Speculative decoding looks for an earlier occurrence of the last few tokens, and proposes the
-# tokens that followed it.
-SPECULATION_LOOKUP_TOKENS = 4
-SPECULATION_PROPOSED_TOKENS = 7
+
+_processes: dict[Path, ServerProcess] = {}
+_processes_lock = threading.Lock()
 
 
-class Server(NamedTuple):
-    """A running server. It stops when the last reference to `handle` is dropped."""
-
-    url: str
-    key: str
-    handle: Any
-
-
-_servers: dict[Path, Server] = {}
-_servers_lock = threading.Lock()
+def get_or_start_process(file: Path) -> ServerProcess:
+    """Return the one process that serves the model in `file`. It may still be loading."""
+    with _processes_lock:
+        if file not in _processes or _processes[file].has_ended():
+            _processes[file] = ServerProcess(choose_options(file))
+        return _processes[file]
 
 
-def get_or_start_server(file: Path) -> Server:
-    """Return this process's one server for the model in `file`."""
-    with _servers_lock:
-        if file not in _servers:
-            _servers[file] = start_server(build_server_params(file))
-        return _servers[file]
+def start_early(spec: object) -> None:
+    """If `spec` names an embedded model that is on disk, let it load while the caller goes on.
+
+    None stands for the default model.
+    """
+    spec = spec or default_spec()
+    if isinstance(spec, str) and is_local(spec):
+        file = find_model_file(name_source(spec))
+        if file.is_file():
+            get_or_start_process(file)
 
 
-def start_server(params: Any) -> Server:
-    """Start a server with the result of `build_server_params`."""
-    import xllamacpp
-
-    try:
-        handle = xllamacpp.Server(params)
-    except RuntimeError as error:
-        raise SetupError(
-            f"Cannot load the model {params.model.path}: {error}. "
-            "If the file is damaged, delete it and run again."
-        ) from None
-    return Server(url=f"{handle.listening_address}/v1", key=params.api_keys[0], handle=handle)
-
-
-def build_server_params(file: Path) -> Any:
-    """Return llama.cpp's parameters for serving the model in `file`."""
-    import xllamacpp
-
+def choose_options(file: Path) -> ServerOptions:
     slots = read_env_int("SLOTS", default=1)
-    context_per_slot = read_env_int("CONTEXT", default=DEFAULT_CONTEXT_TOKENS)
-    threads = read_env_int("THREADS", default=count_usable_cores())
-
-    params = xllamacpp.CommonParams()
-    params.model.path = str(file)
-    params.hostnames = ["127.0.0.1"]
-    params.api_keys = [secrets.token_hex(API_KEY_BYTES)]
-    params.ui = False
-    params.verbosity = 0
-    # Each of these is a dry run that every command would wait for. Fitting only decides how much
-    # of the model goes to a GPU.
-    params.warmup = False
-    params.fit_params = len(xllamacpp.get_device_info()) > 1
-
-    params.n_parallel = slots
-    params.n_ctx = context_per_slot * slots
-    params.kv_unified = True  # This lets the slots share one pass over the weights.
-    params.cache_ram_mib = PROMPT_CACHE_MIB
-    params.cpuparams.n_threads = threads
-    params.cpuparams_batch.n_threads = threads
-
-    params.default_template_kwargs = {"enable_thinking": "false"}
-    params.sampling.temp = DEFAULT_TEMPERATURE
-    params.sampling.top_p = DEFAULT_TOP_P
-    # A repair mostly copies its draft, so the draft itself predicts the next tokens. With
-    # several slots this gains nothing, because the cores are busy already.
-    if slots == 1:
-        speculation_types = xllamacpp.common_speculative_type
-        params.speculative.types = [speculation_types.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
-        params.speculative.ngram_simple.size_n = SPECULATION_LOOKUP_TOKENS
-        params.speculative.ngram_simple.size_m = SPECULATION_PROPOSED_TOKENS
-    return params
+    return ServerOptions(
+        file=str(file),
+        key=secrets.token_hex(API_KEY_BYTES),
+        slots=slots,
+        context_per_slot=read_env_int("CONTEXT", default=DEFAULT_CONTEXT_TOKENS),
+        threads=read_env_int("THREADS", default=count_usable_cores()),
+        # A repair mostly copies its draft, so the draft itself predicts the next tokens. With
+        # several slots this gains nothing, because the cores are busy already.
+        speculates=slots == 1,
+    )
 
 
 def read_env_int(name: str, default: int) -> int:
