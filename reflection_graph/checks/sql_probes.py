@@ -45,6 +45,8 @@ def probe(database: Database, query: str, result: QueryResult, seconds: float) -
         _bare_columns,
         _repeated_rows,
         _idle_joins,
+        _counted_gaps,
+        _filtered_gaps,
     )
     return list(dict.fromkeys(finding for find in probes for finding in find(trial)))
 
@@ -221,7 +223,7 @@ def _repeated_rows(trial: _Trial) -> Iterator[Finding]:
         is_plain = total.this.find(exp.Distinct, exp.Select) is None
         if not (select and select.args.get("joins") and is_plain and _is_aggregate(total)):
             continue
-        tables = [select.args["from_"].this, *(join.this for join in select.args["joins"])]
+        tables = _joined_tables(select)
         columns = list(total.find_all(exp.Column))
         if all(_is_in_condition(column) for column in columns):  # it counts rows
             continue
@@ -264,22 +266,97 @@ def _idle_joins(trial: _Trial) -> Iterator[Finding]:
             )
 
 
+def _counted_gaps(trial: _Trial) -> Iterator[Finding]:
+    """COUNT(*) after a LEFT JOIN gives 1, not 0, for a row that has no partner.
+
+    That is right where the join only looks something up, so it is a fault only if the join also
+    repeats rows. Then the count is that of neither side.
+    """
+    for count in trial.tree.find_all(exp.Count):
+        select = count.parent_select
+        counts_rows = isinstance(count.this, exp.Star | exp.Literal) and _is_aggregate(count)
+        if not (counts_rows and select and select.args.get("joins")):
+            continue
+        *earlier, last = _joined_tables(select)
+        are_stored = all(isinstance(table, exp.Table) for table in (*earlier, last))
+        if select.args["joins"][-1].side != "LEFT" or not are_stored:
+            continue
+        as_written = trial.sql(count)
+        partners = f"COUNT({_row_ids([last], trial)})"
+        rows_before = f"COUNT(DISTINCT {_row_ids(earlier, trial)})"
+        if all(trial.differ(count, as_written, other) for other in (partners, rows_before)):
+            yield Finding(
+                f"{as_written} also counts the rows that have no partner in {last.name}. "
+                f"Write COUNT({_last_join_key(select, trial)}).",
+                is_fault=True,
+            )
+
+
+def _last_join_key(select: exp.Select, trial: _Trial) -> str:
+    """A column of the last table that is NULL only in the rows that have no partner there."""
+    tables = _joined_tables(select)
+    for equality in select.args["joins"][-1].find_all(exp.EQ):
+        for side in (equality.left, equality.right):
+            if isinstance(side, exp.Column) and _table_of(side, tables, trial) == len(tables) - 1:
+                return trial.sql(side)
+    return f"the key of {tables[-1].name}"
+
+
+def _filtered_gaps(trial: _Trial) -> Iterator[Finding]:
+    """A WHERE on the right side of a LEFT JOIN drops the groups that the join is there to keep."""
+    select = trial.tree
+    if not isinstance(select, exp.Select) or not _group_keys(select):
+        return
+    joins, where = select.args.get("joins"), select.args.get("where")
+    if not (where and joins and joins[-1].side == "LEFT" and joins[-1].args.get("on")):
+        return
+    inner = select.copy()
+    inner.args["joins"][-1].set("side", None)
+    inner.args["joins"][-1].set("kind", None)
+    with_partners = trial.read(trial.sql(inner))
+    if not (with_partners and with_partners.row_count):  # it looks for the rows with no partner
+        return
+    tables = _joined_tables(select)
+    conditions = where.this.flatten() if isinstance(where.this, exp.And) else [where.this]
+    for condition in conditions:
+        sides = {_table_of(column, tables, trial) for column in condition.find_all(exp.Column)}
+        if sides != {len(tables) - 1}:
+            continue
+        moved = trial.variant(condition, "1 = 1")
+        moved.args["joins"][-1].on(condition.copy(), copy=False)
+        with_all_groups = trial.read(trial.sql(moved))
+        if with_all_groups and with_all_groups.row_count > trial.result.row_count:
+            yield Finding(
+                f"WHERE {trial.sql(condition)} drops groups that the LEFT JOIN would keep. If "
+                "the task wants them too, move that condition to ON. If not, write JOIN for LEFT JOIN.",
+                is_fault=True,
+            )
+
+
 def _is_in_condition(column: exp.Column) -> bool:
     return isinstance(column.find_ancestor(exp.Predicate, exp.AggFunc), exp.Predicate)
 
 
 def _repeats(total: exp.Expr, tables: list[exp.Expr], trial: _Trial) -> bool:
     """Whether the same rows of these tables go into the total more than once."""
-    row_id = "ctid" if trial.database.dialect == "PostgreSQL" else "rowid"
-    names = [trial.sql(x.args["alias"].this if x.alias else x.this) for x in tables]
-    row_ids = " || ' ' || ".join(f"CAST({name}.{row_id} AS TEXT)" for name in names)
     # Rows that add nothing, such as those that a CASE leaves out, may repeat.
-    counted = f"CASE WHEN ({trial.sql(total.this)}) <> 0 THEN {row_ids} END"
+    counted = f"CASE WHEN ({trial.sql(total.this)}) <> 0 THEN {_row_ids(tables, trial)} END"
     as_written = trial.sql(total)
     unless_repeated = (
         f"CASE WHEN COUNT({counted}) = COUNT(DISTINCT {counted}) THEN {as_written} END"
     )
     return trial.differ(total, as_written, unless_repeated)
+
+
+def _row_ids(tables: list[exp.Expr], trial: _Trial) -> str:
+    """An expression that tells apart the combinations of these tables' rows."""
+    row_id = "ctid" if trial.database.dialect == "PostgreSQL" else "rowid"
+    names = [trial.sql(x.args["alias"].this if x.alias else x.this) for x in tables]
+    return " || ' ' || ".join(f"CAST({name}.{row_id} AS TEXT)" for name in names)
+
+
+def _joined_tables(select: exp.Select) -> list[exp.Expr]:
+    return [select.args["from_"].this, *(join.this for join in select.args["joins"])]
 
 
 def _table_of(column: exp.Column, tables: list[exp.Expr], trial: _Trial) -> int | None:

@@ -23,6 +23,11 @@ CREATE TABLE items (of_order INTEGER, tea INTEGER, quantity INTEGER);
 INSERT INTO items VALUES (1, 1, 9), (1, 2, 1), (2, 1, 10), (3, 2, 3), (4, 2, 13);
 """
 WITH_ITEMS = "FROM orders o JOIN items i ON i.of_order = o.id"
+WITH_PAID = "FROM customers c LEFT JOIN orders o ON o.customer = c.id AND o.paid > 0"
+PER_CUSTOMER = (
+    "SELECT c.id, COUNT(o.id) FROM customers c LEFT JOIN orders o ON o.customer = c.id "
+    "WHERE {} GROUP BY c.id"
+)
 REPEATED = f"SELECT SUM(o.total) {WITH_ITEMS}"
 
 
@@ -59,6 +64,10 @@ def checked(query, address="shop.db"):
         ("SELECT name AS who, COUNT(*) FROM customers GROUP BY land ORDER BY who", "name stands"),
         ("SELECT * FROM (SELECT land, COUNT(*) FROM customers)", "land stands"),
         (REPEATED, "repeats rows of orders"),
+        (PER_CUSTOMER.format("o.paid > 0"), "WHERE o.paid > 0 drops groups"),
+        (PER_CUSTOMER.format("born > 0 AND (paid > 9 OR o.id IS NULL)"), "drops groups"),
+        (f"SELECT c.id, COUNT(*) {WITH_PAID} GROUP BY c.id", "in orders. Write COUNT(o.customer)"),
+        (f"SELECT c.id, COUNT(1) AS n {WITH_PAID} GROUP BY c.id ORDER BY n", "no partner"),
         (f"SELECT customer, SUM(total) {WITH_ITEMS} GROUP BY customer", "repeats rows of orders"),
         (
             "SELECT name, SUM(total) FROM customers c JOIN orders ON customer = c.id "
@@ -114,6 +123,13 @@ def test_wrong_query_that_runs_is_refused_with_its_cure(query, feedback):
         "SELECT SUM(price) FROM items JOIN teas ON tea = id",
         "SELECT id FROM orders UNION SELECT COUNT(*) FROM teas",
         "VALUES (1), (2)",
+        f"SELECT c.id, COUNT(o.id) {WITH_PAID} GROUP BY c.id",
+        f"SELECT land, COUNT(*) {WITH_PAID} WHERE o.id IS NULL GROUP BY land",
+        PER_CUSTOMER.format("total > 0"),
+        PER_CUSTOMER.format("born > 1980"),
+        PER_CUSTOMER.format("paid > 0").replace("LEFT ", ""),
+        "SELECT land, COUNT(*) FROM orders LEFT JOIN customers c ON c.id = customer "
+        "AND land = 'DE' GROUP BY land",
     ],
 )
 def test_right_query_passes(query):
@@ -140,6 +156,7 @@ def test_duckdb_divides_exactly_but_repeats_rows_too():
         db.execute(SHOP)
     assert checked("SELECT SUM(paid) / SUM(total) FROM orders", "shop.duckdb").passed
     assert "repeats rows" in checked(REPEATED, "shop.duckdb").feedback
+    assert "no partner" in checked(f"SELECT COUNT(*) {WITH_PAID}", "shop.duckdb").feedback
 
 
 @pytest.mark.parametrize("seed", range(30))
