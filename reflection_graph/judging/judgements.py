@@ -19,7 +19,7 @@ THE_TASK = "Does what the task asks"
 STILL_THE_ORIGINAL = "This is still the original. Rewrite it as the task asks."
 UNSURE_OF_SUPPORT = "The judge cannot tell whether the sources support this."
 UNSURE_OF_AGREEMENT = "The judge cannot tell whether this agrees with the sources."
-UNSURE_OF_CRITERION = "The judge cannot tell whether the draft meets this."
+UNSURE_OF_CRITERION = "The judge cannot tell whether the draft meets this, so read all of it."
 
 
 async def claims_in(draft: str, situation: Situation) -> list[Claim]:
