@@ -64,12 +64,13 @@ def measure(path, name, args):
 def main():
     parser = arguments(__doc__, "documents", 40)
     parser.add_argument("--diffs", type=Path)
+    parser.add_argument("--skip", type=int, default=0, help="files before the first that is used")
     args = parser.parse_args()
     by_tree = []
     for tree in sorted(args.data.iterdir()):
         paths = map(Path, expand_folders([str(tree)], [".md", ".mdx", ".rst"]))
         by_tree.append([path for path in paths if flagged_sentences(path)[1]])
-    in_turns = [path for path in chain(*zip_longest(*by_tree)) if path][: args.rows]
+    in_turns = [path for path in chain(*zip_longest(*by_tree)) if path][args.skip :][: args.rows]
     names = {path.relative_to(args.data).as_posix(): path for path in in_turns}
     jobs = {name: partial(measure, path, name, args) for name, path in names.items()}
     rows = measured(args.out, jobs)

@@ -5,6 +5,7 @@ from itertools import product
 from statistics import fmean
 
 import regex
+from rapidfuzz.distance import Indel
 
 from reflection_graph import policy
 from reflection_graph.judging.judgements import as_doubt, graded
@@ -24,6 +25,8 @@ STILL_STATED_BIAS = 0.1
 KEEPS_ALL_BIAS = 1.0
 # A longer place is a sentence to be reworded, and not a phrase to be dropped.
 MOST_REFUSED_WORDS = 5
+# A word, or any sign but a comma, which may go with the phrase that it sets off.
+_TOKEN = regex.compile(r"\w+|[^\w\s,]")
 
 
 async def chance_of_survival(old: str, new: str, prompts: Prompts, ask: Ask) -> float:
@@ -39,6 +42,8 @@ async def judge_survival(rewording: Rewording, situation: Situation, ask: Ask) -
     """Whether the draft still says what the user's sentence did. A lost number is a doubt at least."""
     settings = situation.settings
     old = rewording.old
+    if rewording.new and only_drops(_refused_words(situation), old.text, rewording.new.text):
+        return rewording.judgement(passed=True, note="Only words that a check refuses are gone.")
     chance = 0.0
     for said, says_now in _ways_to_compare(rewording, situation):
         chance = max(chance, await chance_of_survival(said, says_now, settings.prompts, ask))
@@ -84,11 +89,32 @@ def _refused_words(situation: Situation) -> set[str]:
     return {phrase for phrase in short if not (negates(phrase) or has_value(phrase))}
 
 
-def _without(phrases: set[str], sentence: str) -> str:
+def only_drops(phrases: set[str], old: str, new: str) -> bool:
+    """Whether `new` is `old`, word for word, less some words of these phrases.
+
+    There is then nothing to ask, and a small model doubts even that a long sentence says what it says.
+    """
     if not phrases:
-        return sentence
+        return False
+    places = [found.span() for found in _any_of(phrases).finditer(old)]
+    old_tokens = list(_TOKEN.finditer(old))
+    edits = Indel.editops(
+        [token[0].lower() for token in old_tokens], [token.lower() for token in _TOKEN.findall(new)]
+    )
+    return bool(edits) and all(
+        edit.tag == "delete"
+        and any(start <= old_tokens[edit.src_pos].start() < end for start, end in places)
+        for edit in edits
+    )
+
+
+def _without(phrases: set[str], sentence: str) -> str:
+    return _any_of(phrases).sub("", sentence).strip() if phrases else sentence
+
+
+def _any_of(phrases: set[str]) -> "regex.Pattern[str]":
     pattern = r"(?i)(?<!\w)\L<phrases>(?!\w),? ?"
-    return regex.sub(pattern, "", sentence, phrases=[one_line(x) for x in phrases]).strip()
+    return regex.compile(pattern, phrases=[one_line(x) for x in phrases])
 
 
 def without_corrections(rewordings: list[Rewording], situation: Situation) -> list[Rewording]:

@@ -8,6 +8,7 @@ from benchmarks.stub import prompt_of
 from reflection_graph import SetupError, build_graph, markup
 from reflection_graph.judging.claims import find_claims
 from reflection_graph.judging.rewordings import find_rewordings
+from reflection_graph.small.meaning import only_drops
 from tests.scripts import chance, edit, loop, small_judge
 
 MOVE = "We move on Monday."
@@ -149,6 +150,30 @@ def test_a_word_that_a_check_refuses_may_go_unless_it_is_a_not(
     stub.script(judging_survival({word: 0.001}, "You can export reports."))
     ended = shell("fix", "a.md", "--check", f"avoid={word}", *FLAGS)
     assert (ended.returncode == 0, (folder / "a.md").read_text() != old) == (is_written, is_written)
+
+
+@pytest.mark.parametrize(
+    ("new", "is_exact"),
+    [
+        ("To sort, call it with -1.", True),
+        ("In order to sort call it with -1.", True),
+        ("To sort, call it.", False),
+        ("To sort, call it with 1.", False),
+        ("To sort, just call it with -1.", False),
+        ("Call it with -1 to sort.", False),
+        ("To sort, call it with -1?", False),
+    ],
+)
+def test_only_the_refused_words_may_be_gone_for_a_sentence_to_need_no_question(new, is_exact):
+    old = "In order to sort, simply call it with -1."
+    assert only_drops({"In order to", "simply"}, old, new) is is_exact
+
+
+def test_a_judge_that_doubts_every_rewording_does_not_hold_up_a_plain_deletion(stub, shell, folder):
+    (folder / "a.md").write_text("It fetches data in order to show it.\n")
+    stub.script(judging_survival({"data": 0.2}, "It fetches data to show it."))
+    assert shell("fix", "a.md", "--check", "avoid=in order to", *FLAGS).returncode == 0
+    assert (folder / "a.md").read_text() == "It fetches data to show it.\n"
 
 
 def test_a_sentence_is_first_compared_with_the_one_in_its_place_alone(stub):
