@@ -199,6 +199,8 @@ def _is_fit(old: str, new: str, part: FaultyPart, situation: Situation) -> bool:
             unwanted.append(situation.best["draft"][slice(*fault["span"])])
     if not vetting.fits(old, new, situation.format, may_split=may_split):
         return False
+    if any(vetting.hollows_out(phrase, old, new) for phrase in unwanted):
+        return False
     is_users_text = bool(situation.original)
     return not only_wording or not vetting.alters_meaning(
         old, new, " ".join(unwanted), is_users_text=is_users_text

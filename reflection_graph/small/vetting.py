@@ -72,6 +72,18 @@ def _is_balanced(sentence: str) -> bool:
     return is_paired and not any(sentence.count(mark) % 2 for mark in '"`*')
 
 
+def hollows_out(phrase: str, old: str, new: str) -> bool:
+    """Whether only the middle of the phrase is gone, as when "in order to" has become "in to"."""
+    words = text.words(phrase.casefold())
+    if len(words) <= 2:
+        return False
+    first, last = regex.escape(words[0]), regex.escape(words[-1])
+    ends = regex.compile(rf"(?i)(?<!\w){first}\s+{last}(?!\w)")
+    # The word before the phrase may be the same as its first, as in "log in in order to".
+    doubled = regex.compile(rf"(?i)(?<!\w){first}\s+{first}(?!\w)")
+    return len(ends.findall(new)) > len(ends.findall(old)) + len(doubled.findall(old))
+
+
 def is_tighter(old: str, new: str, markup_format: Format) -> bool:
     """Whether the new sentence is shorter, and brings in no fact and few words of its own."""
     if len(new) >= len(old) or len(text.words(new)) >= len(text.words(old)):

@@ -199,6 +199,20 @@ def test_only_the_change_at_the_unwanted_word_is_taken_unless_the_sentence_was_r
 
 
 @pytest.mark.parametrize(
+    ("phrase", "old", "reply", "is_taken"),
+    [
+        ("in order to", "Wait in\norder to allow it.", "Wait in to allow it.", False),
+        ("a number of", "It has a number of keys.", "It has a of keys.", False),
+        ("in order to", "Log in in order to pay.", "Log in to pay.", True),
+        ("in order to", "Wait in order to allow it.", "Wait to allow it.", True),
+    ],
+)
+def test_a_phrase_may_not_lose_only_its_middle(phrase, old, reply, is_taken):
+    result, _ = edit(f"Fine.\n\n{old}", [reply], f"avoid={phrase}", small_model=True, max_iters=1)
+    assert result["draft"] == f"Fine.\n\n{reply if is_taken else old}"
+
+
+@pytest.mark.parametrize(
     "old", ["Staff should **leverage** the train.", "*leverage* the train.", "What we _leverage_."]
 )
 def test_new_word_gets_the_emphasis_of_the_old(old):
