@@ -72,7 +72,7 @@ def show(rows):
 
 
 def main():
-    args = arguments(__doc__, "mending", 40).parse_args()
+    args = arguments(__doc__, "mending", 24).parse_args()
     graph = build_graph(model=args.model, checks=["grounded"])
     rows = [row for right in (False, True) for row in ragtruth(args.data, right)[: args.rows]]
     rows.sort(key=lambda row: row["documents"])  # so that the cache reads each once
