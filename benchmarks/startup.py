@@ -2,10 +2,10 @@
 
 import json
 import statistics
-import subprocess
 import sys
 import time
 
+from benchmarks.processes import measured
 from reflection_graph.models.local.download import DEFAULT_REPO, fetch_model
 from reflection_graph.models.local.process import ServerProcess
 from reflection_graph.models.local.server import choose_options
@@ -25,9 +25,8 @@ def bare_load():
 
 
 def outside_the_run():
-    began = time.perf_counter()
-    done = subprocess.run(COMMAND, capture_output=True, check=True)
-    return time.perf_counter() - began - json.loads(done.stdout)["usage"]["seconds"]
+    seconds, _, output = measured(COMMAND)
+    return seconds - json.loads(output)["usage"]["seconds"]
 
 
 if __name__ == "__main__":

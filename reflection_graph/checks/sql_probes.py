@@ -310,18 +310,23 @@ def _filtered_gaps(trial: _Trial) -> Iterator[Finding]:
     joins, where = select.args.get("joins"), select.args.get("where")
     if not (where and joins and joins[-1].side == "LEFT" and joins[-1].args.get("on")):
         return
+    tables = _joined_tables(select)
+    conditions = where.this.flatten() if isinstance(where.this, exp.And) else [where.this]
+    last = len(tables) - 1
+    on_last_table = [
+        condition
+        for condition in conditions
+        if {_table_of(x, tables, trial) for x in condition.find_all(exp.Column)} == {last}
+    ]
+    if not on_last_table:
+        return
     inner = select.copy()
     inner.args["joins"][-1].set("side", None)
     inner.args["joins"][-1].set("kind", None)
     with_partners = trial.read(trial.sql(inner))
     if not (with_partners and with_partners.row_count):  # it looks for the rows with no partner
         return
-    tables = _joined_tables(select)
-    conditions = where.this.flatten() if isinstance(where.this, exp.And) else [where.this]
-    for condition in conditions:
-        sides = {_table_of(column, tables, trial) for column in condition.find_all(exp.Column)}
-        if sides != {len(tables) - 1}:
-            continue
+    for condition in on_last_table:
         moved = trial.variant(condition, "1 = 1")
         moved.args["joins"][-1].on(condition.copy(), copy=False)
         with_all_groups = trial.read(trial.sql(moved))

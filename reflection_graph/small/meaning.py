@@ -42,10 +42,11 @@ async def judge_survival(rewording: Rewording, situation: Situation, ask: Ask) -
     """Whether the draft still says what the user's sentence did. A lost number is a doubt at least."""
     settings = situation.settings
     old = rewording.old
-    if rewording.new and only_drops(_refused_words(situation), old.text, rewording.new.text):
+    refused = _refused_words(situation)
+    if rewording.new and only_drops(refused, old.text, rewording.new.text):
         return rewording.judgement(passed=True, note="Only words that a check refuses are gone.")
     chance = 0.0
-    for said, says_now in _ways_to_compare(rewording, situation):
+    for said, says_now in _ways_to_compare(rewording, refused):
         chance = max(chance, await chance_of_survival(said, says_now, settings.prompts, ask))
         if chance >= settings.threshold:
             break
@@ -60,7 +61,7 @@ async def judge_survival(rewording: Rewording, situation: Situation, ask: Ask) -
     return judgement
 
 
-def _ways_to_compare(rewording: Rewording, situation: Situation) -> list[tuple[str, str]]:
+def _ways_to_compare(rewording: Rewording, refused: set[str]) -> list[tuple[str, str]]:
     """Pairs of what the original said and what the draft says. It is enough that one pair agrees.
 
     The judge holds any further sentence against the draft, so the one that has taken the old one's
@@ -70,7 +71,7 @@ def _ways_to_compare(rewording: Rewording, situation: Situation) -> list[tuple[s
     old = rewording.old.alone
     olds = [old]
     if rewording.new and not SourceFacts(old).new_words(rewording.new.text):
-        olds.append(_without(_refused_words(situation), old))
+        olds.append(_without(refused, old))
     news = [rewording.new.text if rewording.new else rewording.passage, rewording.passage]
     return [pair for pair in dict.fromkeys(product(olds, news)) if pair[0]]
 
