@@ -146,7 +146,8 @@ class Handler(BaseHTTPRequestHandler):
         head = {"id": "m", "type": "message", "role": "assistant", "model": body["model"]}
         block = {"type": "text", "text": say.content}
         if not body.get("stream"):
-            whole = {**head, "content": [block], "stop_reason": end, "usage": usage}
+            blocks = say.extra.get("blocks", [block])
+            whole = {**head, "content": blocks, "stop_reason": end, "usage": usage}
             self.send(200, json.dumps(whole).encode())
             return
         events = [

@@ -29,3 +29,11 @@ class CheckError(ReflectionError):
 
 class BudgetError(ReflectionError):
     """The next step does not fit the budget, or the deadline has passed."""
+
+
+class NotApprovedError(ReflectionError):
+    """An agent's structured answer is held back, and there is no fallback to take its place."""
+
+    def __init__(self, message: str, result: dict[str, object] | None = None) -> None:
+        super().__init__(message)
+        self.result = result

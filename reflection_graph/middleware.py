@@ -7,7 +7,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import Runnable
 
 from reflection_graph.chat.replies import Fallback, require_fallback
-from reflection_graph.concurrency import in_thread, run_sync
+from reflection_graph.concurrency import run_sync
 from reflection_graph.configuration import configured
 from reflection_graph.errors import SetupError
 from reflection_graph.models.chat import suppress_streaming
@@ -39,8 +39,8 @@ class ReflectionMiddleware(AgentMiddleware[Any, Any]):
 
     With `use_tools`, a refused answer goes back to the agent, which may call tools before it answers
     again. `fallback`, a text or a function of the result, is sent in place of an answer that was not
-    approved. It also takes the arguments of `build_graph`, but for `model`, `review`, `checkpointer`,
-    `store` and `samples`.
+    approved; without one, it is held back as in a chat. It also takes the arguments of `build_graph`,
+    but for `model`, `review`, `checkpointer`, `store` and `samples`.
 
     Tool results are the documents. The verdict is the answer's `response_metadata["reflection"]`.
     """
@@ -72,7 +72,7 @@ class ReflectionMiddleware(AgentMiddleware[Any, Any]):
                 return step.go_on(response)
             judged = step.judge(answer)
             if not step.goes_back(answer, judged):
-                return step.end(answer, judged)
+                return run_sync(step.end(answer, judged))
             step.refuse(answer, judged)
 
     async def awrap_model_call(
@@ -90,7 +90,7 @@ class ReflectionMiddleware(AgentMiddleware[Any, Any]):
                 return step.go_on(response)
             judged = await step.ajudge(answer)
             if not step.goes_back(answer, judged):
-                return await in_thread(step.end, answer, judged)
+                return await step.end(answer, judged)
             step.refuse(answer, judged)
 
     def _step(self, request: ModelRequest[Any]) -> Step:

@@ -38,9 +38,13 @@ class Answer(NamedTuple):
         return self.response.structured_response is not None
 
     @property
+    def is_refusal(self) -> bool:
+        return any(block["type"] == "refusal" for block in self.message.content_blocks)
+
+    @property
     def why_no_answer(self) -> str | None:
-        """Other middleware looks for a refusal or a pause, so those must reach it as they are."""
-        if any(block["type"] == "refusal" for block in self.message.content_blocks):
+        """Other middleware looks for a refusal or a pause, so no draft may take their place."""
+        if self.is_refusal:
             return "The model refused the task."
         metadata = self.message.response_metadata
         if (
@@ -86,6 +90,14 @@ class Answer(NamedTuple):
 def written_in(response: ModelResponse[Any]) -> list[AIMessage]:
     """The messages that the model wrote."""
     return [message for message in response.result if isinstance(message, AIMessage)]
+
+
+def say_too(message: AIMessage, text: str) -> None:
+    """Add a text to a message that has none, and keep its other blocks."""
+    if isinstance(message.content, str):
+        message.content = text
+    else:
+        message.content = [*message.content, {"type": "text", "text": text}]
 
 
 def as_json(structured: object) -> str:

@@ -4,17 +4,19 @@ import uuid
 from typing import Any, NamedTuple
 
 from langchain.agents.middleware import ExtendedModelResponse, ModelRequest, ModelResponse
+from langchain_core.messages import AIMessage
 from langchain_core.messages.ai import UsageMetadata, add_usage
 from langgraph.config import get_stream_writer
 from langgraph.types import Command
 
-from reflection_graph.agents import progress
-from reflection_graph.agents.answers import Answer, as_json, written_in
+from reflection_graph.agents import history, progress
+from reflection_graph.agents.answers import Answer, as_json, say_too, written_in
 from reflection_graph.chat import replies
 from reflection_graph.chat.messages import find_last_request
-from reflection_graph.chat.turn import Answered, Turn
+from reflection_graph.chat.replies import Answered
+from reflection_graph.chat.turn import Turn
 from reflection_graph.concurrency import in_thread
-from reflection_graph.errors import ModelError, ReflectionError
+from reflection_graph.errors import ModelError, NotApprovedError, ReflectionError
 from reflection_graph.prompts import joined, quoted
 from reflection_graph.run import Run, watching
 from reflection_graph.settings import HandBack, Listener, Settings
@@ -52,11 +54,11 @@ class Step:
     def request(self) -> ModelRequest[Any]:
         """What the agent's model is asked next."""
         refusals = self._progress["refusals"]
-        if not refusals:
-            return self._request
-        messages = progress.with_refusals(self._request.messages, refusals)
-        if self._choices.use_tools:
+        messages = progress.with_refusals(history.for_model(self._request.messages), refusals)
+        if self._choices.use_tools or not refusals:
             return self._request.override(messages=messages)
+        # Thinking is bound to the tools that were on offer, too.
+        messages = list(map(history.without_thinking, messages))
         return self._request.override(messages=messages, tools=[], tool_choice=None)
 
     def judge(self, answer: Answer) -> Answered:
@@ -101,7 +103,8 @@ class Step:
 
     def _unjudged(self, answer: Answer, error: ReflectionError, usage: Usage) -> Answered:
         text = answer.first_draft.text if answer.is_structured else answer.message.text
-        return Answered(text, replies.unjudged_result(text, error, usage, self._answers))
+        result = replies.unjudged_result(text, error, usage, self._answers)
+        return Answered(text, result, may_be_sent=False)
 
     @property
     def _answers(self) -> int:
@@ -139,26 +142,43 @@ class Step:
 
     def go_on(self, response: ModelResponse[Any]) -> StepResult:
         """The model has called a tool."""
-        return self._saving(response, self._progress)
+        return self._saving(self._for_history(response), self._progress)
 
-    def end(self, answer: Answer, judged: Answered) -> StepResult:
+    async def end(self, answer: Answer, judged: Answered) -> StepResult:
         if answer.why_no_answer:
-            return self._saving(
-                answer.with_verdict_of(replies.build_reply(*judged)), self._progress
-            )
-        return self._saving(self._final_response(answer, judged), None)
+            response = self._for_history(answer.with_verdict_of(replies.build_reply("", judged)))
+            if answer.is_refusal:
+                say_too(written_in(response)[-1], replies.NEUTRAL_REPLY)
+            return self._saving(response, self._progress)
+        response = await self._final_response(answer, judged)
+        # The text beside a structured answer's tool call is not a part of that answer.
+        last = written_in(response)[-1]
+        return self._saving(self._for_history(response, None if last.tool_calls else last), None)
 
-    def _final_response(self, answer: Answer, judged: Answered) -> ModelResponse[Any]:
-        fallback = None if judged.result["approved"] else self._choices.fallback
-        if answer.is_structured and fallback:
-            stand_in = replies.stand_in_for(judged.result, fallback)
-            text = stand_in if isinstance(stand_in, str) else as_json(stand_in)
-            return answer.replaced_by(replies.build_fallback_reply(text, judged.result), stand_in)
-        reply = replies.build_reply(*judged, fallback)
+    async def _final_response(self, answer: Answer, judged: Answered) -> ModelResponse[Any]:
+        fallback = self._choices.fallback
+        if self._request.response_format and fallback is None and not judged.may_be_sent:
+            raise NotApprovedError(
+                f"The agent's answer was not approved ({judged.result['stop_reason']}), and this "
+                "error's `result` says why. To return a value in its place, give a fallback.",
+                judged.result,
+            )
+        chosen = await replies.choose_reply(judged, fallback)
+        if answer.is_structured and chosen != judged.result["draft"]:
+            text = chosen if isinstance(chosen, str) else as_json(chosen)
+            return answer.replaced_by(replies.build_reply(text, judged), chosen)
+        reply = replies.build_reply(chosen, judged)
         # An answer whose text stands keeps its content blocks, and what its provider said of it.
         if answer.is_structured or reply.text.strip() == answer.message.text.strip():
             return answer.with_verdict_of(reply)
         return answer.replaced_by(reply)
+
+    def _for_history(
+        self, response: ModelResponse[Any], answer: AIMessage | None = None
+    ) -> ModelResponse[Any]:
+        has_diverged = self.request.messages != self._request.messages
+        messages = history.for_history(response.result, answer, has_diverged=has_diverged)
+        return ModelResponse(list(messages), response.structured_response)
 
     def _saving(self, response: ModelResponse[Any], kept: progress.Progress | None) -> StepResult:
         written = written_in(response)

@@ -6,9 +6,9 @@ from langchain_core.runnables import RunnableLambda
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
-from reflection_graph.chat.replies import Fallback, build_reply, require_fallback
+from reflection_graph.chat.replies import Fallback, build_reply, choose_reply, require_fallback
 from reflection_graph.chat.turn import Turn
-from reflection_graph.concurrency import in_thread
+from reflection_graph.concurrency import in_thread, run_sync
 from reflection_graph.configuration import configured
 from reflection_graph.errors import SetupError
 from reflection_graph.settings import Context, Settings
@@ -21,7 +21,8 @@ def build_chat_graph(
     """Build a graph that takes `messages` and adds one reply, from the arguments of `build_graph`.
 
     The verdict is the reply's `response_metadata["reflection"]`. `fallback`, a text or a function of
-    the result, is sent in place of an answer that was not approved.
+    the result, is sent in place of an answer that was not approved. Without one, a neutral reply takes
+    the place of an answer that is not known to meet the checks, criteria and documents.
     """
     require_fallback(fallback)
     checkpointer = options.pop("checkpointer", None)
@@ -35,13 +36,15 @@ def build_chat_graph(
         return Turn(messages, settings, store=store)
 
     def reply(state: MessagesState) -> Update:
-        text, result = prepare_turn(state).run()
-        return {"messages": [build_reply(text, result, fallback)]}
+        answered = prepare_turn(state).run()
+        chosen = run_sync(choose_reply(answered, fallback))
+        return {"messages": [build_reply(chosen, answered)]}
 
     async def areply(state: MessagesState) -> Update:
         turn = await in_thread(prepare_turn, state)
-        text, result = await turn.arun()
-        return {"messages": [await in_thread(build_reply, text, result, fallback)]}
+        answered = await turn.arun()
+        chosen = await choose_reply(answered, fallback)
+        return {"messages": [build_reply(chosen, answered)]}
 
     builder = StateGraph(MessagesState, Context)
     builder.add_node("reply", RunnableLambda(reply, areply))

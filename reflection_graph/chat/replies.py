@@ -1,15 +1,20 @@
-"""Turn a run's result into one reply, or into the fallback that is sent in its place."""
+"""Turn a run's result into one reply, or into what is sent in its place."""
 
+import inspect
+import logging
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from langchain_core.messages import AIMessage
 
+from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import ReflectionError, SetupError
 from reflection_graph.policy import halted
 from reflection_graph.state import Usage
 
+logger = logging.getLogger("reflection_graph")
 Fallback = str | Callable[[dict[str, Any]], Any]
+NEUTRAL_REPLY = "Sorry, I cannot give you a reliable answer to that."
 # A reply carries no more of the result than this, because the rounds hold the rejected drafts.
 VERDICT_KEYS = [
     "approved",
@@ -26,36 +31,51 @@ VERDICT_KEYS = [
 ]
 
 
+class Answered(NamedTuple):
+    text: str  # the best draft, with code back in its fence
+    result: dict[str, Any]
+    may_be_sent: bool  # where the user gave no fallback
+
+
 def require_fallback(fallback: object) -> None:
     is_text = isinstance(fallback, str) and bool(fallback.strip())
     if not (fallback is None or is_text or callable(fallback)):
         raise SetupError("fallback must be a text, or a function from the result to a text.")
 
 
-def stand_in_for(result: dict[str, Any], fallback: Fallback) -> Any:
-    return fallback if isinstance(fallback, str) else fallback(result)
-
-
-def build_reply(text: str, result: dict[str, Any], fallback: Fallback | None = None) -> AIMessage:
-    """Return the answer as a message with its verdict; or the fallback, if it is not approved."""
-    if result["approved"] or fallback is None:
-        return _with_verdict(text, result)
-    stand_in = stand_in_for(result, fallback)
-    if not isinstance(stand_in, str):
-        raise SetupError(
-            f"The fallback function must return a text, not {type(stand_in).__name__}."
+async def choose_reply(answered: Answered, fallback: Fallback | None) -> Any:
+    """What is to be sent: the draft itself, or something in its place."""
+    result = answered.result
+    if result["approved"] or (fallback is None and answered.may_be_sent):
+        return result["draft"]
+    if fallback is None:
+        # The critique stays out of the log, as it may quote what must not be said.
+        logger.warning(
+            "An answer was held back, as it was not approved (%s). Its verdict has the draft and "
+            "the critique. To send something else in its place, give a fallback.",
+            result["stop_reason"],
         )
-    return build_fallback_reply(stand_in, result)
+        return NEUTRAL_REPLY
+    if isinstance(fallback, str):
+        return fallback
+    stand_in = await in_thread(fallback, result)
+    return await stand_in if inspect.isawaitable(stand_in) else stand_in
 
 
-def build_fallback_reply(text: str, result: Mapping[str, Any]) -> AIMessage:
-    reply = _with_verdict(text, result)
-    reply.response_metadata["reflection"]["draft"] = result["draft"]
-    return reply
+def build_reply(chosen: object, answered: Answered) -> AIMessage:
+    """The chosen text as a message with its verdict."""
+    if not isinstance(chosen, str):
+        raise SetupError(f"The fallback function must return a text, not {type(chosen).__name__}.")
+    result = answered.result
+    if chosen == result["draft"]:
+        return _with_verdict(answered.text, result)
+    return _with_verdict(chosen, result)
 
 
 def _with_verdict(text: str, result: Mapping[str, Any]) -> AIMessage:
     verdict = {key: result[key] for key in VERDICT_KEYS}
+    if not result["approved"]:
+        verdict["draft"] = result["draft"]
     verdict["sources"] = [source for source in result["sources"] if source["cited"]]
     input_tokens = result["usage"]["input_tokens"]
     output_tokens = result["usage"]["output_tokens"]

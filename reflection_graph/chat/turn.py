@@ -1,14 +1,16 @@
 """One turn of a chat, as one run of the loop."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from langchain_core.messages import BaseMessage
 from langgraph.config import get_stream_writer
 from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
+from reflection_graph.chat.holding import may_be_sent
 from reflection_graph.chat.messages import build_task
+from reflection_graph.chat.replies import Answered
 from reflection_graph.graph import assemble
 from reflection_graph.kinds import KINDS
 from reflection_graph.models.chat import suppress_streaming
@@ -17,11 +19,6 @@ from reflection_graph.state import Result
 from reflection_graph.strategies.base import Strategy
 
 _KEYS = [*Result.__annotations__, "brief"]
-
-
-class Answered(NamedTuple):
-    text: str  # the best draft, with code back in its fence
-    result: dict[str, Any]
 
 
 class Turn:
@@ -53,5 +50,6 @@ class Turn:
 
     def _answered(self, result: Any) -> Answered:
         any_language = any(check.any_language for check in self._settings.checks)
+        is_sendable = may_be_sent(result, self._settings)
         kind = KINDS[result.pop("brief")["kind"]]
-        return Answered(kind.format_draft(result["draft"], any_language), result)
+        return Answered(kind.format_draft(result["draft"], any_language), result, is_sendable)

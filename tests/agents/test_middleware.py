@@ -85,7 +85,7 @@ def test_revision_follows_the_system_prompt_and_each_turn_gets_its_verdict(agent
     assert (answer_of(first)[0], first["messages"][-1].name) == ("Arr, soon.", "clerk")
     assert stub.requests[2]["messages"][0]["content"].endswith("Be a pirate.")
     second = graph.invoke({"messages": ["Today?"]}, {"configurable": thread})
-    assert (answer_of(second)[0], answer_of(second)[1]["approved"]) == ("No.", False)
+    assert (answer_of(second)[1]["draft"], answer_of(second)[1]["approved"]) == ("No.", False)
     assert "3 days" in prompt_of(stub.requests[-1])
 
 

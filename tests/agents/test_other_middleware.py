@@ -11,6 +11,7 @@ from langchain_core.exceptions import ModelRefusalError
 from langchain_core.messages import AIMessage
 
 from benchmarks.stub import Say, limit_of
+from reflection_graph.chat.replies import NEUTRAL_REPLY
 from reflection_graph.testing import ScriptedModel
 from tests.agents.clerk import ASK, Clerk, agent_of, calling, history_of, verdict_of
 from tests.models.providers import claude, openai
@@ -71,7 +72,8 @@ def test_paused_turn_goes_on(stub, order):
     stub.script(Say("Let me search.", finish="pause_turn"), "In 3 days.")
     agent = agent_of(claude(stub), **{order: [AnthropicPauseTurnMiddleware()]})
     state = agent.invoke(ASK)
-    assert history_of(state)[1:] == [("ai", "Let me search."), ("ai", "In 3 days.")]
+    assert history_of(state)[1:] == [("ai", ""), ("ai", "In 3 days.")]
+    assert "Let me search." in str(stub.requests[1]["messages"])
     assert (verdict_of(state)["approved"], len(stub.requests)) == (True, 2)
 
 
@@ -82,6 +84,13 @@ def test_refusal_raises_as_it_does_without_us(stub, order):
     with pytest.raises(ModelRefusalError):
         agent.invoke(ASK)
     assert len(stub.requests) == 1
+
+
+def test_refusal_shows_none_of_the_text_before_it(stub):
+    stub.script(Say("Your card is 4111, and", finish="refusal"))
+    state = agent_of(claude(stub)).invoke(ASK)
+    assert history_of(state)[1:] == [("ai", NEUTRAL_REPLY)]
+    assert "refusal" in [block["type"] for block in state["messages"][-1].content_blocks]
 
 
 def test_result_of_a_tool_on_the_providers_side_is_a_document():

@@ -2,8 +2,10 @@
 
 import pytest
 from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
+from langchain_core.messages import AIMessage
 from pydantic import BaseModel
 
+from reflection_graph import ReflectionError
 from tests.agents.clerk import ASK, Clerk, agent_of, calling, verdict_of
 
 
@@ -38,14 +40,24 @@ def test_second_answer_has_tools_only_if_asked(answering, use_tools):
     assert ("track" in clerk.settings[1]["tools"]) == use_tools
 
 
-def test_value_that_is_never_approved_says_so(answering):
-    state = answering("Soon", max_iters=2)[0].invoke(ASK)
-    assert (state["structured_response"].wait, verdict_of(state)["approved"]) == ("Soon", False)
+def test_value_that_is_never_approved_raises(answering, call):
+    with pytest.raises(ReflectionError, match="fallback") as raised:
+        call(answering("Soon", max_iters=2)[0], ASK)
+    assert "Soon" in raised.value.result["draft"] and "Soon" not in str(raised.value)
 
 
 def test_no_mechanical_fix_approves_a_text_that_is_not_the_value(answering):
-    state = answering("Soon", checks=["case=lower"], max_iters=1)[0].invoke(ASK)
+    as_it_is = {"fallback": lambda result: result["draft"]}
+    state = answering("Soon", checks=["case=lower"], max_iters=1, **as_it_is)[0].invoke(ASK)
     assert (state["structured_response"].wait, verdict_of(state)["approved"]) == ("Soon", False)
+
+
+def test_text_beside_the_value_is_not_shown():
+    call = {"name": "Status", "args": {"wait": "3 days"}, "id": "1"}
+    clerk = Clerk([AIMessage("Your card is 4111.", tool_calls=[call])])
+    state = agent_of(clerk, own={"response_format": ToolStrategy(Status)}).invoke(ASK)
+    assert state["structured_response"] == Status(wait="3 days")
+    assert not any("4111" in message.text for message in state["messages"])
 
 
 def test_fallback_takes_the_values_place(answering):

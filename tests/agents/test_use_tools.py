@@ -57,8 +57,8 @@ def test_max_iters_bounds_the_answers_across_tool_calls(max_iters):
     clerk = Clerk([calling(), "Soon.", calling(), "Later.", "Never.", calling(), "No.", "3 days"])
     state = agent_of(clerk, use_tools=True, max_iters=max_iters).invoke(ASK)
     answers = [text for kind, text in history_of(state) if kind == "ai" and text]
-    assert answers == [["Soon.", "Later.", "Never.", "No."][max_iters - 1]]
     told = verdict_of(state)
+    assert (len(answers), told["draft"]) == (1, ["Soon.", "Later.", "Never.", "No."][max_iters - 1])
     assert (told["approved"], told["stop_reason"]) == (False, "max_iters")
     assert told["iterations"] == max_iters
 
