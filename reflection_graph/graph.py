@@ -25,6 +25,7 @@ from reflection_graph.nodes.generate import generate
 from reflection_graph.nodes.node import Node
 from reflection_graph.nodes.reflect import reflect
 from reflection_graph.nodes.research import research_graph
+from reflection_graph.nodes.review import GO_ON
 from reflection_graph.nodes.review import review as review_node
 from reflection_graph.nodes.start import Input, StartState, start
 from reflection_graph.prompts import Prompts
@@ -141,6 +142,8 @@ def resume_command(snapshot: StateSnapshot) -> Command[Any] | None:
     `graph.invoke(resume_command(graph.get_state(config)), config, context={"max_calls": 20})`
     """
     state: Any = snapshot.values
+    if state.get("reviewing") and state["error"]:
+        return Command(resume=GO_ON)
     if snapshot.next or state.get("stop_reason") not in ("error", "budget"):
         return None
     return Command(update={"stop_reason": None, "error": None}, goto=next_step(state))

@@ -357,7 +357,7 @@ def halted(error: ReflectionError) -> dict[str, Any]:
 
 def needs_review(rounds: list[Round], stop: StopReason | None, review: bool | str) -> bool:
     """Whether the run pauses for a person, in place of ending for this reason."""
-    if not review or stop in (None, "error", "budget"):
+    if not review or stop is None:
         return False
     if rounds[-1]["action"] == "edit":
         return stop != "approved"
@@ -389,12 +389,14 @@ def approvers(round_: Round) -> list[str]:
     return passing_sources(round_)
 
 
-def accepted_by_person(top: Round) -> dict[str, Any]:
+def accepted_by_person(top: Round, binding_checks: Collection[str]) -> dict[str, Any]:
     """The state's update when a person accepts the best draft.
 
-    That settles every doubt. A check that found a fault still bars approval.
+    That settles every doubt. A check that found a fault still bars approval, and so does one of
+    `binding_checks` that a halt kept from running.
     """
-    if refusing_checks(top) or top["flaw"]:
+    never_ran = set(binding_checks) - {check["name"] for check in top["checks"]}
+    if refusing_checks(top) or top["flaw"] or never_ran:
         return {"stop_reason": "overridden"}
     approved_by = [*(approvers(top) or passing_sources(top)), "human"]
     return {

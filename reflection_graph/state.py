@@ -43,6 +43,7 @@ StopReason = Literal[
     "overridden",
     "doubted",
     "protected",
+    "rejected",
 ]
 # The critic, a check that needs a judge, or the comparison of independent drafts.
 Asker = Literal["critic", "grounded", "keeps-meaning", "samples"]

@@ -10,11 +10,12 @@ import click
 
 from reflection_graph.cli import options, terminal
 from reflection_graph.cli.help import GroupedHelp
+from reflection_graph.cli.inputs import list_inputs
 from reflection_graph.cli.options import FILE, option
+from reflection_graph.cli.outputs import Outputs
 from reflection_graph.cli.progress_bar import progress_bar
 from reflection_graph.cli.signals import run_until_stopped
 from reflection_graph.errors import SetupError
-from reflection_graph.io.files import require_writable
 from reflection_graph.state import MAX_ITERS, MOST_ITERS
 
 DEFAULT_ARMS = "single,resample,plain,reflect"
@@ -63,8 +64,9 @@ def evaluate(
 
     if loop["remember"]:
         raise SetupError("eval scores each task by itself, so it does not take --remember.")
-    if report:
-        require_writable(report)
+    outputs = Outputs(as_json, file=None, report=report, verbose=False)
+    outputs.require_apart(list_inputs(loop, file, cache))
+    outputs.require_writable()
     _fill_in_equal_budget(loop)
     if not arms:
         arms = ESCALATION_ARMS if loop["escalate_to"] else DEFAULT_ARMS

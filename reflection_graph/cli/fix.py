@@ -8,6 +8,7 @@ import click
 
 from reflection_graph.cli import options
 from reflection_graph.cli.help import GroupedHelp
+from reflection_graph.cli.inputs import list_inputs
 from reflection_graph.cli.options import option
 from reflection_graph.cli.outputs import Outputs
 from reflection_graph.cli.signals import run_until_stopped
@@ -69,7 +70,7 @@ def fix(
     if report and not is_one_draft and (only_diff or len(paths) != 1):
         raise SetupError("--report writes a page for one file. Give one, and no --diff.")
     outputs = Outputs(as_json, file=None, report=report, verbose=verbose)
-    outputs.require_report_apart([*paths, *loop["documents"]])
+    outputs.require_apart(list_inputs(loop, *paths))
     outputs.require_writable()
 
     async def work() -> int:

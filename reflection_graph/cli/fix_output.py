@@ -14,18 +14,17 @@ from reflection_graph.cli import terminal
 from reflection_graph.cli.choosing import Chooser
 from reflection_graph.cli.findings import find_line_starts
 from reflection_graph.cli.ordering import in_turn, map_in_order
-from reflection_graph.cli.outputs import Outputs
+from reflection_graph.cli.outputs import Outputs, save_in_data_folder
 from reflection_graph.cli.terminal import DONE, ERROR, NOT_DONE
 from reflection_graph.cli.watch import Watcher
 from reflection_graph.errors import ReflectionError
 from reflection_graph.fixing import FailedFile, FixedFile
 from reflection_graph.fixing.changes import map_to_old_lines
 from reflection_graph.fixing.preparing import to_draft
-from reflection_graph.io.files import home_folder, replacing
 from reflection_graph.io.in_place import TextFile
 from reflection_graph.io.patches import find_patch_folder
 from reflection_graph.report import Report
-from reflection_graph.text import digest, format_count
+from reflection_graph.text import format_count
 
 if TYPE_CHECKING:
     from reflection_graph.graph import Graph
@@ -33,7 +32,6 @@ if TYPE_CHECKING:
 Outcome = FixedFile | FailedFile | None  # None is for a file that the command stopped before
 # A patch is made of lines that begin with these, so its encoding must spell them as ASCII does.
 _PATCH_SYNTAX = "\n +-@\\"
-_MAX_STEM_BYTES = 100
 
 
 async def fix_and_show(
@@ -242,12 +240,3 @@ def _save_copy(fixed: FixedFile) -> str:
     """Save the whole new file in the data folder, and return the command that puts it in place."""
     saved = save_in_data_folder(fixed.file.path.name, ".new", fixed.file.to_bytes(fixed.draft))
     return shlex.join(["cp", str(saved), str(fixed.file.path.resolve())])
-
-
-def save_in_data_folder(name: str, suffix: str, content: bytes) -> Path:
-    stem = name.encode(errors="replace")[:_MAX_STEM_BYTES].decode(errors="ignore")
-    saved = home_folder("data") / "patches" / f"{stem}-{digest(content.hex())[:8]}{suffix}"
-    saved.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-    with replacing(saved) as partial:
-        partial.write_bytes(content)
-    return saved

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from reflection_graph.cli import terminal
-from reflection_graph.cli.fix_output import save_in_data_folder
-from reflection_graph.cli.outputs import Outputs
+from reflection_graph.cli.outputs import Outputs, save_in_data_folder
 from reflection_graph.cli.terminal import DONE, ERROR, NOT_DONE
 from reflection_graph.cli.watch import Watcher
 from reflection_graph.fixing import FixOptions, preparing

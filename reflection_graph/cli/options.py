@@ -11,7 +11,7 @@ from click.core import ParameterSource
 
 from reflection_graph.cli.flags import Decorator, flag_for
 from reflection_graph.cli.terminal import show_log
-from reflection_graph.configuration import merge, named_or_found
+from reflection_graph.configuration import find_file, merge, named_or_found
 from reflection_graph.configuration.declaration import DECLARATIONS, flag_group
 from reflection_graph.io.documents import read_document
 from reflection_graph.io.files import SAVE_OR_NAME, home_folder, validate_encoding
@@ -60,7 +60,10 @@ def _with_configuration_file(command: Callable[..., Any]) -> Callable[..., Any]:
             for name, value in named_or_found(config, profile).items()
             if name in parsed or not DECLARATIONS[name].only_with_flag
         }
-        return command(**parsed | merge(from_file, typed))
+        path = find_file(config)
+        return command(
+            **parsed | merge(from_file, typed), config_file=path and str(path.absolute())
+        )
 
     return configured
 

@@ -1,13 +1,16 @@
 """Where a command's result goes."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from reflection_graph.cli.inputs import would_replace
 from reflection_graph.cli.options import Options
 from reflection_graph.errors import SetupError
-from reflection_graph.io.files import require_writable, resolve_path
+from reflection_graph.io.files import home_folder, replacing, require_writable
+from reflection_graph.text import digest
+
+_MAX_STEM_BYTES = 100
 
 
 class Outputs(NamedTuple):
@@ -27,15 +30,26 @@ class Outputs(NamedTuple):
             if path:
                 require_writable(path)
 
-    def require_report_apart(self, inputs: Iterable[str | Path | None]) -> None:
-        """Refuse a report that would replace the draft's file, or one of the command's inputs."""
-        for path in (self.file, *inputs):
-            if self.report and path and _is_same_file(self.report, Path(path)):
-                raise SetupError(f"--report would replace {path}. Give it a name of its own.")
+    def require_apart(self, inputs: Sequence[Path]) -> None:
+        """Refuse an output that would replace one of the command's inputs, or the other output."""
+        for path in inputs:
+            if self.file and would_replace(self.file, path):
+                raise SetupError(
+                    f"-o would replace {self.file}, which this command reads. Name another file; "
+                    "to improve a file where it lies, use `fix`."
+                )
+        for path in filter(None, [self.file, *inputs]):
+            if self.report and would_replace(self.report, path):
+                raise SetupError(
+                    f"--report would replace {self.report}. Give it a name of its own."
+                )
 
 
-def _is_same_file(one: Path, other: Path) -> bool:
-    """Whether two paths lead to one regular file, or will once that is written."""
-    with suppress(OSError):
-        return one.samefile(other) and one.is_file()
-    return resolve_path(one) == resolve_path(other)
+def save_in_data_folder(name: str, suffix: str, content: bytes) -> Path:
+    """Keep what could not be written where it belongs, so that the user can still take it."""
+    stem = name.encode(errors="replace")[:_MAX_STEM_BYTES].decode(errors="ignore")
+    saved = home_folder("data") / "patches" / f"{stem}-{digest(content.hex())[:8]}{suffix}"
+    saved.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    with replacing(saved) as partial:
+        partial.write_bytes(content)
+    return saved

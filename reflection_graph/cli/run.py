@@ -2,12 +2,14 @@
 
 import os
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
 
 from reflection_graph.cli import options
 from reflection_graph.cli.help import GroupedHelp
+from reflection_graph.cli.inputs import list_inputs
 from reflection_graph.cli.options import FILE, option
 from reflection_graph.cli.outputs import Outputs
 from reflection_graph.cli.signals import run_until_stopped
@@ -17,7 +19,9 @@ from reflection_graph.errors import SetupError
 
 output_options = options.together(
     options.as_json,
-    option("-o", "--output", type=FILE, help="Write the draft to this file, not to stdout."),
+    option(
+        "-o", "--output", type=FILE, help="Write the draft here; over a file, only if approved."
+    ),
     options.report,
     options.verbose,
 )
@@ -45,6 +49,8 @@ def run(task: str, draft: str | None, thread: str | None, **loop: Any) -> None:
     """
     if task == draft == "-":
         raise SetupError("Standard input can hold the task or the draft, not both.")
+    outputs = Outputs.pop_from(loop)
+    outputs.require_apart(list_inputs(loop, draft, "-" if task == "-" else None))
     if task == "-":
         task = read_input(task, loop["encoding"]).strip()
     else:  # an argument may hold bytes that are no text
@@ -62,14 +68,13 @@ def run(task: str, draft: str | None, thread: str | None, **loop: Any) -> None:
     review = loop.pop("review")
     if loop.pop("review_unapproved"):
         review = "unapproved"
-    outputs = Outputs.pop_from(loop)
-    outputs.require_report_apart([draft, *loop["documents"]])
     sys.exit(run_until_stopped(start_task(graph_input, loop, thread, review, outputs, draft)))
 
 
 @click.command(cls=GroupedHelp)
 @click.argument("thread", metavar="ID")
 @option("--approve", is_flag=True, help="Accept the draft that waits for review.")
+@option("--reject", is_flag=True, help="End the run unapproved, with no further draft.")
 @option("--feedback", metavar="TEXT", help="Send it back for another round.")
 @option("--draft", metavar="FILE", help="Replace it with your edit, which is checked again.")
 @options.encoding
@@ -79,6 +84,7 @@ def run(task: str, draft: str | None, thread: str | None, **loop: Any) -> None:
 def resume(
     thread: str,
     approve: bool,
+    reject: bool,
     feedback: str | None,
     draft: str | None,
     encoding: str | None,
@@ -93,7 +99,9 @@ def resume(
     """
     if feedback is not None and (approve or draft):
         raise SetupError("--feedback asks for another round, so it excludes --approve and --draft.")
-    decisions: list[Any] = []
+    if reject and (approve or draft or feedback is not None):
+        raise SetupError("--reject ends the run, so it excludes --approve, --feedback and --draft.")
+    decisions: list[Any] = ["reject"] if reject else []
     if draft:
         decisions.append({"draft": read_input(draft, encoding).strip("\n")})
     if approve:
@@ -103,5 +111,5 @@ def resume(
     from reflection_graph.cli.starting import resume_task
 
     outputs = Outputs.pop_from(rest)
-    outputs.require_report_apart([draft])
+    outputs.require_apart([Path(draft)] if draft else [])
     sys.exit(run_until_stopped(resume_task(thread, decisions, budgets=rest, outputs=outputs)))

@@ -11,12 +11,12 @@ from langgraph.types import Command
 
 from reflection_graph import policy
 from reflection_graph.cli import terminal
-from reflection_graph.cli.outputs import Outputs
+from reflection_graph.cli.outputs import Outputs, save_in_data_folder
 from reflection_graph.cli.review import ask_reviewer
 from reflection_graph.cli.terminal import DONE, ERROR
 from reflection_graph.cli.watch import Watcher
 from reflection_graph.graph import Graph
-from reflection_graph.io.files import back_up, write_text
+from reflection_graph.io.files import write_text
 from reflection_graph.io.migrations import upgrade_state
 from reflection_graph.report import Report
 from reflection_graph.state import Result
@@ -74,16 +74,18 @@ class Session:
         except asyncio.CancelledError:  # Ctrl-C or SIGTERM
             self._deliver_interrupted()
             return terminal.INTERRUPTED
-        self._deliver(self.result)
         stop = self.state["stop_reason"]
+        is_delivered = self._deliver(self.result, may_write=stop not in (None, "rejected"))
         if stop is None:
-            self._hint_at_resume("Answer with", " --approve | --feedback TEXT | --draft FILE")
-        elif stop in ("error", "budget"):
+            answers = " --approve | --reject | --feedback TEXT | --draft FILE"
+            self._hint_at_resume("Answer with", answers)
+        if self.state["error"]:
             self._hint_at_resume("Go on with")
-        return _EXIT_CODES.get(stop, terminal.NOT_DONE)
+        code = _EXIT_CODES.get(stop, terminal.NOT_DONE)
+        return code if is_delivered else terminal.worst([code, terminal.NOT_DONE])
 
     def _ask_reviewer(self) -> Any:
-        return ask_reviewer(self.state["draft"], self.state["critique"])
+        return ask_reviewer(self.state["draft"], self.state["critique"], self.state["error"])
 
     def _hint_at_resume(self, lead: str, flags: str = "") -> None:
         if self.thread:
@@ -99,30 +101,35 @@ class Session:
                 "doubts": policy.doubts(top),
             }
         if self.state.get("draft"):
-            self._deliver(self.result | {"stop_reason": "error", "error": "Interrupted."})
+            result = self.result | {"stop_reason": "error", "error": "Interrupted."}
+            self._deliver(result, may_write="review" not in self.graph.nodes)
         self._hint_at_resume("Go on with")
 
-    def _deliver(self, result: dict[str, Any]) -> None:
+    def _deliver(self, result: dict[str, Any], *, may_write: bool) -> bool:
+        """Show the result and write its draft. Return False if an existing file stays in its place."""
         self.watcher.show_ending(result)
         outputs = self.outputs
         draft = result["draft"]
-        # A draft that waits for review is shown, and not yet written.
-        file = outputs.file if draft.strip() and result["stop_reason"] else None
+        file = outputs.file if draft.strip() and may_write else None
+        kept_file = file if file and file.is_file() and not result["approved"] else None
         if outputs.as_json:
             terminal.answer_json(result)
         else:
-            if not file:
+            if kept_file or not file:
                 terminal.answer(draft)
             _show_sources_and_rows(result)
-        if file:
+        if kept_file:
+            _offer_draft(kept_file, draft + "\n")
+        elif file:
             try:
-                _write_draft(file, draft + "\n", approved=result["approved"])
+                write_text(file, draft + "\n")
             except OSError:
                 if not outputs.as_json:  # the draft is paid for, and must not be lost
                     terminal.answer(draft)
                 raise
         if outputs.report:
             Report(result).save(outputs.report)
+        return not kept_file
 
 
 def _show_sources_and_rows(result: dict[str, Any]) -> None:
@@ -133,11 +140,7 @@ def _show_sources_and_rows(result: dict[str, Any]) -> None:
         terminal.say("\n".join(["The first rows:", *terminal.format_rows(result["query_rows"])]))
 
 
-def _write_draft(file: Path, draft: str, *, approved: bool) -> None:
-    """Write the draft. If it is not approved it may be worse than the file, so that is backed up."""
-    if not approved and file.is_file():
-        would_lose_text = file.read_bytes() not in (b"", draft.encode(errors="replace"))
-        if would_lose_text:
-            backup = back_up(file)
-            terminal.say(f"The draft is not approved, so the old {file} is kept as {backup}.")
-    write_text(file, draft)
+def _offer_draft(file: Path, draft: str) -> None:
+    saved = save_in_data_folder(file.name, ".new", draft.encode(errors="replace"))
+    terminal.say(f"{file} is untouched: no draft was approved. To take the best attempt as it is:")
+    terminal.say(f"  {shlex.join(['cp', str(saved), str(file.absolute())])}")

@@ -13,10 +13,16 @@ from langgraph.types import Command
 
 from reflection_graph.checks.base import DraftFile
 from reflection_graph.cli import options
+from reflection_graph.cli.inputs import list_inputs
 from reflection_graph.cli.options import Options
 from reflection_graph.cli.outputs import Outputs
 from reflection_graph.cli.session import Session
-from reflection_graph.cli.threads import load_request, open_thread, save_request
+from reflection_graph.cli.threads import (
+    load_request,
+    open_thread,
+    require_not_waiting,
+    save_request,
+)
 from reflection_graph.errors import SetupError
 from reflection_graph.fixing.preparing import is_document
 from reflection_graph.graph import assemble, resume_command
@@ -65,6 +71,7 @@ async def start_task(
         saver = None
         if thread:
             saver = await stack.enter_async_context(open_thread(thread, create=True))
+            await require_not_waiting(saver, thread)
         store = stack.enter_context(options.lesson_store(loop["remember"]))
         if saver:
             await save_request(saver, request)
@@ -85,11 +92,11 @@ async def resume_task(
         if request["output"] and not outputs.file:
             outputs = outputs._replace(file=Path(request["output"]))
         outputs.require_writable()
-        documents = [Path(request["folder"], name) for name in request["options"]["documents"]]
-        outputs.require_report_apart([request.get("draft_file"), *documents])
         request["options"] |= read_context(budgets)
         with chdir(request["folder"]):  # the paths of checks and sources start there
+            inputs = list_inputs(request["options"], request.get("draft_file"))
             settings = _settings_of(request)
+        outputs.require_apart(inputs)
 
         with options.lesson_store(request["options"]["remember"]) as store:
             session = Session(assemble(settings, saver, store), thread, request["run"], outputs)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -55,6 +56,17 @@ async def load_request(saver: AsyncSqliteSaver) -> dict[str, Any] | None:
         anchored.get(spec, spec) for spec in request["options"]["checks"]
     ]
     return request
+
+
+async def require_not_waiting(saver: AsyncSqliteSaver, name: str) -> None:
+    """Refuse a new task on a thread whose last one waits for review, as that would be lost."""
+    request = await load_request(saver)
+    checkpoint = request and await saver.aget({"configurable": {"thread_id": request["run"]}})
+    if checkpoint and checkpoint["channel_values"].get("reviewing"):
+        raise SetupError(
+            f"The thread {name!r} waits for review. Name another, or first answer with "
+            f"`resume {shlex.quote(name)} --approve` or `--reject`."
+        )
 
 
 @asynccontextmanager

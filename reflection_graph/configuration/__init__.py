@@ -87,13 +87,17 @@ def _anchor_paths(table: Arguments, folder: Path) -> Arguments:
     return values
 
 
+def find_file(name: str | None) -> Path | None:
+    """The named file, or else the nearest one. The name `none` means no file."""
+    if name == "none":
+        return None
+    return Path(name) if name else file.find(Path.cwd())
+
+
 def named_or_found(name: str | None, profile: str | None) -> Arguments:
-    """The values of the named file, or else of the nearest one. The name `none` means no file."""
-    if name and name != "none":
-        return load(Path(name), profile, trusted=True)
-    path = None if name else file.find(Path.cwd())
-    if path:
-        return load(path, profile, trusted=False)
+    """The values of the file that `find_file` gives."""
+    if path := find_file(name):
+        return load(path, profile, trusted=bool(name))
     if profile:
         raise SetupError(f"There is no {file.NAME} to hold the profile {profile!r}. Name a file.")
     return {}

@@ -211,18 +211,6 @@ def _fit_name(name: str, ending: str) -> str:
     return name + ending
 
 
-def back_up(path: Path) -> Path:
-    """Copy a file to the first free name of NAME.bak, NAME.2.bak and so on, and return that."""
-    backup = path.with_name(_fit_name(path.name, ".bak"))
-    number = 1
-    while os.path.lexists(backup):
-        number += 1
-        backup = path.with_name(_fit_name(path.name, f".{number}.bak"))
-    with replacing(backup) as partial:
-        shutil.copy2(path, partial)
-    return backup
-
-
 def write_text(path: Path, text: str) -> None:
     """Write text as UTF-8, and atomically where that is possible."""
     if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.

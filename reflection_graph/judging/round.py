@@ -54,9 +54,11 @@ async def judge_round(
     evidence: list[str] = []
     # An empty patch is the project as it stands.
     if not new["repeat"] and (new["draft"].strip() or situation.settings.project):
+        records: list[CheckRecord] = []
         try:
-            new, evidence = await _run_checks(new, judge, critic, may_fix=may_fix)
+            new, evidence = await _run_checks(new, judge, critic, records, may_fix=may_fix)
         except ReflectionError as error:
+            new = {**new, "checks": records}
             if is_revision and not situation.best["flaw"]:
                 new = {**new, "rejected": "The checks could not judge it."}
             return JudgedRounds([*situation.rounds, new], error)
@@ -103,9 +105,12 @@ def _reuse_verdict(new: Round, earlier: list[Round]) -> Round:
 
 
 async def _run_checks(
-    new: Round, judge: Judge, critic: Judge, *, may_fix: bool
+    new: Round, judge: Judge, critic: Judge, records: list[CheckRecord], *, may_fix: bool
 ) -> tuple[Round, list[str]]:
-    """The round with the checks' verdicts, and the evidence that they have for the critic."""
+    """The round with the checks' verdicts, and the evidence that they have for the critic.
+
+    `records` is filled as they end, so that it outlasts one that raises.
+    """
     situation = judge.situation
     run = judge.run
     checks = [check for check in situation.checks if not check.needs_judge]
@@ -116,7 +121,6 @@ async def _run_checks(
     if not (checks or judged_checks):
         return new, []
     results: list[CheckResult] = []
-    records: list[CheckRecord] = []
 
     def add_result(check: Check, result: CheckResult) -> None:
         entry = to_record(check, result)

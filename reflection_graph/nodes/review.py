@@ -1,4 +1,4 @@
-"""The `review` node: a person approves the draft, edits it, or sends it back."""
+"""The `review` node: a person approves the draft, edits it, sends it back, or rejects it."""
 
 from typing import Any, NamedTuple
 
@@ -7,21 +7,30 @@ from langgraph.types import interrupt
 from reflection_graph import policy
 from reflection_graph.nodes.outcome import finish
 from reflection_graph.run import Run
+from reflection_graph.situation import checks_of
 from reflection_graph.state import MAX_CHARS, Attempt, Issue, Round, State, Update
 
-HOW = 'Resume with "approve", {"feedback": "what to change"} or {"draft": "your edit"}.'
+HOW = 'Resume with "approve", "reject", {"feedback": "what to change"} or {"draft": "your edit"}.'
+GO_ON = {"go_on": True}  # the answer of `resume_command`: no decision yet, the loop is to try again
+REJECTED = "The reviewer has rejected the draft."
+_WORDS = {"approve": "approve", "approved": "approve", "reject": "reject", "rejected": "reject"}
 
 
 class Decision(NamedTuple):
-    kind: str  # approve, feedback or draft
+    kind: str  # approve, reject, feedback, draft or go_on
     text: str = ""
 
 
-def _read_decision(answer: Any) -> Decision | None:
+def _read_decision(answer: Any, *, is_halted: bool) -> Decision | None:
     """The reviewer's answer, or None if it is not understood. Any other plain text is feedback."""
     if isinstance(answer, str):
-        approves = answer.strip().lower() in ("approve", "approved")
-        answer = True if approves else {"feedback": answer}
+        if kind := _WORDS.get(answer.strip().lower()):
+            return Decision(kind)
+        answer = {"feedback": answer}
+    if answer == {"reject": True}:
+        return Decision("reject")
+    if answer == GO_ON and is_halted:
+        return Decision("go_on")
     if answer is True or answer == {"approve": True}:
         return Decision("approve")
     if not isinstance(answer, dict) or len(answer) != 1:
@@ -31,16 +40,17 @@ def _read_decision(answer: Any) -> Decision | None:
     return Decision(kind, text) if kind in ("draft", "feedback") and is_usable else None
 
 
-def _ask_reviewer(top: Round) -> Decision:
+def _ask_reviewer(top: Round, halted_by: str | None) -> Decision:
     """Pause the graph until a person gives an answer that is understood."""
     question = {
         "draft": top["draft"],
         "critique": top["critique"],
         "failed_checks": [check["name"] for check in policy.failed_checks(top)],
         "doubts": policy.doubts(top),
+        "reason": halted_by,
         "how": HOW,
     }
-    while not (decision := _read_decision(interrupt(question))):
+    while not (decision := _read_decision(interrupt(question), is_halted=bool(halted_by))):
         question = {**question, "error": "That answer was not understood."}
     return decision
 
@@ -65,14 +75,21 @@ def _sent_back(top: Round, feedback: str, number: int) -> Round:
 
 
 async def review(state: State, run: Run) -> Update:
-    if not state["reviewing"]:  # the run ended with nothing for a person to decide
+    if not state["reviewing"]:  # it is approved, and only what is not was to be reviewed
         return {}
     top = policy.best(state["rounds"])
-    decision = _ask_reviewer(top)
+    decision = _ask_reviewer(top, state["error"])
+    update: Update = {"reviewing": False, "error": None}
+    if decision.kind == "go_on":
+        return update
+    update["pending"] = None  # a halt may have left a draft that waits to be judged
     if decision.kind == "draft":
         edit = Attempt(round=state["iterations"], action="edit", draft=decision.text, flaw=None)
-        return {"reviewing": False, "draft": decision.text, "pending": edit}
+        return update | {"draft": decision.text, "pending": edit}
     if decision.kind == "feedback":
         sent_back = _sent_back(top, decision.text, state["iterations"])
-        return {"reviewing": False, "rounds": [*state["rounds"], sent_back]}
-    return await finish(state, run, {"reviewing": False, **policy.accepted_by_person(top)})
+        return update | {"rounds": [*state["rounds"], sent_back]}
+    if decision.kind == "reject":
+        return await finish(state, run, update | {"stop_reason": "rejected", "critique": REJECTED})
+    binding = [check.name for check in checks_of(state, run.settings) if not check.needs_judge]
+    return await finish(state, run, update | policy.accepted_by_person(top, binding))

@@ -23,6 +23,7 @@ _STOP_REASONS = {
     "error": "Not approved: the run met an error.",
     "single_pass": "One pass, not judged.",
     "overridden": "Accepted by a person over a failed check.",
+    "rejected": "Not approved: the reviewer has rejected it.",
     None: "Waiting for review.",
 }
 IMPRESSION = (
