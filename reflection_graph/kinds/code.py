@@ -7,7 +7,13 @@ from typing import NamedTuple
 import regex
 
 from reflection_graph.kinds.fences import Fence, find_fences
-from reflection_graph.kinds.replies import SEVERAL_BLOCKS_FLAW, Draft, ReplyContext, build_draft
+from reflection_graph.kinds.replies import (
+    SEVERAL_ANSWERS_FLAW,
+    SEVERAL_BLOCKS_FLAW,
+    Draft,
+    ReplyContext,
+    build_draft,
+)
 
 # A block with one of these tags usually holds a command, its output or data, and not the program.
 _AUXILIARY_LANGUAGES = {
@@ -76,12 +82,12 @@ def parse_python(source: str) -> ast.Module | None:
 def to_draft(reply: str, context: ReplyContext) -> Draft:
     """Extract the program from a reply, without its prose, examples and copies of the tests."""
     reply = reply.strip("\n")
-    program = _extract_program(reply, context.user_text)
+    program = _extract_program(reply, context)
     code = remove_copied_tests(program.text.rstrip(), context.check_text)
     return build_draft(reply, code, program.flaw)
 
 
-def _extract_program(reply: str, user_text: str) -> Draft:
+def _extract_program(reply: str, context: ReplyContext) -> Draft:
     if parse_python(reply):
         return Draft(reply)
     code_blocks = find_fences(reply)
@@ -94,10 +100,45 @@ def _extract_program(reply: str, user_text: str) -> Draft:
         if "```" in code and parse_python(code):
             return Draft(code)
 
-    program_blocks = _select_program_blocks(code_blocks, user_text)
+    code_blocks = [x for x in code_blocks if not _is_corrected_later(x, code_blocks, context)]
+    program_blocks = _select_program_blocks(code_blocks, context.user_text)
     code = "\n\n\n".join(block.body for block in program_blocks)
+    if _offers_a_choice(code_blocks, program_blocks):
+        return Draft(code, SEVERAL_ANSWERS_FLAW)
     flaw = None if _can_be_joined(program_blocks) else SEVERAL_BLOCKS_FLAW
     return Draft(code, flaw)
+
+
+def _is_corrected_later(block: Fence, code_blocks: list[Fence], context: ReplyContext) -> bool:
+    """Return whether the block quotes code that the writer was given, and another is its new version."""
+
+    def is_quoted(other: Fence) -> bool:
+        return other.body in context.previous_draft or other.body in context.user_text
+
+    return is_quoted(block) and any(_differ(block, x) for x in code_blocks if not is_quoted(x))
+
+
+def _offers_a_choice(code_blocks: list[Fence], program_blocks: list[Fence]) -> bool:
+    """Return whether the reply may hold two programs. Only the writer can say which it means."""
+    if any(_differ(chosen, other) for chosen in program_blocks for other in code_blocks):
+        return True
+    has_definitions = any(map(_find_defined_names, program_blocks))
+    return not has_definitions and any(block.may_replace for block in program_blocks[1:])
+
+
+def _differ(one: Fence, other: Fence) -> bool:
+    """Return whether two blocks define the same name in different ways."""
+    shared_names = _find_defined_names(one) & _find_defined_names(other)
+    if not shared_names:
+        return False
+    trees = parse_python(one.body), parse_python(other.body)
+    if not (trees[0] and trees[1]):
+        return one.body not in other.body and other.body not in one.body
+    first, second = (
+        [ast.dump(node) for node in tree.body if getattr(node, "name", "") in shared_names]
+        for tree in filter(None, trees)
+    )
+    return sorted(first) != sorted(second)
 
 
 def _can_be_joined(program_blocks: list[Fence]) -> bool:
@@ -120,7 +161,7 @@ def _select_program_blocks(code_blocks: list[Fence], user_text: str) -> list[Fen
             is_excerpt = block.body in main.body
             if is_excerpt or _is_example(block, main, user_text):
                 continue
-        selected = [earlier for earlier in selected if not _supersedes(block, earlier, main)]
+        selected = [earlier for earlier in selected if not _supersedes(block, earlier)]
         selected.append(block)
     return _restore_needed_blocks(selected, candidates)
 
@@ -144,13 +185,10 @@ def _rank_block(block: Fence, user_text: str) -> _BlockRank:
     )
 
 
-def _supersedes(block: Fence, earlier: Fence, main: Fence) -> bool:
-    """Return whether a block is a new version of an earlier one, as in "before and after"."""
-    if names := _find_defined_names(block):
-        earlier_names = _find_defined_names(earlier)
-        return bool(earlier_names) and earlier_names <= names
-    # In a program without definitions, only the words before a block can tell.
-    return not _find_defined_names(main) and block.replaces
+def _supersedes(block: Fence, earlier: Fence) -> bool:
+    """Return whether a block defines again all that an earlier one does."""
+    earlier_names = _find_defined_names(earlier)
+    return bool(earlier_names) and earlier_names <= _find_defined_names(block)
 
 
 def _restore_needed_blocks(selected: list[Fence], candidates: list[Fence]) -> list[Fence]:

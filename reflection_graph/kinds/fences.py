@@ -27,8 +27,8 @@ class Fence(NamedTuple):
         return bool(_ANNOUNCES_EXAMPLE.search(self.lead))
 
     @property
-    def replaces(self) -> bool:
-        """Whether it is offered in place of the block before it."""
+    def may_replace(self) -> bool:
+        """Whether it seems to be offered in place of the block before it."""
         return bool(_ANNOUNCES_REPLACEMENT.search(self.lead))
 
 

@@ -7,6 +7,7 @@ import regex
 from rapidfuzz.distance import Indel
 
 SEVERAL_BLOCKS_FLAW = "The answer is spread over several blocks. Reply with all of it in one."
+SEVERAL_ANSWERS_FLAW = "The reply offers several answers. Which is it? Reply with that one alone."
 STRING_SCHEMA = {"type": "string"}  # the JSON schema of a string
 # This bounds the time that is spent on a reply full of opening braces.
 _MAX_JSON_ATTEMPTS = 200

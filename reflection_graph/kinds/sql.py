@@ -3,7 +3,7 @@
 import regex
 
 from reflection_graph.kinds.fences import Fence, find_fences
-from reflection_graph.kinds.replies import SEVERAL_BLOCKS_FLAW, Draft, ReplyContext, build_draft
+from reflection_graph.kinds.replies import SEVERAL_ANSWERS_FLAW, Draft, ReplyContext, build_draft
 
 # Matches a line that starts a query: "SELECT", "WITH totals AS".
 _QUERY_START = regex.compile(r"(?im)^[ \t]*+(?:SELECT\b|WITH (?:RECURSIVE )?\S+ ?(?:AS\b|\())")
@@ -24,29 +24,30 @@ def to_draft(reply: str, context: ReplyContext) -> Draft:
     """Extract the query from a reply, whether it is in one code block, in several or in none."""
     code_blocks = find_fences(reply)
     if not code_blocks:
-        return build_draft(reply, _strip_prose(reply))
-    query = _assemble_query(code_blocks)
+        query = _strip_prose(reply)
+    else:
+        # A reply may quote the query that it corrects.
+        new_blocks = [block for block in code_blocks if block.body != context.previous_draft]
+        query = _assemble_query(new_blocks or code_blocks)
     return build_draft(reply, query.text, query.flaw)
 
 
 def _assemble_query(code_blocks: list[Fence]) -> Draft:
     """Join the blocks that make up the last query, or take the last block if none starts a query.
 
-    The draft has a flaw if that query follows another and is not offered in its place.
+    The draft has a flaw if that query follows another, whatever the words between them say.
     """
     query = ""
     flaw = None
     previous_body = ""
     for block in code_blocks:
-        if block.body in query:  # An explanation quotes the query's clauses again.
+        is_shorter_query = block.body != query and query.startswith(block.body.rstrip(";"))
+        if block.body in query and not is_shorter_query:  # An explanation quotes its clauses.
             continue
         if query and _continues_query(block.body, previous_body):
             query += f"\n{block.body}"
         elif _is_setup(block.body) or _QUERY_START.search(block.body):
-            if query and block.is_example:
-                continue
-            is_second_query = bool(query) and not block.replaces
-            flaw = SEVERAL_BLOCKS_FLAW if is_second_query else None
+            flaw = SEVERAL_ANSWERS_FLAW if query else None
             query = block.body
         previous_body = block.body
     return Draft(query or code_blocks[-1].body, flaw)
@@ -67,11 +68,13 @@ def _is_setup(statement: str) -> bool:
     return not _SELECT.search(outside_brackets)
 
 
-def _strip_prose(reply: str) -> str:
+def _strip_prose(reply: str) -> Draft:
     """Remove the sentences before and after a query that has no code fence."""
     query = reply
     if query_start := _QUERY_START.search(reply):
         preamble = reply[: query_start.start()].rstrip()
         if preamble.endswith((":", ".")):
             query = reply[query_start.start() :]
-    return _BREAK_BEFORE_PROSE.split(query)[0].strip()
+    query, *after = _BREAK_BEFORE_PROSE.split(query)
+    has_another = any(map(_QUERY_START.search, after))
+    return Draft(query.strip(), SEVERAL_ANSWERS_FLAW if has_another else None)

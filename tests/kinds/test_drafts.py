@@ -61,13 +61,48 @@ def test_revision_that_leaves_content_out_is_rejected(gap):
         f"Code:\n```\n{CODE}\n```",
         f"```python\n{CODE}",
         f"Here it is:\n\n{CODE}\n\nThis adds the numbers.",
-        f"Was:\n```python\ndef add(a, b):\n    return a - b - 0 - 0\n```\nNow:\n```python\n{CODE}\n```",
         f"```python\n{CODE}\n```\n```python\ndef test_add():\n    assert add(1, 2) == 3 == add(2, 1)\n```",
     ],
 )
 def test_the_solution_is_what_is_checked_and_returned(reply):
     result, _, _ = loop([reply], checks=[lambda draft: draft == CODE], kind="code")
     assert (result["draft"], result["iterations"]) == (CODE, 1)
+
+
+@pytest.mark.parametrize(
+    "lead", ["If you want the cats instead:", "Example:", "Now, corrected:", ""]
+)
+@pytest.mark.parametrize(
+    ("kind", "first", "second"),
+    [
+        ("sql", "SELECT name FROM dogs", "SELECT name FROM cats"),
+        ("sql", "SELECT name FROM pets", "SELECT name FROM pets WHERE is_cat"),
+        ("sql", "SELECT name FROM pets WHERE is_dog;", "SELECT name FROM pets"),
+        ("code", CODE, "def add(a, b):\n    return a - b"),
+        ("code", CODE, f"{CODE} + 1"),
+        ("code", "function f() { return 1 }", "function f() { return 2 }"),
+    ],
+)
+def test_writer_is_asked_which_of_two_answers_it_means(kind, first, second, lead):
+    reply = f"```\n{first}\n```\n{lead}\n```\n{second}\n```"
+    result, writer, _ = loop([reply, f"```\n{first}\n```"], ["APPROVE"], kind=kind)
+    assert (result["draft"], result["iterations"]) == (first, 2)
+    assert "Which is it?" in writer.prompts[1]
+
+
+def test_second_query_with_no_fence_is_not_dropped_unseen():
+    reply = "SELECT name FROM dogs;\nIf you want the cats instead:\nSELECT name FROM cats;"
+    assert sql.to_draft(reply, ReplyContext()).flaw
+
+
+@pytest.mark.parametrize(
+    ("module", "old", "new"),
+    [(code, "def add(a, b):\n    return 0", CODE), (sql, "SELECT 1", "SELECT 2")],
+)
+def test_draft_that_is_quoted_beside_its_correction_is_no_rival(module, old, new):
+    for order in ((old, new), (new, old)):
+        reply = "\n".join(f"```\n{block}\n```" for block in order)
+        assert module.to_draft(reply, ReplyContext(previous_draft=old))[:2] == (new, None)
 
 
 def test_fence_inside_a_docstring_and_prose_around_a_query():
