@@ -20,6 +20,11 @@ _NOT_INSIDE_NUMBER = (
     r"(?<!(?<!\w)[-−]|\d[.:]|\d[,'’\u00a0\u202f](?=\d{3})|(?<![\d,])\d+,(?=\d\d?(?![\d,])))"
 )
 _NUMBER_ENDS = r"(?:(?=[.,:]00?(?!\d))|(?![.:]\d|[,'’\u00a0\u202f]\d{3}|(?<!,\d+),\d\d?(?![\d,])))"
+# A program fills these in, so their capitals count: {count}, {{ name }}, %d, %(total).2f or $HOME.
+_PLACEHOLDER = regex.compile(
+    r"\{\{ *+\w[\w.]*+ *+\}\}|\{\w[\w.:!,]*+\}|\$[A-Za-z_]\w*+|%%"
+    r"|(?<!\d)%(?:\(\w++\)|\d++\$)?[-+#0]?\d*+(?:\.\d++)?[A-Za-z]\w*+"
+)
 
 
 def normalise(text: str) -> str:
@@ -94,15 +99,27 @@ def _end_boundary(last_character: str) -> str:
 
 
 def count_occurrences(phrase: str, text: str) -> int:
-    return len(phrase_pattern(phrase).findall(normalise(text)))
+    return len(find_spans(phrase, text))
 
 
-def find_spans(phrase: str, text: str) -> list[tuple[int, int]]:
+def find_spans(phrase: str, text: str, *, overlapped: bool = False) -> list[tuple[int, int]]:
     """Return the start and end of each of the phrase's uses in the text."""
-    plain_spans = [match.span() for match in phrase_pattern(phrase).finditer(normalise(text))]
-    if text.isascii() or not plain_spans:
-        return plain_spans
-    return _to_original_spans(plain_spans, text)
+    matches = phrase_pattern(phrase).finditer(normalise(text), overlapped=overlapped)
+    spans = [match.span() for match in matches]
+    if spans and not text.isascii():
+        spans = _to_original_spans(spans, text)
+    wanted = _PLACEHOLDER.findall(phrase)
+    if not wanted:
+        return spans
+    placeholders = list(_PLACEHOLDER.finditer(text))
+    return [span for span in spans if _placeholders_at(span, placeholders) == wanted]
+
+
+def _placeholders_at(span: tuple[int, int], placeholders: list[regex.Match[str]]) -> list[str]:
+    start, end = span
+    first = bisect_right(placeholders, start, key=lambda match: match.end())
+    last = bisect_left(placeholders, end, key=lambda match: match.start())
+    return [match[0] for match in placeholders[first:last]]
 
 
 def _to_original_spans(plain_spans: list[tuple[int, int]], text: str) -> list[tuple[int, int]]:

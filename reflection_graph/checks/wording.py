@@ -100,21 +100,18 @@ def _readings(document: Document) -> list[str]:
 
 def _starts_with(draft: str, phrase: str) -> bool:
     """Return whether nothing but decoration comes before the first use of the phrase."""
-    normalised = phrases.normalise(draft)
-    first_match = phrases.phrase_pattern(phrase).search(normalised)
-    if not first_match:
-        return False
-    return bool(_DECORATION.fullmatch(normalised[: first_match.start()]))
+    spans = phrases.find_spans(phrase, draft)
+    return bool(spans) and _is_decoration(draft[: spans[0][0]])
 
 
 def _ends_with(draft: str, phrase: str) -> bool:
     """Return whether nothing but decoration comes after the last use of the phrase."""
-    normalised = phrases.normalise(draft)
-    matches = phrases.phrase_pattern(phrase).finditer(normalised, overlapped=True)
-    ends = [match.end() for match in matches]
-    if not ends:
-        return False
-    return bool(_DECORATION.fullmatch(normalised[ends[-1] :]))
+    spans = phrases.find_spans(phrase, draft, overlapped=True)
+    return bool(spans) and _is_decoration(draft[spans[-1][1] :])
+
+
+def _is_decoration(part: str) -> bool:
+    return bool(_DECORATION.fullmatch(phrases.normalise(part)))
 
 
 def start_check(spec: str, phrase: str) -> Check:

@@ -212,3 +212,26 @@ def test_schema_holds_however_its_accents_are_composed(folder):
     (folder / "schema.json").write_text('{"maximum": NaN}')
     with pytest.raises(SetupError, match="NaN"):
         loop(["1"], checks=["json-schema=schema.json"])
+
+
+@pytest.mark.parametrize(
+    ("spec", "draft", "passes"),
+    [
+        ("include={count}", "{Count} items", False),
+        ("include={count}", "{{count}} items", False),
+        ("include={count}", "Größe: ${count}", True),
+        ("include=hello {name}", "Hello {name}!", True),
+        ("include=hello {name}", "Hello {NAME}!", False),
+        ("include={{ user.name }}", "Hi {{ User.Name }}", False),
+        ("include=%d", "%D items", False),
+        ("include=%d", "%%d items", False),
+        ("include=%(total).2f", "Pay %(total).2f now", True),
+        ("include=$name", "Hi $Name", False),
+        ("include=50% off", "50% OFF", True),
+        ("min-count=2:%s", "%s of %S", False),
+        ("start={name}", "{Name}, hello", False),
+        ("end=%d", "Items: %D", False),
+    ],
+)
+def test_placeholder_is_compared_exactly(spec, draft, passes):
+    assert parse_check(spec).run(CheckInput(draft)).passed is passes
