@@ -93,6 +93,8 @@ class FixedFile:
 
     def as_json(self) -> dict[str, Any]:
         outcome = {"written": self.written, "patch": self.patch}
+        if self.obstacle:
+            outcome |= not_written(self.obstacle)
         return {"file": str(self.file.path), **self.result, **outcome}
 
 
@@ -292,6 +294,11 @@ class Fixer:
 
 async def fix_file(path: Path, options: FixOptions) -> FixedFile:
     return await Fixer(options).fix(path)
+
+
+def not_written(obstacle: str) -> dict[str, Any]:
+    """The keys of a result whose approved draft could not be written, so that the file is not done."""
+    return {"approved": False, "approved_by": [], "error": f"Not written: {obstacle}."}
 
 
 def summarise(files: list[dict[str, Any]]) -> dict[str, Any]:

@@ -10,7 +10,15 @@ from reflection_graph.checks.base import CheckInput
 from reflection_graph.checks.running import run_checks
 from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import SetupError
-from reflection_graph.fixing import FixOptions, Result, RunGraph, invoke, model_free, preparing
+from reflection_graph.fixing import (
+    FixOptions,
+    Result,
+    RunGraph,
+    invoke,
+    model_free,
+    not_written,
+    preparing,
+)
 from reflection_graph.io.files import require_writable
 from reflection_graph.io.in_place import NotWritten
 from reflection_graph.io.transaction import finish_interrupted_write, write_all
@@ -33,13 +41,13 @@ class FixedProject:
 
     def as_json(self) -> dict[str, Any]:
         files = self.project.files
-        outcome = {"approved": self.result["approved"], "written": self.written}
+        result = self.result | (not_written(self.obstacle) if self.obstacle else {})
+        outcome = {"approved": result["approved"], "written": self.written}
         entries = [
             {"file": preparing.from_here(write.path), **outcome, "patch": files.patch_of(write)}
             for write in files.writes(self.patch)
         ]
-        error = self.result["error"] or (self.obstacle and f"Not written: {self.obstacle}.")
-        return {**self.result, **outcome, "error": error, "patch": self.patch, "files": entries}
+        return {**result, **outcome, "patch": self.patch, "files": entries}
 
 
 async def fix_project(

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+import reflection_graph
 from benchmarks.stub import Fail, is_critic, prompt_of
+from reflection_graph.testing import ScriptedModel
 from tests.projects import GOOD, NODE, SHOP, WRONG, write
 from tests.scripts import edit
 
@@ -169,3 +171,16 @@ def test_task_is_not_ignored_where_no_critic_could_miss_it(shell, notes, stub):
     stub.script(GERMAN)
     shell("fix", notes, "--task", "Translate", "--critic", "none", "--check", "exclude=!")
     assert notes.read_text().strip() == GERMAN
+
+
+def test_run_that_loses_a_race_says_why_nothing_was_written(folder):
+    def another_run_writes_first(messages):
+        Path("a.txt").write_text("The other run was here.\n")
+        return "We use it."
+
+    Path("a.txt").write_text("We leverage it.\n")
+    model = ScriptedModel([another_run_writes_first])
+    result = reflection_graph.fix("a.txt", checks=["exclude=leverage"], model=model, critic=False)
+    (file,) = result["files"]
+    assert (result["approved"], file["approved"], file["written"]) == (False, False, False)
+    assert file["error"].startswith("Not written") and "changed" in file["error"]
