@@ -9,7 +9,8 @@ from reflection_graph.run import watching
 from reflection_graph.state import FORMAT, no_usage
 
 # An outcome holds a row's results and usage, as the progress file stores them. `fatal` marks an
-# error that every other row would meet too, and `cut_short` a row that the batch's budget stopped.
+# error that every other row would meet too, and `cut_short` a row that is to be run again.
+# `logic` is the digest of the functions that checked it.
 Outcome = dict[str, Any]
 STATUSES = ("approved", "single_pass", "unapproved", "failed", "unfinished")
 _RESULT_KEYS = ("draft", "approved", "stop_reason", "iterations", "critique", "error", "doubts")

@@ -10,6 +10,7 @@ from typing import Any
 from reflection_graph.batch.budget import Amounts, BatchBudget, usage_to_amounts
 from reflection_graph.batch.definition import Batch
 from reflection_graph.batch.journal import Journal, JournalEntry, open_journal
+from reflection_graph.batch.logic import logic_digest, still_holds
 from reflection_graph.batch.output import RESULT_COLUMNS, USAGE_COLUMNS, build_header, write_rows
 from reflection_graph.batch.rows import STATUSES, Outcome, build_failure, classify_outcome
 from reflection_graph.errors import ReflectionError, SetupError
@@ -28,6 +29,7 @@ Summary = dict[str, Any]
 # Rows that start together also end together, and then queue for the one core.
 STAGGER_SECONDS = 0.015
 MAX_ERRORS_IN_SUMMARY = 5
+_WITHDRAWN = {"approved": False, "stop_reason": None, "critique": "Not judged.", "cut_short": True}
 
 
 def require_valid_output(source: Path, output: Path) -> None:
@@ -55,7 +57,10 @@ async def run_pending_rows(
     with open_journal(output) as journal:
         for prepared in batch.prepare_rows():
             journal.add_row(prepared)
-        pool = _RowPool(batch, journal, row_runner, cost, progress)
+        logic = logic_digest(batch.settings)
+        if not all(check.spec for check in batch.settings.checks):
+            await _withdraw_stale_verdicts(batch, journal, logic)
+        pool = _RowPool(batch, journal, row_runner, cost, progress, logic)
         progress(0, pool.rows_to_run, 0)
         try:
             try:
@@ -74,6 +79,14 @@ async def run_pending_rows(
         }
 
 
+async def _withdraw_stale_verdicts(batch: Batch, journal: Journal, logic: str) -> None:
+    """Make a row unfinished again if the user's own checks have changed under it. Its draft stays."""
+    for entry in journal.read_entries():
+        row_input = batch.add_shared_documents(entry.row_input)
+        if entry.outcome and not await still_holds(entry.outcome, row_input, batch.settings, logic):
+            journal.save_outcome(entry.key, entry.attempts, entry.outcome | _WITHDRAWN)
+
+
 class _RowPool:
     """Runs the pending rows of a journal concurrently, and adds up what they use."""
 
@@ -84,7 +97,9 @@ class _RowPool:
         row_runner: RowRunner,
         cost: Cost | None,
         progress: Progress,
+        logic: str,
     ) -> None:
+        self._logic = logic
         self._batch = batch
         self._journal = journal
         self._row_runner = row_runner
@@ -125,7 +140,7 @@ class _RowPool:
             outcome = await self._run_within_budget(entry, attempt)
             if outcome is None:
                 return
-            outcome = _keep_earlier_draft(outcome, entry.outcome)
+            outcome = _keep_earlier_draft(outcome, entry.outcome) | {"logic": self._logic}
             self._journal.save_outcome(entry.key, attempt, outcome)
             self._count(outcome)
             if outcome["fatal"]:

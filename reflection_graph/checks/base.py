@@ -116,6 +116,8 @@ class Check:
         json_schema: The schema that the draft must fit, for a provider's structured output.
         parse: Turns a passing draft into the result's `parsed` value.
         fix: Tries to correct a failing draft without a model.
+        function: The user's own function, if the check is one.
+        asks_a_model: That function takes `ask`.
     """
 
     name: str
@@ -141,6 +143,8 @@ class Check:
     json_schema: dict[str, Any] | None = field(default=None, repr=False, hash=False)
     parse: Callable[[str], Any] | None = field(default=None, repr=False)
     fix: Callable[[CheckInput], Draft] | None = field(default=None, repr=False)
+    function: Callable[..., Any] | None = field(default=None, repr=False)
+    asks_a_model: bool = False
 
     @property
     def prompt_context(self) -> str:

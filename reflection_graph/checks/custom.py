@@ -37,7 +37,9 @@ def function_check(function: Callable[..., Any]) -> Check:
             return _validate_result(answer, name, subject.draft)
         return _convert_answer(answer, name)
 
-    return Check(name, run, _read_demand(function))
+    return Check(
+        name, run, _read_demand(function), function=function, asks_a_model="ask" in keywords
+    )
 
 
 def _find_keywords(function: Callable[..., Any], name: str) -> list[str]:
