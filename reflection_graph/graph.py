@@ -20,9 +20,10 @@ from langgraph.types import Checkpointer, Command, StateSnapshot
 from reflection_graph.checks import CheckSpec
 from reflection_graph.configuration import configurable
 from reflection_graph.configuration.declaration import Effort
+from reflection_graph.configuration.stray import DEMANDS
 from reflection_graph.models.clients import ModelSpec
 from reflection_graph.nodes.generate import generate
-from reflection_graph.nodes.node import Node
+from reflection_graph.nodes.node import Node, entrance
 from reflection_graph.nodes.reflect import reflect
 from reflection_graph.nodes.research import research_graph
 from reflection_graph.nodes.review import GO_ON
@@ -71,7 +72,7 @@ def assemble(
 
     loop = ["generate", "reflect"]
     end = "review" if settings.review else END
-    builder.add_edge(START, "start")
+    builder.add_conditional_edges(START, entrance("start", DEMANDS), ["start"])
     builder.add_conditional_edges("start", next_step, ["research"] if settings.retrieve else loop)
     builder.add_edge("generate", "reflect")
     builder.add_conditional_edges("reflect", should_continue, {"revise": "generate", "end": end})

@@ -142,14 +142,6 @@ def has_only_doubts(round_: Round) -> bool:
     return bool(doubted(round_)) and not problems(round_)
 
 
-def rests_on_impression(round_: Round) -> bool:
-    """Whether nothing vouches for the draft but a small critic's answer that it does the task."""
-    judgements = round_.get("judgements", [])
-    if passing_sources(round_) or len(judgements) != 1:
-        return False
-    return judgements[0].get("is_task", False) and judgements[0]["probability"] is not None
-
-
 def dropped_sentences(rounds: list[Round], draft: str) -> list[str]:
     """The sentences that shortening took out, and that the draft does not have."""
     cuts = [round_ for round_ in rounds if round_["action"] == "shorten"]
@@ -369,10 +361,13 @@ def needs_review(rounds: list[Round], stop: StopReason | None, review: bool | st
 
 
 def passing_sources(round_: Round) -> list[str]:
-    """The kinds of check that passed the draft. A suite with every test set aside does not count."""
+    """The kinds of check that passed the draft. One that had nothing to test does not count."""
     sources: list[str] = []
+    askers = {judgement["by"] for judgement in round_.get("judgements", [])}
     for check in round_["checks"]:
         tested_something = check.get("tests", 1) > len(check.get("set_aside", []))
+        if check["name"] == "grounded":  # with no other source, the user's draft is its own
+            tested_something = "grounded" in askers
         if check["passed"] and tested_something and check["source"] not in sources:
             sources.append(check["source"])
     return sources
@@ -384,7 +379,7 @@ def approvers(round_: Round) -> list[str]:
         return []
     if round_["action"] == "edit":
         return [*passing_sources(round_), "human"]
-    if round_["judged"]:
+    if round_["judged"] and not round_.get("impression_only"):
         return [*passing_sources(round_), "critic"]
     return passing_sources(round_)
 

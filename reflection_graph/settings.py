@@ -14,7 +14,9 @@ from reflection_graph.checks.base import DraftFile
 from reflection_graph.checks.code import require_python_tool
 from reflection_graph.configuration import forms
 from reflection_graph.configuration.declaration import DECLARATIONS, LIMITS, DeclaredSettings
+from reflection_graph.configuration.stray import refuse_stray_demands
 from reflection_graph.errors import SetupError
+from reflection_graph.io.documents import document_list, refuse_file_names
 from reflection_graph.kinds import require_kind
 from reflection_graph.models.clients import Clients, require_model
 from reflection_graph.models.names import default_spec
@@ -41,6 +43,8 @@ def _optional_field(name: str) -> Any:
 
 class Context(BaseModel):
     """Settings for one run. What is left empty stays as the graph was built."""
+
+    model_config = ConfigDict(extra="allow")  # so that a stray demand is seen, and refused
 
     max_iters: int | None = _optional_field("max_iters")
     max_calls: int | None = _optional_field("max_calls")
@@ -78,7 +82,9 @@ def _validate(schema: type[_Schema], values: object) -> _Schema:
 
 def read_context(context: Context | Mapping[str, Any] | None) -> dict[str, Any]:
     """Validate a run's context, and return the values that it sets."""
-    values = _validate(Context, context or {}).model_dump()
+    values = dict(_validate(Context, context or {}))
+    refuse_stray_demands(values, "The context", taken=Context.model_fields)
+    values = {key: values[key] for key in Context.model_fields}
     return {key: value for key, value in values.items() if value not in (None, "", [])}
 
 
@@ -100,8 +106,9 @@ def _build_objects(arguments: Mapping[str, Any]) -> dict[str, Any]:
         require_python_tool("pytest", sandbox)
     from_environment = os.environ.get("REFLECTION_GRAPH_ALLOWED_MODELS", "").split(",")
     allowed = text_list("allowed_models", arguments.get("allowed_models", from_environment))
-    documents = text_list("documents", arguments.get("documents"))
+    documents = document_list(arguments.get("documents"))
     require_size("The list of documents", sum(map(len, documents)))
+    refuse_file_names(documents)
     return {
         "prompts": prompts,
         "sandbox": sandbox,

@@ -161,6 +161,7 @@ class Round(Attempt):
     critique: str
     checks: list[CheckRecord]
     judged: bool  # the critic read it
+    impression_only: NotRequired[bool]  # the critic is small, and had no demand to hold it to
     issues: list[Issue]
     judgements: NotRequired[list[Judgement]]
     approved: bool

@@ -17,6 +17,10 @@ def verdict(*severities, satisfied=False, note="Fix it"):
     return {"is_satisfactory": satisfied, "issues": issues, "overall_verdict": "Overall remark"}
 
 
+# A critic's approval that speaks to the task and to each criterion.
+ALL_MET = verdict(satisfied=True) | {"criteria": [{"number": n, "met": True} for n in range(1, 9)]}
+
+
 def edit(search, replacement):
     """One block of the edit protocol."""
     lines = ["<<<<<<< SEARCH", search, "=======", replacement, ">>>>>>> REPLACE"]

@@ -16,6 +16,7 @@ from nbclient import NotebookClient
 
 from benchmarks.stub import is_critic, prompt_of
 from tests.projects import write
+from tests.scripts import ALL_MET
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -37,7 +38,7 @@ def reply(body):
     if "<claims-" in (prompt := prompt_of(body)):
         numbers = regex.findall(r"(?m)^(\d+)\. ", prompt)
         return {"claims": [{"number": n, "verdict": "unsupported"} for n in numbers]}
-    return "APPROVE" if is_critic(body) else "A steel kettle."
+    return ALL_MET if is_critic(body) else "A steel kettle."
 
 
 @pytest.fixture(autouse=True)

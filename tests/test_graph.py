@@ -14,7 +14,7 @@ from langgraph.errors import GraphRecursionError
 from benchmarks.stub import is_critic, prompt_of
 from reflection_graph import MAX_ITERS, ModelError, Prompts, SetupError, build_graph, graph
 from reflection_graph.testing import ScriptedModel
-from tests.scripts import TASK, loop, verdict
+from tests.scripts import ALL_MET, TASK, loop, verdict
 
 
 def test_default_graph_revises_until_approved(stub, call):
@@ -224,7 +224,7 @@ def test_one_log_event_for_each_round_without_the_draft(caplog):
     ],
 )
 def test_kind_decides_whether_to_reflect(given, reflects):
-    result, _, critic = loop(["x"], ["APPROVE"], given)
+    result, _, critic = loop(["x"], [ALL_MET], given)
     assert result["stop_reason"] == ("approved" if reflects else "single_pass")
     assert bool(critic.prompts) == result["approved"] == (result["skipped"] is None) == reflects
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from reflection_graph.batch.budget import Amounts
 from reflection_graph.batch.identity import settings_digest
-from reflection_graph.batch.inputs import build_graph_input, index_fields
+from reflection_graph.batch.inputs import build_graph_input, index_fields, refuse_stray_columns
 from reflection_graph.batch.templates import Templates
 from reflection_graph.errors import SetupError
 from reflection_graph.io.tables import Row, Table, open_table
@@ -42,7 +42,9 @@ def open_rows(
     """
     templates = Templates(task_template or "{task}", document_template or "")
     table = open_table(source, templates.required_columns, sheet, encoding)
-    return table, templates.take_from_options(options, table.columns)
+    templates = templates.take_from_options(options, table.columns)
+    refuse_stray_columns(table.columns, templates)
+    return table, templates
 
 
 class PreparedRow(NamedTuple):

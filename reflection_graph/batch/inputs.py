@@ -1,6 +1,7 @@
 """Turn a row of a table into the graph's input."""
 
 import json
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from typing import Any, get_args
@@ -9,6 +10,7 @@ import regex
 
 from reflection_graph.batch.templates import Templates, fill_template
 from reflection_graph.checks import TEXT_CHECKS, TRUSTED_CHECKS, counts
+from reflection_graph.configuration.stray import DEMANDS, demand_meant_by
 from reflection_graph.errors import SetupError
 from reflection_graph.io.tables import Row, column_key
 from reflection_graph.io.workbooks import EXCEL_ERRORS, UNCALCULATED
@@ -59,6 +61,22 @@ def build_graph_input(row: Row, templates: Templates, documents: list[str]) -> d
     return {key: value for key, value in row_input.items() if value}
 
 
+def refuse_stray_columns(columns: Iterable[str], templates: Templates) -> None:
+    """Refuse a column such as `criterion`, unless a template reads it."""
+    known = {*DEMANDS, *_template_keys(templates)}
+    for column in columns:
+        demand = demand_meant_by(column)
+        if demand and column_key(column) not in known:
+            raise SetupError(
+                f"The column {column!r} would be ignored. Name it {demand!r}; if it is meant for "
+                "something else, rename it."
+            )
+
+
+def _template_keys(templates: Templates) -> set[str]:
+    return {*map(column_key, templates.required_columns), *templates.columns}
+
+
 def read_check_specs(fields: Fields, column: str) -> list[str]:
     """Return the checks in a column, which holds a list or one check on each line.
 
@@ -95,8 +113,7 @@ def _drop_template_data(fields: Fields, templates: Templates) -> Fields:
 
     For example, a shop's column `kind` may hold "kettle", which is not a kind of draft.
     """
-    template_keys = {column_key(name) for name in templates.required_columns}
-    template_keys.update(templates.columns)
+    template_keys = _template_keys(templates)
     return {
         key: value
         for key, value in fields.items()

@@ -16,12 +16,12 @@ from reflection_graph.concurrency import run_sync
 from reflection_graph.configuration import configured
 from reflection_graph.errors import SetupError
 from reflection_graph.graph import assemble
+from reflection_graph.io.documents import document_list, refuse_file_names
 from reflection_graph.io.files import validate_encoding
 from reflection_graph.models.local.server import read_env_int
 from reflection_graph.models.names import default_spec, is_local
 from reflection_graph.run import Run
 from reflection_graph.settings import Settings, read_context
-from reflection_graph.state import text_list
 
 HOSTED_CONCURRENCY = 8
 LIMITER_POLL_SECONDS = 0.02
@@ -54,7 +54,8 @@ def run_batch(
         raise SetupError("A batch cannot pause for review. Review its output instead.")
     options = configured(options | {"documents": documents}, without=["review"])
     options.setdefault("rate_limiter", build_rate_limiter(rate))
-    shared_documents = text_list("documents", options.pop("documents", None))
+    shared_documents = document_list(options.pop("documents", None))
+    refuse_file_names(shared_documents)
     table, templates = open_rows(
         Path(source),
         task_template=template,

@@ -11,6 +11,7 @@ from reflection_graph.chat.turn import Turn
 from reflection_graph.concurrency import in_thread, run_sync
 from reflection_graph.configuration import configured
 from reflection_graph.errors import SetupError
+from reflection_graph.nodes.node import entrance
 from reflection_graph.settings import Context, Settings
 from reflection_graph.state import Update
 
@@ -48,5 +49,5 @@ def build_chat_graph(
 
     builder = StateGraph(MessagesState, Context)
     builder.add_node("reply", RunnableLambda(reply, areply))
-    builder.add_edge(START, "reply")
+    builder.add_conditional_edges(START, entrance("reply"), ["reply"])
     return builder.compile(checkpointer, store=store, name="chat")

@@ -10,7 +10,7 @@ from rich.text import Text
 from reflection_graph import policy
 from reflection_graph.cli.ordering import in_turn
 from reflection_graph.cli.terminal import cost_line, say
-from reflection_graph.report import rests_on_impression, verdict_line
+from reflection_graph.report import verdict_line
 from reflection_graph.state import CheckRecord, Judgement, Round
 from reflection_graph.text import clip, printable
 from reflection_graph.text.diff import word_diff
@@ -164,7 +164,7 @@ class Watcher:
         if not self.live:
             for sentence in policy.dropped_sentences(result["rounds"], result["draft"]):
                 self._print(f"Dropped to fit: {clip(' '.join(sentence.split()), 300)}")
-        if self.live or not result["approved"] or rests_on_impression(result):
+        if self.live or not result["approved"]:
             style = "bold green" if result["approved"] else "bold yellow"
             self._print(("\n" if self.live else "") + verdict_line(result), style)
         if not result["approved"] and _has_faults(result):

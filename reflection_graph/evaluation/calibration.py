@@ -9,7 +9,7 @@ from sqlite3 import Connection
 from typing import Any, NamedTuple
 
 from reflection_graph import policy
-from reflection_graph.batch.inputs import build_graph_input, index_fields
+from reflection_graph.batch.inputs import build_graph_input, index_fields, refuse_stray_columns
 from reflection_graph.batch.templates import Templates
 from reflection_graph.errors import FATAL, ModelError, ReflectionError, SetupError
 from reflection_graph.evaluation.alone import judge_alone
@@ -39,6 +39,7 @@ def read_labelled(
 ) -> list[LabelledRow]:
     """Read up to `limit` rows with a `draft` and `acceptable`. A faulty row carries its error."""
     table = open_table(path, ["draft", "acceptable"], encoding=encoding)
+    refuse_stray_columns(table.columns, Templates())
     rows = [_parse_labelled(row, documents) for row in islice(table.rows(), limit)]
     if not rows:
         raise SetupError(f"{path} has no rows.")

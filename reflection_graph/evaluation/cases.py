@@ -3,7 +3,12 @@
 from contextlib import chdir
 from pathlib import Path
 
-from reflection_graph.batch.inputs import build_graph_input, index_fields, read_check_specs
+from reflection_graph.batch.inputs import (
+    build_graph_input,
+    index_fields,
+    read_check_specs,
+    refuse_stray_columns,
+)
 from reflection_graph.batch.templates import Templates
 from reflection_graph.checks import build_checks, is_trusted
 from reflection_graph.errors import SetupError
@@ -26,7 +31,9 @@ def read_cases(
     Without a `sandbox`, the whole file is refused if one of its checks reads files or runs code.
     """
     cases: dict[str, Case] = {}
-    for row in open_table(path, ["task"], encoding=encoding).rows():
+    table = open_table(path, ["task"], encoding=encoding)
+    refuse_stray_columns(table.columns, Templates())
+    for row in table.rows():
         if len(cases) == limit:
             break
         case_id = str(index_fields(row).get("id", "")) or f"row {row.number}"

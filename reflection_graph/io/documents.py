@@ -1,18 +1,27 @@
 """Read a document as plain text."""
 
 import logging
+import os
 import zipfile
+from collections.abc import Iterable
 from pathlib import Path
+
+import regex
 
 from reflection_graph.errors import SetupError
 from reflection_graph.io.files import SAVE_AS_UTF8, decode, read_text
 from reflection_graph.io.html import extract_text
+from reflection_graph.state import text_list
 
+logger = logging.getLogger("reflection_graph")
 PLAIN_SUFFIXES = (".md", ".markdown", ".txt", ".rst")
 RICH_SUFFIXES = (".html", ".htm", ".pdf", ".docx")
 MEGABYTE = 1 << 20
 MAX_FILE_MB = 50
 MAX_UNPACKED_MB = 200
+_EMPTY_DOCUMENT = "(empty)"
+_LONGEST_PATH = 4096
+_FILE_NAME = regex.compile(r"(?i)\S{1,255}\.(?:txt|mdx?|rst|html?|pdf|docx|csv|json)")
 
 
 def read_document(path: Path, encoding: str | None = None, advice: str = SAVE_AS_UTF8) -> str:
@@ -76,3 +85,24 @@ def _read_docx(path: Path) -> str:
     without_images = mammoth.images.img_element(lambda image: {})
     html = mammoth.convert_to_html(path, convert_image=without_images).value
     return extract_text(html)
+
+
+def document_list(given: object) -> list[str]:
+    """The documents as a list of texts. If all are blank, one says so: nothing rests on those."""
+    return text_list("documents", given) or ([_EMPTY_DOCUMENT] if given else [])
+
+
+def may_be_file_name(document: str) -> bool:
+    return len(document) <= _LONGEST_PATH and "\n" not in document
+
+
+def refuse_file_names(documents: Iterable[str]) -> None:
+    """A document is a text. Held to a file's name in its place, a draft would be held to nothing."""
+    for name in filter(may_be_file_name, documents):
+        if os.path.isfile(os.path.expanduser(name)):  # noqa: PTH111, PTH113 (these never raise)
+            raise SetupError(
+                f"A document is a text, and {name!r} is a file's name. Pass its text, as in "
+                f"Path({name!r}).read_text(); in a shell, use --document."
+            )
+        if _FILE_NAME.fullmatch(name):
+            logger.warning("A document is a text, so %r is not opened. Pass the file's text.", name)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import regex
 from rapidfuzz import fuzz, process
 
 from reflection_graph import text
@@ -30,6 +31,13 @@ _BOOLEAN = {"type": "boolean"}
 _UNSURE = "unsure"
 _MET = {"anyOf": [_BOOLEAN, {"type": "string", "enum": [_UNSURE]}]}
 _SIGNS = "+-−–"
+_LABELS = ["stated", "follows", "silent", "unsupported", "no claim", _UNSURE]
+# "I could not find it", "They do not mention a discount" or "There is no record of that order".
+_LACK = regex.compile(
+    r"(?i)(?:\bnot|n['’]t|\bcannot|\bunable|\bno|\bnothing|\bnone)\b(?: \S+){0,3}? "
+    r"(?:find|found|locate|see|say|said|state|mention|specif|list|show|tell|know|answer"
+    r"|information|record|result|match|detail|data)(?!.*\b(?:but|however|though|although)\b)"
+)
 
 
 def list_of(**properties: Any) -> dict[str, Any]:
@@ -39,7 +47,7 @@ def list_of(**properties: Any) -> dict[str, Any]:
 _CLAIMS = list_of(
     number=_INTEGER,
     quotation=STRING_SCHEMA,
-    verdict={"type": "string", "enum": ["stated", "follows", "unsupported", "no claim", _UNSURE]},
+    verdict={"type": "string", "enum": _LABELS},
 )
 CLAIMS_SCHEMA = object_schema(claims=_CLAIMS)
 # A model writes the keys in this order, so the overall verdict comes after its reasons.
@@ -86,7 +94,7 @@ def _read_support(claim: Claim, item: Item, sources: JudgeSources) -> Judgement:
     has_quoted = bool(text.words(str(item.get("quotation") or "")))
     # A sum is in no source, and that the sources say nothing of a matter cannot be quoted.
     is_worked_out = label == "follows" and bool(quotation)
-    is_about_sources = label == "follows" and not has_quoted
+    is_about_sources = label == "silent" or (label == "follows" and _reports_a_lack(claim))
     unsourced = [] if is_worked_out else sources.facts.lacks(claim.unnumbered)
     if unsourced and quotation:  # "4.90 EUR, deducted" vouches for -€4.90
         quoted_facts = SourceFacts(quotation)
@@ -94,9 +102,9 @@ def _read_support(claim: Claim, item: Item, sources: JudgeSources) -> Judgement:
     fault = ""
     if unsourced:
         fault = f"No source has {', '.join(unsourced)}."
-    elif label in ("stated", "follows") and not quotation and not is_about_sources:
+    elif label in ("stated", "follows") and not quotation and (has_quoted or not is_about_sources):
         fault = "The judge's quotation is in no source."
-    passed = label in ("stated", "follows", "no claim") and not fault
+    passed = label in ("stated", "follows", "silent", "no claim") and not fault
     judgement = on_claim("grounded", claim, sources, passed=passed, note=fault)
     # Where the judge finds nothing that bears on a claim, a passage with a word of it is no evidence.
     nearest = sources.nearest_in_sources(claim.text) if has_quoted else ""
@@ -104,6 +112,11 @@ def _read_support(claim: Claim, item: Item, sources: JudgeSources) -> Judgement:
     if label == _UNSURE:
         return as_doubt(judgement, f"{UNSURE_OF_SUPPORT} {fault}".strip())
     return judgement
+
+
+def _reports_a_lack(claim: Claim) -> bool:
+    """The verdict for such a claim is "silent", but a judge that says "follows" is not overruled."""
+    return bool(_LACK.search(claim.text))
 
 
 def _is_signed_form(value: str, facts: SourceFacts) -> bool:
@@ -120,6 +133,7 @@ class Reader:
     claims: list[Claim]  # which a source may contradict
     criteria: list[str]  # as they were numbered
     first_is_task: bool
+    has_users_criteria: bool  # an approval must then speak to each
     sources: JudgeSources
     earlier: dict[str, Judgement]  # the critic's verdicts on claims in earlier rounds
 
@@ -134,9 +148,13 @@ class Reader:
             for entry in find_json_objects(reply)
             if entry.keys() & {"criteria", "contradictions"}
         ]
-        if overall is None or not itemised:  # a critic may give only the overall verdict
+        answer = itemised[-1] if itemised else {}
+        if overall is None:
+            return None
+        if overall.approved and self.has_users_criteria and "criteria" not in answer:
+            return None
+        if not answer:  # a critic may give only the overall verdict
             return overall
-        answer = itemised[-1]
         judgements = self._read_contradictions(answer.get("contradictions"))
         if "criteria" in answer:
             on_criteria = read_criteria(reply, self.criteria, self.draft)

@@ -29,6 +29,8 @@ class Submission(NamedTuple):
 class Judge(ABC):
     """A way of asking the critic's model. One instance serves one pass over one draft."""
 
+    is_small = False  # its overall impression may refuse a draft, but approves none
+
     def __init__(self, situation: Situation, run: Run) -> None:
         self.situation = situation
         self.run = run

@@ -10,6 +10,7 @@ from reflection_graph.checks.base import Check, CheckResult, DetailedResult
 from reflection_graph.checks.running import run_check, run_with_fixes, to_record
 from reflection_graph.errors import ReflectionError
 from reflection_graph.judging import selftests
+from reflection_graph.judging.impression import discount_impression
 from reflection_graph.judging.judge import Judge, Judges, Submission, blaming_the_judge
 from reflection_graph.judging.judged_checks import with_judge
 from reflection_graph.judging.judgements import STILL_THE_ORIGINAL
@@ -183,6 +184,8 @@ async def _decide(candidate: Round, evidence: list[str], critic: Judge) -> Round
         decided["approved"] = bool(policy.passing_sources(candidate))
     if policy.failed_checks(decided) or policy.doubted(decided):
         decided["approved"] = False
+    if decided["judged"] and critic.is_small:
+        decided = discount_impression(decided, situation, evidence)
     return policy.with_critique(decided)
 
 

@@ -4,6 +4,7 @@ from reflection_graph import policy
 from reflection_graph.checks.running import to_record
 from reflection_graph.judging import grounded, rewordings
 from reflection_graph.judging.claims import Claim
+from reflection_graph.judging.impression import discount_impression
 from reflection_graph.judging.judge import Judge, blaming_the_judge
 from reflection_graph.judging.judged_checks import result_of
 from reflection_graph.judging.judgements import issues_of
@@ -23,7 +24,12 @@ async def settle_doubts(round_: Round, judge: Judge) -> Round:
         verdicts[asked.index(judgement)] if judgement in asked else judgement
         for judgement in round_["judgements"]
     ]
-    return _with_judgements(round_, judgements, judge)
+    settled = _with_judgements(round_, judgements, judge)
+    if judge.is_small and settled["judged"]:
+        settled = discount_impression(settled, judge.situation, evidence=[])
+    elif any(doubt["by"] == "critic" for doubt in doubts):
+        settled.pop("impression_only", None)
+    return policy.with_critique(settled)
 
 
 async def _judge_support(doubts: list[Judgement], draft: str, judge: Judge) -> list[Judgement]:
@@ -75,4 +81,4 @@ def _with_judgements(round_: Round, judgements: list[Judgement], judge: Judge) -
     settled["issues"] = [*issues_of(by_no_check), *policy.other_issues(round_)]
     has_objections = policy.failed_checks(settled) or policy.failed_judgements(settled)
     settled["approved"] = not has_objections and not policy.blocking(settled["issues"])
-    return policy.with_critique(settled)
+    return settled

@@ -187,6 +187,7 @@ class StructuredJudge(Judge):
             claims=await claims_in(submission.draft, situation) if situation.sources else [],
             criteria=self._numbered_criteria,
             first_is_task=bool(situation.user_task),
+            has_users_criteria=bool(situation.state["brief"]["criteria"]),
             sources=sources,
             earlier=earlier_verdicts(situation, "critic"),
         )
@@ -275,7 +276,7 @@ def _why_unreadable(reply: Reply) -> str:
         return reply.flaw
     if not reply.text.strip():
         return "It was empty; if the server puts it in reasoning_content, switch reasoning off."
-    return "It was not in the form that was asked for."
+    return "It was not in the form that was asked for, or left out a criterion or a claim."
 
 
 def _numbered(lines: list[str]) -> str:

@@ -1,6 +1,6 @@
 """What every node shares: its settings, its `Run`, and one body for sync and async callers."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,7 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.runtime import get_runtime
 
 from reflection_graph.concurrency import run_sync
+from reflection_graph.configuration.stray import refuse_stray_demands
 from reflection_graph.io.migrations import upgrade_state
 from reflection_graph.run import Run, current_watch
 from reflection_graph.settings import Settings
@@ -59,6 +60,23 @@ class Node(Runnable[Any, Update]):
         finally:
             if watch := current_watch.get():
                 watch.usage = run.usage
+
+
+def entrance(first_node: str, taken: Collection[str] = ()) -> Callable[..., str]:
+    """The edge from START. No node sees a key that the schema lacks, so a stray demand stops here.
+
+    `taken` are the demands that the input may hold.
+    """
+
+    def enter(graph_input: dict[str, Any], config: RunnableConfig) -> str:
+        refuse_stray_demands(graph_input, "The input", taken)
+        configurable = config["configurable"]
+        # A parent's are its own, and a server gives the context in both places.
+        if "|" not in configurable["checkpoint_ns"] and not get_runtime().context:
+            refuse_stray_demands(configurable, "The config", taken=())
+        return first_node
+
+    return enter
 
 
 def _with_added_demands(graph_input: dict[str, Any], added: dict[str, list[str]]) -> dict[str, Any]:

@@ -29,11 +29,12 @@ def playbook_for(run: Run, first_strategies: Sequence[Strategy] = ()) -> Playboo
     """The playbook for the models that the run has loaded."""
     writer_is_small = _is_small(run, "model")
     critic_is_small = _is_small(run, "critic")
-    judge: type[Judge] = StructuredJudge
+    in_one_call = small.SmallStructuredJudge if critic_is_small else StructuredJudge
+    judge: type[Judge] = in_one_call
     if critic_is_small and run.models["critic"].model.supports_logprobs:
         judge = small.LogprobJudge
     # A critic's prompt that the user wrote is asked as it stands, in one call.
-    critic = StructuredJudge if run.settings.prompts.is_replaced("critic") else judge
+    critic = in_one_call if run.settings.prompts.is_replaced("critic") else judge
     strategies = small.STRATEGIES if writer_is_small else STRATEGIES
     if run.settings.project:
         strategies = small.PROJECT_STRATEGIES if writer_is_small else PROJECT_STRATEGIES

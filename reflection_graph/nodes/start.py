@@ -4,13 +4,14 @@ import logging
 import uuid
 from typing import Annotated, Any, NotRequired
 
-import regex
 from langgraph.channels import EphemeralValue
 from typing_extensions import TypedDict
 
 from reflection_graph import kinds, lessons
 from reflection_graph.checks import build_checks
+from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import BudgetError, ModelError, SetupError
+from reflection_graph.io.documents import document_list, may_be_file_name, refuse_file_names
 from reflection_graph.judging.selftests import write_self_tests
 from reflection_graph.nodes.playbook import playbook_for
 from reflection_graph.run import Run
@@ -18,7 +19,6 @@ from reflection_graph.settings import NO_JUDGE, Settings
 from reflection_graph.state import FORMAT, Attempt, Brief, Kind, Update, require_size, text_list
 
 MAX_CHECKS = 200
-_FILE_NAME = regex.compile(r"(?i)\S{1,255}\.(?:txt|mdx?|rst|html?|pdf|docx|csv|json)")
 logger = logging.getLogger("reflection_graph")
 
 
@@ -62,6 +62,9 @@ def validate(graph_input: dict[str, Any]) -> None:
 async def start(graph_input: dict[str, Any], run: Run) -> Update:
     settings = run.settings
     brief = _make_brief(graph_input, settings)
+    tasks_own = brief["documents"][len(settings.documents) :]
+    if any(map(may_be_file_name, tasks_own)):
+        await in_thread(refuse_file_names, tasks_own)
     _require_a_judge(brief, settings)
     draft = graph_input.get("initial_draft") or ""
     if not draft.strip():
@@ -122,10 +125,8 @@ def _blank_state() -> Update:
 
 def _make_brief(graph_input: dict[str, Any], settings: Settings) -> Brief:
     """Validate the input, and combine it with what the graph demands of every task."""
-    documents = [*settings.documents, *text_list("documents", graph_input.get("documents"))]
+    documents = [*settings.documents, *document_list(graph_input.get("documents"))]
     validate(graph_input | {"documents": documents})
-    for name in filter(_FILE_NAME.fullmatch, documents):
-        logger.warning("A document is a text, so %r is not opened. Pass the file's text.", name)
     named_kind = graph_input.get("kind") or settings.kind
     implied_kinds = [
         check.kind

@@ -26,17 +26,6 @@ _STOP_REASONS = {
     "rejected": "Not approved: the reviewer has rejected it.",
     None: "Waiting for review.",
 }
-IMPRESSION = (
-    "That rests only on a small critic's overall impression, which seldom refuses anything. "
-    "Add a --check, a --criterion or a --document that says what done means."
-)
-
-
-def rests_on_impression(result: Mapping[str, Any]) -> bool:
-    """Whether the result was approved with nothing narrower than "does what the task asks"."""
-    if result["approved_by"] != ["critic"] or not result["rounds"]:
-        return False
-    return policy.rests_on_impression(policy.best(result["rounds"]))
 
 
 def verdict_line(result: Mapping[str, Any]) -> str:
@@ -44,8 +33,7 @@ def verdict_line(result: Mapping[str, Any]) -> str:
     if result["approved"]:
         drafts = format_count(result["iterations"], "draft")
         approvers = " and ".join(result["approved_by"]).replace("_", " ")
-        caveat = f" {IMPRESSION}" if rests_on_impression(result) else ""
-        return f"Approved by {approvers}, after {drafts}.{caveat}"
+        return f"Approved by {approvers}, after {drafts}."
     return f"{_STOP_REASONS[result['stop_reason']]} {result['error'] or result['skipped'] or ''}".strip()
 
 

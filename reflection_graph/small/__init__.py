@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from reflection_graph.small.examples import FirstDraftWithExamples
 from reflection_graph.small.extend import Extend
 from reflection_graph.small.grammar import with_grammar
-from reflection_graph.small.judge import LogprobJudge
+from reflection_graph.small.judge import LogprobJudge, SmallStructuredJudge
 from reflection_graph.small.mend import Mend
 from reflection_graph.small.patch import Patch
 from reflection_graph.small.project import EditLittleOfProject, RedefineInProject
@@ -20,7 +20,13 @@ from reflection_graph.small.shorten import ShortenBySentence
 from reflection_graph.strategies.base import Strategy
 from reflection_graph.strategies.resample import SecondOpinion
 
-__all__ = ["PROJECT_STRATEGIES", "STRATEGIES", "LogprobJudge", "with_grammar"]
+__all__ = [
+    "PROJECT_STRATEGIES",
+    "STRATEGIES",
+    "LogprobJudge",
+    "SmallStructuredJudge",
+    "with_grammar",
+]
 
 STRATEGIES: Sequence[Strategy] = (
     FirstDraftWithExamples(),

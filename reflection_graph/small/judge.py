@@ -28,6 +28,7 @@ from reflection_graph.judging.judgements import (
 )
 from reflection_graph.judging.rewordings import UNSURE_OF_SURVIVAL, Rewording
 from reflection_graph.judging.sources import JudgeSources
+from reflection_graph.judging.structured import StructuredJudge
 from reflection_graph.judging.verdict import Verdict
 from reflection_graph.kinds import AGREES
 from reflection_graph.models.base import Ask
@@ -67,7 +68,15 @@ class _Reading(NamedTuple):
     note: str = ""  # tells the user, if that is less than the whole draft
 
 
+class SmallStructuredJudge(StructuredJudge):
+    """A small model that gives no probabilities, or has the user's prompt, is asked as a large one is."""
+
+    is_small = True
+
+
 class LogprobJudge(Judge):
+    is_small = True
+
     @property
     def criteria(self) -> list[str]:
         """Without the default criteria that only repeat another question, and doubt right drafts."""

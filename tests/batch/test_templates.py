@@ -12,7 +12,7 @@ from reflection_graph.batch.templates import Templates
 from reflection_graph.checks import parse_check
 from reflection_graph.checks.base import CheckInput
 from reflection_graph.testing import ScriptedModel
-from tests.scripts import small_judge
+from tests.scripts import ALL_MET, small_judge
 
 SHEET = "Name,Price,Most\nKettle,$45.00,9\nPan,$12.50,9\nPot,,9\n"
 
@@ -48,7 +48,7 @@ def test_criterion_takes_a_column_and_a_changed_cell_runs_its_row_again(folder, 
         options = {"template": "Describe a {name}", "criteria": ["Says {price}", "Is kind"]}
         return run_batch("in.csv", "out.jsonl", limit=2, **options)["ran"]
 
-    stub.script(lambda body: "APPROVE" if is_critic(body) else "Fine.")
+    stub.script(lambda body: ALL_MET if is_critic(body) else "Fine.")
     assert (run(SHEET), run(SHEET), run(SHEET.replace("12.50", "{name}"))) == (2, 0, 1)
     assert "Says ${name}" in prompt_of(stub.requests[-1])
     assert "Is kind" in prompt_of(stub.requests[-1])

@@ -188,5 +188,5 @@ def test_tracer_still_sees_every_call():
 def test_last_answer_again_is_refused_if_a_change_was_asked_for(stub, task, reply):
     stub.script(small_judge("Green tea.", "Tea."))
     turns = ["Describe a drink", AIMessage("Green tea."), task]
-    state = build_chat_graph(small_model=True).invoke({"messages": turns})
+    state = build_chat_graph(small_model=True, criteria=["Kind"]).invoke({"messages": turns})
     assert (state["messages"][-1].text, verdict_of(state)["approved"]) == (reply, True)

@@ -142,7 +142,7 @@ def test_the_terminal_shows_the_doubt_and_the_evidence(stub, shell, files):
 def test_file_that_already_does_the_task_names_the_way_to_change_it(stub, shell, folder):
     (folder / "note.txt").write_text("We give store credit.\n")
     stub.script(small_judge("Unused."))
-    with_task = shell("fix", "note.txt", "--task", "Mention credit", *SMALL)
+    with_task = shell("fix", "note.txt", "--task", "Mention credit", "--criterion", "Kind", *SMALL)
     assert (with_task.returncode, "add --revise" in with_task.stderr) == (0, True)
     assert "--revise" not in shell("fix", "note.txt", "--check", "include=credit").stderr
 

@@ -9,7 +9,7 @@ from benchmarks.stub import Fail, prompt_of
 from reflection_graph import SetupError, build_chat_graph, build_graph, run_batch
 from reflection_graph.configuration import keys, named_or_found
 from reflection_graph.testing import ScriptedModel
-from tests.scripts import TASK
+from tests.scripts import ALL_MET, TASK
 
 NAME = "reflection-graph.toml"
 TEAM = """
@@ -115,6 +115,7 @@ def test_check_passes_over_what_only_a_loop_can_use(folder, stub, shell):
     (folder / NAME).write_text(
         "sources = 'docs'\nrevise = true\nreview = true\ncriteria = ['Kind']"
     )
+    stub.script(ALL_MET)
     assert shell("check", "-", stdin=b"Thank you.").returncode == 0
 
 

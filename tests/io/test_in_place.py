@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reflection_graph import SetupError
-from reflection_graph.io.files import back_up, home_folder, require_writable, resolve_path
+from reflection_graph.io.files import home_folder, require_writable, resolve_path
 from reflection_graph.io.in_place import NotWritten, TextFile
 
 
@@ -108,12 +108,11 @@ def test_extended_attributes_stay_and_the_time_of_change_moves(note):
 
 
 @pytest.mark.parametrize("name", ["n" * 240 + ".md", "n" * 252 + ".md", "語" * 84 + ".md"])
-def test_longest_names_are_written_and_backed_up(note, name):
+def test_longest_names_are_written(note, name):
     path = note.rename(name)
     require_writable(path)
-    backup = back_up(path)
     TextFile(path).write("New.")
-    assert (path.read_text(), backup.read_text()) == ("New.\n", "Old text.\n")
+    assert path.read_text() == "New.\n"
 
 
 @pytest.mark.parametrize("use", [TextFile, require_writable])

@@ -169,11 +169,3 @@ def test_narrow_question_that_is_answered_no_is_not_averaged_away(stub):
     result = graph.invoke({"task": "Write a bill"})
     assert result["stop_reason"] == "doubted"
     assert result["doubts"][0]["reason"] == "Does the answer name a sum? No."
-
-
-@pytest.mark.parametrize("more", [[], ["--check", "max-words=50"], ["--criterion", "Is kind"]])
-def test_last_line_says_when_approval_rests_on_an_impression(shell, more):
-    done = shell("run", "Write a note", "-m", "small", "--small-model", *more)
-    last_line = done.stderr.strip().rpartition("\n")[2]
-    assert done.returncode == 0
-    assert ("impression" in last_line and "--criterion" in last_line) is (not more)

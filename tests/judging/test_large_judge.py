@@ -86,8 +86,38 @@ def test_a_contradiction_is_placed_and_only_true_words_are_shown(quotation):
 
 @pytest.mark.parametrize("reply", [FINE, "APPROVE"])
 def test_a_critic_that_answers_in_the_older_forms_takes_one_call(reply):
-    result, _, critic = loop(["We give credit."], [reply], GIVEN, criteria=["Short"])
+    result, _, critic = loop(["We give credit."], [reply], GIVEN)
     assert result["approved"] and len(critic.prompts) == 1
+
+
+@pytest.mark.parametrize("reply", [FINE, "APPROVE", FINE | {"contradictions": []}, itemised(True)])
+@pytest.mark.parametrize(("then", "stop"), [(itemised(True, True), "approved"), (FINE, "error")])
+def test_an_approval_that_passes_over_a_criterion_is_asked_for_again(reply, then, stop):
+    result, _, critic = loop(["We give credit."], [reply, then], criteria=["Short"])
+    assert (result["stop_reason"], len(critic.prompts)) == (stop, 2)
+
+
+@pytest.mark.parametrize("document", ["", "The tool track() returned:\n", POLICY])
+@pytest.mark.parametrize(
+    ("draft", "said", "approved"),
+    [
+        ("Your parcel is on its way.", "follows", False),
+        ("There is no fee for that.", "follows", False),
+        ("I could not find it, but it is on its way.", "follows", False),
+        ("I could not find it.", "follows", True),
+        ("They don't mention a discount.", "follows", True),
+        ("Dazu habe ich nichts gefunden.", "silent", True),
+    ],
+)
+def test_only_what_the_sources_lack_needs_no_quotation(document, draft, said, approved):
+    given = {"documents": [document], "initial_draft": draft}
+    result = loop([support((said, ""))], given=given, checks=["grounded"], max_calls=1)[0]
+    assert result["approved"] is approved
+
+
+def test_grounded_vouches_for_no_draft_that_was_its_own_source():
+    result = loop(["Unused."], ["APPROVE"], {"initial_draft": "Tea."}, checks=["grounded"])[0]
+    assert result["approved_by"] == ["critic"]
 
 
 def test_the_critic_sees_the_original_and_is_told_when_it_is_untouched():

@@ -223,7 +223,7 @@ def test_refusal_of_no_thinking_leaves_the_users_effort(stub, caplog):
         return Fail(422, "Bad request") if "chat_template_kwargs" in body else judge(body)
 
     stub.script(picky)
-    graph = build_graph(small_model=True, reasoning_effort="high")
+    graph = build_graph(small_model=True, reasoning_effort="high", checks=["include=note"])
     assert graph.invoke(TASK)["approved"]
     stub.script(picky)
     assert graph.invoke(TASK)["approved"]

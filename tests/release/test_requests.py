@@ -15,7 +15,7 @@ import pytest
 from reflection_graph import build_graph
 from reflection_graph.models.local.embedded import EmbeddedModel
 from reflection_graph.models.local.process import Server
-from tests.scripts import verdict
+from tests.scripts import ALL_MET, verdict
 
 RECORD = Path(__file__).with_name("requests.json")
 TEXT = " ".join(f"The kettle number {n} was made of steel." for n in ("one", "two", "six", "ten"))
@@ -26,7 +26,7 @@ RUNS = {
     "text": (
         {"checks": ["max-words=5"], "criteria": ["Warm"], "max_iters": 5},
         {"documents": ["House style"], "initial_draft": "This one is much too long"},
-        ["A kettle.", verdict("moderate"), "A kettle.", "A warm kettle.", "APPROVE"],
+        ["A kettle.", verdict("moderate"), "A kettle.", "A warm kettle.", ALL_MET],
     ),
     "code": (
         {"checks": ["pytest=test_f.py"], **CHECKS_ONLY},

@@ -272,7 +272,7 @@ def test_last_claim_is_not_dropped(stub):
 
 def test_small_critic_reads_only_what_changed_in_a_long_text(stub):
     result = small(stub, f"{FILLER} We leverage it.", ["We use it."], checks=["exclude=leverage"])
-    assert result["approved_by"] == ["checks", "critic"]
+    assert result["approved_by"] == ["checks"]
     assert "Shelf" not in "".join(map(prompt_of, stub.requests))
     assert "that were changed" in result["rounds"][1]["judgements"][-1]["note"]
     assert "word ::=" in stub.requests[0]["grammar"]

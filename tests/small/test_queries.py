@@ -44,13 +44,22 @@ def test_the_users_temperature_holds(stub, given, sent):
     assert stub.requests[0]["temperature"] == sent
 
 
-@pytest.mark.parametrize(("yes", "stop_reason"), [(0.6, "approved"), (0.45, "doubted")])
-def test_the_judge_is_asked_one_question(stub, yes, stop_reason):
-    assert run(stub, yes)["stop_reason"] == stop_reason
-    assert len(stub.requests) == 2
+@pytest.mark.parametrize("more", [{}, {"samples": 3}, {"checks": ["sql=shop.db", "include=COUNT"]}])
+def test_small_judge_cannot_confirm_what_a_query_means(stub, more):
+    result = run(stub, **more)
+    assert (result["stop_reason"], result["query_rows"]) == ("doubted", [{"COUNT(*)": 0}])
+    (doubt,) = result["doubts"]
+    assert result["draft"] in doubt["evidence"] and "returned 1 rows" in doubt["evidence"]
+    assert sum("logprobs" in body for body in stub.requests) == 1
 
 
-def test_the_users_criterion_is_judged(stub):
-    run(stub, criteria=["Names no tea"])
-    assert "Names no tea" in prompt_of(stub.requests[-1])
-    assert len(stub.requests) == 3
+@pytest.mark.parametrize(
+    ("more", "approvers"),
+    [
+        ({"criteria": ["Counts the teas"]}, ["checks", "critic"]),
+        ({"checks": ["sql=shop.db", lambda query: "teas" in query]}, ["checks"]),
+        ({"critic": False}, ["checks"]),
+    ],
+)
+def test_query_is_approved_on_the_users_own_terms(stub, more, approvers):
+    assert run(stub, **more)["approved_by"] == approvers

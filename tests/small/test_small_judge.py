@@ -154,7 +154,7 @@ def test_facts_in_the_task_count(stub):
 def test_an_untouched_draft_is_no_finished_job(stub, task, options, drafts):
     stub.script(small_judge("We are late."))
     result = run({"task": task, "initial_draft": "We are, alas, late."}, **options)
-    assert result["approved"] and result["iterations"] == drafts
+    assert (result["stop_reason"], result["iterations"]) == ("doubted", drafts)
     assert len(asked(stub, "We are, alas, late.\n</original")) == 3 * drafts
 
 
@@ -217,7 +217,7 @@ def test_ollama_gives_probabilities_too(stub, monkeypatch):
 
 def test_a_replaced_critic_prompt_is_asked_as_it_stands(stub):
     stub.script(RIGHT, "APPROVE")
-    result = run(prompts=Prompts(critic="Say APPROVE if it is fine."))
+    result = run(prompts=Prompts(critic="Say APPROVE if it is fine."), checks=["include=tent"])
     assert result["approved"] and len(stub.requests) == 2
     assert stub.requests[1]["messages"][0]["content"] == "Say APPROVE if it is fine."
 

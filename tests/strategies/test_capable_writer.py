@@ -10,7 +10,7 @@ from benchmarks.stub import Say, is_critic, prompt_of
 from reflection_graph import Prompts, build_chat_graph, build_graph
 from reflection_graph.testing import ScriptedModel
 from tests.projects import write
-from tests.scripts import edit, loop, verdict
+from tests.scripts import ALL_MET, edit, loop, verdict
 from tests.test_cases import read_rows, rows
 
 FILLER = " ".join(f"Shelf {n} holds the blue cups." for n in range(20))
@@ -208,7 +208,7 @@ def judge_everything(body):
         for line in claims
         if line[:1].isdigit()
     ]
-    return json.dumps({"claims": items, **FINE})
+    return json.dumps({"claims": items, **ALL_MET})
 
 
 def prefixes(requests):
