@@ -1,6 +1,7 @@
 """A model that learns from each refusal what its server does not support."""
 
 from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
 
@@ -15,6 +16,7 @@ from reflection_graph.models.replies import lacks_finish_reason, to_message, to_
 from reflection_graph.models.schemas import Schema, can_constrain
 
 Body = dict[str, Any]  # These are the parameters that are sent with the messages.
+_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
 class AdaptingModel(Model):
@@ -58,6 +60,14 @@ class AdaptingModel(Model):
         """Return whether the provider's structured output can take this schema as it is."""
         return True
 
+    async def read_profile(self) -> Mapping[str, Any]:
+        """Return what LangChain knows of the model's abilities."""
+        return {}
+
+    def effort_levels(self, profile: Mapping[str, Any]) -> Sequence[str]:
+        """Return the efforts that the model takes, or none if those are unknown."""
+        return profile.get("reasoning_effort_levels") or ()
+
     def has_own_effort(self) -> bool:
         """Return whether the user has set on their own chat model how much it reasons."""
         return False
@@ -67,13 +77,17 @@ class AdaptingModel(Model):
         return False
 
     async def ask(self, request: Request) -> Reply:
+        profile = await self.read_profile()
+        effort = self._choose_effort(request)
         prepared = request._replace(
             max_tokens=self.output_limit.choose(request),
             schema=self._choose_schema(request),
-            reasoning_effort=self._choose_effort(request),
+            reasoning_effort=effort and _nearest_effort(effort, self.effort_levels(profile)),
         )
         # A concurrent call may learn of more, so this call keeps to the set that it began with.
         unsupported = self.refusals.find_unsupported(prepared)
+        if profile.get("temperature") is False:
+            unsupported |= {Feature.TEMPERATURE}
         if Feature.EFFORT in unsupported:
             prepared = prepared._replace(reasoning_effort=None)
         body = self.build_body(prepared, unsupported)
@@ -145,7 +159,8 @@ class AdaptingModel(Model):
         """Tell the user of a refusal that undoes a setting of theirs, or raises their bill."""
         detail = f"({format_error(error, self.api_key)})"
         effort = request.reasoning_effort
-        if feature is Feature.EFFORT and effort == sent.reasoning_effort:
+        was_our_own_wish = sent.reasoning_effort == "none" != effort
+        if feature is Feature.EFFORT and effort and not was_our_own_wish:
             self.warn_once(f"refused reasoning_effort={effort}, so it is asked without.", detail)
         elif feature is Feature.CACHE_CONTROL:
             self.warn_once("refused a prompt marked for caching, so it is asked without.", detail)
@@ -168,3 +183,11 @@ class AdaptingModel(Model):
         elif refused_by_server or says_limit_is_too_large(error_text):
             self.output_limit.lower_after_refusal(request, sent_limit, error_text)
         return self.output_limit.choose(request) != sent_limit
+
+
+def _nearest_effort(effort: str, levels: Sequence[str]) -> str:
+    """Return the lower of two that are as near. A wish for any reasoning never becomes "none"."""
+    known = [level for level in _EFFORTS if level in levels and level != "none"]
+    if effort in levels or not known:
+        return effort
+    return min(known, key=lambda level: abs(_EFFORTS.index(level) - _EFFORTS.index(effort)))

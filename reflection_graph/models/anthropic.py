@@ -1,5 +1,6 @@
 """Claude, which caches only what it is told to, and whose thinking must fit the output limit."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from langchain_core.messages import BaseMessage
@@ -49,6 +50,13 @@ class AnthropicModel(NativeModel):
         # Adaptive thinking leaves the effort open.
         has_fixed_thinking = thinking.get("type", "adaptive") != "adaptive"
         return any(efforts) or "effort" in output_config or has_fixed_thinking
+
+    def effort_levels(self, profile: Mapping[str, Any]) -> Sequence[str]:
+        """No profile says whether thinking can be switched off. Where that is refused, it is kept low."""
+        levels = super().effort_levels(profile)
+        without_thinking = Request([], reasoning_effort="none")
+        must_think = Feature.EFFORT in self.refusals.find_unsupported(without_thinking)
+        return levels if must_think or not levels else ["none", *levels]
 
     def takes_schema(self, schema: Schema) -> bool:
         return suits_anthropic(schema)

@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import openai
@@ -61,6 +61,13 @@ class CompatibleModel(AdaptingModel):
         self._clients: dict[asyncio.AbstractEventLoop, BaseChatOpenAI] = {}
         self._clients_lock = threading.Lock()
 
+    async def _client(self) -> BaseChatOpenAI:
+        loop = asyncio.get_running_loop()
+        return self._clients.get(loop) or await in_thread(self._get_or_build_client, loop)
+
+    async def read_profile(self) -> Mapping[str, Any]:
+        return (await self._client()).profile or {}
+
     def takes_schema(self, schema: Schema) -> bool:
         return suits_openai(schema)
 
@@ -101,10 +108,7 @@ class CompatibleModel(AdaptingModel):
         return body
 
     async def send(self, request: Request, unsupported: Features, body: Body) -> Any:
-        loop = asyncio.get_running_loop()
-        client = self._clients.get(loop)
-        if client is None:
-            client = await in_thread(self._get_or_build_client, loop)
+        client = await self._client()
         if overrides := self._client_overrides(unsupported):
             client = client.model_copy(update=overrides)
         messages = _build_messages(request, unsupported)
@@ -201,6 +205,8 @@ class CompatibleModel(AdaptingModel):
             stream_usage=True,
             stream_chunk_timeout=None,
             timeout=openai.Timeout(self.timeout_seconds, connect=CONNECT_TIMEOUT_SECONDS),
+            # The client below is our own, and honours a proxy. LangChain's options would not.
+            http_socket_options=(),
             http_async_client=openai.DefaultAsyncHttpxClient(trust_env=not is_loopback),
         )
 
@@ -225,6 +231,9 @@ class ConfiguredOpenAIModel(CompatibleModel):
         # The limit and the temperature are sent in the body, so the client must not send its own.
         cleared_fields = dict.fromkeys([*_LIMIT_PARAMETERS, "temperature"])
         self._constant_overrides = cleared_fields | _overrides_without_retries(client)
+
+    async def read_profile(self) -> Mapping[str, Any]:
+        return self.chat.model.profile or {}
 
     def has_own_effort(self) -> bool:
         user_body = self.chat.get_option("extra_body") or {}

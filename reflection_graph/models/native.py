@@ -1,5 +1,6 @@
 """A LangChain chat model that does not speak OpenAI's protocol."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -39,6 +40,9 @@ class NativeModel(AdaptingModel):
         self._limit_fields = [field for field in _LIMIT_FIELDS if field in vars(chat.model)]
         if not _can_set_temperature(chat.model):
             self.refusals.add(Feature.TEMPERATURE)
+
+    async def read_profile(self) -> Mapping[str, Any]:
+        return self.chat.model.profile or {}
 
     def build_body(self, request: Request, unsupported: Features) -> Body:
         body: Body = {}
@@ -97,6 +101,4 @@ def _can_set_temperature(model: BaseChatModel) -> bool:
     packages = {base.__module__.partition(".")[0] for base in type(model).__mro__}
     packages.discard("langchain_core")
     is_provider_class = any(package.startswith("langchain_") for package in packages)
-    capabilities = model.profile or {}
-    accepts_temperature = bool(capabilities.get("temperature", True))
-    return is_provider_class and accepts_temperature and "temperature" in vars(model)
+    return is_provider_class and "temperature" in vars(model)

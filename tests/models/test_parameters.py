@@ -1,6 +1,7 @@
 """What reaches each provider, and what its refusals mean."""
 
 import json
+import os
 from contextlib import nullcontext
 
 import pytest
@@ -177,3 +178,22 @@ def test_refusal_is_named_and_stops_a_batch_only_if_every_row_would_fail(
     with nullcontext() if cause == "filter" else stopped:
         run_batch("rows.csv", "out.jsonl", model=provider(stub), concurrency=1)
     assert len(stub.requests) == requests
+
+
+@pytest.mark.parametrize("as_object", [False, True])
+@pytest.mark.parametrize(("name", "is_sent"), [("gpt-6-astra", False), ("gpt-4.1", True)])
+def test_temperature_is_not_sent_where_the_profile_forbids_it(stub, name, is_sent, as_object):
+    stub.script(usual)
+    model = ChatOpenAI(model=name) if as_object else name
+    assert build_graph(model=model, temperature=0.5).invoke(TASK)["usage"]["calls"] == 2
+    assert ["temperature" in body for body in stub.requests] == [is_sent, is_sent]
+
+
+def test_proxy_of_the_environment_is_used_with_no_warning(stub, shell_process, monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    for name in ("HTTP_PROXY", "HTTPS_PROXY"):
+        monkeypatch.setenv(name, stub.host)
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://stub.invalid/v1")
+    done = shell_process("run", "Write")
+    assert (done.returncode, done.stderr, len(stub.requests)) == (0, "", 2)

@@ -170,7 +170,7 @@ def test_every_entry_point_takes_it(stub, folder, shell):
     (folder / "settings.toml").write_text('reasoning_effort = "max"')
     shell("run", "Write", "--config", "settings.toml")
     sent = list(map(effort_of, stub.requests))
-    assert sent == ["low", "low", None, "low", "high", "high", "max", "max"]
+    assert sent == ["low", "low", None, "low", "high", "high", "xhigh", "xhigh"]
 
 
 def test_batch_runs_its_rows_again_only_for_another_effort(stub, folder):
@@ -229,3 +229,23 @@ def test_refusal_of_no_thinking_leaves_the_users_effort(stub, caplog):
     assert graph.invoke(TASK)["approved"]
     assert list(map(effort_of, stub.requests))[:2] == ["high", None]
     assert "refused" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "asked", "sent"),
+    [
+        ("claude-opus-4-6", "minimal", "low"),
+        ("claude-opus-4-6", "xhigh", "high"),
+        ("claude-opus-4-5", "max", "high"),
+        ("claude-fable-5-1", "none", "low"),
+        ("gpt-5.4-mini", "minimal", "low"),
+        ("gpt-5.4-mini", "max", "xhigh"),
+        ("gpt-5.4-mini", "none", "none"),
+        ("gpt-6-astra", "none", "low"),
+    ],
+)
+def test_effort_that_a_model_lacks_becomes_its_nearest(stub, name, asked, sent):
+    stub.script(usual)
+    model = claude(stub, name, max_tokens=8000) if "claude" in name else name
+    assert build_graph(model=model, reasoning_effort=asked).invoke(TASK)["approved"]
+    assert list(map(effort_of, stub.requests)) == [sent, sent]
