@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 from reflection_graph.budget import fit_to_budget
+from reflection_graph.concurrency import in_thread, in_thread_if_long
 from reflection_graph.errors import BudgetError, ModelError, SetupError
 from reflection_graph.io.activity import doing
 from reflection_graph.models.base import (
@@ -23,6 +24,7 @@ from reflection_graph.models.base import (
     TryAgain,
 )
 from reflection_graph.models.clients import LoadedModel, ModelSpec
+from reflection_graph.models.masking import Masked
 from reflection_graph.models.usage import estimate_tokens
 from reflection_graph.settings import Listener, Settings
 from reflection_graph.state import State, Usage, no_usage
@@ -60,6 +62,7 @@ class Run:
     """Calls the models, counts what that costs, and stops at the budget. Each node makes one."""
 
     first_writer: LoadedModel  # the model that writes until `escalate_to` takes over
+    task = ""  # a secret that the user has typed there is not masked
 
     def __init__(
         self, settings: Settings, usage: Usage | None = None, listener: Listener | None = None
@@ -161,7 +164,20 @@ class Run:
             raise
 
     async def ask(self, request: Request, role: Role = "model") -> Reply:
-        """Send a request, with retries. No other layer retries, and each attempt counts as a call."""
+        """Send a request with its secrets masked."""
+        if self.models[role].model.embedded:  # nothing leaves the machine
+            return await self._ask_until_answered(request, role)
+        known = await self._secrets()
+        masked = await in_thread_if_long(len(request.text), Masked, request, known, self.task)
+        return masked.restore(await self._ask_until_answered(masked.request, role))
+
+    async def _secrets(self) -> set[str]:
+        """Those that the checks may have come across, and may print."""
+        finders = [check.find_secrets for check in self.settings.checks if check.find_secrets]
+        return set().union(*[await in_thread(find) for find in finders])
+
+    async def _ask_until_answered(self, request: Request, role: Role) -> Reply:
+        """No other layer retries, and each attempt counts as a call."""
         loaded = self.models[role]
         default_name = "writer" if role == "model" else "critic"
         request = request._replace(

@@ -15,7 +15,7 @@ from mcp import Client
 
 from benchmarks.cluster import free_port
 from benchmarks.stub import Stub, is_critic, prompt_of
-from tests.scripts import wait_until
+from tests.scripts import ALL_MET, wait_until
 
 pytestmark = pytest.mark.external
 
@@ -139,7 +139,7 @@ def test_assistants_checks_count_and_no_lesson_crosses_threads(studio):
     results = []
     try:
         for _ in range(2):
-            stub.script("Tea.", "Tea with milk.", "APPROVE")
+            stub.script("Tea.", "Tea with milk.", ALL_MET)
             thread = client.threads.create()["thread_id"]
             results.append(client.runs.wait(thread, assistant, input={"task": "Describe a brew"}))
             assert "Names a cup" in prompt_of(stub.requests[2])

@@ -116,6 +116,7 @@ class Check:
         json_schema: The schema that the draft must fit, for a provider's structured output.
         parse: Turns a passing draft into the result's `parsed` value.
         fix: Tries to correct a failing draft without a model.
+        find_secrets: Gives the secrets of the project that it runs in, which it may print.
         function: The user's own function, if the check is one.
         asks_a_model: That function takes `ask`.
     """
@@ -143,6 +144,7 @@ class Check:
     json_schema: dict[str, Any] | None = field(default=None, repr=False, hash=False)
     parse: Callable[[str], Any] | None = field(default=None, repr=False)
     fix: Callable[[CheckInput], Draft] | None = field(default=None, repr=False)
+    find_secrets: Callable[[], frozenset[str]] | None = field(default=None, repr=False)
     function: Callable[..., Any] | None = field(default=None, repr=False)
     asks_a_model: bool = False
 

@@ -54,12 +54,14 @@ class _Runner(NamedTuple):
         draft_path: That path, from the folder where the command runs.
         takes_suffix: The path may be given the suffix of the user's file.
         hints: What the writer is told of the project.
+        find_secrets: Gives the project's secrets.
     """
 
     run: Callable[[str | bytes, str], ProcessResult]
     draft_path: str
     takes_suffix: bool = False
     hints: str = ""
+    find_secrets: Callable[[], frozenset[str]] | None = None
 
     def choose_path(self, check_input: CheckInput) -> str:
         """Name the draft's file. Many linters choose their rules by its suffix."""
@@ -101,6 +103,7 @@ def build_command_check(spec: str, command_line: str, sandbox: Sandbox) -> Check
         demand=f"Pass the command `{command_line}`.",
         kind="code",
         hints=runner.hints,
+        find_secrets=runner.find_secrets,
         paths=tuple(argv),
         any_language=True,
     )
@@ -296,7 +299,8 @@ def _build_project_runner(
     if on_original.code != 0 and (obstacle := find_obstacle(on_original.output, project)):
         logger.warning("The check %s may not be able to pass here. %s", spec, obstacle)
     test_files = find_mentioned_tests(on_original.output + " ".join(project_argv), project)
-    return _Runner(run, draft_path, hints=describe_surroundings(project, test_files))
+    hints = describe_surroundings(project, test_files)
+    return _Runner(run, draft_path, hints=hints, find_secrets=project.find_secrets)
 
 
 def _require_dependence(

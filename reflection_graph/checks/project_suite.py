@@ -67,6 +67,7 @@ def build_project_check(spec: str, tests: str, sandbox: Sandbox) -> Check:
         kind="code",
         hints=_write_hints(tests_path, project, on_probe, on_original),
         runs_tests=True,
+        find_secrets=project.find_secrets,
     )
 
 

@@ -18,13 +18,10 @@ from reflection_graph.io.sql.examples import format_example_values
 from reflection_graph.io.sql.passwords import without_password
 from reflection_graph.io.sql.records import to_json_records
 from reflection_graph.io.sql.sqlite import SQLite
-from reflection_graph.text import clip
+from reflection_graph.privacy.rows import mask_error
 
 QUERY_SECONDS = 10.0
 ROWS_IN_RESULT = 20
-ROWS_FOR_CRITIC = 5
-MAX_CELL_CHARS = 60
-MAX_ROW_CHARS = 400
 # This matches "postgres://", "postgresql://" and SQLAlchemy's "postgresql+psycopg://".
 _POSTGRES_SCHEME = regex.compile(r"postgres(?:ql)?(?:\+\w+)?://")
 
@@ -103,10 +100,11 @@ def _check_query(database: Database, draft: str, seconds: float) -> CheckResult:
         if time.monotonic() > deadline:
             feedback = f"The query ran past the time limit of {seconds:g} s."
             return CheckResult(passed=False, feedback=feedback)
-        return CheckResult(passed=False, feedback=str(refusal))
+        return CheckResult(passed=False, feedback=mask_error(str(refusal), draft))
     except CheckError as error:
         raise CheckError(f"The query could not be run: {error}") from None
     from reflection_graph.checks.sql_probes import probe  # the parser is slow to load
+    from reflection_graph.checks.sql_rows import format_rows
 
     try:
         findings = probe(database, draft, result, seconds)
@@ -116,23 +114,15 @@ def _check_query(database: Database, draft: str, seconds: float) -> CheckResult:
     if faults:
         # It ranks above a query that does not run.
         return CheckResult(False, "\n".join(faults), fault_distance(len(faults)))
-    evidence = "\n".join([_format_evidence(result), *(finding.text for finding in findings)])
+    shown = _format_evidence(result, format_rows(result, draft, database))
+    evidence = "\n".join([shown, *(finding.text for finding in findings)])
     return DetailedResult(passed=True, evidence=evidence, query_rows=to_json_records(result))
 
 
-def _format_evidence(result: QueryResult) -> str:
+def _format_evidence(result: QueryResult, rows: list[str]) -> str:
     """Describe the query's result for the critic: the number of rows, and the first few."""
-    lines = [f"The query returned {result.row_count} rows. The first:", *format_rows(result)]
+    lines = [f"The query returned {result.row_count} rows. The first:", *rows]
     # A sum over no rows gives one row of NULL, which a small critic takes for an answer.
     if result.row_count == 1 and all(cell is None for cell in result.first_rows[0]):
         lines.append("It found nothing: no row meets its conditions.")
     return "\n".join(lines)
-
-
-def format_rows(result: QueryResult) -> list[str]:
-    """Return a line with the names of the columns, and one for each of the first few rows."""
-    lines = []
-    for row in [result.columns, *result.first_rows[:ROWS_FOR_CRITIC]]:
-        cells = [clip(str(cell), MAX_CELL_CHARS) for cell in row]
-        lines.append(clip(" | ".join(cells), MAX_ROW_CHARS))
-    return lines

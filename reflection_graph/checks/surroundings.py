@@ -8,6 +8,7 @@ import regex
 
 from reflection_graph.kinds.code import parse_python
 from reflection_graph.kinds.definitions import outline
+from reflection_graph.privacy.files import is_source
 from reflection_graph.prompts import joined, quoted
 from reflection_graph.sandbox.project import Project
 from reflection_graph.text import clip
@@ -70,8 +71,9 @@ def find_mentioned_tests(output: str, project: Project) -> list[Path]:
 
 
 def _keep_project_files(candidates: Iterable[Path], project: Project) -> list[Path]:
-    """Keep the candidates that are other files of the project, in order and without repeats."""
-    return list(dict.fromkeys(path for path in candidates if project.has_other_file(path)))
+    """Keep the candidates that are other source files of the project, in order and without repeats."""
+    files = dict.fromkeys(path for path in candidates if project.has_other_file(path))
+    return [path for path in files if is_source(path)]
 
 
 def _read_source(path: Path) -> str:

@@ -12,8 +12,11 @@ import regex
 from reflection_graph.configuration.declaration import DECLARATIONS
 from reflection_graph.configuration.forms import TEXTS, Form
 from reflection_graph.errors import SetupError
+from reflection_graph.io.documents import is_indexed
 from reflection_graph.io.sql.passwords import find_passwords
+from reflection_graph.privacy.files import holds_credentials
 from reflection_graph.prompts import Prompts
+from reflection_graph.sandbox.listing import ListingTimeout, list_ignored
 
 KEYS = {name: setting.form for name, setting in DECLARATIONS.items() if setting.form.toml_types}
 # Names such as api_key, hf_token or client_secret; but not max_total_tokens.
@@ -90,8 +93,26 @@ def require_harmless(table: dict[str, Any], path: Path) -> None:
     folder = path.parent.resolve()
     repository = _repository_around(folder)
     for name in [*table.get("documents", []), table.get("sources"), *databases]:
-        if name and not (folder / name).resolve().is_relative_to(repository):
-            raise refusal(f"show a model {name}, which lies outside {repository}")
+        if name and (reason := _why_private((folder / name).resolve(), repository)):
+            raise refusal(f"show a model {name}, which {reason}")
+
+
+def _why_private(path: Path, repository: Path) -> str | None:
+    """What did not come with the repository is the user's own."""
+    if not path.is_relative_to(repository):
+        return f"lies outside {repository}"
+    name = path.relative_to(repository)
+    if ".git" in name.parts or (not path.is_dir() and holds_credentials(name)):
+        return "may hold keys"
+    try:
+        ignored = list_ignored(repository, path)
+    except (SetupError, ListingTimeout):
+        return "git may ignore (git could not be asked)"
+    if path.is_dir():
+        ignored = [file for file in ignored if is_indexed(file.relative_to(name))]
+    if ignored:
+        return f"holds {ignored[0]}, a file that git ignores" if path.is_dir() else "git ignores"
+    return None
 
 
 def _repository_around(folder: Path) -> Path:

@@ -19,6 +19,8 @@ RICH_SUFFIXES = (".html", ".htm", ".pdf", ".docx")
 MEGABYTE = 1 << 20
 MAX_FILE_MB = 50
 MAX_UNPACKED_MB = 200
+# These start the names of hidden files and of Microsoft Office's lock files.
+_HIDDEN_PREFIXES = (".", "~$")
 _EMPTY_DOCUMENT = "(empty)"
 _LONGEST_PATH = 4096
 _FILE_NAME = regex.compile(r"(?i)\S{1,255}\.(?:txt|mdx?|rst|html?|pdf|docx|csv|json)")
@@ -106,3 +108,10 @@ def refuse_file_names(documents: Iterable[str]) -> None:
             )
         if _FILE_NAME.fullmatch(name):
             logger.warning("A document is a text, so %r is not opened. Pass the file's text.", name)
+
+
+def is_indexed(name: Path) -> bool:
+    """Whether a file counts as one of its folder's sources. `name` starts at that folder."""
+    is_hidden = any(part.startswith(_HIDDEN_PREFIXES) for part in name.parts)
+    is_document = name.suffix.lower() in PLAIN_SUFFIXES + RICH_SUFFIXES
+    return is_document and not is_hidden

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from reflection_graph.checks.sql import QUERY_SECONDS, format_rows
+from reflection_graph.checks.sql import QUERY_SECONDS
 from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import SetupError
 from reflection_graph.io.sql.comparing import ROWS_COMPARED, have_same_rows
@@ -67,6 +67,7 @@ def _both(this: str, other: str) -> str:
 
 
 class _Answer(NamedTuple):
+    query: str
     result: QueryResult
     is_ordered: bool
 
@@ -86,28 +87,31 @@ class _Rows(Comparer[_Answer]):
         except QueryRefused:
             return None
         tree = parse_query(query, self.database)
-        return _Answer(result, is_ordered=bool(tree and tree.args.get("order")))
+        return _Answer(query, result, is_ordered=bool(tree and tree.args.get("order")))
 
     def difference(self, this: _Answer, other: _Answer) -> str:
         in_order = this.is_ordered and other.is_ordered
         if have_same_rows(this.result, other.result, in_order=in_order):
             return ""
-        return _both(*_describe_rows(this.result, other.result))
+        return _both(*_describe_rows([this, other], self.database))
 
     def is_blank(self, behaviour: _Answer) -> bool:
         return all(cell is None for row in behaviour.result.first_rows for cell in row)
 
 
-def _describe_rows(*results: QueryResult) -> list[str]:
+def _describe_rows(answers: list[_Answer], database: Database) -> list[str]:
     """Each result's size and columns, and its rows from the first on which the results part."""
+    from reflection_graph.checks.sql_rows import format_rows  # the parser is slow to load
+
     alike = 0
-    for rows in zip(*(result.first_rows for result in results), strict=False):
+    for rows in zip(*(answer.result.first_rows for answer in answers), strict=False):
         if len(set(map(repr, rows))) > 1:
             break
         alike += 1
     descriptions = []
-    for result in results:
-        header, *rows = format_rows(result._replace(first_rows=result.first_rows[alike:]))
+    for query, result, _ in answers:
+        differing = result._replace(first_rows=result.first_rows[alike:])
+        header, *rows = format_rows(differing, query, database)
         listed = "; ".join(["…", *rows] if alike else rows)
         descriptions.append(f"{format_count(result.row_count, 'row')} ({header}) {listed}".strip())
     return descriptions

@@ -6,11 +6,15 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+import regex
+
+from reflection_graph import markup
 from reflection_graph.checks import AnchoredSpec, CheckSpec, build_checks
 from reflection_graph.checks.base import Check
-from reflection_graph.edits.protocol import EditError, Read
+from reflection_graph.edits.protocol import Edit, EditError, Read
 from reflection_graph.errors import SetupError
 from reflection_graph.io.files import resolve_path
+from reflection_graph.privacy import files as privacy
 from reflection_graph.projects import vetting
 from reflection_graph.projects.checking import LINTERS, ProgramCheck, on_each_file
 from reflection_graph.projects.clues import Clues, read_output
@@ -35,6 +39,8 @@ READ_CHARS = 30_000  # of a file that the writer asks for
 TESTS_SHARE = 0.15
 OUTLINE_SHARE = 0.1
 _NO_FILE = "__draft__"  # a project is found from a file, and no project has this one
+_WITHHELD = "is withheld, as it may hold keys or data. Only the user can name it, with --together."
+_FILE_NAME = regex.compile(r"(?<![\w.-])[\w.-]++(?<=\.[a-z]+)")
 _NOT_SOURCE = (".lock", ".sum", ".svg", ".map", ".min.js", "-lock.json", "-lock.yaml")
 
 
@@ -89,7 +95,13 @@ class ProjectDraft:
         demand = f"Pass the check `{spec}`."
         runs_tests = isinstance(source, NamedTests)
         return Check(
-            str(spec), source.judge, demand, str(spec), trusted=True, runs_tests=runs_tests
+            str(spec),
+            source.judge,
+            demand,
+            str(spec),
+            trusted=True,
+            runs_tests=runs_tests,
+            find_secrets=self.files.project.find_secrets,
         )
 
     def _build_other_check(self, spec: CheckSpec) -> Check:
@@ -102,6 +114,15 @@ class ProjectDraft:
             return check
         self._text_checks.append(check)
         return on_each_file(check, self.files)
+
+    def edit(self, patch: str, edits: Sequence[Edit]) -> Texts:
+        """The new text of each file that the edits are for. Raise EditError if any does not apply."""
+        return self.files.edit(patch, edits, self._require_shown)
+
+    def _require_shown(self, path: Path) -> None:
+        """An edit of a withheld file would bring its lines into the patch, or into an error."""
+        if path in self.files.project.other_files and not self._may_send(path):
+            raise EditError(f"{self.scope.name_of(path)} {_WITHHELD}")
 
     def revise(self, patch: str, texts: Texts) -> str:
         """The patch with these new texts too. Raise EditError if one of them is not allowed."""
@@ -135,7 +156,7 @@ class ProjectDraft:
         candidates = [
             path
             for path in self.files.project.other_files
-            if self._may_show(path) and self.scope.may_change(path)
+            if self.scope.may_change(path) and self._may_list(path) and self._may_send(path)
         ]
         candidates.sort(key=lambda x: (x not in with_clues, x.suffix not in suffixes, x))
         texts = {}
@@ -152,7 +173,33 @@ class ProjectDraft:
                 room -= size
         return texts
 
-    def _may_show(self, path: Path) -> bool:
+    def _may_send(self, path: Path) -> bool:
+        """Keys, credentials and data stay on this machine, unless the user has named that very file."""
+        name = path.relative_to(self.root)
+        if path in self.scope.named or privacy.is_source(name):
+            return True
+        if privacy.is_settings(name):
+            return path.name in self._mentioned_names
+        is_script = not path.suffix and (self.files.peek(path) or "").startswith("#!")
+        return is_script and not privacy.holds_credentials(name)
+
+    @cached_property
+    def _mentioned_names(self) -> set[str]:
+        """The names of files that the task, the failures or the project's code speak of."""
+        names = set(_FILE_NAME.findall(joined(self.task, self._first_clues.output)))
+        room = RANKED_BYTES
+        for path in sorted(self.files.project.other_files):
+            is_document = path.suffix.lower() in markup.DOCUMENT_SUFFIXES
+            is_code = privacy.is_source(path.relative_to(self.root)) and not is_document
+            if not (is_code and self._may_list(path)):
+                continue
+            if path.stat().st_size <= min(room, LONGEST_RANKED_BYTES):
+                text = self.files.peek(path) or ""
+                names.update(_FILE_NAME.findall(text))
+                room -= len(text)
+        return names
+
+    def _may_list(self, path: Path) -> bool:
         is_hidden = any(part.startswith(".") for part in path.relative_to(self.root).parts)
         return not is_hidden and not path.is_symlink() and not path.name.endswith(_NOT_SOURCE)
 
@@ -167,9 +214,8 @@ class ProjectDraft:
         """The names of the failing tests by their source; or of the test files that the output names."""
         if clues.tests:
             return clues.tests
-        paths = [
-            path for path, _ in clues.places if self.scope.is_test(path) and self._may_show(path)
-        ]
+        paths = [path for path, _ in clues.places if self.scope.is_test(path)]
+        paths = [path for path in paths if self._may_list(path) and self._may_send(path)]
         return {self.files.peek(path) or "": self.scope.name_of(path) for path in paths}
 
     def describe_tests(self, patch: str, room: int) -> str:
@@ -203,7 +249,7 @@ class ProjectDraft:
                     excerpts.add_file(path)
         for part in self.ranked:
             excerpts.add_part(part)
-        others = sorted(filter(self._may_show, self.files.project.other_files))
+        others = sorted(filter(self._may_list, self.files.project.other_files))
         outline = excerpts.outline(self.ranked, others, self.root, outline_room)
         return joined(
             f"The project's code, or the parts that most likely matter. {self.scope.describe()}",
@@ -216,6 +262,7 @@ class ProjectDraft:
         """The answer to a line `READ path`."""
         try:
             path = self.scope.locate(wanted.path)
+            self._require_shown(path)
             text = self.files.text(path, patch)
         except EditError as error:
             return f"{wanted.path} cannot be read. {error}"

@@ -1,6 +1,6 @@
 """The files of a project as a draft has them. The draft itself is their patch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from reflection_graph.edits.protocol import Edit, EditError, apply_edits
@@ -100,13 +100,16 @@ class ProjectFiles:
         self._texts_by_patch[new_patch] = texts
         return new_patch
 
-    def edit(self, patch: str, edits: Sequence[Edit]) -> Texts:
+    def edit(
+        self, patch: str, edits: Sequence[Edit], require_shown: Callable[[Path], None]
+    ) -> Texts:
         """The new text of each file that the edits are for. Raise EditError if any does not apply."""
         edits_by_path: dict[Path, list[Edit]] = {}
         path = self._only_named_file()
         for edit in edits:
             path = find_file(edit, path, self.scope)
             self.scope.require_changeable(path)
+            require_shown(path)
             edits_by_path.setdefault(path, []).append(edit)
         texts = {}
         for path, its_edits in edits_by_path.items():

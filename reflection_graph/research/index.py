@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from reflection_graph.errors import SetupError
-from reflection_graph.io.documents import PLAIN_SUFFIXES, RICH_SUFFIXES, read_document
+from reflection_graph.io.documents import PLAIN_SUFFIXES, RICH_SUFFIXES, is_indexed, read_document
 from reflection_graph.io.files import home_folder
 from reflection_graph.research.passages import split_passages
 from reflection_graph.state import FORMAT, Passage
@@ -25,8 +25,6 @@ TITLE_WEIGHT = 3.0  # A term in a passage's title counts this many times as much
 MAX_QUERY_CHARS = 10_000
 MAX_QUERY_TERMS = 64
 BUSY_TIMEOUT_SECONDS = 60
-# These start the names of hidden files and of Microsoft Office's lock files.
-_IGNORED_PREFIXES = (".", "~$")
 # Terms come from our own splitter. FTS5 only stems them, and must not cut at combining marks.
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (name TEXT PRIMARY KEY, stamp TEXT);
@@ -100,8 +98,7 @@ class FolderIndex:
             subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
             for name in sorted(names):
                 path = Path(root, name)
-                is_supported = path.suffix.lower() in PLAIN_SUFFIXES + RICH_SUFFIXES
-                if name.startswith(_IGNORED_PREFIXES) or not is_supported:
+                if not is_indexed(Path(name)):
                     continue
                 links_outside = path.is_symlink() and not path.resolve().is_relative_to(self.folder)
                 if links_outside or not path.is_file():

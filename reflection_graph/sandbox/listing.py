@@ -72,6 +72,21 @@ def is_ignored(root: Path, path: Path) -> bool:
     return bool(_run_in_repository(root, "check-ignore", "--", name, may_fail=True))
 
 
+def list_ignored(root: Path, path: Path) -> list[Path]:
+    """List the files at or under the path that git ignores, from `root`."""
+    if not ((root / ".git").exists() or (root / ".gitignore").exists()):
+        return []
+    selection = [
+        "--others",
+        "--ignored",
+        "--exclude-standard",
+        "--",
+        path.relative_to(root).as_posix(),
+    ]
+    output = _run_in_repository(root, "--literal-pathspecs", "ls-files", "-z", *selection)
+    return [Path(name) for name in os.fsdecode(output).split("\0") if name]
+
+
 def find_environments(folder: Path) -> list[Path]:
     """Find the virtual environments, and then conda's, that lie directly in `folder`."""
     signs = [*sorted(folder.glob("*/pyvenv.cfg")), *sorted(folder.glob("*/conda-meta"))]

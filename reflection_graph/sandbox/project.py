@@ -6,10 +6,12 @@ import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from reflection_graph.errors import SetupError
 from reflection_graph.io.files import resolve_path
+from reflection_graph.privacy.files import secrets_in
 from reflection_graph.sandbox import bubblewrap, discovery, visibility
 from reflection_graph.sandbox.bubblewrap import SCRATCH
 from reflection_graph.sandbox.discovery import NoProjectError
@@ -79,6 +81,14 @@ class Project:
                     f"{SHOWN_PATHS_SETTING} names {path}, which is or holds a file that is copied "
                     "anyway. Name only what is missing."
                 )
+
+    @cached_property
+    def _secrets(self) -> frozenset[str]:
+        return secrets_in([self.file, *self.other_files], self.root)
+
+    def find_secrets(self) -> frozenset[str]:
+        """Those that a command could print, as they lie in the copy."""
+        return self._secrets
 
     @property
     def import_roots(self) -> list[Path]:

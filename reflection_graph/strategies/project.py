@@ -62,7 +62,7 @@ class EditProject(Strategy):
             edits = parse_edits(reply.text)
             if not edits:
                 raise EditError("The reply holds no edit.")
-            return project.files.edit(situation.best["draft"], edits)
+            return project.edit(situation.best["draft"], edits)
 
         return await in_thread(to_patch, reply, apply, situation)
 

@@ -116,7 +116,10 @@ def test_what_cannot_be_judged_is_refused_before_any_call(agent, stub):
 def test_answer_is_kept_if_the_loop_cannot_start(agent, stub, call):
     stub.script("In 3 days.")
     text, verdict = answer_of(call(agent(self_tests=True, max_total_tokens=20), ASK))
-    assert (text, verdict["approved"], verdict["stop_reason"]) == ("In 3 days.", False, "budget")
+    assert (verdict["draft"], verdict["stop_reason"]) == (
+        "In 3 days.",
+        "budget",
+    ) and "3" not in text
 
 
 def test_rejected_answer_is_in_no_event(agent, stub):

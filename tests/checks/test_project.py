@@ -36,7 +36,7 @@ def test_wrong_draft_is_not_approved_on_the_strength_of_the_old_file(stub, shell
     stub.script("def total(prices):\n    return -1")
     line = ["run", "Write total", "--check", "pytest=tests/test_pricing.py", "--critic", "none"]
     assert shell(*line, "-o", "shop/pricing.py", "--max-iters", 1).returncode == 3
-    assert Path("shop/pricing.py.bak").read_text() == GOOD
+    assert Path("shop/pricing.py").read_text() == GOOD
     stub.script(GOOD)
     refused = shell(*line)
     assert (refused.returncode, stub.requests) == (2, [])

@@ -1,4 +1,4 @@
-"""Sample the values in a database for the writer's prompt, so that a query spells them correctly."""
+"""List the categories in a database for the writer's prompt, so that a query spells them correctly."""
 
 import time
 from collections import Counter
@@ -6,27 +6,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-import regex
-
 from reflection_graph.io.sql.database import Database, QueryRefused, TableSchema, quote_identifier
+from reflection_graph.privacy.rows import columns_to_sample, looks_private
 
 SAMPLED_ROWS_PER_TABLE = 2000
 MAX_VALUE_CHARS = 30
-# A column with up to this many distinct values shows them all. Any other shows a few examples.
-MAX_LISTED_VALUES = 8
-EXAMPLES_PER_COLUMN = 3
+MAX_CATEGORIES = 12  # A column with more distinct values than this holds no categories.
 MAX_TOTAL_CHARS = 4000  # No further table is sampled once the examples are longer than this.
-# This matches a column whose values must not reach a prompt: "password", "api_key", "email".
-_PRIVATE_COLUMN = regex.compile(
-    r"(?i)pass(?:w|ph|c|\b|_)|pwd|secret|token|hash|salt|credential|key|auth(?!or\b|or_)|session|e_?-?mail"
-    r"|phone|ssn|iban|card|(?:\b|_)(?:pw|pin|otp)(?:\b|_)"
-)
-# This matches the column of values in a table of settings: "value", "config_value".
-_SETTING_VALUE_COLUMN = regex.compile("(?i)(?:setting_|config_)?value")
 
 
 def format_example_values(database: Database, tables: list[TableSchema], seconds: float) -> str:
-    """List real values of the tables' text columns, or return an empty string if there are none.
+    """List the categories of the tables' text columns, or return an empty string if there are none.
 
     Sampling takes at most `seconds` in all. A table that cannot be read is skipped.
     """
@@ -46,24 +36,16 @@ def format_example_values(database: Database, tables: list[TableSchema], seconds
 
 def _describe_table(database: Database, table: TableSchema, seconds: float) -> Iterator[str]:
     """Yield a line such as `orders.country: 'DE', 'FR'` for each column with values to show."""
-    columns = _find_public_columns(table)
+    columns = columns_to_sample(table.text_columns)
     if not columns:
         return
     query = _build_sample_query(table, columns)
     rows = database.read(query, SAMPLED_ROWS_PER_TABLE, seconds).first_rows
     table_name = table.name.replace('"', "")
     for index, column in enumerate(columns):
-        examples = _format_commonest([row[index] for row in rows])
+        examples = _format_categories([row[index] for row in rows])
         if examples:
             yield f"{table_name}.{column}: {examples}"
-
-
-def _find_public_columns(table: TableSchema) -> list[str]:
-    """Return the text columns whose names do not suggest secrets or personal data."""
-    columns = [name for name in table.text_columns if not _PRIVATE_COLUMN.search(name)]
-    # A table of settings may hold anything, and the names of its columns do not tell.
-    is_settings_table = any(_SETTING_VALUE_COLUMN.fullmatch(name) for name in columns)
-    return [] if is_settings_table else columns
 
 
 def _build_sample_query(table: TableSchema, columns: list[str]) -> str:
@@ -75,12 +57,18 @@ def _build_sample_query(table: TableSchema, columns: list[str]) -> str:
     return f"SELECT {', '.join(expressions)} FROM {table.name} LIMIT {SAMPLED_ROWS_PER_TABLE}"
 
 
-def _format_commonest(cells: Sequence[Any]) -> str:
-    """List the commonest strings among the cells as SQL literals, and add "…" if there are more."""
-    frequencies = Counter(cell for cell in cells if isinstance(cell, str) and cell.isprintable())
-    literals = [_quote_literal(value) for value, _ in frequencies.most_common()]
-    if len(literals) > MAX_LISTED_VALUES:
-        literals = [*literals[:EXAMPLES_PER_COLUMN], "…"]
+def _format_categories(cells: Sequence[Any]) -> str:
+    """List the values that repeat as SQL literals, if those make up most of a column with few values.
+
+    A value that only one row has may be a fact about one person, so "…" stands for those.
+    """
+    frequencies = Counter(cell for cell in cells if isinstance(cell, str))
+    repeated = {value: count for value, count in frequencies.most_common() if count > 1}
+    if len(frequencies) > MAX_CATEGORIES or 2 * sum(repeated.values()) <= frequencies.total():
+        return ""
+    literals = [_quote_literal(x) for x in repeated if x.isprintable() and not looks_private(x)]
+    if literals and len(literals) < len(frequencies):
+        literals.append("…")
     return ", ".join(literals)
 
 

@@ -30,6 +30,8 @@ DATA = """
 CREATE TABLE orders (id INTEGER PRIMARY KEY, "Ship To" TEXT, total DECIMAL(6, 2), note TEXT, password TEXT);
 INSERT INTO orders VALUES (1, 'DE', 1.5, 'A note that is far too long to be a code or a name', 'sesame'),
   (2, 'Côte d''Ivoire', 2.25, NULL, 'sesame');
+CREATE TABLE routes ("Ship Via" TEXT);
+INSERT INTO routes VALUES ('Côte d''Azur'), ('Côte d''Azur'), ('DE'), ('DE');
 CREATE VIEW large AS SELECT id FROM orders WHERE total > 2;
 """
 ENDLESS = "WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT count(*) FROM n"
@@ -102,7 +104,7 @@ def test_writer_sees_dialect_and_values_and_the_result_has_the_rows(database):
     assert "<td>2.25</td>" in Report(json.loads(json.dumps(result))).html()
     first, second = writer.prompts
     assert f"one {dialect} SELECT" in first
-    assert "Ship To: 'DE', 'Côte d''Ivoire'" in first
+    assert "Ship Via: 'Côte d''Azur', 'DE'" in first and "Ivoire" not in first
     assert ("large" in first, "far too long" in first, "sesame" in first) == (True, False, False)
     assert f"{dialect} error" in second
 
@@ -320,6 +322,7 @@ def test_postgres_may_have_another_encoding(postgres, encoding, stray_byte):
     url = postgres.removesuffix("postgres") + encoding
     with psycopg.connect(url, client_encoding="UTF8") as db:
         db.execute("CREATE TABLE towns AS SELECT 'Köln' AS \"größte\", E'\\351' AS odd")
+        db.execute("CREATE TABLE twice AS SELECT * FROM towns UNION ALL SELECT * FROM towns")
     assert "'Köln'" in build_sql_check("sql", url).hints
     rows = rows_of(url, "SELECT * FROM towns WHERE größte = 'Köln'")
     assert rows == [{"größte": "Köln", "odd": stray_byte}]

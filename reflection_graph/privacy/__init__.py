@@ -1,0 +1,1 @@
+"""What must not leave the machine: which files, which values of a database, and which secrets."""

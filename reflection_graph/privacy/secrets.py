@@ -1,0 +1,104 @@
+"""Find the secrets in a text, by their form or by the name that they are given.
+
+Scanners such as detect-secrets and Kingfisher report on known vendors' keys, and shun false alarms.
+Here a false alarm costs little, as a mask is undone in the reply, and a password matters as much.
+"""
+
+from collections.abc import Collection, Iterator
+from itertools import pairwise
+
+import regex
+
+Span = tuple[int, int]
+SHORTEST_SECRET = 4
+SHORTEST_PIECE = 6  # of a secret that a program has printed with its middle left out
+# Neighbours in a random text differ in being small, capital or a digit about 60% of the time, or
+# 40% if it has letters of one case. In a name they seldom do.
+LEAST_CHANGES = 0.4
+LEAST_CHANGES_IN_ONE_CASE = 0.2
+
+# No secret holds a quotation mark, a backslash or a line break, so one can be put back into JSON.
+_KEY_BLOCK = regex.compile(
+    r"PRIVATE KEY(?: BLOCK)?-----(?:(?:\s|\\[nr]|[\"',]|[\w-]++: .*+)*+(?P<secret>[A-Za-z0-9+/=]++))+"
+)
+_IN_URL = regex.compile(r"://[^\s:/@\"']{0,100}+:(?P<secret>[^\s/\"'\\]{1,200})@")
+_IN_HEADER = regex.compile(r"\b(?:Bearer|Basic) (?=[\w.-]*[\d=])(?P<secret>[\w.~+/=-]{8,}+)")
+_NAME = (
+    r"(?:(?P<surely>pass(?:word|wd|phrase)|(?-i:_PASS)|pwd|secret|credentials?"
+    r"|(?:api|secret|access|private|auth|signing|encryption)[_ -]?(?:key|token))|token|key|salt)"
+)
+# PASSWORD = "…", "apiKey": '…', password: str = "…", getenv("SECRET", "…") or ["token"] == "…".
+_QUOTED = (
+    r"(?:[\"']\]?[ \t]*+(?::|==?>?)|(?<=(?-i:[A-Z]))[\"'],|(?:: ?\w++)?[ \t]*+(?::?=[=>]?|:))[ \t]*+[bru]?"
+    r"(?P<quote>[\"'`])(?P<secret>[^\"'`\\\n]{1,500}+)(?P=quote)"
+)
+# PASSWORD=… in a shell, in an address or in YAML, but not `password=hash(text)`.
+_BARE = r"(?:=|: | = )(?P<bare>(?P<secret>[^\s\"'`\\(){}\[\]<>,;]{1,500}+))(?=[\s\"'`;]|\Z)"
+_NAMED = regex.compile(rf"(?i){_NAME}(?:{_QUOTED}|{_BARE})")
+_LONG_WORD = regex.compile(r"(?<![A-Za-z0-9_+/-])[A-Za-z0-9_+/-]{20,}+={0,2}")
+_ALPHANUMERIC = regex.compile(r"[A-Za-z0-9]{11,}")
+# Vendors' keys that need not look random: AKIA… of AWS, sk-… of OpenAI, xoxb-… of Slack and so on.
+_VENDORS_KEY = regex.compile(
+    r"A[KS]IA[A-Z0-9]{16}\Z|AIza|(?:[sr]k|gh[pousr]|github_pat|glpat|xox[a-z]|hf|npm|pypi|key)[_-].*\d"
+)
+# ${NAME}, {name}, <your key>, %(name)s, ****, NAME_OF_A_VARIABLE, an address, or a word on passwords.
+_STANDS_FOR_ONE = regex.compile(
+    r"\$[{(]|\$[A-Z_]++\Z|[{<\[]|%[(s]|[*x.]++\Z|[A-Z]++(?:_[A-Z]++)++\Z|https?://|(?i:.* password)"
+)
+_IDENTIFIER = regex.compile(r"[\p{L}_][\p{L}_.:*-]*+\d?[.!?]?")
+_BESIDE_ELLIPSIS = regex.compile(
+    r"(?<=(?P<piece>[^\s\"'=]{6,200}))(?:\.\.\.|…)|(?<=\.\.\.|…)(?P<piece>[^\s\"']{6,200})"
+)
+
+
+def find_secrets(text: str) -> Iterator[Span]:
+    for pattern in (_KEY_BLOCK, _IN_HEADER):
+        for match in pattern.finditer(text):
+            yield from match.spans("secret")
+    for match in _IN_URL.finditer(text):
+        if not _STANDS_FOR_ONE.match(match["secret"]):
+            yield match.span("secret")
+    for match in _NAMED.finditer(text):
+        if _is_named_secret(match):
+            yield match.span("secret")
+    for match in _LONG_WORD.finditer(text):
+        if _VENDORS_KEY.match(match[0]) or _is_random(match[0]):
+            yield match.span()
+
+
+def _is_named_secret(match: regex.Match[str]) -> bool:
+    value = match["secret"]
+    if len(value) < SHORTEST_SECRET or _STANDS_FOR_ONE.match(value):
+        return False
+    if not match["surely"]:  # a parser has tokens too, and a dictionary has keys
+        return len(value) >= 12 and sum(map(str.isdigit, value)) >= 3 and " " not in value
+    is_variable = match["surely"].isupper() and match.string[match.end("surely")] == "="
+    return not match["bare"] or is_variable or not _IDENTIFIER.fullmatch(value)
+
+
+def _is_random(word: str) -> bool:
+    """Whether it is unlike a name or a path. A hexadecimal word is more likely a checksum."""
+    letters = "".join(x for x in _ALPHANUMERIC.findall(word) if x.lower().strip("0123456789abcdef"))
+    if len(letters) < 16:
+        return False
+    kinds = ["0" if x.isdigit() else "A" if x.isupper() else "a" for x in letters]
+    changes = sum(one != other for one, other in pairwise(kinds)) / len(kinds)
+    if "0" not in kinds:  # a name in camel case has fewer capitals
+        return changes >= LEAST_CHANGES and kinds.count("A") > len(kinds) / 3
+    has_both_cases = "a" in kinds and "A" in kinds
+    return changes >= (LEAST_CHANGES if has_both_cases else LEAST_CHANGES_IN_ONE_CASE)
+
+
+def find_again(secrets: Collection[str], text: str) -> Iterator[Span]:
+    """The places of known secrets, and of their ends where a program has left out the middle."""
+    for secret in secrets:
+        if secret not in text:
+            continue
+        # A password such as "postgres" is a word too, so it counts only as a whole string.
+        edge = r"[\"']" if secret.isalpha() or len(secret) < SHORTEST_PIECE else ""
+        pattern = rf"(?<={edge}){regex.escape(secret)}(?={edge})"
+        yield from (match.span() for match in regex.finditer(pattern, text))
+    if "..." in text or "…" in text:
+        for match in _BESIDE_ELLIPSIS.finditer(text):
+            if any(x.startswith(match["piece"]) or x.endswith(match["piece"]) for x in secrets):
+                yield match.span("piece")
