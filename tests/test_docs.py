@@ -19,7 +19,7 @@ from tests.projects import write
 from tests.scripts import ALL_MET
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 PAGES_THAT_RUN_CODE = {"code.md"}
 HEREDOC = regex.compile(r"(?ms)^cat > (\S+) <<'EOF'\n(.*?)^EOF$")
 
