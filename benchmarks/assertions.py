@@ -19,7 +19,7 @@ async def judge(settings, text):
 
 def measure(settings, row):
     judged = asyncio.run(judge(settings, row["text"]))
-    return {"form": row["form"], "asserts": row["asserts"], "passed": judged["approved"]}
+    return {"form": row["form"], "asserts": row["asserts"], "passed": judged.approved}
 
 
 def main():

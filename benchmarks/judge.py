@@ -11,7 +11,7 @@ from itertools import groupby
 from pathlib import Path
 
 from benchmarks.rows import RESULTS, read
-from reflection_graph import Prompts, policy
+from reflection_graph import Prompts
 from reflection_graph.evaluation.cache import open_cache
 from reflection_graph.evaluation.calibration import judge_all, read_labelled, summarise
 from reflection_graph.settings import Settings
@@ -36,7 +36,9 @@ def points_at_a_span(outcome, marked):
     """Whether a fault or one of the first doubts touches a marked span; None if there is none to find."""
     if outcome["approved"] or not marked:
         return None
-    shown = policy.refusals(outcome) + policy.doubted(outcome)[:DOUBTS_READ]
+    failed = [judgement for judgement in outcome["judgements"] if not judgement["passed"]]
+    doubts = sorted((x for x in failed if x.get("slight")), key=lambda x: x["probability"] or 0)
+    shown = [x for x in failed if not x.get("slight")] + doubts[:DOUBTS_READ]
     spans = [judgement["span"] for judgement in shown if judgement["span"]]
     return any(start < to and since < end for start, end in spans for since, to in marked)
 

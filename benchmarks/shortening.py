@@ -29,7 +29,7 @@ def measure(model, text):
     run = Run(Settings.of(model=model, critic=False, checks=["grounded"]))
     judged = asyncio.run(judge_alone({"documents": [text]}, result["draft"], run))
     sizes = {"limit": limit, "words": words(result["draft"])}
-    return {**sizes, "faithful": judged["approved"], **spent(result)}
+    return {**sizes, "faithful": judged.approved, **spent(result)}
 
 
 def main():

@@ -207,6 +207,10 @@ class Settings(DeclaredSettings):
         return bool(self.checks or self.derive_checks or self.self_tests or self.retrieve)
 
     @property
+    def may_change_drafts(self) -> bool:
+        return not (self.hand_back and self.hand_back.is_structured)
+
+    @property
     def most_drafts(self) -> int:
         """How many drafts a run may take, as `max_iters` holds for each writer."""
         return self.max_iters * (2 if self.escalate_to else 1)

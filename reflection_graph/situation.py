@@ -1,5 +1,6 @@
 """Where a run stands. Each node reads the state once, into a `Situation`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
@@ -13,6 +14,7 @@ from reflection_graph.run import Run
 from reflection_graph.settings import Settings
 from reflection_graph.state import Action, Attempt, Round, State
 from reflection_graph.text import composed
+from reflection_graph.verdict import Verdict
 
 _parse_text_check = lru_cache(maxsize=1024)(parse_check)
 
@@ -49,7 +51,7 @@ class Situation:
     settings: Settings
     kind: kinds.KindRules
     checks: list[Check]
-    rounds: list[Round]
+    rounds: Sequence[Round]
     overflowed: bool = False  # the prompt did not fit, so the next leaves out all that it can
 
     @classmethod
@@ -66,7 +68,7 @@ class Situation:
         return replace(self, rounds=policy.rounds_after_escalation(self.rounds, escalated_after))
 
     @property
-    def rounds_with_valid_verdicts(self) -> list[Round]:
+    def rounds_with_valid_verdicts(self) -> Sequence[Round]:
         """The rounds whose verdicts can be reused. A review or a stronger model may change any."""
         rounds = policy.since_last_review(self.rounds)
         if self.state.get("escalated_after") is None:
@@ -78,9 +80,14 @@ class Situation:
         return policy.best(self.rounds)
 
     @cached_property
+    def verdict(self) -> Verdict:
+        """On the best draft."""
+        return Verdict.of(self.best)
+
+    @cached_property
     def problems(self) -> dict[str, str]:
         """What is wrong with the best draft, by the name of the check or criterion."""
-        return policy.problems(self.best) if self.rounds else {}
+        return self.verdict.problems if self.rounds else {}
 
     @cached_property
     def original(self) -> str:
@@ -100,7 +107,7 @@ class Situation:
         """Whether each draft so far is the user's own, at most with some sentences mended or cut."""
         return self.actions - {"mend", "shorten"} == {"initial"}
 
-    def _with_pending(self, rounds: list[Round]) -> list[Attempt]:
+    def _with_pending(self, rounds: Sequence[Round]) -> list[Attempt]:
         pending = self.state["pending"]
         return [*rounds, pending] if pending else [*rounds]
 
@@ -136,7 +143,7 @@ class Situation:
     def reviewer_feedback(self) -> list[str]:
         """All that a person has asked for in a review."""
         reviews = [round_ for round_ in self.rounds if round_["action"] == "feedback"]
-        return [review["issues"][0]["description"] for review in reviews]
+        return [review["findings"][-1]["message"] for review in reviews]
 
     @cached_property
     def sources(self) -> list[str]:

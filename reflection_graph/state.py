@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, NotRequired
 from typing_extensions import TypedDict
 
 from reflection_graph.errors import SetupError
+from reflection_graph.findings import Finding, Severity, Source
 
 MAX_ITERS = 3
 MOST_ITERS = 100  # the highest `max_iters` that is accepted
@@ -14,11 +15,8 @@ MOST_PLACES = 200  # of one check in one round; the next round finds the rest
 THRESHOLD = 0.5  # the probability from which a claim or a criterion passes
 FAULT_THRESHOLD = 0.05  # below it, one is a fault; between the two, it is in doubt
 FORMAT = 1  # of all that we store
-APPROVE = "APPROVE"
 
 Kind = Literal["text", "code", "sql", "email", "report", "analysis", "factual", "tool-args"]
-Severity = Literal["critical", "moderate", "minor"]
-Source = Literal["checks", "derived_checks", "self_tests"]
 Action = Literal[
     "initial",
     "draft",
@@ -48,6 +46,9 @@ StopReason = Literal[
 # The critic, a check that needs a judge, or the comparison of independent drafts.
 Asker = Literal["critic", "grounded", "keeps-meaning", "samples"]
 Update = dict[str, Any]
+
+
+# These five are views of findings, for users.
 
 
 class Issue(TypedDict):
@@ -120,28 +121,18 @@ class Attempt(TypedDict):
     round: int
     action: Action
     draft: str
-    flaw: str | None  # why the draft is not whole
-    removed: NotRequired[list[str]]  # what the reply held beside the draft
-    model: NotRequired[str | None]  # that wrote it, unless a person did
-    escalated: NotRequired[bool]  # that was the strong model
+    findings: list[Finding]  # so far those of its writer, such as that it was cut off
+    removed: list[str]  # what the reply held beside the draft
+    model: str | None  # that wrote it, unless a person did
+    escalated: bool  # that was the strong model
     edited: NotRequired[int]  # the round whose draft it was made from by edits, if it was
-    agreement: NotRequired[Judgement]  # whether independent drafts do the same, with `samples`
-
-
-class Fault(TypedDict):
-    """A fault of a check or of the judge that has a place in the draft."""
-
-    problem: str  # the name of its check or criterion
-    span: list[int]
-    feedback: str
-    claim: Judgement | None  # if the fault is a refused claim
 
 
 class FaultyPart(TypedDict):
     """A sentence, heading or table cell that holds at least one fault."""
 
     span: list[int]
-    faults: list[Fault]
+    faults: list[Finding]  # each with its span
     may_drop: bool  # it is a refused claim, which goes if the model offers no correction
     drop: bool  # it cannot be corrected, so it goes without a model call
 
@@ -156,21 +147,27 @@ class Plan(TypedDict):
 
 
 class Round(Attempt):
-    """A draft with its verdicts."""
+    """A draft with all its findings."""
 
-    critique: str
-    checks: list[CheckRecord]
-    judged: bool  # the critic read it
-    impression_only: NotRequired[bool]  # the critic is small, and had no demand to hold it to
-    issues: list[Issue]
-    judgements: NotRequired[list[Judgement]]
-    approved: bool
     fixes: list[str]  # the checks that corrected the draft without a model
-    rejected: str | None  # why it may never be returned
     repeat: bool  # an earlier round had the same draft
     resolved: list[str]  # the problems of the best earlier draft that this one is rid of
     broke: list[str]  # the problems that it brought in
     calls: int  # model calls of the run so far
+
+
+class RoundRecord(Round):
+    """A round as users get it, with the keys that `views.py` makes from its findings."""
+
+    flaw: str | None  # why the draft is not whole
+    rejected: str | None  # why it may never be returned
+    approved: bool
+    critique: str
+    judged: bool  # the critic read it
+    checks: list[CheckRecord]
+    issues: list[Issue]
+    judgements: list[Judgement]
+    agreement: NotRequired[Judgement]  # whether independent drafts do the same, with `samples`
 
 
 class Lesson(TypedDict):
@@ -245,7 +242,7 @@ class Result(TypedDict):
     approved: bool
     approved_by: list[str]
     stop_reason: StopReason | None
-    rounds: list[Round]
+    rounds: list[RoundRecord]
     usage: Usage
     lessons: list[Lesson]
     error: str | None
@@ -271,33 +268,48 @@ class State(Result):
     queries: list[str]  # what research will search for next
 
 
-def unjudged_round(attempt: Attempt) -> Round:
-    round_ = Round(
-        round=attempt["round"],
-        action=attempt["action"],
-        draft=attempt["draft"],
-        flaw=attempt["flaw"],
-        removed=attempt.get("removed", []),
-        model=attempt.get("model"),
-        escalated=attempt.get("escalated", False),
-        critique="",
-        checks=[],
-        judged=False,
-        issues=[],
-        judgements=[],
-        approved=False,
-        fixes=[],
-        rejected=None,
-        repeat=False,
-        resolved=[],
-        broke=[],
-        calls=0,
+def own_draft(number: int, action: Action, draft: str) -> Attempt:
+    """A draft that a person has given."""
+    return Attempt(
+        round=number,
+        action=action,
+        draft=draft,
+        findings=[],
+        removed=[],
+        model=None,
+        escalated=False,
     )
-    if "edited" in attempt:
-        round_["edited"] = attempt["edited"]
-    if "agreement" in attempt:
-        round_["agreement"] = attempt["agreement"]
-    return round_
+
+
+def new_round(attempt: Attempt) -> Round:
+    return Round(**attempt, fixes=[], repeat=False, resolved=[], broke=[], calls=0)
+
+
+def blank_result(task: str) -> Result:
+    """The result before the first round."""
+    return Result(
+        format=FORMAT,
+        task=task,
+        draft="",
+        critique="",
+        iterations=0,
+        approved=False,
+        approved_by=[],
+        stop_reason=None,
+        rounds=[],
+        usage=no_usage(),
+        lessons=[],
+        error=None,
+        derived_checks=[],
+        derived_from={},
+        query_rows=[],
+        doubts=[],
+        parsed=None,
+        skipped=None,
+        suspect_tests=[],
+        sources=[],
+        research=[],
+    )
 
 
 def no_usage() -> Usage:

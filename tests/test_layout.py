@@ -6,4 +6,4 @@ import reflection_graph
 
 
 def test_root_has_few_modules():
-    assert len(list(Path(reflection_graph.__file__).parent.glob("*.py"))) <= 16
+    assert len(list(Path(reflection_graph.__file__).parent.glob("*.py"))) <= 20

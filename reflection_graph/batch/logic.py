@@ -13,8 +13,8 @@ from typing import Any
 
 from reflection_graph.batch.rows import Outcome
 from reflection_graph.checks.base import CheckInput
-from reflection_graph.checks.running import run_checks
-from reflection_graph.errors import CheckError
+from reflection_graph.checks.running import Checking
+from reflection_graph.review import review
 from reflection_graph.settings import Settings
 from reflection_graph.text import digest
 
@@ -57,7 +57,5 @@ async def still_holds(
     if not (own and outcome["approved"]):
         return True
     subject = CheckInput(outcome["draft"], row_input["task"], tuple(row_input["documents"]))
-    try:
-        return all(record["passed"] for record in await run_checks(own, subject))
-    except CheckError:
-        return False
+    reviewed = await review(outcome["draft"], [Checking(own, subject).reviewers])
+    return reviewed.verdict.approved

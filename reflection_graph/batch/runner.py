@@ -14,10 +14,10 @@ from reflection_graph.batch.logic import logic_digest, still_holds
 from reflection_graph.batch.output import RESULT_COLUMNS, USAGE_COLUMNS, build_header, write_rows
 from reflection_graph.batch.rows import STATUSES, Outcome, build_failure, classify_outcome
 from reflection_graph.errors import ReflectionError, SetupError
+from reflection_graph.findings import describe_doubt
 from reflection_graph.io.files import replacing, require_writable
 from reflection_graph.io.tables import SUFFIXES
 from reflection_graph.models.prices import Cost
-from reflection_graph.policy import describe_doubt
 from reflection_graph.state import CACHE_COUNTS
 
 # This is called with an id for the attempt, the row's input, and its share of the batch's budget.
@@ -215,7 +215,7 @@ def _write_output(journal: Journal, input_columns: list[str]) -> None:
 def _build_output_row(entry: JournalEntry, input_columns: list[str], suffix: str) -> list[Any]:
     outcome = _outcome_to_report(entry) or {"approved": False, "error": "Not run yet."}
     doubts = outcome.get("doubts", [])
-    as_lines = "\n".join(map(describe_doubt, doubts))
+    as_lines = "\n".join(describe_doubt(x["text"], x["reason"], x["evidence"]) for x in doubts)
     outcome = outcome | {"doubts": doubts if suffix == ".jsonl" else as_lines}
     inputs = [entry.row.values.get(column) for column in input_columns]
     results = [outcome.get(column) for column in RESULT_COLUMNS]

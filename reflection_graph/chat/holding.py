@@ -5,7 +5,7 @@ from typing import Any
 
 from reflection_graph import policy
 from reflection_graph.settings import Settings
-from reflection_graph.state import Round
+from reflection_graph.verdict import Verdict
 
 
 def may_be_sent(state: Mapping[str, Any], settings: Settings) -> bool:
@@ -18,15 +18,15 @@ def may_be_sent(state: Mapping[str, Any], settings: Settings) -> bool:
     if settings.has_checks or settings.documents or brief["checks"] or brief["criteria"]:
         return False
     has_tool_results = bool(brief["documents"])
-    return not has_tool_results or _keeps_to_the_facts(policy.best(state["rounds"]))
+    return not has_tool_results or _keeps_to_the_facts(Verdict.of(policy.best(state["rounds"])))
 
 
-def _keeps_to_the_facts(round_: Round) -> bool:
+def _keeps_to_the_facts(verdict: Verdict) -> bool:
     """Whether the critic has read the draft beside its documents, and objects only on other grounds."""
-    objections = policy.failed_judgements(round_)
+    objections = [*verdict.refusals, *verdict.doubts]
     if any(x["about"] == "claim" or x.get("is_ruling") for x in objections):
         return False
     # A false statement is a critical issue. A refusal that names no issue may be about one too.
-    issues = policy.other_issues(round_)
-    may_be_false = any(x["severity"] == "critical" or x["criterion"] == "overall" for x in issues)
-    return round_["judged"] and not may_be_false
+    issues = verdict.other_issues
+    may_be_false = any(x["severity"] == "critical" or x["text"] == "overall" for x in issues)
+    return verdict.judged and not may_be_false

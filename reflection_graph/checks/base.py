@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from reflection_graph import markup
+from reflection_graph.findings import Details, Source
 from reflection_graph.io.sql.database import Database
 from reflection_graph.kinds.replies import Draft
 from reflection_graph.models.base import NO_STEERING, Reply, Request, Steering
 from reflection_graph.prompts import joined
-from reflection_graph.state import Judgement, Kind, Source
+from reflection_graph.state import Kind
 
 
 @dataclass(frozen=True)
@@ -32,22 +33,14 @@ class DetailedResult(CheckResult):
 
     Attributes:
         evidence: What the check observed, for the critic to read.
-        failures: The message of each failing test, keyed by the test's name.
-        tests: How many tests ran.
-        judgements: The judge's verdict on each claim of the draft.
+        details: What its finding says beside that, such as the tests that failed.
         notes: The feedback for each of `spans`, in the same order.
-        query_rows: The first rows that a SQL query returned.
-        import_failed: Whether the tests could not import the draft.
         protected: Those of `spans` that lie in code or a link target of a file that is being fixed.
     """
 
     evidence: str = ""
-    failures: dict[str, str] | None = None
-    tests: int = 0
-    judgements: Sequence[Judgement] = ()
+    details: Details = field(default_factory=lambda: Details())
     notes: Sequence[str] = ()
-    query_rows: list[dict[str, Any]] | None = None
-    import_failed: bool = False
     protected: frozenset[tuple[int, int]] = frozenset()
 
 
@@ -110,7 +103,7 @@ class Check:
         trusted: The check reads paths or runs code.
         paths: The files that it reads. If one of them changes, this is a different check.
         runs_tests: The check runs a test suite.
-        needs_judge: `run` is a placeholder, which the `judging` package replaces.
+        needs_judge: `run` is a placeholder: the judge reviews the draft in its place.
         any_language: The code in the draft need not be Python.
         flags_sentences: Its places are whole sentences, and not unwanted words.
         json_schema: The schema that the draft must fit, for a provider's structured output.

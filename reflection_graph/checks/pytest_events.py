@@ -132,12 +132,12 @@ def _judge_finished_run(
         feedback = f"No test failed, but pytest did: {click.unstyle(stderr).strip()[-500:]}"
         return CheckResult(passed=False, feedback=feedback, distance=0)
     descriptions = {test: describe_failure(report) for test, report in failed.items()}
+    symptoms = {test: describe_symptom(report) for test, report in failed.items()}
     return DetailedResult(
         passed=not failed,
         feedback=summarise_failures(descriptions, total),
         distance=len(failed) / total,
-        failures={test: describe_symptom(report) for test, report in failed.items()},
-        tests=total,
+        details={"failures": symptoms, "tests": total},
     )
 
 
@@ -146,7 +146,7 @@ def _build_import_failure(reason: str) -> CheckResult:
         passed=False,
         feedback=f"The code cannot be imported. {reason}",
         distance=_DISTANCE_NOT_TESTED,
-        import_failed=True,
+        details={"import_failed": True},
     )
 
 

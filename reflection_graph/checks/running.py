@@ -1,34 +1,97 @@
-"""Run checks on a draft, and apply the fixes that they offer without a model."""
+"""Checks as reviewers of a draft, and the corrections that they offer without a model."""
 
 import inspect
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from reflection_graph.checks.base import Check, CheckInput, CheckResult, DetailedResult, DraftFile
 from reflection_graph.concurrency import in_thread, in_thread_if_long
 from reflection_graph.errors import CheckError, ReflectionError
+from reflection_graph.findings import Finding, finding
 from reflection_graph.io.activity import doing
-from reflection_graph.kinds.replies import Draft
-from reflection_graph.state import MOST_PLACES, CheckRecord, Place
+from reflection_graph.review import Reviewer
+from reflection_graph.state import MOST_PLACES
 from reflection_graph.text import clip
+from reflection_graph.verdict import Verdict
 
 MAX_FEEDBACK_CHARS = 1500
 MAX_NOTE_CHARS = 300
 MAX_ERROR_CHARS = 300
 
 
-class CheckedDraft(NamedTuple):
-    """A draft after any fixes, with the result of each check on it."""
-
-    draft: Draft
-    fixed_by: list[str]  # These are the names of the checks whose fixes were kept.
-    results: list[CheckResult]
+class Corrected(NamedTuple):
+    draft: str
+    fixes: list[str]  # the names of the checks whose corrections were kept
+    removed: list[str]
 
 
-async def run_check(check: Check, subject: CheckInput) -> CheckResult:
+class Checking:
+    """Some checks at work. `subject` says what they know beside the draft. None runs twice on one text.
+
+    With `may_block`, nothing else waits on the event loop, so checks of text need no thread.
+    """
+
+    def __init__(
+        self, checks: Sequence[Check], subject: CheckInput, *, may_block: bool = False
+    ) -> None:
+        self._may_block = may_block
+        self._checks = checks
+        self._subject = subject
+        self._results: dict[tuple[str, str], CheckResult | ReflectionError] = {}
+
+    @property
+    def reviewers(self) -> list[Reviewer]:
+        return [Reviewer(check.name, partial(self._judge, check)) for check in self._checks]
+
+    async def _judge(self, check: Check, draft: str, so_far: Verdict) -> list[Finding]:
+        return to_findings(check, await self._run(check, draft))
+
+    async def _run(self, check: Check, draft: str) -> CheckResult:
+        key = check.name, draft
+        if key not in self._results:
+            try:
+                self._results[key] = await run_check(
+                    check, self._subject._replace(draft=draft), may_block=self._may_block
+                )
+            except ReflectionError as error:
+                self._results[key] = error
+        result = self._results[key]
+        if isinstance(result, ReflectionError):
+            raise result
+        return result
+
+    async def corrected(self, draft: str) -> Corrected:
+        """The draft with each correction that brings its check closer to passing, and breaks no other."""
+        fixes = []
+        removed: list[str] = []
+        for check in self._checks:
+            if check.fix is None or (await self._run(check, draft)).passed:
+                continue
+            fixed = await in_thread(check.fix, self._subject._replace(draft=draft))
+            if fixed.text != draft and await self._is_better(fixed.text, draft, check):
+                draft = fixed.text
+                fixes.append(check.name)
+                removed += fixed.removed
+        return Corrected(draft, fixes, removed)
+
+    async def _is_better(self, new: str, old: str, fixer: Check) -> bool:
+        before = await self._run(fixer, old)
+        after = await self._run(fixer, new)
+        if not (after.passed or after.distance < before.distance):
+            return False
+        for check in self._checks:
+            if not (await self._run(check, new)).passed and (await self._run(check, old)).passed:
+                return False
+        return True
+
+
+async def run_check(check: Check, subject: CheckInput, *, may_block: bool = False) -> CheckResult:
     """Run one check without blocking the event loop. An error in it is raised as a CheckError."""
     try:
-        if check.quick:
+        if may_block and (check.quick or check.needs_only_draft):
+            result = check.run(subject)
+        elif check.quick:
             result = await in_thread_if_long(len(subject.draft), check.run, subject)
         else:
             with doing(f"running {clip(check.name, 40)}"):
@@ -41,77 +104,26 @@ async def run_check(check: Check, subject: CheckInput) -> CheckResult:
         raise CheckError(f"The check {check.name} raised {reason}. Correct the check.") from error
 
 
-def to_record(check: Check, result: CheckResult) -> CheckRecord:
-    """Convert a check's result to the plain data that a round stores."""
-    feedback = result.feedback or check.demand or f"The check {check.name} failed."
-    entry = CheckRecord(
-        name=check.name,
-        source=check.source,
-        passed=result.passed,
-        feedback="" if result.passed else clip(str(feedback), MAX_FEEDBACK_CHARS),
-        distance=0.0 if result.passed else float(result.distance),
-    )
+def to_findings(check: Check, result: CheckResult) -> list[Finding]:
+    """One finding on the whole draft, and one for each of the first places at which it fails."""
+    found = finding(check.name, "check", "pass", source=check.source)
     if isinstance(result, DetailedResult):
-        if result.failures is not None:
-            entry["failures"] = result.failures
-            entry["tests"] = result.tests
-        if result.query_rows is not None:
-            entry["query_rows"] = result.query_rows
-        if result.import_failed:
-            entry["import_failed"] = True
-    if check.needs_judge:
-        entry["per_claim"] = True
-    if result.spans and not result.passed:
-        entry["places"] = _build_places(result, entry["feedback"])
-    return entry
-
-
-def _build_places(result: CheckResult, feedback: str) -> list[Place]:
-    """Pair each span with its note, or with the check's `feedback` if the result has no notes."""
+        found["evidence"] = result.evidence
+        found.update(result.details)  # type: ignore[typeddict-item]
+    if result.passed:
+        return [found]
+    feedback = result.feedback or check.demand or f"The check {check.name} failed."
+    found["status"] = "fault"
+    found["message"] = clip(str(feedback), MAX_FEEDBACK_CHARS)
+    found["distance"] = float(result.distance)
     spans = result.spans[:MOST_PLACES]
-    notes = getattr(result, "notes", ())
-    if not notes:
-        notes = [clip(feedback, MAX_NOTE_CHARS)] * len(spans)
+    notes = getattr(result, "notes", ()) or [clip(found["message"], MAX_NOTE_CHARS)] * len(spans)
     places = []
     for (start, end), note in zip(spans, notes, strict=False):
-        places.append(Place(span=[int(start), int(end)], feedback=note))
+        places.append(finding(check.name, "place", "fault", note, span=[int(start), int(end)]))
         if (start, end) in getattr(result, "protected", ()):
             places[-1]["protected"] = True
-    return places
-
-
-async def run_checks(checks: Sequence[Check], subject: CheckInput) -> list[CheckRecord]:
-    """Run the checks one after another, and return their records. No fix is applied."""
-    return [to_record(check, await run_check(check, subject)) for check in checks]
-
-
-async def run_with_fixes(checks: Sequence[Check], subject: CheckInput) -> CheckedDraft:
-    """Run the checks, and try the fix of each one that fails.
-
-    A fix is kept if it brings its own check closer to passing and breaks no check that passed.
-    """
-    results = [await run_check(check, subject) for check in checks]
-    fixed_by: list[str] = []
-    removed: list[str] = []
-    for index, check in enumerate(checks):
-        if results[index].passed or check.fix is None:
-            continue
-        fixed = await in_thread(check.fix, subject)
-        if fixed.text == subject.draft:
-            continue
-        fixed_subject = subject._replace(draft=fixed.text)
-        new_results = [await run_check(other, fixed_subject) for other in checks]
-        helps = new_results[index].passed or new_results[index].distance < results[index].distance
-        if helps and not _breaks_a_check(results, new_results):
-            subject = fixed_subject
-            results = new_results
-            removed.extend(fixed.removed)
-            fixed_by.append(check.name)
-    return CheckedDraft(Draft(subject.draft, removed=tuple(removed)), fixed_by, results)
-
-
-def _breaks_a_check(before: Sequence[CheckResult], after: Sequence[CheckResult]) -> bool:
-    return any(old.passed and not new.passed for old, new in zip(before, after, strict=True))
+    return [found, *places]
 
 
 def find_failures(checks: Sequence[Check], draft: str, file: DraftFile | None) -> list[CheckResult]:

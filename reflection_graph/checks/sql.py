@@ -116,7 +116,9 @@ def _check_query(database: Database, draft: str, seconds: float) -> CheckResult:
         return CheckResult(False, "\n".join(faults), fault_distance(len(faults)))
     shown = _format_evidence(result, format_rows(result, draft, database))
     evidence = "\n".join([shown, *(finding.text for finding in findings)])
-    return DetailedResult(passed=True, evidence=evidence, query_rows=to_json_records(result))
+    return DetailedResult(
+        passed=True, evidence=evidence, details={"query_rows": to_json_records(result)}
+    )
 
 
 def _format_evidence(result: QueryResult, rows: list[str]) -> str:

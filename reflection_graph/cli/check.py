@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from reflection_graph import policy
 from reflection_graph.cli import findings, options, terminal
 from reflection_graph.cli.help import GroupedHelp
 from reflection_graph.cli.options import option
@@ -15,10 +14,12 @@ from reflection_graph.cli.signals import run_until_stopped
 from reflection_graph.cli.status import status_line
 from reflection_graph.cli.terminal import DONE, NOT_DONE, answer, answer_json
 from reflection_graph.errors import ReflectionError, SetupError
+from reflection_graph.findings import describe
 from reflection_graph.text import format_count, printable
+from reflection_graph.verdict import Verdict
 
 if TYPE_CHECKING:
-    from reflection_graph.cli.checker import Checker, JudgedFile, Verdict
+    from reflection_graph.cli.checker import Checker, JudgedFile
 
 
 @click.command(cls=GroupedHelp)
@@ -67,12 +68,12 @@ def check(
     if by_line or output_format != "text" or not is_one_file:
         style = "json" if as_json else output_format
         sys.exit(run_until_stopped(_check_all(names, checker, style, concurrency)))
-    verdict = run_until_stopped(checker.judge(names[0])).verdict
+    judged = run_until_stopped(checker.judge(names[0]))
     if as_json:
-        answer_json(verdict)
+        answer_json(judged.as_json())
     else:
-        answer(printable("\n".join(_lines(verdict))))
-    sys.exit(DONE if verdict["passed"] else NOT_DONE)
+        answer(printable("\n".join(_lines(judged.verdict))))
+    sys.exit(DONE if judged.verdict.approved else NOT_DONE)
 
 
 async def _check_all(
@@ -81,22 +82,22 @@ async def _check_all(
     """Judge each file, and return the exit code. One that cannot be judged does not stop the others."""
     codes: list[int] = []
 
-    async def check_one(file: str) -> "Verdict":
+    async def check_one(file: str) -> dict[str, Any]:
         try:
             judged = await checker.judge(file)
         except ReflectionError as error:
             codes.append(terminal.gave_up_on(file, error))
             if style == "github":
-                _annotate(file, findings.Finding(1, None, str(error)))
+                _annotate(file, findings.Located(1, None, str(error)))
             return {"file": file, "passed": False, "findings": [], "error": str(error)}
-        codes.append(DONE if judged.verdict["passed"] else NOT_DONE)
+        codes.append(DONE if judged.verdict.approved else NOT_DONE)
         _show_findings(file, judged, style)
         if style != "json":
             return {}
         return {
             "file": file,
-            **judged.verdict,
-            "findings": findings.by_line(*judged),
+            **judged.as_json(),
+            "findings": findings.by_line(judged.verdict, judged.text, judged.start),
             "error": None,
         }
 
@@ -111,15 +112,15 @@ async def _check_all(
 
 def _show_findings(file: str, judged: "JudgedFile", style: str) -> None:
     if style == "github":
-        for finding in findings.locate(*judged):
+        for finding in findings.locate(judged.verdict, judged.text, judged.start):
             _annotate(file, finding)
     elif style == "text":
         name = " ".join(file.splitlines())
-        for entry in findings.by_line(*judged):
+        for entry in findings.by_line(judged.verdict, judged.text, judged.start):
             answer(printable(f"{name}:{entry['line']}: {entry['text']}"))
 
 
-def _annotate(file: str, finding: findings.Finding) -> None:
+def _annotate(file: str, finding: findings.Located) -> None:
     answer(printable(findings.format_annotation(file, finding)))
 
 
@@ -133,19 +134,18 @@ def _summarise(codes: list[int], checker: "Checker") -> str:
     return " ".join(sentences)
 
 
-def _lines(result: Any) -> Iterator[str]:
-    doubted_checks = policy.doubted_checks(result)
-    for record in result["checks"]:
-        if record["passed"]:
-            yield f"pass  {record['name']}"
-        elif record not in doubted_checks:
-            yield f"FAIL  {record['name']}: {record['feedback']}"
-    for found in result.get("judgements", []):
-        if found["about"] == "criterion" and found["passed"]:
+def _lines(verdict: Verdict) -> Iterator[str]:
+    for check in verdict.checks:
+        if check["status"] == "fault":
+            yield f"FAIL  {check['by']}: {check['message']}"
+        elif check["status"] != "doubt":
+            yield f"pass  {check['by']}"
+    for found in verdict.judgements:
+        if found["about"] == "criterion" and found["status"] == "pass":
             yield f"pass  {found['text']}"
-    for issue in result.get("issues", []):
-        yield f"{'note' if issue['severity'] == 'minor' else 'FAIL'}  {issue['description']}"
-    for doubt in result.get("doubts", []):
-        yield f"READ  {policy.describe_doubt(doubt)}"
-    if result.get("judged") and result["passed"]:
+    for issue in verdict.issues:
+        yield f"{'note' if issue['status'] == 'note' else 'FAIL'}  {issue['message']}"
+    for doubt in verdict.doubts:
+        yield f"READ  {describe(doubt)}"
+    if verdict.judged and verdict.approved:
         yield "pass  critic"

@@ -1,18 +1,17 @@
 """How `check` judges one file: by its checks alone, or with a model."""
 
-import inspect
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from reflection_graph import policy
+from reflection_graph import views
 from reflection_graph.checks import build_checks, format_valid_specs
-from reflection_graph.checks.base import Check, CheckInput, CheckResult, DraftFile
-from reflection_graph.checks.running import run_check, to_record
+from reflection_graph.checks.base import Check, CheckInput, DraftFile
+from reflection_graph.checks.running import Checking
 from reflection_graph.cli import options
 from reflection_graph.cli.options import Options
 from reflection_graph.cli.terminal import read_input
-from reflection_graph.errors import ReflectionError, SetupError
+from reflection_graph.errors import SetupError
 from reflection_graph.fixing import preparing
 from reflection_graph.io.files import (
     SAVE_OR_NAME,
@@ -20,19 +19,33 @@ from reflection_graph.io.files import (
     read_stream,
     read_within_limit,
 )
+from reflection_graph.review import review
 from reflection_graph.sandbox.scratch import Sandbox
 from reflection_graph.state import Usage
+from reflection_graph.verdict import Verdict
 
 if TYPE_CHECKING:
     from reflection_graph.settings import Settings
-
-Verdict = dict[str, Any]
 
 
 class JudgedFile(NamedTuple):
     verdict: Verdict
     text: str
     start: int  # the offset in the text at which the judged draft begins
+    usage: Usage | None = None  # if a model has judged it
+
+    def as_json(self) -> dict[str, Any]:
+        verdict = self.verdict
+        shown = {"passed": verdict.approved, "checks": views.checks(verdict)}
+        if self.usage is None:
+            return shown
+        return shown | {
+            "judged": verdict.judged,
+            "issues": views.issues(verdict),
+            "judgements": views.judgements(verdict),
+            "doubts": views.doubts(verdict),
+            "usage": self.usage,
+        }
 
 
 class Checker:
@@ -75,14 +88,16 @@ class Checker:
         if file:
             preparing.warn_if_unparsed(file.path, draft)
         checks = await self._checks_for(file)
-        if self._settings is None:
-            subject = CheckInput(draft, file=file)
-            records = [to_record(check, await _run(check, subject)) for check in checks]
-            verdict = {"passed": all(record["passed"] for record in records), "checks": records}
-        else:
+        start = _count_leading_lines(text)
+        if self._settings is not None:
             settings = self._settings.with_overrides(checks=checks, file=file)
-            verdict = await self._ask_the_judge(draft, settings)
-        return JudgedFile(verdict, text, _count_leading_lines(text))
+            verdict, usage = await self._ask_the_judge(draft, settings)
+            return JudgedFile(verdict, text, start, usage)
+        checking = Checking(checks, CheckInput(draft, file=file), may_block=True)
+        reviewed = await review(draft, [checking.reviewers])
+        if reviewed.error:
+            raise reviewed.error
+        return JudgedFile(reviewed.verdict, text, start)
 
     async def _checks_for(self, file: DraftFile | None) -> list[Check]:
         """The checks in their order. On a document, a command with `{}` runs in its project."""
@@ -102,7 +117,7 @@ class Checker:
         places = {spec: index for index, spec in enumerate(dict.fromkeys(self._specs))}
         return sorted(checks, key=lambda check: places.get(check.spec, len(places)))
 
-    async def _ask_the_judge(self, draft: str, settings: "Settings") -> Verdict:
+    async def _ask_the_judge(self, draft: str, settings: "Settings") -> tuple[Verdict, Usage]:
         from reflection_graph.evaluation.alone import judge_alone
         from reflection_graph.run import Run
 
@@ -110,12 +125,9 @@ class Checker:
             settings = settings.with_overrides(kind=settings.kind or "text")  # as `fix` takes it
         run = Run(settings)
         try:
-            round_: Any = await judge_alone(self._input, draft, run)
+            return await judge_alone(self._input, draft, run), run.usage
         finally:
             self.usages.append(run.usage)
-        shown = {key: round_[key] for key in ("checks", "judged", "issues", "judgements")}
-        doubts = policy.doubts(round_)
-        return {"passed": round_["approved"], **shown, "doubts": doubts, "usage": run.usage}
 
 
 def _require_a_reader(task: str | None, judge_options: Options) -> None:
@@ -161,16 +173,3 @@ def _read(name: str, encoding: str | None) -> tuple[str, DraftFile | None]:
 
 def _count_leading_lines(text: str) -> int:
     return len(text) - len(text.lstrip("\n"))
-
-
-async def _run(check: Check, subject: CheckInput) -> CheckResult:
-    """Run a check. One that only reads text gains nothing from a thread, however long the text."""
-    if check.quick or check.needs_only_draft:
-        try:
-            result = check.run(subject)
-            return await result if inspect.isawaitable(result) else result
-        except ReflectionError:
-            raise
-        except Exception:
-            pass  # `run_check` meets it again, and puts it into words
-    return await run_check(check, subject)

@@ -1,4 +1,4 @@
-"""A verdict as findings, each on a line of its file."""
+"""A verdict's faults and doubts, each on a line of its file."""
 
 import os
 from bisect import bisect_right
@@ -8,14 +8,16 @@ from typing import Any, NamedTuple
 
 import regex
 
+from reflection_graph.findings import describe
 from reflection_graph.state import MOST_PLACES
+from reflection_graph.verdict import Verdict
 
 # GitHub reads these in a workflow command. A property's value ends at a comma or a colon too.
 _MESSAGE_ESCAPES = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _PROPERTY_ESCAPES = _MESSAGE_ESCAPES | str.maketrans({":": "%3A", ",": "%2C"})
 
 
-class Finding(NamedTuple):
+class Located(NamedTuple):
     """One fault. Its line and column count from 1; one of the whole file has line 1 and no column."""
 
     line: int
@@ -23,7 +25,7 @@ class Finding(NamedTuple):
     text: str
 
 
-def locate(verdict: dict[str, Any], text: str, start: int) -> list[Finding]:
+def locate(verdict: Verdict, text: str, start: int) -> list[Located]:
     """The verdict's distinct findings in the order of their lines.
 
     The judged draft begins at `start` in the text.
@@ -35,9 +37,9 @@ def locate(verdict: dict[str, Any], text: str, start: int) -> list[Finding]:
         if span:
             offset = start + span[0]
             line = bisect_right(line_starts, offset)
-            findings.append(Finding(line, offset - line_starts[line - 1] + 1, one_line))
+            findings.append(Located(line, offset - line_starts[line - 1] + 1, one_line))
         else:
-            findings.append(Finding(1, None, one_line))
+            findings.append(Located(1, None, one_line))
     return sorted(dict.fromkeys(findings), key=lambda finding: finding.line)
 
 
@@ -45,7 +47,7 @@ def find_line_starts(text: str) -> list[int]:
     return [0, *(newline.end() for newline in regex.finditer("\n", text))]
 
 
-def by_line(verdict: dict[str, Any], text: str, start: int) -> list[dict[str, Any]]:
+def by_line(verdict: Verdict, text: str, start: int) -> list[dict[str, Any]]:
     """Like `locate`, with `line` and `text` alone. A fault that a line has twice is given once."""
     distinct = dict.fromkeys(
         (finding.line, finding.text) for finding in locate(verdict, text, start)
@@ -53,7 +55,7 @@ def by_line(verdict: dict[str, Any], text: str, start: int) -> list[dict[str, An
     return [{"line": line, "text": message} for line, message in distinct]
 
 
-def format_annotation(file: str, finding: Finding) -> str:
+def format_annotation(file: str, finding: Located) -> str:
     """The finding as a workflow command of GitHub Actions, which shows it beside the line."""
     message = finding.text.translate(_MESSAGE_ESCAPES)
     if file == "-":
@@ -63,30 +65,17 @@ def format_annotation(file: str, finding: Finding) -> str:
     return f"::error file={name},line={finding.line}{column}::{message}"
 
 
-def _faults(verdict: dict[str, Any]) -> Iterator[tuple[list[int] | None, str]]:
+def _faults(verdict: Verdict) -> Iterator[tuple[list[int] | None, str]]:
     """Each fault's span in the draft, if it has one, and its message."""
-    for check in verdict["checks"]:
-        if check["passed"] or check.get("per_claim"):
+    for check in verdict.failed_checks:
+        if check.get("per_claim"):
             continue
-        places = check.get("places", [])
+        places = verdict.places_of(check)
         for place in places:
-            yield place["span"], f"{check['name']}: {place['feedback']}"
-        # Where the list of places is full, the check's own feedback says how many there are.
+            yield place["span"], f"{check['by']}: {place['message']}"
+        # Where the list of places is full, the check's own message says how many there are.
         if len(places) in (0, MOST_PLACES):
-            yield None, f"{check['name']}: {check['feedback']}"
-    if "judgements" in verdict:
-        yield from _faults_of_the_judge(verdict)
-
-
-def _faults_of_the_judge(verdict: Any) -> Iterator[tuple[list[int] | None, str]]:
-    # Imported here, as checks alone do not need the judge's modules.
-    from reflection_graph import policy
-    from reflection_graph.judging.judgements import complaint
-
-    for judgement in policy.refusals(verdict):
-        yield judgement["span"], f"{judgement['by']}: {complaint(judgement)}"
-    for judgement in policy.doubted(verdict):
-        doubt = policy.describe_doubt(policy.to_doubt(judgement))
-        yield judgement["span"], f"{judgement['by']}: {doubt}"
-    for issue in policy.blocking(policy.other_issues(verdict)):
-        yield None, f"critic: {issue['description']}"
+            yield None, f"{check['by']}: {check['message']}"
+    for found in [*verdict.refusals, *verdict.doubts, *verdict.other_issues]:
+        if found["status"] != "note":
+            yield found["span"], f"{found['by']}: {describe(found)}"

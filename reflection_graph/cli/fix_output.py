@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from reflection_graph import fixing, policy
+from reflection_graph import fixing
 from reflection_graph.cli import terminal
 from reflection_graph.cli.choosing import Chooser
 from reflection_graph.cli.findings import find_line_starts
@@ -143,11 +143,11 @@ def _show_protected_places(fixed: FixedFile) -> None:
     if fixed.result["approved"] or not fixed.result["rounds"]:
         return
     first = fixed.result["rounds"][0]
-    faults = []
-    for check in policy.failed_checks(first):
-        for place in check.get("places", []):
-            if place.get("protected"):
-                faults.append((place["span"][0], f"{check['name']}: {place['feedback']}"))
+    faults = [
+        (found["span"][0], f"{found['by']}: {found['message']}")
+        for found in first["findings"]
+        if found.get("protected")
+    ]
     if not faults:
         return
     file = fixed.file

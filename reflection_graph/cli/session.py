@@ -9,7 +9,7 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command
 
-from reflection_graph import policy
+from reflection_graph import policy, views
 from reflection_graph.cli import terminal
 from reflection_graph.cli.outputs import Outputs, save_in_data_folder
 from reflection_graph.cli.review import ask_reviewer
@@ -20,6 +20,7 @@ from reflection_graph.io.files import write_text
 from reflection_graph.io.migrations import upgrade_state
 from reflection_graph.report import Report
 from reflection_graph.state import Result
+from reflection_graph.verdict import Verdict
 
 _EXIT_CODES = {"approved": DONE, "single_pass": DONE, "overridden": DONE, "error": ERROR}
 
@@ -95,11 +96,7 @@ class Session:
         """Deliver the best draft so far, which need not be the one that was being judged."""
         if self.state.get("rounds"):
             top = policy.best(self.state["rounds"])
-            self.state = self.state | {
-                "draft": top["draft"],
-                "critique": top["critique"],
-                "doubts": policy.doubts(top),
-            }
+            self.state = self.state | views.of_best(top["draft"], Verdict.of(top), is_final=False)
         if self.state.get("draft"):
             result = self.result | {"stop_reason": "error", "error": "Interrupted."}
             self._deliver(result, may_write="review" not in self.graph.nodes)

@@ -10,10 +10,12 @@ from rich.text import Text
 from reflection_graph import policy
 from reflection_graph.cli.ordering import in_turn
 from reflection_graph.cli.terminal import cost_line, say
+from reflection_graph.findings import Finding, note_on
 from reflection_graph.report import verdict_line
-from reflection_graph.state import CheckRecord, Judgement, Round
+from reflection_graph.state import Round
 from reflection_graph.text import clip, printable
 from reflection_graph.text.diff import word_diff
+from reflection_graph.verdict import Verdict
 
 CONTEXT_CHARS = 80  # of unchanged text, on each side of a change
 DIFF_CHARS = 20_000
@@ -23,6 +25,12 @@ _EVIDENCE_LABELS = {
     ("critic", "claim"): "the source says",
     ("keeps-meaning", "claim"): "the draft says",
     ("samples", "criterion"): "the other draft",
+}
+_MARKS = {
+    "pass": ("✓", "green"),
+    "note": ("✓", "dim"),
+    "doubt": ("?", "yellow"),
+    "fault": ("✗", "red"),
 }
 _STYLES = {"removed": "red strike", "added": "green"}
 _WITHOUT_COLOUR = {"removed": "[-{}-]", "added": "{{+{}+}}"}
@@ -109,37 +117,34 @@ class Watcher:
             self._print(f"  fixed without a model call: {name}", "cyan")
 
     def _show_verdicts(self, round_: Round) -> None:
-        for check in round_["checks"]:
-            self._show_check(check, is_doubted=check in policy.doubted_checks(round_))
-        for judgement in round_.get("judgements", []):
+        verdict = Verdict.of(round_)
+        for check in verdict.checks:
+            self._show_check(check)
+        for judgement in verdict.judgements:
             self._show_judgement(judgement)
-        for issue in policy.other_issues(round_):
-            self._print(f"  {issue['severity']}: {issue['description']}", "yellow")
-        if round_["judged"] and not (policy.problems(round_) or policy.doubted(round_)):
+        for issue in verdict.other_issues:
+            self._print(f"  {issue['severity']}: {issue['message']}", "yellow")
+        if verdict.judged and not (verdict.problems or verdict.doubts):
             self._print("  ✓ critic", "green")
-        if fault := round_["rejected"] or round_["flaw"]:
+        if fault := verdict.rejection or verdict.flaw:
             self._print(f"  ✗ {fault}", "red")
 
-    def _show_check(self, check: CheckRecord, *, is_doubted: bool) -> None:
-        name = clip(check["name"], 70)
-        if check["passed"]:
-            self._print(f"  ✓ {name}", "green")
-        elif is_doubted:
-            self._print(f"  ? {name}", "yellow")
-        elif check.get("per_claim"):  # its judgements follow, and say the rest
-            self._print(f"  ✗ {name}", "red")
-        else:
-            self._print(f"  ✗ {name}: {check['feedback']}", "red")
+    def _show_check(self, check: Finding) -> None:
+        mark, style = _MARKS[check["status"]]
+        line = f"  {mark} {clip(check['by'], 70)}"
+        # The judgements of a check on claims follow, and say the rest.
+        says_why = check["status"] == "fault" and not check.get("per_claim")
+        self._print(f"{line}: {check['message']}" if says_why else line, style)
 
-    def _show_judgement(self, judgement: Judgement) -> None:
-        probability = judgement["probability"]
+    def _show_judgement(self, judgement: Finding) -> None:
+        probability = judgement.get("probability")
         percent = "" if probability is None else f" ({probability:.0%})"
         text = f"“{judgement['text']}”" if judgement["about"] == "claim" else judgement["text"]
-        if judgement["passed"]:
+        if judgement["status"] == "pass":
             self._print(f"    ✓ {clip(text, 80)}{percent}", "dim")
             return
-        mark, style = ("?", "yellow") if policy.is_doubt(judgement) else ("✗", "red")
-        self._print(f"    {mark} {clip(text, 400)}{percent} {judgement['note']}".rstrip(), style)
+        mark, style = _MARKS[judgement["status"]]
+        self._print(f"    {mark} {clip(text, 400)}{percent} {note_on(judgement)}".rstrip(), style)
         if judgement["evidence"]:
             label = _EVIDENCE_LABELS.get((judgement["by"], judgement["about"]), "evidence")
             self._print(f"      {label}: “{judgement['evidence']}”", "yellow")
@@ -183,8 +188,8 @@ def _has_faults(result: dict[str, Any]) -> bool:
     """Whether the critique of the best draft lists anything."""
     if not result["rounds"]:
         return False
-    top = policy.best(result["rounds"])
-    return not top["approved"] and bool(policy.problems(top) or policy.doubted(top))
+    top = Verdict.of(policy.best(result["rounds"]))
+    return bool(top.problems or top.doubts)
 
 
 def _show_derived_checks(state: dict[str, Any]) -> None:

@@ -3,14 +3,14 @@
 from dataclasses import replace
 from typing import Any, cast
 
-from reflection_graph import policy
 from reflection_graph.errors import SetupError
 from reflection_graph.judging.round import judge_round
 from reflection_graph.nodes.playbook import playbook_for
 from reflection_graph.nodes.start import start
 from reflection_graph.run import Run
 from reflection_graph.situation import Situation
-from reflection_graph.state import Attempt, Round, State, require_size, unjudged_round
+from reflection_graph.state import State, new_round, own_draft, require_size
+from reflection_graph.verdict import Verdict
 
 
 async def situation_of(graph_input: dict[str, Any], run: Run) -> Situation:
@@ -20,18 +20,19 @@ async def situation_of(graph_input: dict[str, Any], run: Run) -> Situation:
     """
     task = graph_input.get("task") or ""
     state = await start(graph_input | {"task": task or "None"}, run)
-    original = [unjudged_round(state["pending"])] if state["pending"] else []
+    original = [new_round(state["pending"])] if state["pending"] else []
     state |= {"task": task, "rounds": original, "pending": None, "skipped": None}
     return replace(Situation.of(cast(State, state), run.settings), rounds=[])
 
 
-async def judge_alone(graph_input: dict[str, Any], draft: str, run: Run) -> Round:
+async def judge_alone(graph_input: dict[str, Any], draft: str, run: Run) -> Verdict:
     require_size("The draft", len(draft))
     if not draft.strip():
         raise SetupError("The draft is blank, so there is nothing to judge.")
-    new = unjudged_round(Attempt(round=1, action="draft", draft=draft, flaw=None))
+    new = new_round(own_draft(1, "draft", draft))
     situation = await situation_of(graph_input, run)
-    rounds, error = await judge_round(new, situation, run, playbook_for(run).judges, may_fix=False)
+    judges = playbook_for(run).judges._replace(stronger=None)
+    rounds, error = await judge_round(new, situation, run, judges, may_change=False)
     if error:
         raise error
-    return policy.with_critique(rounds[-1])
+    return Verdict.of(rounds[-1])

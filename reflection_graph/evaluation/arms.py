@@ -5,14 +5,15 @@ from contextlib import suppress
 from typing import Any, NamedTuple, cast
 
 from reflection_graph import briefing, policy
-from reflection_graph.checks.running import run_checks
+from reflection_graph.checks.running import Checking
 from reflection_graph.errors import BudgetError
 from reflection_graph.graph import assemble
-from reflection_graph.judging.judged_checks import with_judge
-from reflection_graph.judging.verdict import read_verdict
+from reflection_graph.judging.reviewers import Panel
+from reflection_graph.judging.verdict import approves, read_verdict
 from reflection_graph.models.base import Request
 from reflection_graph.nodes.playbook import playbook_for
 from reflection_graph.prompts import joined, listed, quoted
+from reflection_graph.review import review
 from reflection_graph.run import Run
 from reflection_graph.settings import Settings
 from reflection_graph.situation import Situation
@@ -20,6 +21,7 @@ from reflection_graph.state import MOST_ITERS, State, Usage
 from reflection_graph.strategies.base import Strategy
 from reflection_graph.strategies.draft import FirstDraft
 from reflection_graph.strategies.resample import Resample
+from reflection_graph.verdict import Verdict
 
 
 class Answer(NamedTuple):
@@ -70,7 +72,7 @@ async def reflect(
             Answer(round_["calls"], policy.best(rounds[: index + 1])["draft"])
             for index, round_ in enumerate(rounds)
         ],
-        failures=[set(policy.problems(round_)) for round_ in rounds],
+        failures=[set(Verdict.of(round_).problems) for round_ in rounds],
         usage=result["usage"],
         approved_in=len(rounds) if result["approved"] else None,
         error=result["error"] if result["stop_reason"] == "error" else None,
@@ -105,8 +107,12 @@ async def plain(settings: Settings, graph_input: dict[str, Any]) -> Trace:
     run = await Run(settings, state["usage"]).load_models()
     situation = Situation.of(state, settings)
     playbook = playbook_for(run)
-    judge = playbook.judges.of_claims(situation, run)
-    checks = [with_judge(check, judge) for check in situation.checks]
+    checks = [check for check in situation.checks if not check.needs_judge]
+    checking = Checking(checks, situation.check_input("", run))
+    reviewers = [
+        *checking.reviewers,
+        *Panel(situation, run, playbook.judges, has_critic=False).checks,
+    ]
     ask_writer = playbook.adapt_writer(run.ask)
 
     draft = state["draft"]
@@ -114,15 +120,16 @@ async def plain(settings: Settings, graph_input: dict[str, Any]) -> Trace:
     failures = []
     with suppress(BudgetError):
         for number in range(1, settings.max_iters + 1):
-            records = await run_checks(checks, situation.check_input(draft, run))
-            failed = {entry["name"]: entry["feedback"] for entry in records if not entry["passed"]}
+            checked = await review(draft, [reviewers])
+            if checked.error:
+                raise checked.error
+            failed = {check["by"]: check["message"] for check in checked.verdict.failed_checks}
             failures.append(set(failed))
-            review = await run.ask(_review_request(draft, failed, situation), "critic")
-            verdict = read_verdict(review.text)
-            if verdict and verdict.approved:
+            opinion = await run.ask(_review_request(draft, failed, situation), "critic")
+            if approves(read_verdict(opinion.text)):
                 return Trace(answers, failures, run.usage, approved_in=number)
             if number < settings.max_iters:
-                reply = await ask_writer(_revision_request(draft, review.text, situation))
+                reply = await ask_writer(_revision_request(draft, opinion.text, situation))
                 draft = situation.read_reply(reply.text).text
                 answers.append(Answer(run.usage["calls"], draft))
     return Trace(answers, failures, run.usage)
@@ -134,9 +141,9 @@ def _review_request(draft: str, failed: dict[str, str], situation: Situation) ->
     return Request([("system", situation.settings.prompts.plain_critic), ("user", prompt)])
 
 
-def _revision_request(draft: str, review: str, situation: Situation) -> Request:
+def _revision_request(draft: str, opinion: str, situation: Situation) -> Request:
     first = FirstDraft().request(situation)
-    instruction = joined(review, situation.settings.prompts.plain_revise)
+    instruction = joined(opinion, situation.settings.prompts.plain_revise)
     return first._replace(messages=[*first.messages, ("assistant", draft), ("user", instruction)])
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
-from reflection_graph import policy
+from reflection_graph import views
 from reflection_graph.batch.inputs import build_graph_input, index_fields, refuse_stray_columns
 from reflection_graph.batch.templates import Templates
 from reflection_graph.errors import FATAL, ModelError, ReflectionError, SetupError
@@ -19,7 +19,8 @@ from reflection_graph.io.tables import Row, open_table
 from reflection_graph.nodes.start import validate
 from reflection_graph.run import Run
 from reflection_graph.settings import Settings
-from reflection_graph.state import FORMAT, Round, no_usage
+from reflection_graph.state import FORMAT, no_usage
+from reflection_graph.verdict import Verdict
 
 # This holds a row's number, id, set and label, with the judge's verdict and usage, or an error.
 JudgedRow = dict[str, Any]
@@ -115,12 +116,12 @@ async def _judge_row(row: LabelledRow, settings: Settings, db: Connection) -> Ju
     cached_settings, cached_models = await with_cache(settings, db)
     run = Run(cached_settings)
     try:
-        round_ = await judge_alone(row.given, row.draft, run)
-        judged_row["approved"] = round_["approved"]
-        judged_row["doubted"] = policy.has_only_doubts(round_)
-        judged_row["score"] = _score(round_, settings.threshold)
-        judged_row["critique"] = round_["critique"]
-        judged_row["judgements"] = round_["judgements"]
+        verdict = await judge_alone(row.given, row.draft, run)
+        judged_row["approved"] = verdict.approved
+        judged_row["doubted"] = verdict.has_only_doubts
+        judged_row["score"] = _score(verdict, settings.threshold)
+        judged_row["critique"] = verdict.critique
+        judged_row["judgements"] = views.judgements(verdict)
     except ReflectionError as error:
         if isinstance(error, ModelError) and error.cause in FATAL:
             raise
@@ -130,14 +131,15 @@ async def _judge_row(row: LabelledRow, settings: Settings, db: Connection) -> Ju
     return judged_row | {"usage": run.usage | {"seconds": round(seconds, 2)}}
 
 
-def _score(round_: Round, threshold: float) -> float | None:
+def _score(verdict: Verdict, threshold: float) -> float | None:
     """Return the highest threshold at which the draft passes, or None if no threshold decides."""
-    if any(not check.get("per_claim") for check in policy.failed_checks(round_)):
+    if any(not check.get("per_claim") for check in verdict.failed_checks):
         return None
-    for judgement in policy.failed_judgements(round_):
-        if judgement["probability"] is None or judgement["probability"] >= threshold:
+    for judgement in [*verdict.refusals, *verdict.doubts]:
+        chance = judgement.get("probability")
+        if chance is None or chance >= threshold:
             return None
-    probabilities = (judgement["probability"] for judgement in round_.get("judgements", []))
+    probabilities = (judgement.get("probability") for judgement in verdict.judgements)
     return min((chance for chance in probabilities if chance is not None), default=None)
 
 

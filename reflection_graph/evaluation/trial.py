@@ -9,17 +9,18 @@ from typing import Any
 
 from reflection_graph.checks import build_checks
 from reflection_graph.checks.base import Check, CheckInput
-from reflection_graph.checks.running import run_checks
+from reflection_graph.checks.running import Checking
 from reflection_graph.errors import FATAL, ModelError, ReflectionError, SetupError
 from reflection_graph.evaluation.alone import situation_of
 from reflection_graph.evaluation.arms import ARMS, Trace
 from reflection_graph.evaluation.cache import with_cache
-from reflection_graph.judging.judged_checks import with_judge
+from reflection_graph.judging.reviewers import Panel
 from reflection_graph.kinds import KINDS
 from reflection_graph.kinds.replies import find_json_objects, object_schema
 from reflection_graph.models.base import Request
 from reflection_graph.nodes.playbook import playbook_for
 from reflection_graph.prompts import joined, quoted
+from reflection_graph.review import Stage, review
 from reflection_graph.run import Run
 from reflection_graph.settings import Settings
 from reflection_graph.state import FORMAT, no_usage
@@ -39,27 +40,32 @@ class Case:
     error: str | None = None  # why the row could not be read
 
 
-async def _with_judge(
+async def _scorers(
     checks: Sequence[Check], case: Case, settings: Settings, db: Connection
-) -> list[Check]:
-    """The checks, with a judge for scoring whose calls no arm's budget pays for."""
+) -> Stage:
+    """The checks as reviewers, with a judge whose calls no arm's budget pays for."""
+    documents = tuple(case.given.get("documents") or ())
+    subject = CheckInput("", case.given.get("task", ""), documents)
+    reviewers = Checking([check for check in checks if not check.needs_judge], subject).reviewers
+    if not any(check.needs_judge for check in checks):
+        return reviewers
     settings, _ = await with_cache(settings, db)
     no_budgets = dict.fromkeys(["max_calls", "max_total_tokens", "max_cost", "timeout"])
     run = Run(
         settings.with_overrides(**no_budgets, checks=checks, derive_checks=False, self_tests=False)
     )
     situation = await situation_of(case.given, run)
-    judge = playbook_for(run).judges.of_claims(situation, run)
-    return [with_judge(check, judge) for check in checks]
+    return [*reviewers, *Panel(situation, run, playbook_for(run).judges, has_critic=False).checks]
 
 
-async def _curve(trace: Trace, scorer: Sequence[Check], case: Case) -> list[tuple[int, bool]]:
+async def _curve(trace: Trace, scorers: Stage) -> list[tuple[int, bool]]:
     """For each of the arm's answers: the calls spent until then, and whether it solves the task."""
-    documents = tuple(case.given.get("documents") or ())
     solves = {}
     for draft in {answer.draft for answer in trace.answers if answer.draft.strip()}:
-        records = await run_checks(scorer, CheckInput(draft, case.given.get("task", ""), documents))
-        solves[draft] = all(entry["passed"] for entry in records)
+        scored = await review(draft, [scorers])
+        if scored.error:
+            raise scored.error
+        solves[draft] = not scored.verdict.failed_checks
     return [(answer.calls, solves.get(answer.draft, False)) for answer in trace.answers]
 
 
@@ -73,9 +79,7 @@ async def score(arm: str, case: Case, settings: Settings, db: Connection) -> Row
     if not case.error:
         try:
             trace = await ARMS[arm](arm_settings.with_overrides(checks=visible), case.given)
-            if any(check.needs_judge for check in scorer):
-                scorer = await _with_judge(scorer, case, settings, db)
-            curve = await _curve(trace, scorer, case)
+            curve = await _curve(trace, await _scorers(scorer, case, settings, db))
         except ReflectionError as error:
             if isinstance(error, ModelError) and error.cause in FATAL:
                 raise

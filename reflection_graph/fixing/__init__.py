@@ -10,10 +10,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from reflection_graph import policy
+from reflection_graph import policy, views
 from reflection_graph.checks import CheckSpec, build_checks, is_trusted
 from reflection_graph.checks.base import Check, CheckInput, DraftFile
-from reflection_graph.checks.running import run_checks
+from reflection_graph.checks.running import Checking
 from reflection_graph.errors import FATAL, ReflectionError, SetupError
 from reflection_graph.fixing import model_free, preparing
 from reflection_graph.fixing.changes import Change, apply_changes, find_changes
@@ -22,8 +22,10 @@ from reflection_graph.io.in_place import NotWritten, TextFile
 from reflection_graph.io.transaction import finish_interrupted_write
 from reflection_graph.models.names import default_spec
 from reflection_graph.prompts import Prompts
+from reflection_graph.review import review
 from reflection_graph.sandbox.scratch import Sandbox
 from reflection_graph.state import Usage
+from reflection_graph.verdict import Verdict
 
 if TYPE_CHECKING:
     from langgraph.store.base import BaseStore
@@ -272,8 +274,8 @@ class Fixer:
         """Judge a draft as `check` would. One that cannot be judged does not pass."""
         try:
             if job.checks_decide_alone:
-                records = await run_checks(job.checks, job.subject._replace(draft=draft))
-                return all(record["passed"] for record in records)
+                reviewed = await review(draft, [Checking(job.checks, job.subject).reviewers])
+                return reviewed.verdict.approved
             return await self._passes_the_judge(job, draft)
         except ReflectionError as error:
             preparing.logger.warning("%s was not judged again. %s", job.file.path, error)
@@ -287,7 +289,7 @@ class Fixer:
         run = Run(self._settings_for(job).with_overrides(revise=False), self.usages.pop())
         graph_input = {"task": self.options.task, "initial_draft": job.file.text}
         try:
-            return (await judge_alone(graph_input, draft, run))["approved"]
+            return (await judge_alone(graph_input, draft, run)).approved
         finally:
             self.usages.append(run.usage)
 
@@ -315,11 +317,9 @@ def _tests_other_files(spec: CheckSpec) -> bool:
 def _prefer_original(result: Result) -> Result:
     """The result with the user's own draft, unless an attempt did better than that."""
     rounds = result["rounds"]
-    if not rounds or policy.rank(policy.best(rounds)) > policy.rank(rounds[0]):
+    if not rounds or Verdict.of(policy.best(rounds)).rank > Verdict.of(rounds[0]).rank:
         return result
-    original = rounds[0]
-    doubts = policy.doubts(original)
-    return result | {"draft": original["draft"], "critique": original["critique"], "doubts": doubts}
+    return result | views.of_best(rounds[0]["draft"], Verdict.of(rounds[0]))
 
 
 def _write(fixed: FixedFile) -> FixedFile:

@@ -1,28 +1,24 @@
-"""Settle a file by its checks alone, as round 0 of the graph would.
+"""Settle a file by its checks alone, with the review that round 0 of the graph would give it.
 
-Nothing here imports LangGraph or LangChain, which take longer to load than most checks take to
-run. A test holds the result to that of the graph.
+Nothing here imports LangGraph or LangChain, which take longer to load than most checks take to run.
 """
 
 import asyncio
-import json
-import logging
-import os
 import time
 import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from reflection_graph import policy
+from reflection_graph import policy, views
 from reflection_graph.checks.base import Check, CheckInput
-from reflection_graph.checks.running import run_with_fixes, to_record
+from reflection_graph.checks.running import Checking
 from reflection_graph.errors import ReflectionError
-from reflection_graph.state import FORMAT, Attempt, Result, Round, no_usage, unjudged_round
+from reflection_graph.review import review
+from reflection_graph.state import Round, blank_result, new_round, own_draft
 
 # Any of these arguments brings in a model, even for a file that passes its checks.
 _CALL_FOR_A_MODEL = ("criteria", "documents", "sources", "revise", "derive_checks", "self_tests")
-logger = logging.getLogger("reflection_graph")
 
 
 def checks_decide_alone(arguments: Mapping[str, Any], checks: Sequence[Check]) -> bool:
@@ -58,81 +54,25 @@ async def settle(
 ) -> dict[str, Any] | None:
     """The run's result, or None if a fault remains for a model to cure once the checks' fixes are made."""
     started = time.monotonic()
+    checking = Checking(checks, subject)
     try:
         async with asyncio.timeout(arguments.get("timeout")):
-            fixed, fixes, results = await run_with_fixes(checks, subject)
+            draft, fixes, removed = await checking.corrected(subject.draft)
+            reviewed = await review(draft, [checking.reviewers])
     except (ReflectionError, TimeoutError):
         return None  # the graph meets the same, and says so in its result
-    attempt = Attempt(round=0, action="initial", draft=fixed.text, flaw=None)
-    round_ = unjudged_round(attempt)
-    round_["checks"] = list(map(to_record, checks, results))
-    round_["approved"] = bool(policy.passing_sources(round_)) and not policy.failed_checks(round_)
-    is_left_to_the_user = bool(policy.protected_checks(round_)) and not policy.problems(round_)
-    if not (round_["approved"] or is_left_to_the_user):
+    stop = policy.settled(reviewed.verdict)
+    if reviewed.error or not stop:
         return None
-    round_["removed"] = list(fixed.removed)
-    round_["fixes"] = fixes
-
-    result = _build_result(policy.with_critique(round_), subject.task, checks)
+    as_given = new_round(own_draft(0, "initial", draft))
+    round_: Round = {**as_given, "findings": reviewed.findings, "fixes": fixes, "removed": removed}
+    views.log_round(round_, uuid.uuid4().hex, stop)
+    result = blank_result(subject.task)
+    result["rounds"] = [views.of_round(round_)]
+    result["stop_reason"] = stop
+    if stop == "approved":
+        result["parsed"] = views.parsed(draft, [check.parse for check in checks if check.parse])
     result["usage"]["seconds"] = round(time.monotonic() - started, 4)
     if arguments.get("escalate_to"):
         result["usage"]["strong_tokens"] = 0
-    _log(round_, result["stop_reason"])
-    return dict(result)
-
-
-def _build_result(round_: Round, task: str, checks: Sequence[Check]) -> Result:
-    approved = round_["approved"]
-    query_results = [check["query_rows"] for check in round_["checks"] if "query_rows" in check]
-    return Result(
-        format=FORMAT,
-        task=task,
-        draft=round_["draft"],
-        critique=round_["critique"],
-        iterations=0,
-        approved=approved,
-        approved_by=policy.approvers(round_),
-        stop_reason="approved" if approved else "protected",
-        rounds=[round_],
-        usage=no_usage(),
-        lessons=[],
-        error=None,
-        derived_checks=[],
-        derived_from={},
-        query_rows=query_results[0] if query_results else [],
-        doubts=[],
-        parsed=_parse(round_["draft"], checks) if approved else None,
-        skipped=None,
-        suspect_tests=[],
-        sources=[],
-        research=[],
-    )
-
-
-def _parse(draft: str, checks: Sequence[Check]) -> Any:
-    """The value of a JSON draft, or None if strict JSON cannot hold it, as with 1e999."""
-    parsers = [check.parse for check in checks if check.parse]
-    if not parsers:
-        return None
-    try:
-        value = parsers[0](draft)
-        json.dumps(value, ensure_ascii=False, allow_nan=False).encode()
-    except (ValueError, RecursionError):
-        return None
-    return value
-
-
-def _log(round_: Round, stop_reason: str | None) -> None:
-    failures = len(policy.failed_checks(round_))
-    event = {
-        "task_id": uuid.uuid4().hex,
-        "round": 0,
-        "is_satisfactory": round_["approved"],
-        "issue_count": failures,
-        "critical_issues": failures,
-        "action": "initial",
-        "stop_reason": stop_reason,
-    }
-    if os.environ.get("REFLECTION_GRAPH_LOG_DRAFTS") == "1":
-        event["draft"] = round_["draft"]
-    logger.info("reflection_round", extra=event)
+    return {**result, **views.of_best(draft, reviewed.verdict)}

@@ -7,7 +7,6 @@ from typing import Any
 
 from reflection_graph import policy
 from reflection_graph.checks.base import CheckInput
-from reflection_graph.checks.running import run_checks
 from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import SetupError
 from reflection_graph.fixing import (
@@ -24,6 +23,7 @@ from reflection_graph.io.in_place import NotWritten
 from reflection_graph.io.transaction import finish_interrupted_write, write_all
 from reflection_graph.projects.draft import ProjectDraft
 from reflection_graph.sandbox.scratch import Sandbox
+from reflection_graph.verdict import Verdict
 
 
 @dataclass(frozen=True)
@@ -89,8 +89,6 @@ async def _settle_without_model(project: ProjectDraft, options: FixOptions) -> R
     if options.task or not model_free.checks_decide_alone(options.arguments, project.checks):
         return None
     subject = CheckInput("", options.prompts.fix_project)
-    if not all(record["passed"] for record in await run_checks(project.checks, subject)):
-        return None
     return await model_free.settle(project.checks, subject, options.arguments)
 
 
@@ -112,7 +110,7 @@ async def _run_loop(project: ProjectDraft, options: FixOptions, run_graph: RunGr
     first = result["rounds"][0]
     best = policy.best(result["rounds"])
     # The change that a task asks for is worth offering if it does no worse than the project did.
-    scores = policy.check_score(best), policy.check_score(first)
+    scores = Verdict.of(best).check_score, Verdict.of(first).check_score
     is_worth_offering = scores[0] >= scores[1] if options.task else scores[0] > scores[1]
     if result["approved"] or is_worth_offering:
         return result

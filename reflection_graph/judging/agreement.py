@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
+from reflection_graph.findings import SAMPLES, Finding, as_doubt
 from reflection_graph.judging.behaviour import Comparer
-from reflection_graph.judging.judgements import as_doubt, on_criterion
-from reflection_graph.kinds import Draft
-from reflection_graph.state import Judgement
+from reflection_graph.judging.judgements import on_criterion
+from reflection_graph.state import Attempt
 from reflection_graph.text import format_count
 
 CRITERION = "Independent drafts do the same"
@@ -14,7 +14,7 @@ AGREEING_SHARE = 0.8
 
 
 class Sample(NamedTuple):
-    draft: Draft
+    draft: Attempt
     behaviour: Any  # None if it could not be seen
 
 
@@ -25,11 +25,11 @@ class Vote:
         self.comparer = comparer
         self.quorum = max(2, int(AGREEING_SHARE * most_samples))
         self.groups: list[list[Sample]] = []  # of those that do the same, the largest first
-        self.unseen: list[Draft] = []
+        self.unseen: list[Attempt] = []
 
-    async def add(self, draft: Draft) -> None:
+    async def add(self, draft: Attempt) -> None:
         self.unseen.append(draft)  # where it stays if the next line raises
-        behaviour = await self.comparer.observe(draft.text)
+        behaviour = await self.comparer.observe(draft["draft"])
         if behaviour is None:
             return
         sample = Sample(self.unseen.pop(), behaviour)
@@ -45,7 +45,7 @@ class Vote:
         return not self.comparer.is_blank(group[0].behaviour), len(group)
 
     @property
-    def winner(self) -> Draft | None:
+    def winner(self) -> Attempt | None:
         if self.groups:
             return self.groups[0][0].draft
         return self.unseen[0] if self.unseen else None
@@ -64,9 +64,9 @@ class Vote:
     def _is_confirmed(self, supporters: int, voters: int) -> bool:
         return supporters >= self.quorum and supporters >= AGREEING_SHARE * voters
 
-    def judgement(self, drawn: int) -> Judgement:
+    def judgement(self, drawn: int) -> Finding:
         judgement = on_criterion(CRITERION, passed=True)
-        judgement["by"] = "samples"
+        judgement["by"] = SAMPLES
         if not self.groups:
             return as_doubt(
                 judgement, "What the drafts do could not be seen, so none is confirmed."
@@ -77,11 +77,11 @@ class Vote:
         if self.comparer.is_blank(behaviour):
             return as_doubt(judgement, f"{tally} But it is empty, as that of a wrong one often is.")
         if self._is_confirmed(len(winners), sum(map(len, self.groups))):
-            judgement["note"] = tally
+            judgement["remark"] = tally
             return judgement
         if not others:
             return as_doubt(judgement, f"{tally} Too few passed the checks to confirm it.")
         rival = others[0][0]
         difference = self.comparer.difference(behaviour, rival.behaviour)
-        judgement["evidence"] = rival.draft.text
+        judgement["evidence"] = rival.draft["draft"]
         return as_doubt(judgement, f"{tally} They differ: {difference}.")

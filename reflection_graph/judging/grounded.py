@@ -3,17 +3,17 @@
 from functools import partial
 
 from reflection_graph.concurrency import in_thread_if_long
+from reflection_graph.findings import Finding, as_doubt
 from reflection_graph.judging.claims import Claim
 from reflection_graph.judging.judge import Judge
-from reflection_graph.judging.judgements import as_doubt, claims_in, judge_new_claims
+from reflection_graph.judging.judgements import claims_in, judge_new_claims
 from reflection_graph.judging.sources import JudgeSources
 from reflection_graph.situation import Situation
-from reflection_graph.state import Judgement
 
 SILENT = "The sources are silent on this, so the sentence was left as it is."
 
 
-async def judge_grounding(draft: str, judge: Judge) -> list[Judgement]:
+async def judge_grounding(draft: str, judge: Judge) -> list[Finding]:
     situation = judge.situation
     is_original = situation.is_original(draft)
     if is_original and _original_is_a_source(situation):
@@ -25,7 +25,7 @@ async def judge_grounding(draft: str, judge: Judge) -> list[Judgement]:
 
 async def judge_claims(
     new_claims: list[Claim], *, judge: Judge, is_original: bool
-) -> list[Judgement]:
+) -> list[Finding]:
     situation = judge.situation
     original = situation.original if _original_is_a_source(situation) else ""
     sources = await in_thread_if_long(situation.input_size, JudgeSources, situation, original)
@@ -35,7 +35,7 @@ async def judge_claims(
     # With no passage to correct it from, such a sentence could only be deleted.
     return [
         as_doubt(judgement, SILENT)
-        if not judgement["passed"] and sources.are_silent_on(judgement["text"])
+        if judgement["status"] != "pass" and sources.are_silent_on(judgement["text"])
         else judgement
         for judgement in judgements
     ]

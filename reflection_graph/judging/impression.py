@@ -1,10 +1,9 @@
 """A small critic finds that nearly any draft does its task, so that impression approves nothing."""
 
-from reflection_graph import policy
 from reflection_graph.checks.base import Check
-from reflection_graph.judging.judgements import THE_TASK, as_doubt, on_criterion
+from reflection_graph.findings import CRITIC, THE_TASK, Finding, finding
 from reflection_graph.situation import Situation
-from reflection_graph.state import Round
+from reflection_graph.verdict import Verdict
 
 NOTHING_TO_GO_BY = (
     "Only a small critic's overall impression speaks for it. Add a check, a criterion or a document "
@@ -16,31 +15,30 @@ UNCONFIRMED_QUERY = (
 )
 
 
-def discount_impression(round_: Round, situation: Situation, evidence: list[str]) -> Round:
-    """The round that a small critic has read, in doubt if no more than its impression speaks for it."""
-    if _has_judged_a_demand(round_, situation):
-        return round_
-    round_ = {**round_, "impression_only": True}
+def weigh_impression(
+    draft: str, found: list[Finding], so_far: Verdict, situation: Situation
+) -> list[Finding]:
+    """A small critic's findings, with what its reading of the whole is worth."""
+    if _has_judged_a_demand(found, situation):
+        return [*found, finding(CRITIC, "overall", "pass")]
     is_query = situation.kind.language == "sql" and bool(situation.user_task)
-    is_vouched_for = bool(policy.passing_sources(round_))
+    is_vouched_for = any(check["status"] != "note" for check in so_far.checks)
     if is_query:
         is_vouched_for = any(map(_may_test_meaning, situation.checks))
-    if is_vouched_for or not round_["approved"]:
-        return round_
-    doubt = on_criterion(THE_TASK, passed=False)
-    doubt["is_task"] = True
+    if is_vouched_for or Verdict(found).problems:
+        return [*found, finding(CRITIC, "overall", "note")]
+    doubt = finding(CRITIC, "overall", "doubt", NOTHING_TO_GO_BY, text=THE_TASK, is_task=True)
     if is_query:
-        doubt["evidence"] = "\n".join([round_["draft"], *filter(None, evidence)])
-    doubt = as_doubt(doubt, UNCONFIRMED_QUERY if is_query else NOTHING_TO_GO_BY)
-    others = [judgement for judgement in round_["judgements"] if not judgement.get("is_task")]
-    return {**round_, "approved": False, "judgements": [*others, doubt]}
+        doubt["message"] = UNCONFIRMED_QUERY
+        doubt["evidence"] = "\n".join([draft, *(x["evidence"] for x in so_far.checks)]).strip()
+    return [*(other for other in found if not other.get("is_task")), doubt]
 
 
-def _has_judged_a_demand(round_: Round, situation: Situation) -> bool:
+def _has_judged_a_demand(found: list[Finding], situation: Situation) -> bool:
     """Whether the critic has held the draft to the user's criteria, or to their documents."""
     if situation.state["brief"]["criteria"]:
         return True
-    own = [judgement for judgement in round_["judgements"] if judgement["by"] == "critic"]
+    own = [x for x in found if x["by"] == CRITIC]
     return bool(situation.sources) and any(x["about"] == "claim" or x.get("is_ruling") for x in own)
 
 

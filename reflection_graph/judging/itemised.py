@@ -7,23 +7,20 @@ import regex
 from rapidfuzz import fuzz, process
 
 from reflection_graph import text
+from reflection_graph.findings import Finding, as_doubt
 from reflection_graph.judging import verdict
 from reflection_graph.judging.claims import Claim
 from reflection_graph.judging.judgements import (
     UNSURE_OF_CRITERION,
     UNSURE_OF_SUPPORT,
-    as_doubt,
     at_place_of,
-    issues_of,
     on_claim,
     on_criterion,
 )
 from reflection_graph.judging.sources import JudgeSources
 from reflection_graph.judging.unsourced import SourceFacts
-from reflection_graph.judging.verdict import Verdict, read_verdict
+from reflection_graph.judging.verdict import approves, read_verdict
 from reflection_graph.kinds.replies import STRING_SCHEMA, find_json_objects, object_schema
-from reflection_graph.policy import blocking
-from reflection_graph.state import Judgement
 
 Item = dict[str, Any]  # one entry of a list in the judge's reply
 _INTEGER = {"type": "integer"}
@@ -67,7 +64,7 @@ def has_verdict(reply: str) -> bool:
     return any("is_satisfactory" in entry for entry in find_json_objects(reply))
 
 
-def read_claims(reply: str, claims: list[Claim], sources: JudgeSources) -> list[Judgement] | None:
+def read_claims(reply: str, claims: list[Claim], sources: JudgeSources) -> list[Finding] | None:
     """A judgement on the support for each claim, or None if the reply lacks one."""
     objects = [entry for entry in find_json_objects(reply) if "claims" in entry]
     items = by_number(objects[0]["claims"], len(claims)) if len(objects) == 1 else None
@@ -76,7 +73,7 @@ def read_claims(reply: str, claims: list[Claim], sources: JudgeSources) -> list[
     return [_read_support(claim, item, sources) for claim, item in zip(claims, items, strict=True)]
 
 
-def read_criteria(reply: str, criteria: list[str], draft: str) -> list[Judgement] | None:
+def read_criteria(reply: str, criteria: list[str], draft: str) -> list[Finding] | None:
     """A judgement on each criterion, or None if the reply lacks one."""
     objects = [entry for entry in find_json_objects(reply) if "criteria" in entry]
     items = by_number(objects[-1]["criteria"], len(criteria)) if objects else None
@@ -88,7 +85,7 @@ def read_criteria(reply: str, criteria: list[str], draft: str) -> list[Judgement
     ]
 
 
-def _read_support(claim: Claim, item: Item, sources: JudgeSources) -> Judgement:
+def _read_support(claim: Claim, item: Item, sources: JudgeSources) -> Finding:
     label = str(item.get("verdict")).lower()
     quotation = _verified(item.get("quotation"), sources)
     has_quoted = bool(text.words(str(item.get("quotation") or "")))
@@ -105,7 +102,7 @@ def _read_support(claim: Claim, item: Item, sources: JudgeSources) -> Judgement:
     elif label in ("stated", "follows") and not quotation and (has_quoted or not is_about_sources):
         fault = "The judge's quotation is in no source."
     passed = label in ("stated", "follows", "silent", "no claim") and not fault
-    judgement = on_claim("grounded", claim, sources, passed=passed, note=fault)
+    judgement = on_claim("grounded", claim, sources, passed=passed, message=fault)
     # Where the judge finds nothing that bears on a claim, a passage with a word of it is no evidence.
     nearest = sources.nearest_in_sources(claim.text) if has_quoted else ""
     judgement["evidence"] = quotation or nearest
@@ -135,10 +132,10 @@ class Reader:
     first_is_task: bool
     has_users_criteria: bool  # an approval must then speak to each
     sources: JudgeSources
-    earlier: dict[str, Judgement]  # the critic's verdicts on claims in earlier rounds
+    earlier: dict[str, Finding]  # the critic's verdicts on claims in earlier rounds
 
-    def read(self, reply: str, *, doubts_a_claim: bool = False) -> Verdict | None:
-        """The verdict with a judgement for each claim and criterion, or None if it is unreadable.
+    def read(self, reply: str, *, doubts_a_claim: bool = False) -> list[Finding] | None:
+        """A finding for each claim, criterion and issue, or None if it is unreadable.
 
         `doubts_a_claim` says that the same reply has left a claim of `grounded` in doubt.
         """
@@ -151,7 +148,7 @@ class Reader:
         answer = itemised[-1] if itemised else {}
         if overall is None:
             return None
-        if overall.approved and self.has_users_criteria and "criteria" not in answer:
+        if approves(overall) and self.has_users_criteria and "criteria" not in answer:
             return None
         if not answer:  # a critic may give only the overall verdict
             return overall
@@ -163,15 +160,12 @@ class Reader:
             if self.first_is_task:
                 on_criteria[0]["is_task"] = True
             judgements += on_criteria
-        issues = issues_of(judgements)
-        all_passed = all(judgement["passed"] for judgement in judgements)
+        all_passed = all(judgement["status"] == "pass" for judgement in judgements)
         # With no issue of its own, the overall verdict would only repeat the judgements.
         is_explained = not all_passed or doubts_a_claim
-        if answer.get("issues") or not is_explained:
-            issues += overall.issues
-        return Verdict(all_passed and not blocking(issues), issues, judgements)
+        return judgements + overall if answer.get("issues") or not is_explained else judgements
 
-    def _read_contradictions(self, contradictions: object) -> list[Judgement]:
+    def _read_contradictions(self, contradictions: object) -> list[Finding]:
         """A judgement for each claim, which fails if the critic says that a source contradicts it.
 
         A contradiction stands until its sentence changes, even if the critic misquotes it.
@@ -196,7 +190,7 @@ class Reader:
                 judgement = on_claim("critic", Claim(words, 0, 0), sources, passed=False)
                 judgement["span"] = None
                 judgements.append(judgement)
-            judgement["passed"] = False
+            judgement["status"] = "fault"
             judgement["evidence"] = _verified(item.get("source"), sources) or judgement["evidence"]
         return judgements
 
@@ -223,12 +217,12 @@ def _verified(quotation: object, sources: JudgeSources) -> str:
     return ""
 
 
-def _read_criterion(criterion: str, item: Item, draft: str) -> Judgement:
+def _read_criterion(criterion: str, item: Item, draft: str) -> Finding:
     """The judgement on one criterion. It is placed at the critic's quotation, if that is unique."""
     label = str(item.get("met")).lower()
     is_met = label == "true"
     fix = "" if is_met else str(item.get("fix") or "")
-    judgement = on_criterion(criterion, passed=is_met, note=fix)
+    judgement = on_criterion(criterion, passed=is_met, message=fix)
     quotation = str(item.get("quotation") or "")
     if quotation and draft.count(quotation) == 1:
         start = draft.index(quotation)
@@ -236,5 +230,5 @@ def _read_criterion(criterion: str, item: Item, draft: str) -> Judgement:
     if label == _UNSURE:
         return as_doubt(judgement, fix.strip() or UNSURE_OF_CRITERION)
     if quotation and not is_met and quotation not in fix:
-        judgement["feedback"] = f'{fix} It is about "{text.clip(quotation, 300)}".'.strip()
+        judgement["message"] = f'{fix} It is about "{text.clip(quotation, 300)}".'.strip()
     return judgement

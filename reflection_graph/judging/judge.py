@@ -8,14 +8,13 @@ from typing import NamedTuple
 from reflection_graph.checks.base import Check
 from reflection_graph.edits.loss import Loss
 from reflection_graph.errors import ModelError
+from reflection_graph.findings import Finding
 from reflection_graph.judging.claims import Claim
 from reflection_graph.judging.rewordings import Rewording
 from reflection_graph.judging.sources import JudgeSources
-from reflection_graph.judging.verdict import Verdict
 from reflection_graph.prompts import joined, quoted
 from reflection_graph.run import Run
 from reflection_graph.situation import Situation
-from reflection_graph.state import Judgement
 
 
 class Submission(NamedTuple):
@@ -46,19 +45,19 @@ class Judge(ABC):
         return False
 
     @abstractmethod
-    async def judge_support(self, claims: list[Claim], sources: JudgeSources) -> list[Judgement]:
+    async def judge_support(self, claims: list[Claim], sources: JudgeSources) -> list[Finding]:
         """For the check `grounded`: one judgement for each claim, on whether it is supported."""
 
     @abstractmethod
-    async def judge_survival(self, rewordings: list[Rewording], draft: str) -> list[Judgement]:
+    async def judge_survival(self, rewordings: list[Rewording], draft: str) -> list[Finding]:
         """For the check `keeps-meaning`: one judgement for each, on whether the draft still says it."""
 
     @abstractmethod
-    async def review(self, submission: Submission) -> Verdict:
-        """The critic's verdict."""
+    async def review(self, submission: Submission) -> list[Finding]:
+        """The critic's findings."""
 
     @abstractmethod
-    async def judge_criteria(self, criteria: list[str], draft: str) -> list[Judgement]:
+    async def judge_criteria(self, criteria: list[str], draft: str) -> list[Finding]:
         """One judgement for each of these criteria, and none on anything else."""
 
     @abstractmethod
@@ -97,10 +96,11 @@ def quote_change(change: Loss) -> str:
 
 
 class Judges(NamedTuple):
-    """Which kind of judge does which of the two jobs."""
+    """Which kind of judge does which job."""
 
     of_claims: type[Judge]  # for the checks that need a judge
     critic: type[Judge]
+    stronger: type[Judge] | None  # for doubts, if a stronger model is at hand
 
 
 @contextmanager

@@ -1,21 +1,19 @@
-"""The records of single verdicts: making them, reusing them, and wording them for the writer."""
+"""Findings on single claims and criteria: making them, and reusing them."""
 
 from collections.abc import Awaitable, Callable
 
-from reflection_graph import policy
 from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.errors import CheckError
+from reflection_graph.findings import CRITIC, Finding, Status, as_doubt, finding
 from reflection_graph.judging.claims import Claim, find_claims
 from reflection_graph.judging.rewordings import Rewording, find_rewordings
 from reflection_graph.judging.sources import EXCERPTS, JudgeSources
-from reflection_graph.kinds import AGREES
 from reflection_graph.settings import Settings
 from reflection_graph.situation import Situation
-from reflection_graph.state import Asker, Issue, Judgement
-from reflection_graph.text import clip
+from reflection_graph.state import Asker
+from reflection_graph.verdict import Verdict
 
 MOST_CLAIMS = 5000
-THE_TASK = "Does what the task asks"
 STILL_THE_ORIGINAL = "This is still the original. Rewrite it as the task asks."
 UNSURE_OF_SUPPORT = "The judge cannot tell whether the sources support this."
 UNSURE_OF_AGREEMENT = "The judge cannot tell whether this agrees with the sources."
@@ -44,65 +42,47 @@ def _require_few_enough(claims: list[Claim]) -> None:
 
 
 def on_claim(
-    by: Asker, claim: Claim, sources: JudgeSources, *, passed: bool, note: str = ""
-) -> Judgement:
-    return Judgement(
-        by=by,
-        about="claim",
+    by: Asker, claim: Claim, sources: JudgeSources, *, passed: bool, message: str = ""
+) -> Finding:
+    return finding(
+        by,
+        "claim",
+        "pass" if passed else "fault",
+        message,
         text=claim.text,
-        passed=passed,
-        probability=None,
         span=[claim.start, claim.end],
         evidence=sources.nearest(claim.text),
-        note=f"{note} {EXCERPTS}".strip() if sources.excerpted else note,
-        feedback=note,
+        remark=EXCERPTS if sources.excerpted else "",
     )
 
 
-def on_criterion(criterion: str, *, passed: bool, note: str = "") -> Judgement:
-    return Judgement(
-        by="critic",
-        about="criterion",
-        text=criterion,
-        passed=passed,
-        probability=None,
-        span=None,
-        evidence="",
-        note=note,
-        feedback=note.strip(),
+def on_criterion(criterion: str, *, passed: bool, message: str = "") -> Finding:
+    status: Status = "pass" if passed else "fault"
+    return finding(CRITIC, "criterion", status, message.strip(), text=criterion)
+
+
+def graded(found: Finding, chance: float, settings: Settings, reason: str) -> Finding:
+    """The finding as passed, refused, or in doubt for this reason, by its chance of being right."""
+    found = {**found, "probability": chance}
+    if chance >= settings.threshold:
+        return {**found, "status": "pass"}
+    return (
+        as_doubt(found, reason) if chance >= settings.faults_below else {**found, "status": "fault"}
     )
 
 
-def with_note(judgement: Judgement, note: str) -> Judgement:
-    return {**judgement, "note": note, "feedback": note}
-
-
-def as_doubt(judgement: Judgement, reason: str) -> Judgement:
-    """The judgement as one that is neither passed nor refused."""
-    remark = judgement["note"].removeprefix(judgement["feedback"]).strip()
-    note = f"{reason} {remark}".strip()
-    return {**judgement, "passed": False, "slight": True, "note": note, "feedback": reason}
-
-
-def graded(judgement: Judgement, chance: float, settings: Settings, reason: str) -> Judgement:
-    """The judgement as passed, refused, or in doubt for this reason, by its chance of being right."""
-    judgement = {**judgement, "passed": chance >= settings.threshold, "probability": chance}
-    is_in_doubt = settings.faults_below <= chance < settings.threshold
-    return as_doubt(judgement, reason) if is_in_doubt else judgement
-
-
-def at_place_of(claim: Claim, judgement: Judgement) -> Judgement:
+def at_place_of(claim: Claim, judgement: Finding) -> Finding:
     """An earlier judgement on the same words, moved to where the claim stands in this draft."""
     return {**judgement, "span": [claim.start, claim.end]}
 
 
-def earlier_verdicts(situation: Situation, by: Asker) -> dict[str, Judgement]:
+def earlier_verdicts(situation: Situation, by: Asker) -> dict[str, Finding]:
     """Earlier verdicts on claims, keyed by the claim's text."""
     verdicts = {}
     for round_ in situation.rounds_with_valid_verdicts:
         if round_["action"] == "feedback":  # it only copies the verdicts from before the review
             continue
-        for judgement in round_.get("judgements", []):
+        for judgement in Verdict.of(round_).judgements:
             if judgement["by"] == by and judgement["about"] == "claim":
                 verdicts[judgement["text"]] = judgement
     return verdicts
@@ -112,8 +92,8 @@ async def judge_new_claims(
     situation: Situation,
     by: Asker,
     claims: list[Claim],
-    judge: Callable[[list[Claim]], Awaitable[list[Judgement]]],
-) -> list[Judgement]:
+    judge: Callable[[list[Claim]], Awaitable[list[Finding]]],
+) -> list[Finding]:
     """A judgement for each claim. Only those that were not judged before are given to `judge`."""
     _require_few_enough(claims)
     verdicts = earlier_verdicts(situation, by)
@@ -122,42 +102,3 @@ async def judge_new_claims(
         judgements = await judge(list(new_claims.values()))
         verdicts.update(zip(new_claims, judgements, strict=True))
     return [at_place_of(claim, verdicts[claim.text]) for claim in claims]
-
-
-def complaint(failed: Judgement) -> str:
-    """What the writer is told about a claim or a criterion that did not pass."""
-    text = clip(failed["text"], 300)
-    if failed["about"] == "criterion":
-        return f"Not met: {text.rstrip('.')}. {failed['feedback']}".strip()
-    if failed["by"] == "keeps-meaning":
-        return f'The original says "{text}", and the draft no longer does. {failed["feedback"]}'.strip()
-    fault = "is not supported" if failed["by"] == "grounded" else "disagrees with the source"
-    sentences = [f'"{text}" {fault}.']
-    if failed["feedback"]:
-        sentences.append(failed["feedback"])
-    if failed["evidence"]:
-        sentences.append(f'The source says: "{clip(failed["evidence"], 300)}"')
-    return " ".join(sentences)
-
-
-def problem_name(judgement: Judgement) -> str:
-    """The name under which a round's problems list the judgement's fault."""
-    if judgement["about"] == "criterion":
-        return judgement["text"]
-    return AGREES if judgement["by"] == "critic" else judgement["by"]
-
-
-def issues_of(judgements: list[Judgement]) -> list[Issue]:
-    """An issue for each judgement that found a fault. A false claim or a missed task is critical."""
-    issues = []
-    for judgement in judgements:
-        if judgement["passed"] or policy.is_doubt(judgement):
-            continue
-        is_claim = judgement["about"] == "claim"
-        issue = Issue(
-            criterion=problem_name(judgement),
-            description=complaint(judgement),
-            severity="critical" if is_claim or judgement.get("is_task") else "moderate",
-        )
-        issues.append(issue)
-    return issues

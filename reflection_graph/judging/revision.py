@@ -4,9 +4,9 @@ A revision of a user's file is held to the loss rule of `edits/loss.py`. This mo
 the findings permit, and has the judge confirm that the task asks for the rest.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from reflection_graph import policy
 from reflection_graph.checks.base import Check
 from reflection_graph.checks.running import find_failures
 from reflection_graph.concurrency import in_thread_if_long
@@ -14,35 +14,43 @@ from reflection_graph.edits.loss import Loss, Permissions, Spans, find_losses
 from reflection_graph.edits.python import PythonFile
 from reflection_graph.edits.silencing import find_new_silencers, switches_checks_off
 from reflection_graph.edits.syntax import PYTHON_SUFFIXES, find_syntax_fault
+from reflection_graph.findings import GUARD, Finding, finding, span_of
 from reflection_graph.judging.judge import Judge
 from reflection_graph.kinds.elision import find_elision
 from reflection_graph.markup import Span
 from reflection_graph.situation import Situation
 from reflection_graph.state import Round
 from reflection_graph.text import clip
+from reflection_graph.verdict import Verdict
 
 NAMED_LOSSES = 3
 _SWITCHED_OFF = "It switches checks off with a comment. That is no fix."
 
 
-async def find_flaw(new: Round, judge: Judge) -> str | None:
+async def guard(new: Round, judge: Judge, draft: str, so_far: Verdict) -> list[Finding]:
+    flaw = await _find_flaw(new, judge)
+    return [finding(GUARD, "form", "fault", flaw, rejects=True)] if flaw else []
+
+
+async def _find_flaw(new: Round, judge: Judge) -> str | None:
     """Why a model's draft is refused whatever the checks would say, or None."""
     situation = judge.situation
     draft = new["draft"]
     task = situation.state["task"]
+    flaw = Verdict.of(new).flaw
     if situation.settings.project:  # each file was examined as its edits were applied
-        return new["flaw"]
+        return flaw
     if switches_checks_off(situation.original, draft, task):
         return _SWITCHED_OFF
     if not situation.rounds:
         return None
-    if "edited" in new and new["flaw"]:  # its edits were not applied, so there is nothing to check
-        return new["flaw"]
+    if "edited" in new and flaw:  # its edits were not applied, so there is nothing to check
+        return flaw
     if "edited" in new or not situation.is_fixing:  # otherwise the loss rule shows what is gone
         best = situation.best["draft"]
         if placeholder := await in_thread_if_long(len(draft), find_elision, draft, best, task):
             return f'It says "{placeholder}" in place of content.'
-    if situation.is_fixing and not new["flaw"]:
+    if situation.is_fixing and not flaw:
         return await _find_flaw_in_file(new, judge)
     return None
 
@@ -73,7 +81,7 @@ def _compare(new: Round, situation: Situation) -> tuple[Round, list[Loss]]:
     Edits say which. A whole text revises the best round, which has lost nothing itself; or the
     user's file, if it was written afresh from that and so is nearer to it.
     """
-    rounds = situation.state["rounds"]
+    rounds: Sequence[Round] = situation.state["rounds"]
     if "edited" in new:
         bases = [round_ for round_ in rounds if round_["round"] == new["edited"]]
     elif situation.best["action"] == "initial":
@@ -115,12 +123,13 @@ def _losses_since(base: Round, new: Round, situation: Situation) -> list[Loss]:
 
 def _failed(base: Round, situation: Situation) -> list[tuple[Check, list[Span]]]:
     """The checks that the round failed, each with its places. A record holds only the first of those."""
-    records = {record["name"]: record for record in policy.failed_checks(base)}
+    verdict = Verdict.of(base)
+    records = {record["by"]: record for record in verdict.failed_checks}
     failed = []
     for check in situation.checks:
         if check.name not in records:
             continue
-        spans = [(x["span"][0], x["span"][1]) for x in records[check.name].get("places", [])]
+        spans = list(map(span_of, verdict.places_of(records[check.name])))
         if spans and check.needs_only_draft:
             results = find_failures([check], base["draft"], situation.settings.file)
             spans = [span for result in results for span in result.spans]
@@ -132,8 +141,8 @@ def _permissions(base: Round, situation: Situation) -> Permissions:
     """What the findings on a round allow its revision to do."""
     document = situation.parse(base["draft"])
     free = [
-        (judgement["span"][0], judgement["span"][1])
-        for judgement in policy.refusals(base)
+        span_of(judgement)
+        for judgement in Verdict.of(base).refusals
         if judgement["span"] and not judgement.get("is_task")
     ]
     flagged: list[Span] = []
@@ -170,7 +179,7 @@ def _widen_for_python(
 def _excess(base: Round, situation: Situation) -> float:
     """The share of the round's draft that is over a limit on length."""
     limits = {check.name for check in situation.checks if check.steering.wants_fewer}
-    broken = [record for record in policy.failed_checks(base) if record["name"] in limits]
+    broken = [record for record in Verdict.of(base).failed_checks if record["by"] in limits]
     return max((record["distance"] for record in broken), default=0.0)
 
 
@@ -178,17 +187,18 @@ def _general_demands(base: Round, situation: Situation) -> list[str]:
     """The task, and the faults that have no place. Any of them may call for a change anywhere."""
     checks = {check.name: check for check in situation.checks}
     demands = [situation.user_task] if situation.user_task else []
-    for record in policy.failed_checks(base):
-        check = checks.get(record["name"])
+    verdict = Verdict.of(base)
+    for record in verdict.failed_checks:
+        check = checks.get(record["by"])
         # A test runner also names lines, but the fault that it shows there may lie elsewhere.
         may_be_tests = check is not None and check.any_language and situation.kind.is_code
-        has_place = bool(record.get("places") or record.get("per_claim")) and not may_be_tests
+        has_place = bool(verdict.places_of(record) or record.get("per_claim")) and not may_be_tests
         is_length = check is not None and check.steering.wants_fewer and not situation.kind.is_code
         if not has_place and not is_length:
-            demands.append(record["feedback"])
-    on_criteria = [x for x in policy.refusals(base) if x["about"] == "criterion"]
-    demands += [f"{judgement['text']} {judgement['feedback']}" for judgement in on_criteria]
-    return demands + [issue["description"] for issue in policy.blocking(policy.other_issues(base))]
+            demands.append(record["message"])
+    on_criteria = [x for x in verdict.refusals if x["about"] != "claim"]
+    demands += [f"{judgement['text']} {judgement['message']}" for judgement in on_criteria]
+    return demands + [x["message"] for x in verdict.other_issues if x["status"] == "fault"]
 
 
 async def _are_asked_for(losses: list[Loss], base: Round, judge: Judge) -> bool:

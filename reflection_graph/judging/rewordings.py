@@ -5,8 +5,8 @@ from typing import NamedTuple
 from rapidfuzz import fuzz, process, utils
 from rapidfuzz.distance import Levenshtein
 
+from reflection_graph.findings import Finding, finding
 from reflection_graph.judging.claims import Claim
-from reflection_graph.state import Judgement
 
 MOST_SHOWN = 6  # of the draft's claims, for one of the original
 UNSURE_OF_SURVIVAL = "The judge cannot tell whether the draft still says this."
@@ -17,18 +17,16 @@ class Rewording(NamedTuple):
     passage: str  # the claims of the draft that may still say it
     new: Claim | None  # the one that has taken its place, if any has
 
-    def judgement(self, *, passed: bool, note: str = "") -> Judgement:
+    def judgement(self, *, passed: bool, message: str = "") -> Finding:
         """Its text is the original's. Its place and its evidence are the draft's."""
-        return Judgement(
-            by="keeps-meaning",
-            about="claim",
+        return finding(
+            "keeps-meaning",
+            "claim",
+            "pass" if passed else "fault",
+            message,
             text=self.old.text,
-            passed=passed,
-            probability=None,
             span=[self.new.start, self.new.end] if self.new else None,
             evidence=self.new.text if self.new else "",
-            note=note,
-            feedback=note,
         )
 
 

@@ -1,27 +1,25 @@
-"""Judge one draft: the checks first, and then the critic. Nothing is mutated.
+"""Make a round of a new draft: guard it, correct it, and review it. Nothing is mutated."""
 
-The critic gets a call of its own only if the checks all pass.
-"""
-
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
-from reflection_graph import policy
-from reflection_graph.checks.base import Check, CheckResult, DetailedResult
-from reflection_graph.checks.running import run_check, run_with_fixes, to_record
+from reflection_graph import policy, views
+from reflection_graph.checks.running import Checking
 from reflection_graph.errors import ReflectionError
+from reflection_graph.findings import CRITIC, GUARD, HUMAN, WRITER, Finding, finding
 from reflection_graph.judging import selftests
-from reflection_graph.judging.impression import discount_impression
-from reflection_graph.judging.judge import Judge, Judges, Submission, blaming_the_judge
-from reflection_graph.judging.judged_checks import with_judge
-from reflection_graph.judging.judgements import STILL_THE_ORIGINAL
-from reflection_graph.judging.revision import find_flaw
+from reflection_graph.judging.judge import Judges
+from reflection_graph.judging.reviewers import STRONGER_JUDGE, Panel, checking_of
+from reflection_graph.judging.revision import guard
 from reflection_graph.models.chat import suppress_streaming
+from reflection_graph.review import Review, Reviewer, Stage, review
 from reflection_graph.run import Run
 from reflection_graph.situation import Situation
-from reflection_graph.state import CheckRecord, Issue, Round
+from reflection_graph.state import Round
 from reflection_graph.text import composed
-
-_UNREVISED = Issue(criterion=policy.UNREVISED, description=STILL_THE_ORIGINAL, severity="critical")
+from reflection_graph.verdict import Verdict
 
 
 class JudgedRounds(NamedTuple):
@@ -30,181 +28,124 @@ class JudgedRounds(NamedTuple):
 
 
 async def judge_round(
-    new: Round, situation: Situation, run: Run, judges: Judges, *, may_fix: bool = True
+    new: Round, situation: Situation, run: Run, judges: Judges, *, may_change: bool
 ) -> JudgedRounds:
-    """Add the new round, with its verdicts, to those of the situation.
+    """Add the new round, with its findings, to those of the situation.
 
-    With `may_fix`, checks may correct the draft where that needs no model. Without it, the draft is
-    only judged as it stands, and not as a revision.
+    Without `may_change` the draft is judged as it stands: it is neither a revision nor corrected.
     """
-    # A person's edit is not compared with anything: it is checked, and it stands.
-    is_revision = bool(situation.rounds) and new["action"] != "edit"
-    earlier = situation.rounds_with_valid_verdicts if is_revision else []
-    judge = judges.of_claims(situation, run)
-    critic = judge if judges.critic is judges.of_claims else judges.critic(situation, run)
-    if may_fix and new["action"] not in ("initial", "edit"):  # a model has written it
-        try:
-            flaw = await find_flaw(new, judge)
-        except ReflectionError as error:
-            rejected = "The judge could not be asked about what it removes."
-            return JudgedRounds([*situation.rounds, {**new, "rejected": rejected}], error)
-        if flaw:
-            return JudgedRounds([*situation.rounds, {**new, "rejected": flaw, "flaw": flaw}])
-
-    new = _reuse_verdict(new, earlier)
-    evidence: list[str] = []
-    # An empty patch is the project as it stands.
-    if not new["repeat"] and (new["draft"].strip() or situation.settings.project):
-        records: list[CheckRecord] = []
-        try:
-            new, evidence = await _run_checks(new, judge, critic, records, may_fix=may_fix)
-        except ReflectionError as error:
-            new = {**new, "checks": records}
-            if is_revision and not situation.best["flaw"]:
-                new = {**new, "rejected": "The checks could not judge it."}
-            return JudgedRounds([*situation.rounds, new], error)
-        if new["fixes"]:  # the corrected draft may be one that has been seen before
-            new = _reuse_verdict(new, earlier)
-    if "agreement" in new and not new["repeat"]:
-        new = {**new, "judgements": [*new["judgements"], new["agreement"]]}
-
+    is_edit = new["action"] == "edit"  # a person's: it is checked, and then it stands
+    panel = Panel(situation, run, judges, has_critic=run.settings.has_critic and not is_edit)
+    readers = panel.readers
+    if is_edit:
+        readers = [[_saying(HUMAN, [finding(HUMAN, "overall", "pass")])]]
+    new, error = await _judge(new, situation, run, panel, readers, may_change and not is_edit)
     rounds = [*situation.rounds, new]
-    candidates = [new]
-    if situation.state["brief"]["self_tests"]:  # setting a test aside can clear an earlier draft
-        rounds = selftests.without_doubtful_tests(rounds)
-        candidates = policy.since_last_review(rounds)[::-1]
-    candidate = next(filter(policy.awaits_verdict, candidates), None)
-    if candidate is None and critic.has_reviewed(new["draft"]):
-        candidate = rounds[-1]  # it has faults, and the writer is to hear of all at once
-    if candidate:
-        try:
-            decided = await _decide(candidate, evidence if candidate is rounds[-1] else [], critic)
-        except ReflectionError as error:
-            return JudgedRounds(rounds, error)
-        rounds = [decided if round_ is candidate else round_ for round_ in rounds]
-    if is_revision:
-        previous_best = rounds[situation.rounds.index(situation.best)]
-        resolved, broke = policy.resolved_and_broken(previous_best, rounds[-1])
-        rounds[-1] = {**rounds[-1], "resolved": resolved, "broke": broke}
-    return JudgedRounds(rounds)
+    if situation.state["brief"]["self_tests"] and not error:
+        rounds, error = await _without_doubtful_tests(rounds, readers)
+    if situation.rounds and not is_edit and not error:
+        previous_best = Verdict.of(rounds[list(situation.rounds).index(situation.best)])
+        rounds[-1] = _compared(rounds[-1], previous_best)
+    return JudgedRounds(rounds, error)
 
 
-def _reuse_verdict(new: Round, earlier: list[Round]) -> Round:
-    """If the draft has been seen before, mark it as a repeat, with the verdict that it had then."""
-    text = composed(new["draft"])
-    for old in reversed(earlier):
-        if old["flaw"] == new["flaw"] and composed(old["draft"]) == text:
-            return {
-                **new,
-                "repeat": True,
-                "checks": old["checks"],
-                "issues": old["issues"],
-                "judgements": old.get("judgements", []),
-                "rejected": old["rejected"],
-            }
+async def _judge(
+    new: Round, situation: Situation, run: Run, panel: Panel, readers: list[Stage], may_change: bool
+) -> tuple[Round, ReflectionError | None]:
+    if may_change and new["action"] != "initial":  # a model has written it
+        guarded = await review(new["draft"], [[Reviewer(GUARD, partial(guard, new, panel.judge))]])
+        if guarded.findings:
+            return _with(new, guarded, situation), guarded.error
+
+    earlier = [] if new["action"] == "edit" else situation.rounds_with_valid_verdicts
+    checking = checking_of(situation, run)
+    if may_change and not Verdict.of(new).flaw and not _find_twin(new, earlier):
+        new = await corrected(new, checking, run)
+    if twin := _find_twin(new, earlier):
+        findings = [
+            x for x in twin["findings"] if x["about"] != "overall" or x["status"] == "doubt"
+        ]
+        return {**new, "repeat": True, "findings": findings}, None
+
+    checks = [_saying(WRITER, new["findings"])]
+    # An empty patch is the project as it stands.
+    if new["draft"].strip() or run.settings.project:
+        checks += [_watched(x, new, situation, run) for x in (*checking.reviewers, *panel.checks)]
+    reviewed = await review(new["draft"], [checks, *readers])
+    return _with(new, reviewed, situation), reviewed.error
+
+
+async def corrected(new: Round, checking: Checking, run: Run) -> Round:
+    """The round with the checks' own corrections. An error shows again when they review it."""
+    with suppress(ReflectionError), suppress_streaming():
+        async with run.deadline():
+            draft, fixes, removed = await checking.corrected(new["draft"])
+        return {**new, "draft": draft, "fixes": fixes, "removed": [*new["removed"], *removed]}
     return new
 
 
-async def _run_checks(
-    new: Round, judge: Judge, critic: Judge, records: list[CheckRecord], *, may_fix: bool
-) -> tuple[Round, list[str]]:
-    """The round with the checks' verdicts, and the evidence that they have for the critic.
+def _saying(name: str, findings: list[Finding]) -> Reviewer:
+    """A reviewer whose findings are known already."""
 
-    `records` is filled as they end, so that it outlasts one that raises.
-    """
-    situation = judge.situation
-    run = judge.run
-    checks = [check for check in situation.checks if not check.needs_judge]
-    if tests := situation.state["brief"]["self_tests"]:
-        checks.append(selftests.as_check(tests, situation.settings.sandbox))
-    # A model's judgement is costly, so it is asked last and once, after any correction.
-    judged_checks = [with_judge(check, judge) for check in situation.checks if check.needs_judge]
-    if not (checks or judged_checks):
-        return new, []
-    results: list[CheckResult] = []
+    async def judge(draft: str, so_far: Verdict) -> list[Finding]:
+        return findings
 
-    def add_result(check: Check, result: CheckResult) -> None:
-        entry = to_record(check, result)
-        results.append(result)
-        records.append(entry)
-        facts = {"name": check.name, "passed": entry["passed"], "feedback": entry["feedback"]}
-        run.emit("check", situation.state, round=new["round"], **facts)
-
-    is_fixable = may_fix and not new["flaw"] and new["action"] != "edit"
-    with suppress_streaming():
-        async with run.deadline():
-            if is_fixable and any(check.fix for check in checks):
-                check_input = situation.check_input(new["draft"], run)
-                fixed, fixes, fixed_results = await run_with_fixes(checks, check_input)
-                removed = [*new["removed"], *fixed.removed]
-                new = {**new, "draft": fixed.text, "fixes": fixes, "removed": removed}
-                for check, result in zip(checks, fixed_results, strict=True):
-                    add_result(check, result)
-            check_input = situation.check_input(new["draft"], run)
-            for check in checks[len(results) :]:
-                add_result(check, await run_check(check, check_input))
-            if _is_for_the_critic(new, situation):
-                passed = _passed_checks(records, situation)
-                critic.expect_review(Submission(new["draft"], _evidence_of(results), passed))
-            for check in judged_checks:
-                add_result(check, await run_check(check, check_input))
-    detailed = [result for result in results if isinstance(result, DetailedResult)]
-    judgements = [judgement for result in detailed for judgement in result.judgements]
-    return {**new, "checks": records, "judgements": judgements}, _evidence_of(results)
+    return Reviewer(name, judge)
 
 
-def _evidence_of(results: list[CheckResult]) -> list[str]:
-    return [result.evidence for result in results if isinstance(result, DetailedResult)]
+def _watched(check: Reviewer, new: Round, situation: Situation, run: Run) -> Reviewer:
+    """The check within the run's time, with its verdict on the stream of events and nothing else."""
+
+    async def judge(draft: str, so_far: Verdict) -> list[Finding]:
+        with suppress_streaming():
+            async with run.deadline():
+                findings = await check.judge(draft, so_far)
+        for record in views.checks(Verdict(findings)):
+            facts = {"name": check.name, "passed": record["passed"], "feedback": record["feedback"]}
+            run.emit("check", situation.state, round=new["round"], **facts)
+        return findings
+
+    return Reviewer(check.name, judge)
 
 
-def _passed_checks(records: list[CheckRecord], situation: Situation) -> list[Check]:
-    names = {record["name"] for record in records if record["passed"]}
-    return [check for check in situation.checks if check.name in names]
+def _with(new: Round, reviewed: Review, situation: Situation) -> Round:
+    """A revision that the guard or the checks could not judge must not pass for one with no fault."""
+    if not reviewed.error:
+        return {**new, "findings": reviewed.findings}
+    *findings, unjudged = reviewed.findings
+    is_revision = bool(situation.rounds) and new["action"] != "edit"
+    has_rival = is_revision and not situation.verdict.flaw
+    if unjudged["by"] == GUARD or (has_rival and unjudged["by"] not in (CRITIC, STRONGER_JUDGE)):
+        unjudged = {**unjudged, "rejects": True}
+    return {**new, "findings": [*findings, unjudged]}
 
 
-async def _decide(candidate: Round, evidence: list[str], critic: Judge) -> Round:
-    """Approve a draft that has no problem so far, or refuse it, with the critic if there is one."""
-    situation = critic.situation
-    decided = candidate.copy()
-    if candidate["action"] == "edit":
-        decided["approved"] = True
-    elif _must_be_revised(candidate, situation):
-        decided["issues"] = [_UNREVISED]
-    elif situation.state["skipped"]:
-        decided["approved"] = False
-    elif _is_for_the_critic(candidate, situation):
-        passed = _passed_checks(candidate["checks"], situation)
-        with blaming_the_judge():
-            verdict = await critic.review(Submission(candidate["draft"], evidence, passed))
-        decided["judged"] = True
-        decided["approved"] = verdict.approved
-        decided["issues"] = verdict.issues
-        decided["judgements"] = [*candidate.get("judgements", []), *verdict.judgements]
-    else:
-        decided["approved"] = bool(policy.passing_sources(candidate))
-    if policy.failed_checks(decided) or policy.doubted(decided):
-        decided["approved"] = False
-    if decided["judged"] and critic.is_small:
-        decided = discount_impression(decided, situation, evidence)
-    return policy.with_critique(decided)
+def _find_twin(new: Round, earlier: Sequence[Round]) -> Round | None:
+    """The last round that had the same draft."""
+    text = composed(new["draft"])
+    flaw = Verdict.of(new).flaw
+    twins = (x for x in reversed(earlier) if composed(x["draft"]) == text)
+    return next((twin for twin in twins if Verdict.of(twin).flaw == flaw), None)
 
 
-def _must_be_revised(round_: Round, situation: Situation) -> bool:
-    return situation.settings.revise and situation.is_original(round_["draft"])
+async def _without_doubtful_tests(rounds: list[Round], readers: list[Stage]) -> JudgedRounds:
+    """Setting a self-test aside can clear a draft, which is then read at last."""
+    rounds = selftests.without_doubtful_tests(rounds)
+    for cleared in reversed(policy.since_last_review(rounds)):
+        verdict = Verdict.of(cleared)
+        is_unread = any(found["status"] == "unjudged" for found in verdict.findings)
+        if is_unread and not (verdict.problems or verdict.rejection or cleared["repeat"]):
+            findings, error = await review(cleared["draft"], readers, verdict.findings)
+            read: Round = {**cleared, "findings": findings}
+            return JudgedRounds([read if x is cleared else x for x in rounds], error)
+    return JudgedRounds(rounds)
 
 
-def _is_for_the_critic(round_: Round, situation: Situation) -> bool:
-    """Whether the critic reads the draft. It skips an unchanged file that only had to pass checks."""
-    if not situation.settings.has_critic or situation.state["skipped"]:
-        return False
-    if round_["flaw"] or round_["action"] == "edit" or _must_be_revised(round_, situation):
-        return False
-    demands = [
-        situation.user_task,
-        situation.state["brief"]["criteria"],
-        situation.sources,
-        situation.reviewer_feedback,
-    ]
-    has_original = bool(situation.original or situation.settings.project)
-    is_unchanged = has_original and situation.is_original(round_["draft"])
-    return any(demands) or not is_unchanged
+def _compared(new: Round, old: Verdict) -> Round:
+    """The round with the names of the problems that it has resolved, and that it has brought in."""
+    verdict = Verdict.of(new)
+    if verdict.rejection:
+        return new
+    resolved = [name for name in old.problems if verdict.is_known_to_pass(name)]
+    broke = [name for name in verdict.problems if old.is_known_to_pass(name)]
+    return {**new, "resolved": resolved, "broke": broke}

@@ -1,38 +1,31 @@
-"""Put a round's doubts, and nothing else, to a stronger judge."""
+"""Put a draft's doubts, and nothing else, to a stronger judge."""
 
-from reflection_graph import policy
-from reflection_graph.checks.running import to_record
+from reflection_graph.findings import CRITIC, SAMPLES, Finding, finding
 from reflection_graph.judging import grounded, rewordings
 from reflection_graph.judging.claims import Claim
-from reflection_graph.judging.impression import discount_impression
 from reflection_graph.judging.judge import Judge, blaming_the_judge
-from reflection_graph.judging.judged_checks import result_of
-from reflection_graph.judging.judgements import issues_of
-from reflection_graph.state import Judgement, Round
+from reflection_graph.verdict import Verdict
 
 
-async def settle_doubts(round_: Round, judge: Judge) -> Round:
-    """The round with this judge's verdicts in place of its doubts. It may be unsure too."""
-    doubts = policy.doubted(round_)
+async def settle_doubts(draft: str, verdict: Verdict, judge: Judge) -> list[Finding]:
+    """This judge's findings, which take the place of the doubts. It may be unsure too."""
+    # One small judge's impression is worth no more than another's.
+    doubts = [x for x in verdict.doubts if not (judge.is_small and x["about"] == "overall")]
     on_support = [doubt for doubt in doubts if doubt["by"] == "grounded"]
     others = [doubt for doubt in doubts if doubt["by"] != "grounded"]
     with blaming_the_judge():
-        verdicts = await _judge_support(on_support, round_["draft"], judge)
-        verdicts += await _judge_as_criteria(others, round_["draft"], judge)
-    asked = [*on_support, *others]
-    judgements = [
-        verdicts[asked.index(judgement)] if judgement in asked else judgement
-        for judgement in round_["judgements"]
-    ]
-    settled = _with_judgements(round_, judgements, judge)
-    if judge.is_small and settled["judged"]:
-        settled = discount_impression(settled, judge.situation, evidence=[])
-    elif any(doubt["by"] == "critic" for doubt in doubts):
-        settled.pop("impression_only", None)
-    return policy.with_critique(settled)
+        found = await _judge_support(on_support, draft, judge)
+        found += await _judge_as_criteria(others, draft, judge)
+    for settled in found:
+        settled["is_second_opinion"] = True
+    had_only_an_impression = CRITIC not in verdict.vouchers
+    has_read = any(x["by"] == CRITIC and x["about"] != "overall" for x in doubts)
+    if had_only_an_impression and has_read and not judge.is_small:
+        found.append(finding(CRITIC, "overall", "pass"))
+    return found
 
 
-async def _judge_support(doubts: list[Judgement], draft: str, judge: Judge) -> list[Judgement]:
+async def _judge_support(doubts: list[Finding], draft: str, judge: Judge) -> list[Finding]:
     if not doubts:
         return []
     claims = [Claim(doubt["text"], *(doubt["span"] or (0, 0))) for doubt in doubts]
@@ -40,45 +33,28 @@ async def _judge_support(doubts: list[Judgement], draft: str, judge: Judge) -> l
     return await grounded.judge_claims(claims, judge=judge, is_original=is_original)
 
 
-async def _judge_as_criteria(doubts: list[Judgement], draft: str, judge: Judge) -> list[Judgement]:
-    """Each verdict keeps the text and the place of its doubt."""
+async def _judge_as_criteria(doubts: list[Finding], draft: str, judge: Judge) -> list[Finding]:
+    """Each finding keeps the text and the place of its doubt."""
     if not doubts:
         return []
     answers = await judge.judge_criteria(list(map(_as_criterion, doubts)), draft)
-    verdicts = []
-    for doubt, answer in zip(doubts, answers, strict=True):
-        verdict = doubt.copy()
-        verdict["passed"] = answer["passed"]
-        verdict["slight"] = policy.is_doubt(answer)
-        verdict["probability"] = answer["probability"]
-        verdict["note"] = answer["note"]
-        verdict["feedback"] = answer["feedback"]
-        verdicts.append(verdict)
-    return verdicts
+    return [
+        {
+            **doubt,
+            "status": answer["status"],
+            "message": answer["message"],
+            "remark": "",
+            "probability": answer.get("probability"),
+        }
+        for doubt, answer in zip(doubts, answers, strict=True)
+    ]
 
 
-def _as_criterion(doubt: Judgement) -> str:
+def _as_criterion(doubt: Finding) -> str:
     if doubt["by"] == "keeps-meaning":
         return rewordings.as_criterion(doubt["text"])
-    if doubt["by"] == "samples":
-        return f"The draft gives the right result for the task. {doubt['feedback']}"
-    if doubt["about"] == "criterion":
-        return doubt["text"]
-    return f'This statement agrees with the sources and the task: "{doubt["text"]}"'
-
-
-def _with_judgements(round_: Round, judgements: list[Judgement], judge: Judge) -> Round:
-    """The round with its checks, issues and approval worked out again from these judgements."""
-    records = {record["name"]: record for record in round_["checks"]}
-    judged_checks = [check for check in judge.situation.checks if check.needs_judge]
-    for check in judged_checks:
-        own = [judgement for judgement in judgements if judgement["by"] == check.name]
-        records[check.name] = to_record(check, result_of(own))
-    by_no_check = [judgement for judgement in judgements if judgement["by"] not in records]
-    settled = round_.copy()
-    settled["judgements"] = judgements
-    settled["checks"] = list(records.values())
-    settled["issues"] = [*issues_of(by_no_check), *policy.other_issues(round_)]
-    has_objections = policy.failed_checks(settled) or policy.failed_judgements(settled)
-    settled["approved"] = not has_objections and not policy.blocking(settled["issues"])
-    return settled
+    if doubt["by"] == SAMPLES:
+        return f"The draft gives the right result for the task. {doubt['message']}"
+    if doubt["about"] == "claim":
+        return f'This statement agrees with the sources and the task: "{doubt["text"]}"'
+    return doubt["text"]

@@ -1,6 +1,7 @@
 """Tests that the model writes for itself. They are weak evidence, and are treated so."""
 
 import ast
+from collections.abc import Sequence
 
 import regex
 
@@ -9,12 +10,13 @@ from reflection_graph.checks.base import Check
 from reflection_graph.checks.pytest_events import parse_events, summarise_failures
 from reflection_graph.checks.suite import Suite
 from reflection_graph.concurrency import in_thread
+from reflection_graph.findings import Finding
 from reflection_graph.kinds.code import parse_python
 from reflection_graph.kinds.fences import find_fences
 from reflection_graph.models.base import Ask, Request
 from reflection_graph.run import Run
 from reflection_graph.sandbox.scratch import Sandbox
-from reflection_graph.state import CheckRecord, Round
+from reflection_graph.state import Round
 
 MOST_TESTS = 12
 NAME = "self-tests"
@@ -88,7 +90,7 @@ def as_check(tests: dict[str, str], sandbox: Sandbox) -> Check:
     )
 
 
-def doubtful_tests(rounds: list[Round]) -> list[str]:
+def doubtful_tests(rounds: Sequence[Round]) -> list[str]:
     """The self-tests that independent solutions all fail in the same way, and so are likely wrong."""
     return policy.always_failing(policy.independent_drafts(rounds), "self_tests")
 
@@ -98,22 +100,18 @@ def without_doubtful_tests(rounds: list[Round]) -> list[Round]:
     doubtful = doubtful_tests(rounds)
     if not doubtful:
         return rounds
-    rescored = []
-    for round_ in rounds:
-        checks = [_set_aside(doubtful, check) for check in round_["checks"]]
-        rescored.append(policy.with_critique({**round_, "checks": checks}))
-    return rescored
+    return [
+        {**round_, "findings": [_set_aside(doubtful, found) for found in round_["findings"]]}
+        for round_ in rounds
+    ]
 
 
-def _set_aside(doubtful: list[str], check: CheckRecord) -> CheckRecord:
-    if check["source"] != "self_tests" or "failures" not in check:
+def _set_aside(doubtful: list[str], check: Finding) -> Finding:
+    if check.get("source") != "self_tests" or "failures" not in check:
         return check
     failures = {test: how for test, how in check["failures"].items() if test not in doubtful}
     total = check["tests"] - len(doubtful)
-    return {
-        **check,
-        "set_aside": doubtful,
-        "passed": not failures,
-        "feedback": summarise_failures(failures, total) if failures else "",
-        "distance": len(failures) / max(1, total),
-    }
+    check = {**check, "set_aside": doubtful, "distance": len(failures) / max(1, total)}
+    if failures:
+        return {**check, "message": summarise_failures(failures, total)}
+    return {**check, "status": "pass" if total else "note", "message": ""}

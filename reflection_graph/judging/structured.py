@@ -7,21 +7,21 @@ cache reads those once.
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
-from reflection_graph import briefing, policy
+from reflection_graph import briefing
 from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.edits.loss import Loss
 from reflection_graph.errors import ModelError
+from reflection_graph.findings import THE_TASK, Finding
 from reflection_graph.judging import itemised, verdict
 from reflection_graph.judging.claims import Claim
 from reflection_graph.judging.judge import Judge, Submission, quote_change
-from reflection_graph.judging.judgements import THE_TASK, as_doubt, claims_in, earlier_verdicts
+from reflection_graph.judging.judgements import claims_in, earlier_verdicts
 from reflection_graph.judging.rewordings import Rewording, as_criterion
 from reflection_graph.judging.sources import JudgeSources
-from reflection_graph.judging.verdict import Verdict, read_verdict
+from reflection_graph.judging.verdict import read_verdict
 from reflection_graph.kinds.replies import find_json_objects, object_schema
 from reflection_graph.models.base import Reply, Request
 from reflection_graph.prompts import Prompts, joined, listed, quoted
-from reflection_graph.state import Judgement
 from reflection_graph.text.diff import line_diff
 
 T = TypeVar("T")
@@ -62,13 +62,13 @@ class _Form(NamedTuple):
 
 
 class StructuredJudge(Judge):
-    _verdict_on_expected: Verdict | None = None
+    _verdict_on_expected: list[Finding] | None = None
 
     def has_reviewed(self, draft: str) -> bool:
         is_expected = self.expected is not None and self.expected.draft == draft
         return is_expected and self._verdict_on_expected is not None
 
-    async def judge_support(self, claims: list[Claim], sources: JudgeSources) -> list[Judgement]:
+    async def judge_support(self, claims: list[Claim], sources: JudgeSources) -> list[Finding]:
         submission = None if self._has_users_prompts else self.expected
         about_claims = joined(
             quoted("claims", _numbered([claim.text for claim in claims])),
@@ -83,29 +83,26 @@ class StructuredJudge(Judge):
             only_claims = "" if self._has_users_prompts else _ONLY_CLAIMS
             prompt = joined(sources.quoted_task, about_claims, only_claims)
 
-        def read(reply: str) -> list[Judgement] | None:
+        def read(reply: str) -> list[Finding] | None:
             judgements = itemised.read_claims(reply, claims, sources)
             # A reply on the claims alone is no verdict in plain text. `review` then asks for one.
             if judgements and submission and itemised.has_verdict(reply):
-                doubts_a_claim = any(map(policy.is_doubt, judgements))
+                doubts_a_claim = any(found["status"] == "doubt" for found in judgements)
                 self._verdict_on_expected = reader.read(reply, doubts_a_claim=doubts_a_claim)
             return judgements
 
         return await self._ask(self._form_for_claims, prompt, claims, sources, read)
 
-    async def judge_survival(self, rewordings: list[Rewording], draft: str) -> list[Judgement]:
+    async def judge_survival(self, rewordings: list[Rewording], draft: str) -> list[Finding]:
         criteria = [as_criterion(rewording.old.text) for rewording in rewordings]
-        judgements = []
-        for rewording, answer in zip(
-            rewordings, await self.judge_criteria(criteria, draft), strict=True
-        ):
-            judgement = rewording.judgement(passed=answer["passed"], note=answer["note"])
-            is_unsure = policy.is_doubt(answer)
-            judgements.append(as_doubt(judgement, answer["note"]) if is_unsure else judgement)
-        return judgements
+        answers = await self.judge_criteria(criteria, draft)
+        return [
+            {**rewording.judgement(passed=False), "status": x["status"], "message": x["message"]}
+            for rewording, x in zip(rewordings, answers, strict=True)
+        ]
 
-    async def review(self, submission: Submission) -> Verdict:
-        if self._verdict_on_expected and self.has_reviewed(submission.draft):
+    async def review(self, submission: Submission) -> list[Finding]:
+        if self._verdict_on_expected is not None and self.has_reviewed(submission.draft):
             return self._verdict_on_expected
         situation = self.situation
         # Without documents, the original is what the draft's facts have to agree with.
@@ -117,7 +114,7 @@ class StructuredJudge(Judge):
         prompt = self._review_prompt(submission, sources)
         return await self._ask(self._form_for_review, prompt, reader.claims, sources, read)
 
-    async def judge_criteria(self, criteria: list[str], draft: str) -> list[Judgement]:
+    async def judge_criteria(self, criteria: list[str], draft: str) -> list[Finding]:
         situation = self.situation
         sources = await in_thread_if_long(situation.input_size, JudgeSources, situation)
         prompt = joined(
@@ -131,7 +128,7 @@ class StructuredJudge(Judge):
         # A prompt that the user wrote does not ask for a verdict on each criterion.
         form = self._itemised_form(Prompts()) if self._has_users_prompts else self._form_for_review
 
-        def read(reply: str) -> list[Judgement] | None:
+        def read(reply: str) -> list[Finding] | None:
             return itemised.read_criteria(reply, criteria, draft)
 
         return await self._ask(form, prompt, [Claim(draft, 0, len(draft))], sources, read)
@@ -261,7 +258,7 @@ class StructuredJudge(Judge):
         for _ in range(2):
             reply = await sources.ask_with_sources(ask, [claim.text for claim in claims])
             answer = None if reply.flaw else read(reply.text)
-            if answer:
+            if answer is not None:
                 return answer
             prompt = joined(prompt, self.prompts.ask_again)
         raise ModelError(

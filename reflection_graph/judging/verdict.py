@@ -1,13 +1,11 @@
 """Read a critic's reply. Anything doubtful is unreadable, and unreadable never approves."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import regex
 
+from reflection_graph.findings import Finding, Severity, issue
 from reflection_graph.kinds.replies import STRING_SCHEMA, find_json_objects, object_schema
-from reflection_graph.policy import blocking
-from reflection_graph.state import Issue, Judgement, Severity
 
 _SEVERITY = {"type": "string", "enum": ["critical", "moderate", "minor"]}
 ISSUE_FIELDS = {"criterion": STRING_SCHEMA, "description": STRING_SCHEMA, "severity": _SEVERITY}
@@ -37,23 +35,22 @@ _LOOKS_LIKE_JSON = regex.compile(r"\A\s*(?:```\w*\s*)?(?:\{|\[\s*[\]{]|null\s*\Z
 _VERDICT_KEY = regex.compile(r"(?<!\\)\"is_satisfactory\"")
 
 
-class Verdict(NamedTuple):
-    approved: bool
-    issues: list[Issue]
-    judgements: Sequence[Judgement] = ()
+def approves(issues: list[Finding] | None) -> bool:
+    """Whether a reply was read, and its issues are minor at most."""
+    return issues is not None and all(found["status"] == "note" for found in issues)
 
 
-def read_verdict(reply: str) -> Verdict | None:
-    """The verdict in JSON or in plain text, or None if there is none to be read."""
+def read_verdict(reply: str) -> list[Finding] | None:
+    """The issues of a verdict in JSON or in plain text, or None if there is none to be read."""
     objects = [entry for entry in find_json_objects(reply) if "is_satisfactory" in entry]
     if not objects:
         is_broken_json = bool(_LOOKS_LIKE_JSON.search(reply))
         has_words = bool(regex.search(r"\w", reply))
         return _from_text(reply) if has_words and not is_broken_json else None
-    verdicts = [verdict for verdict in map(_from_json, objects) if verdict]
+    verdicts = [verdict for verdict in map(_from_json, objects) if verdict is not None]
     # A critic may quote a verdict that the draft planted, so the harshest one counts.
-    harshest = min(verdicts, key=lambda verdict: verdict.approved, default=None)
-    if harshest is None or not harshest.approved:
+    harshest = min(verdicts, key=approves, default=None)
+    if not approves(harshest):
         return harshest
     if len(verdicts) < len(_VERDICT_KEY.findall(reply)):  # one that was not read may refuse
         return None
@@ -61,12 +58,11 @@ def read_verdict(reply: str) -> Verdict | None:
     return _refusal(reply) if _REFUSAL.search(around_the_json.lower()) else harshest
 
 
-def _refusal(feedback: str) -> Verdict:
-    issue = Issue(criterion="overall", description=feedback.strip(), severity="moderate")
-    return Verdict(False, [issue])
+def _refusal(feedback: str) -> list[Finding]:
+    return [issue("overall", feedback.strip(), "moderate")]
 
 
-def _from_text(reply: str) -> Verdict:
+def _from_text(reply: str) -> list[Finding]:
     """Plain text approves only if its last line says so, and nothing before takes that back."""
     plain = regex.sub(r"[*_`#✅]", "", reply).lower()
     lines = [" ".join(line.split()) for line in plain.splitlines() if line.strip()]
@@ -74,10 +70,10 @@ def _from_text(reply: str) -> Verdict:
         return _refusal(reply)
     if len(lines) > 1 and _PROMISE.search(lines[-2]) and not _LABEL.fullmatch(lines[-2]):
         return _refusal(reply)
-    return Verdict(True, [])
+    return []
 
 
-def _from_json(fields: dict[str, Any]) -> Verdict | None:
+def _from_json(fields: dict[str, Any]) -> list[Finding] | None:
     """The issues decide. `is_satisfactory` counts only where it refuses and names none."""
     satisfied = str(fields["is_satisfactory"]).lower()
     entries = fields.get("issues") or []
@@ -86,19 +82,17 @@ def _from_json(fields: dict[str, Any]) -> Verdict | None:
     issues = [_read_issue(entry) for entry in entries]
     if satisfied == "false" and not issues:
         return _refusal(str(fields.get("overall_verdict") or "The critic is not satisfied."))
-    return Verdict(not blocking(issues), issues)
+    return issues
 
 
-def _read_issue(entry: object) -> Issue:
+def _read_issue(entry: object) -> Finding:
     fields = entry if isinstance(entry, dict) else {"description": entry}
-    issue = Issue(
-        criterion=str(fields.get("criterion") or "overall"),
-        description=str(fields.get("description") or fields),
-        severity=_read_severity(str(fields.get("severity"))),
-    )
+    criterion = str(fields.get("criterion") or "overall")
+    description = str(fields.get("description") or fields)
+    found = issue(criterion, description, _read_severity(str(fields.get("severity"))))
     if quotation := fields.get("quotation"):
-        issue["quotation"] = str(quotation)
-    return issue
+        found["quotation"] = str(quotation)
+    return found
 
 
 def _read_severity(word: str) -> Severity:

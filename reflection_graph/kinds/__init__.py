@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from reflection_graph.errors import SetupError
+from reflection_graph.findings import AGREES
 from reflection_graph.kinds import code, preamble, prose, sql
 from reflection_graph.kinds.replies import Draft as Draft
 from reflection_graph.kinds.replies import ReplyContext as ReplyContext
@@ -70,7 +71,6 @@ KINDS: dict[Kind, KindRules] = {
     "factual": KindRules("Answers the question; Accurate", terse=True),
     "tool-args": KindRules("Has the arguments that the task asks for", terse=True),
 }
-AGREES = "Agrees with the sources"
 # These are the default criteria of any kind when a run retrieves sources.
 CRITERIA_WITH_SOURCES = [
     "Answers the question, or says that the sources do not",

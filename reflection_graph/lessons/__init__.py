@@ -1,5 +1,6 @@
 """Lessons: a failure becomes advice, and the next round confirms or refutes it."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from langgraph.runtime import get_runtime
@@ -17,6 +18,7 @@ from reflection_graph.settings import Settings
 from reflection_graph.situation import Situation
 from reflection_graph.state import Lesson, Round
 from reflection_graph.text import clip
+from reflection_graph.verdict import Verdict
 
 IN_PROMPT = 3  # lessons at most
 NAME_CHARS = 100
@@ -74,8 +76,8 @@ async def update_statuses(situation: Situation) -> list[Lesson]:
     lessons = [lesson.copy() for lesson in situation.state["lessons"]]
     if not _was_advised(last):
         return lessons
-    improved = last["approved"] or (bool(last["resolved"]) and not last["broke"])
-    still_failing = [clip(name, NAME_CHARS) for name in policy.problems(last)]
+    improved = Verdict.of(last).approved or (bool(last["resolved"]) and not last["broke"])
+    still_failing = [clip(name, NAME_CHARS) for name in Verdict.of(last).problems]
     store = _store(situation.settings)
     for lesson in lessons:
         if lesson["status"] != "open":
@@ -95,7 +97,7 @@ async def draw(failure: Round, situation: Situation, run: Run, *, may_diagnose: 
     feedback alone has failed to help.
     """
     last = situation.rounds[-1]
-    problems = policy.problems(failure)
+    problems = Verdict.of(failure).problems
     demands = {check.name: check.demand for check in situation.checks}
     remedies = [demands.get(name) or feedback for name, feedback in problems.items()]
     first_name, first_feedback = next(iter(problems.items()))
@@ -108,17 +110,19 @@ async def draw(failure: Round, situation: Situation, run: Run, *, may_diagnose: 
         round=last["round"],
         diagnosed=False,
     )
-    is_failing_code = situation.kind.is_code and bool(policy.failed_checks(failure))
+    is_failing_code = situation.kind.is_code and bool(Verdict.of(failure).failed_checks)
     if may_diagnose and is_failing_code and _is_stuck(situation.rounds) and run.calls_left > 1:
         with suppress(ModelError, BudgetError):  # a lesson is a help, and never worth a halt
             return await _diagnose(lesson, failure["draft"], first_feedback, situation, run)
     return lesson
 
 
-def _is_stuck(rounds: list[Round]) -> bool:
+def _is_stuck(rounds: Sequence[Round]) -> bool:
     """Whether the last draft had the feedback, yet did no better on the checks."""
     last = rounds[-1]
-    return _was_advised(last) and not last["judged"] and not policy.last_round_helped(rounds)
+    return (
+        _was_advised(last) and not Verdict.of(last).judged and not policy.last_round_helped(rounds)
+    )
 
 
 async def _diagnose(

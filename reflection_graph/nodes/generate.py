@@ -10,7 +10,7 @@ from reflection_graph.nodes.sampling import choose_among_samples
 from reflection_graph.nodes.writing import write
 from reflection_graph.run import Run
 from reflection_graph.situation import Situation
-from reflection_graph.state import Attempt, State, Update
+from reflection_graph.state import State, Update
 from reflection_graph.strategies import choose_plan, strategy_for
 from reflection_graph.strategies.base import Strategy
 
@@ -28,28 +28,12 @@ async def generate(first_strategies: Sequence[Strategy], state: State, run: Run)
     iterations = state["iterations"] + 1
     model_name = run.models["model"].model.name
     run.emit("draft", state, round=iterations, action=plan["action"], model=model_name)
-    agreement = None
+    write_draft = choose_among_samples if run.settings.samples > 1 else write
     try:
         with doing(f"draft {iterations}"):
-            if run.settings.samples > 1:
-                draft, agreement = await choose_among_samples(strategy, plan, situation, run)
-            else:
-                draft = await write(strategy, plan, situation, run)
+            attempt = await write_draft(strategy, plan, situation, run)
     except (ModelError, BudgetError) as error:
         if not situation.rounds:  # there is no draft to return
             raise
         return policy.halted(error)
-    pending = Attempt(
-        round=iterations,
-        action=plan["action"],
-        draft=draft.text,
-        flaw=draft.flaw,
-        removed=list(draft.removed),
-        model=model_name,
-        escalated=state.get("escalated_after") is not None,
-    )
-    if draft.edited is not None:
-        pending["edited"] = draft.edited
-    if agreement:
-        pending["agreement"] = agreement
-    return {"draft": draft.text, "iterations": iterations, "critique": "", "pending": pending}
+    return {"draft": attempt["draft"], "iterations": iterations, "critique": "", "pending": attempt}

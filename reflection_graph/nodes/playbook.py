@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from reflection_graph import small
 from reflection_graph.judging.judge import Judge, Judges
 from reflection_graph.judging.structured import StructuredJudge
-from reflection_graph.models.base import Ask, Role
+from reflection_graph.models.base import Ask
+from reflection_graph.models.clients import LoadedModel
 from reflection_graph.run import Run
 from reflection_graph.strategies import PROJECT_STRATEGIES, STRATEGIES
 from reflection_graph.strategies.base import Strategy
@@ -27,28 +28,33 @@ class Playbook:
 
 def playbook_for(run: Run, first_strategies: Sequence[Strategy] = ()) -> Playbook:
     """The playbook for the models that the run has loaded."""
-    writer_is_small = _is_small(run, "model")
-    critic_is_small = _is_small(run, "critic")
-    in_one_call = small.SmallStructuredJudge if critic_is_small else StructuredJudge
-    judge: type[Judge] = in_one_call
-    if critic_is_small and run.models["critic"].model.supports_logprobs:
-        judge = small.LogprobJudge
-    # A critic's prompt that the user wrote is asked as it stands, in one call.
-    critic = in_one_call if run.settings.prompts.is_replaced("critic") else judge
+    writer_is_small = _is_small(run, run.models["model"])
+    critic_is_small = _is_small(run, run.models["critic"])
+    judge = _judge_for(run, run.models["critic"])
+    critic = judge
+    if run.settings.prompts.is_replaced("critic"):  # it is asked as it stands, in one call
+        critic = small.SmallStructuredJudge if critic_is_small else StructuredJudge
+    stronger = _judge_for(run, run.strong) if run.strong and run.has_stronger_judge else None
     strategies = small.STRATEGIES if writer_is_small else STRATEGIES
     if run.settings.project:
         strategies = small.PROJECT_STRATEGIES if writer_is_small else PROJECT_STRATEGIES
     return Playbook(
         strategies=[*first_strategies, *strategies],
-        judges=Judges(of_claims=judge, critic=critic),
+        judges=Judges(of_claims=judge, critic=critic, stronger=stronger),
         adapt_writer=small.with_grammar if writer_is_small else lambda ask: ask,
         confirms_derived_checks=not critic_is_small,
     )
 
 
-def _is_small(run: Run, role: Role) -> bool:
+def _judge_for(run: Run, loaded: LoadedModel) -> type[Judge]:
+    if not _is_small(run, loaded):
+        return StructuredJudge
+    return small.LogprobJudge if loaded.model.supports_logprobs else small.SmallStructuredJudge
+
+
+def _is_small(run: Run, loaded: LoadedModel) -> bool:
     """The setting `small_model` describes the first writer. Otherwise the embedded model is small."""
-    model = run.models[role].model
+    model = loaded.model
     is_first_writer = model.unwrapped is run.first_writer.model.unwrapped
     if is_first_writer and run.settings.small_model is not None:
         return run.settings.small_model

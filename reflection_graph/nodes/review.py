@@ -4,11 +4,13 @@ from typing import Any, NamedTuple
 
 from langgraph.types import interrupt
 
-from reflection_graph import policy
+from reflection_graph import policy, views
+from reflection_graph.findings import HUMAN, issue
 from reflection_graph.nodes.outcome import finish
 from reflection_graph.run import Run
 from reflection_graph.situation import checks_of
-from reflection_graph.state import MAX_CHARS, Attempt, Issue, Round, State, Update
+from reflection_graph.state import MAX_CHARS, Round, State, Update, new_round, own_draft
+from reflection_graph.verdict import Verdict
 
 HOW = 'Resume with "approve", "reject", {"feedback": "what to change"} or {"draft": "your edit"}.'
 GO_ON = {"go_on": True}  # the answer of `resume_command`: no decision yet, the loop is to try again
@@ -42,11 +44,12 @@ def _read_decision(answer: Any, *, is_halted: bool) -> Decision | None:
 
 def _ask_reviewer(top: Round, halted_by: str | None) -> Decision:
     """Pause the graph until a person gives an answer that is understood."""
+    verdict = Verdict.of(top)
     question = {
         "draft": top["draft"],
-        "critique": top["critique"],
-        "failed_checks": [check["name"] for check in policy.failed_checks(top)],
-        "doubts": policy.doubts(top),
+        "critique": verdict.critique,
+        "failed_checks": [check["by"] for check in verdict.failed_checks],
+        "doubts": views.doubts(verdict),
         "reason": halted_by,
         "how": HOW,
     }
@@ -56,22 +59,12 @@ def _ask_reviewer(top: Round, halted_by: str | None) -> Decision:
 
 
 def _sent_back(top: Round, feedback: str, number: int) -> Round:
-    """A round with the best draft again, and the reviewer's feedback as its only issue."""
-    sent_back: Round = {
-        **top,
-        "round": number,
-        "action": "feedback",
-        "issues": [Issue(criterion="reviewer", description=feedback, severity="critical")],
-        "approved": False,
-        "flaw": None,
-        "fixes": [],
-        "resolved": [],
-        "broke": [],
-        "removed": [],
-        "model": None,
-        "escalated": False,
-    }
-    return policy.with_critique(sent_back)
+    """A round with the best draft again, its checks' findings, and the reviewer's feedback."""
+    of_checks = {check["by"] for check in Verdict.of(top).checks}
+    findings = [found for found in top["findings"] if found["by"] in of_checks]
+    findings.append(issue("reviewer", feedback, "critical", HUMAN))
+    sent_back = new_round(own_draft(number, "feedback", top["draft"]))
+    return {**sent_back, "findings": findings, "calls": top["calls"]}
 
 
 async def review(state: State, run: Run) -> Update:
@@ -84,12 +77,14 @@ async def review(state: State, run: Run) -> Update:
         return update
     update["pending"] = None  # a halt may have left a draft that waits to be judged
     if decision.kind == "draft":
-        edit = Attempt(round=state["iterations"], action="edit", draft=decision.text, flaw=None)
+        edit = own_draft(state["iterations"], "edit", decision.text)
         return update | {"draft": decision.text, "pending": edit}
     if decision.kind == "feedback":
         sent_back = _sent_back(top, decision.text, state["iterations"])
-        return update | {"rounds": [*state["rounds"], sent_back]}
+        return update | {"rounds": [*state["rounds"], views.of_round(sent_back)]}
     if decision.kind == "reject":
         return await finish(state, run, update | {"stop_reason": "rejected", "critique": REJECTED})
     binding = [check.name for check in checks_of(state, run.settings) if not check.needs_judge]
-    return await finish(state, run, update | policy.accepted_by_person(top, binding))
+    verdict = policy.accepted_by_person(Verdict.of(top), binding)
+    update["stop_reason"] = "approved" if verdict.approved else "overridden"
+    return await finish(state, run, update | views.of_best(top["draft"], verdict))

@@ -16,7 +16,15 @@ from reflection_graph.judging.selftests import write_self_tests
 from reflection_graph.nodes.playbook import playbook_for
 from reflection_graph.run import Run
 from reflection_graph.settings import NO_JUDGE, Settings
-from reflection_graph.state import FORMAT, Attempt, Brief, Kind, Update, require_size, text_list
+from reflection_graph.state import (
+    Brief,
+    Kind,
+    Update,
+    blank_result,
+    own_draft,
+    require_size,
+    text_list,
+)
 
 MAX_CHECKS = 200
 logger = logging.getLogger("reflection_graph")
@@ -86,9 +94,12 @@ async def start(graph_input: dict[str, Any], run: Run) -> Update:
     skipped = _reason_to_skip(brief, settings, has_checks=has_checks)
     if not (skipped or settings.has_critic or has_checks):
         skipped = "There is no critic, and no check could be made from the task."
-    initial = Attempt(round=0, action="initial", draft=draft.strip("\n").rstrip(), flaw=None)
-    return _blank_state() | {
-        "task": task,
+    initial = own_draft(0, "initial", draft.strip("\n").rstrip())
+    return {
+        **blank_result(task),  # whatever the thread's last task left there
+        "plan": None,
+        "escalated_after": None,
+        "reviewing": False,
         "draft": draft,
         "brief": brief,
         "iterations": settings.hand_back.drafts_before if settings.hand_back else 0,
@@ -98,28 +109,6 @@ async def start(graph_input: dict[str, Any], run: Run) -> Update:
         "skipped": skipped,
         "pending": initial if draft.strip() or settings.project else None,
         "queries": list(dict.fromkeys([task, topic])) if settings.retrieve else [],
-    }
-
-
-def _blank_state() -> Update:
-    """The keys that start empty, whatever the thread's last task left in them."""
-    return {
-        "format": FORMAT,
-        "critique": "",
-        "approved": False,
-        "approved_by": [],
-        "stop_reason": None,
-        "error": None,
-        "rounds": [],
-        "plan": None,
-        "escalated_after": None,
-        "reviewing": False,
-        "parsed": None,
-        "query_rows": [],
-        "doubts": [],
-        "suspect_tests": [],
-        "sources": [],
-        "research": [],
     }
 
 

@@ -57,11 +57,11 @@ def build_result(
     total = max(total, len(faults))
     headline = headline or f"{len(faults)} of {total} tests failed"
     symptoms = {name: describe_symptom(details) for name, details in run.errors.items()}
+    failures = {name: symptoms.get(name, fault) for name, fault in faults.items()}
     return DetailedResult(
         passed=False,
         feedback=format_failures(headline, [Failure(*fault) for fault in faults.items()]),
         # A file that cannot be imported is worse than any number of tests that run and fail.
         distance=len(faults) / total + len(faults.keys() & run.broken),
-        failures={name: symptoms.get(name, fault) for name, fault in faults.items()},
-        tests=total,
+        details={"failures": failures, "tests": total},
     )

@@ -8,11 +8,13 @@ from typing import Any
 
 from reflection_graph import policy
 from reflection_graph.evaluation.summary import format_notes, format_table
+from reflection_graph.findings import Finding, note_on
 from reflection_graph.io.files import write_text
 from reflection_graph.io.migrations import upgrade_state
-from reflection_graph.state import Judgement, Round
+from reflection_graph.state import Round
 from reflection_graph.text import format_count
 from reflection_graph.text.diff import word_diff
+from reflection_graph.verdict import Verdict
 
 _STOP_REASONS = {
     "max_iters": "Not approved: the last round was reached.",
@@ -37,10 +39,10 @@ def verdict_line(result: Mapping[str, Any]) -> str:
     return f"{_STOP_REASONS[result['stop_reason']]} {result['error'] or result['skipped'] or ''}".strip()
 
 
-def _split_at_failures(round_: Round) -> Iterator[tuple[str, Judgement | None]]:
+def _split_at_failures(round_: Round) -> Iterator[tuple[str, Finding | None]]:
     """The draft in pieces, each with the judgement that refuses or doubts it, if one does."""
     draft = round_["draft"]
-    failures = [failed for failed in policy.failed_judgements(round_) if failed["about"] == "claim"]
+    failures = [x for x in round_["findings"] if x["about"] == "claim" and x["status"] != "pass"]
     offset = 0
     for failed in sorted(failures, key=lambda failed: failed["span"] or []):
         start, end = failed["span"] or (offset, offset)
@@ -73,9 +75,12 @@ class Report:
         # `fix` returns the user's own text where the best attempt does no better.
         as_returned = [round_ for round_ in rounds if round_["draft"] == result["draft"]]
         returned = policy.best(as_returned or rounds) if rounds else None
-        page = pages.get_template(
-            "run.html", globals={"split_at_failures": _split_at_failures, "policy": policy}
-        )
+        helpers = {
+            "split_at_failures": _split_at_failures,
+            "verdict_of": Verdict.of,
+            "note_on": note_on,
+        }
+        page = pages.get_template("run.html", globals=helpers)
         return page.render(result, verdict=verdict_line(result), diffs=diffs, returned=returned)
 
     def save(self, path: str | os.PathLike[str]) -> None:

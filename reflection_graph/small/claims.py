@@ -6,6 +6,7 @@ from statistics import fmean
 import regex
 
 from reflection_graph import text
+from reflection_graph.findings import Finding
 from reflection_graph.io.activity import one_by_one
 from reflection_graph.judging.claims import Claim
 from reflection_graph.judging.judgements import (
@@ -18,7 +19,7 @@ from reflection_graph.judging.unsourced import has_value, is_same_value
 from reflection_graph.prompts import Prompts
 from reflection_graph.situation import Situation
 from reflection_graph.small.logprobs import Questioner, probability, yes_or_no
-from reflection_graph.state import Asker, Judgement
+from reflection_graph.state import Asker
 
 # A model says yes more readily to some questions than to others. These are the log-odds at which
 # the embedded model is undecided, and are subtracted from its answers.
@@ -46,13 +47,13 @@ class ClaimJudge:
         self.prompts = situation.settings.prompts
         self.threshold = situation.settings.threshold
 
-    async def judge_support(self, claims: list[Claim]) -> list[Judgement]:
+    async def judge_support(self, claims: list[Claim]) -> list[Finding]:
         """Whether the sources support each claim."""
         # The first questions are all asked before any follow-up, as they share the longest prefix.
         scores = await one_by_one("claim", self._support_score, claims)
         first_scores = dict(zip(claims, scores, strict=True))
 
-        async def settle(claim: Claim) -> Judgement:
+        async def settle(claim: Claim) -> Finding:
             score = first_scores[claim]
             if not self.sources.may_rest_on_user(claim.alone):
                 score = await self._with_second_opinion(claim, score)
@@ -61,7 +62,7 @@ class ClaimJudge:
 
         return await one_by_one("details of claim", settle, claims)
 
-    async def judge_agreement(self, claims: list[Claim]) -> list[Judgement]:
+    async def judge_agreement(self, claims: list[Claim]) -> list[Finding]:
         """Whether each claim is consistent with the sources, which need not state it."""
         scores = await one_by_one("statement", self._agreement_score, claims)
         return [
@@ -102,9 +103,7 @@ class ClaimJudge:
             return new_values
         return []
 
-    async def _decide(
-        self, by: Asker, claim: Claim, score: float, unsourced: list[str]
-    ) -> Judgement:
+    async def _decide(self, by: Asker, claim: Claim, score: float, unsourced: list[str]) -> Finding:
         """Turn a score in log-odds into a judgement.
 
         `unsourced` are the claim's values that no source has. Each must follow from the sources,
@@ -117,9 +116,9 @@ class ClaimJudge:
                 chance = 0.0
         ask = self.questioner.log_odds_without_sources
         if chance < self.threshold and await asserts_nothing(claim, self.prompts, ask):
-            return on_claim(by, claim, self.sources, passed=True, note="It asserts nothing.")
+            return on_claim(by, claim, self.sources, passed=True, message="It asserts nothing.")
         note = f"No source has {', '.join(unsourced)}." if unsourced else ""
-        judgement = on_claim(by, claim, self.sources, passed=False, note=note)
+        judgement = on_claim(by, claim, self.sources, passed=False, message=note)
         reason = UNSURE_OF_SUPPORT if by == "grounded" else UNSURE_OF_AGREEMENT
         return graded(judgement, chance, self.situation.settings, note or reason)
 

@@ -5,17 +5,14 @@ from bisect import bisect_right
 import regex
 
 from reflection_graph import policy
+from reflection_graph.findings import Finding, problem_name, span_of
 from reflection_graph.markup import Document, Span
 from reflection_graph.situation import Situation
-from reflection_graph.small.faults import placed_faults
-from reflection_graph.state import Fault, FaultyPart
+from reflection_graph.small.faults import is_untrue, placed_faults
+from reflection_graph.state import FaultyPart
+from reflection_graph.verdict import Verdict
 
 _CODE_LINE = regex.compile(r"\S(?:[^\n]*\S)?")
-
-
-def span_of(record: Fault | FaultyPart) -> Span:
-    start, end = record["span"]
-    return start, end
 
 
 def find_faulty_parts(situation: Situation) -> list[FaultyPart]:
@@ -26,9 +23,9 @@ def find_faulty_parts(situation: Situation) -> list[FaultyPart]:
     document = situation.parse(situation.best["draft"])
     can_go = _rewritable_spans(document, faults, is_fixing=situation.is_fixing)
     spans = sorted(can_go)
-    faults_by_span: dict[Span, list[Fault]] = {}
+    faults_by_span: dict[Span, list[Finding]] = {}
     for fault in faults:
-        start, end = fault["span"]
+        start, end = span_of(fault)
         index = bisect_right(spans, start, key=lambda span: span[1])
         while index < len(spans) and spans[index][0] < max(end, start + 1):
             faults_by_span.setdefault(spans[index], []).append(fault)
@@ -38,31 +35,31 @@ def find_faulty_parts(situation: Situation) -> list[FaultyPart]:
     has_authority = bool(situation.sources) or not situation.original
     parts = []
     for span, its_faults in sorted(faults_by_span.items()):
-        may_drop = can_go[span] and has_authority and any(x["claim"] for x in its_faults)
+        may_drop = can_go[span] and has_authority and any(map(is_untrue, its_faults))
         drop = may_drop and _is_hopeless(its_faults, tried)
         parts.append(FaultyPart(span=list(span), faults=its_faults, may_drop=may_drop, drop=drop))
     return parts
 
 
-def _local_faults(situation: Situation) -> list[Fault]:
+def _local_faults(situation: Situation) -> list[Finding]:
     """The best draft's placed faults. A criterion that failed before is one of the whole text."""
     recurring: set[str] = set()
     for round_ in situation.rounds:
         if round_ is not situation.best:
-            recurring |= policy.problems(round_).keys()
+            recurring |= Verdict.of(round_).problems.keys()
     recurring -= {check.name for check in situation.checks}
     faults = placed_faults(situation.best)
-    return [fault for fault in faults if fault["claim"] or fault["problem"] not in recurring]
+    return [fault for fault in faults if is_untrue(fault) or problem_name(fault) not in recurring]
 
 
 def _rewritable_spans(
-    document: Document, faults: list[Fault], *, is_fixing: bool
+    document: Document, faults: list[Finding], *, is_fixing: bool
 ) -> dict[Span, bool]:
     """All the parts that can be written again, each with whether it could also be dropped.
 
     A refused row of a table is one part. The lines of code blocks are parts only in a model's draft.
     """
-    refused = {span_of(fault) for fault in faults if fault["claim"]}
+    refused = {span_of(fault) for fault in faults if is_untrue(fault)}
     spans: dict[Span, bool] = {}
     for sentence in document.sentences:
         block = sentence.block
@@ -87,12 +84,12 @@ def _problems_mended_before(situation: Situation) -> set[str]:
     *earlier, last = policy.since_last_review(situation.rounds)
     if last["action"] != "mend":
         return set()
-    return {fault["problem"] for round_ in earlier for fault in placed_faults(round_)}
+    return {problem_name(fault) for round_ in earlier for fault in placed_faults(round_)}
 
 
-def _is_hopeless(faults: list[Fault], tried: set[str]) -> bool:
+def _is_hopeless(faults: list[Finding], tried: set[str]) -> bool:
     """Whether a claim has no evidence to correct it from, or its correction has failed already."""
     for fault in faults:
-        if fault["claim"] and (fault["problem"] in tried or not fault["claim"]["evidence"]):
+        if is_untrue(fault) and (problem_name(fault) in tried or not fault["evidence"]):
             return True
     return False

@@ -9,28 +9,23 @@ from reflection_graph import policy
 from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.edits.loss import Loss
 from reflection_graph.errors import ModelError
+from reflection_graph.findings import AGREES, THE_TASK, UNREVISED, Finding, as_doubt
 from reflection_graph.io.activity import one_by_one
 from reflection_graph.judging.claims import Claim, find_claims
 from reflection_graph.judging.judge import Judge, Submission, quote_change
 from reflection_graph.judging.judgements import (
     STILL_THE_ORIGINAL,
-    THE_TASK,
     UNSURE_OF_CRITERION,
-    as_doubt,
     at_place_of,
     earlier_verdicts,
     graded,
-    issues_of,
     judge_new_claims,
     on_criterion,
     rewordings_in,
-    with_note,
 )
 from reflection_graph.judging.rewordings import UNSURE_OF_SURVIVAL, Rewording
 from reflection_graph.judging.sources import JudgeSources
 from reflection_graph.judging.structured import StructuredJudge
-from reflection_graph.judging.verdict import Verdict
-from reflection_graph.kinds import AGREES
 from reflection_graph.models.base import Ask
 from reflection_graph.prompts import joined, quoted
 from reflection_graph.research.citations import only_declines
@@ -38,8 +33,8 @@ from reflection_graph.small import meaning
 from reflection_graph.small.claims import ClaimJudge
 from reflection_graph.small.logprobs import Questioner, probability, yes_or_no
 from reflection_graph.small.rules import judge_by_rules
-from reflection_graph.state import Judgement
 from reflection_graph.text.diff import changed_sentences
+from reflection_graph.verdict import Verdict
 
 # The log-odds at which the embedded model is undecided on each question, as in `claims.py`.
 DONE_BIAS = -0.75
@@ -89,19 +84,19 @@ class LogprobJudge(Judge):
             return [criterion for criterion in super().criteria if criterion != AGREES]
         return super().criteria
 
-    async def judge_support(self, claims: list[Claim], sources: JudgeSources) -> list[Judgement]:
+    async def judge_support(self, claims: list[Claim], sources: JudgeSources) -> list[Finding]:
         situation = self.situation
         questioner = Questioner(situation, sources, self.run.as_one_call("critic"))
         return await ClaimJudge(situation, questioner).judge_support(claims)
 
-    async def judge_survival(self, rewordings: list[Rewording], draft: str) -> list[Judgement]:
+    async def judge_survival(self, rewordings: list[Rewording], draft: str) -> list[Finding]:
         return await self._judge_rewordings(rewordings, self.run.as_one_call("critic"))
 
-    async def _judge_rewordings(self, rewordings: list[Rewording], ask: Ask) -> list[Judgement]:
+    async def _judge_rewordings(self, rewordings: list[Rewording], ask: Ask) -> list[Finding]:
         """A sentence that was judged beside the same new one before keeps its verdict."""
         earlier = earlier_verdicts(self.situation, "keeps-meaning")
 
-        async def judge(rewording: Rewording) -> Judgement:
+        async def judge(rewording: Rewording) -> Finding:
             known = earlier.get(rewording.old.text)
             if known and rewording.new and known["evidence"] == rewording.passage:
                 return at_place_of(rewording.new, known)
@@ -109,7 +104,7 @@ class LogprobJudge(Judge):
 
         return await one_by_one("meaning of sentence", judge, rewordings)
 
-    async def judge_criteria(self, criteria: list[str], draft: str) -> list[Judgement]:
+    async def judge_criteria(self, criteria: list[str], draft: str) -> list[Finding]:
         situation = self.situation
         sources = await in_thread_if_long(situation.input_size, JudgeSources, situation)
         questioner = Questioner(situation, sources, self.run.as_one_call("critic"))
@@ -136,7 +131,7 @@ class LogprobJudge(Judge):
         score = await questioner.log_odds_without_sources(prompt) - ASKED_FOR_BIAS
         return probability(score) >= self.situation.settings.threshold
 
-    async def review(self, submission: Submission) -> Verdict:
+    async def review(self, submission: Submission) -> list[Finding]:
         """Ask whether the claims agree with the sources, the task is done, and each criterion is met.
 
         The user's draft fails before all that, if the task orders a change that it has not had.
@@ -152,9 +147,9 @@ class LogprobJudge(Judge):
 
         may_stay = 1 - await self._chance_of_being_unrevised(draft, questioner)
         if may_stay < situation.settings.threshold:  # no doubt: a draft costs only a call
-            refusal = on_criterion(policy.UNREVISED, passed=False, note=STILL_THE_ORIGINAL)
+            refusal = on_criterion(UNREVISED, passed=False, message=STILL_THE_ORIGINAL)
             refusal["probability"] = may_stay
-            return Verdict(False, issues_of([refusal]), [refusal])
+            return [refusal]
 
         judgements = await self._judge_agreement(draft, reading, sources, ask)
         judgements += await self._judge_task_and_criteria(reading, submission.evidence, questioner)
@@ -162,10 +157,9 @@ class LogprobJudge(Judge):
             judgements += await judge_by_rules(draft, situation, questioner)
         if self.watches_meaning(draft):
             judgements += await self._watch_meaning(draft, questioner, ask)
-        all_passed = all(judgement["passed"] for judgement in judgements)
-        return Verdict(all_passed, issues_of(judgements), judgements)
+        return judgements
 
-    async def _watch_meaning(self, draft: str, questioner: Questioner, ask: Ask) -> list[Judgement]:
+    async def _watch_meaning(self, draft: str, questioner: Questioner, ask: Ask) -> list[Finding]:
         """Whether each reworded sentence of the file means the same, where nothing demands otherwise.
 
         What is dropped whole is the loss rule's to refuse. A small model often misses that a task
@@ -180,10 +174,10 @@ class LogprobJudge(Judge):
         kept = []
         for rewording, judgement in zip(reworded, judgements, strict=True):
             change = Loss(rewording.old.text, rewording.passage)
-            if judgement["passed"]:
+            if judgement["status"] == "pass":
                 kept.append(judgement)
             elif not await self._is_asked_for(change, situation.user_task, questioner):
-                kept.append(as_doubt(judgement, judgement["feedback"] or UNSURE_OF_SURVIVAL))
+                kept.append(as_doubt(judgement, judgement["message"] or UNSURE_OF_SURVIVAL))
         return kept
 
     def _what_to_read(self, draft: str) -> _Reading:
@@ -236,7 +230,7 @@ class LogprobJudge(Judge):
 
     async def _judge_agreement(
         self, draft: str, reading: _Reading, sources: JudgeSources, ask: Ask
-    ) -> list[Judgement]:
+    ) -> list[Finding]:
         """Whether each claim agrees with the sources or the original, unless `grounded` has asked."""
         situation = self.situation
         has_facts = bool(situation.sources or reading.original)
@@ -262,7 +256,7 @@ class LogprobJudge(Judge):
 
     async def _judge_task_and_criteria(
         self, reading: _Reading, evidence: list[str], questioner: Questioner
-    ) -> list[Judgement]:
+    ) -> list[Finding]:
         last_answer = self.situation.settings.conversation.last_answer
         answer = joined(
             *self.schemas,
@@ -278,9 +272,11 @@ class LogprobJudge(Judge):
             bias = QUERY_DONE_BIAS if self.situation.kind.language == "sql" else DONE_BIAS
             on_task = self._from_score(THE_TASK, does_task - bias)
             on_task["is_task"] = True
-            if not on_task["passed"] and self._reports_no_answer(reading.answer):
+            if on_task["status"] != "pass" and self._reports_no_answer(reading.answer):
                 on_task = as_doubt(on_task, UNSURE_OF_NO_ANSWER)
-            judgements.append(with_note(on_task, reading.note) if on_task["passed"] else on_task)
+            if on_task["status"] == "pass":
+                on_task["remark"] = reading.note
+            judgements.append(on_task)
         for criterion in self.criteria:
             if does_task is not None and _BROAD_CRITERION.search(criterion):
                 judgements.append(await self._judge_broad(criterion, does_task, answer, questioner))
@@ -292,19 +288,19 @@ class LogprobJudge(Judge):
         """A small model takes that for a task not done, even where the sources hold no answer."""
         return bool(self.situation.settings.retrieve) and only_declines(draft)
 
-    async def _judge_narrow(self, criterion: str, answer: str, questioner: Questioner) -> Judgement:
+    async def _judge_narrow(self, criterion: str, answer: str, questioner: Questioner) -> Finding:
         prompt = joined(answer, yes_or_no(self.prompts.is_met, f"Criterion: {criterion}"))
         is_met = await questioner.log_odds(prompt, criterion)
         return self._from_score(criterion, is_met - MET_BIAS)
 
-    def _from_score(self, criterion: str, score: float) -> Judgement:
+    def _from_score(self, criterion: str, score: float) -> Finding:
         """The judgement on a criterion, from the log-odds that it is met."""
         judgement = on_criterion(criterion, passed=False)
         return graded(judgement, probability(score), self.situation.settings, UNSURE_OF_CRITERION)
 
     async def _judge_broad(
         self, criterion: str, does_task: float, answer: str, questioner: Questioner
-    ) -> Judgement:
+    ) -> Finding:
         """Judge a criterion that is too broad for one question, with the help of narrow ones.
 
         The score is the average of the direct answer and the mean of the narrow questions. A narrow
@@ -320,14 +316,14 @@ class LogprobJudge(Judge):
         answered_no = " ".join(f"{question} No." for question in scores if scores[question] < 0)
         if not answered_no:
             return judgement
-        if judgement["passed"]:
+        if judgement["status"] == "pass":
             return as_doubt(judgement, answered_no)
-        return with_note(judgement, answered_no)
+        return {**judgement, "message": answered_no}
 
     async def _narrow_questions(self, questioner: Questioner) -> list[str]:
         """Questions that the model draws from the task, with no draft in view, once for all rounds."""
         for round_ in self.situation.rounds:
-            for judgement in round_.get("judgements", []):
+            for judgement in Verdict.of(round_).judgements:
                 if "questions" in judgement:
                     return list(judgement["questions"])
         task = self.situation.state["task"]

@@ -7,8 +7,8 @@ from statistics import fmean
 import regex
 from rapidfuzz.distance import Indel
 
-from reflection_graph import policy
-from reflection_graph.judging.judgements import as_doubt, graded
+from reflection_graph.findings import Finding, as_doubt, span_of
+from reflection_graph.judging.judgements import graded
 from reflection_graph.judging.rewordings import UNSURE_OF_SURVIVAL, Rewording
 from reflection_graph.judging.unsourced import SourceFacts, has_value
 from reflection_graph.markup.editing import one_line
@@ -18,7 +18,7 @@ from reflection_graph.situation import Situation
 from reflection_graph.small.claims import asserts_nothing
 from reflection_graph.small.logprobs import ask_alone, probability, yes_or_no
 from reflection_graph.small.vetting import negates
-from reflection_graph.state import Judgement
+from reflection_graph.verdict import Verdict
 
 # The log-odds at which the embedded model is undecided on each question, as in `claims.py`.
 STILL_STATED_BIAS = 0.1
@@ -38,13 +38,13 @@ async def chance_of_survival(old: str, new: str, prompts: Prompts, ask: Ask) -> 
     return probability(fmean([still_stated - STILL_STATED_BIAS, keeps_all - KEEPS_ALL_BIAS]))
 
 
-async def judge_survival(rewording: Rewording, situation: Situation, ask: Ask) -> Judgement:
+async def judge_survival(rewording: Rewording, situation: Situation, ask: Ask) -> Finding:
     """Whether the draft still says what the user's sentence did. A lost number is a doubt at least."""
     settings = situation.settings
     old = rewording.old
     refused = _refused_words(situation)
     if rewording.new and only_drops(refused, old.text, rewording.new.text):
-        return rewording.judgement(passed=True, note="Only words that a check refuses are gone.")
+        return rewording.judgement(passed=True, message="Only words that a check refuses are gone.")
     chance = 0.0
     for said, says_now in _ways_to_compare(rewording, refused):
         chance = max(chance, await chance_of_survival(said, says_now, settings.prompts, ask))
@@ -53,10 +53,10 @@ async def judge_survival(rewording: Rewording, situation: Situation, ask: Ask) -
     if chance < settings.threshold and await asserts_nothing(
         old, settings.prompts, partial(ask_alone, ask)
     ):
-        return rewording.judgement(passed=True, note="It asserts nothing.")
+        return rewording.judgement(passed=True, message="It asserts nothing.")
     judgement = graded(rewording.judgement(passed=False), chance, settings, UNSURE_OF_SURVIVAL)
     lost_values = SourceFacts(rewording.passage).new_values(old.unnumbered)
-    if judgement["passed"] and lost_values:
+    if judgement["status"] == "pass" and lost_values:
         return as_doubt(judgement, f"The draft no longer has {', '.join(lost_values)} here.")
     return judgement
 
@@ -83,9 +83,9 @@ def _refused_words(situation: Situation) -> set[str]:
     """
     phrases = set()
     for as_given in situation.rounds[:1]:
-        for check in policy.failed_checks(as_given):
-            places = [] if check.get("per_claim") else check.get("places", [])
-            phrases |= {as_given["draft"][slice(*place["span"])] for place in places}
+        verdict = Verdict.of(as_given)
+        for check in verdict.failed_checks:
+            phrases |= {as_given["draft"][slice(*span_of(x))] for x in verdict.places_of(check)}
     short = {phrase for phrase in phrases if 0 < len(phrase.split()) <= MOST_REFUSED_WORDS}
     return {phrase for phrase in short if not (negates(phrase) or has_value(phrase))}
 
@@ -121,7 +121,7 @@ def _any_of(phrases: set[str]) -> "regex.Pattern[str]":
 def without_corrections(rewordings: list[Rewording], situation: Situation) -> list[Rewording]:
     """The rewordings of the sentences in which the judge found no fault. The others had to change."""
     as_given = situation.rounds[:1]
-    at_fault = [x["span"] for round_ in as_given for x in policy.refusals(round_) if x["span"]]
+    at_fault = [x["span"] for round_ in as_given for x in Verdict.of(round_).refusals if x["span"]]
     return [
         rewording
         for rewording in rewordings

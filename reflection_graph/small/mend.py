@@ -7,6 +7,7 @@ import regex
 
 from reflection_graph import policy, text
 from reflection_graph.concurrency import in_thread_if_long
+from reflection_graph.findings import Finding, problem_name, span_of
 from reflection_graph.judging.evidence import stems
 from reflection_graph.judging.unsourced import SourceFacts
 from reflection_graph.kinds import Draft
@@ -17,15 +18,16 @@ from reflection_graph.models.base import Ask
 from reflection_graph.prompts import joined
 from reflection_graph.situation import Situation
 from reflection_graph.small import vetting
-from reflection_graph.small.faults import placed_faults
-from reflection_graph.small.faulty_parts import find_faulty_parts, span_of
+from reflection_graph.small.faults import describe_in_place, is_untrue, placed_faults
+from reflection_graph.small.faulty_parts import find_faulty_parts
 from reflection_graph.small.narrowing import narrow
 from reflection_graph.small.rewording import Job, reword
-from reflection_graph.state import FaultyPart, Judgement, Plan, Round
+from reflection_graph.state import FaultyPart, Plan, Round
 from reflection_graph.strategies.base import Strategy
 from reflection_graph.strategies.cutting import Sentences
 from reflection_graph.strategies.requests import steering
 from reflection_graph.strategies.shorten import can_change_by_sentence
+from reflection_graph.verdict import Verdict
 
 
 class Mend(Strategy):
@@ -46,7 +48,7 @@ class Mend(Strategy):
         sound_words = len(text.words(draft)) - faulty_words
         is_mostly_sound = not policy.is_short(draft) and 2 * sound_words >= len(text.words(draft))
         # What the user wrote, or a judge has upheld, is worth keeping however little it is.
-        is_upheld = any(fault["claim"] for fault in faults) and not policy.is_short(draft)
+        is_upheld = any(map(is_untrue, faults)) and not policy.is_short(draft)
         must_keep = bool(situation.original) or is_upheld
         if not (sound_words > 0 or situation.is_fixing) or not (is_mostly_sound or must_keep):
             return None
@@ -54,7 +56,7 @@ class Mend(Strategy):
         # A limit on length can wait: `Shorten` meets it afterwards.
         length_limits = {check.name for check in situation.checks if check.steering.wants_fewer}
         unplaced = (
-            situation.problems.keys() - {fault["problem"] for fault in faults} - length_limits
+            situation.problems.keys() - {problem_name(fault) for fault in faults} - length_limits
         )
         if unplaced and not must_keep:  # a repair may cure all at once
             return None
@@ -73,7 +75,7 @@ class Mend(Strategy):
         return Draft(await in_thread_if_long(len(draft), _apply, changes, situation))
 
     def objection(self, new: Round, before: Situation) -> str | None:
-        ranks_higher = policy.rank(new) > policy.rank(before.best)
+        ranks_higher = Verdict.of(new).rank > before.verdict.rank
         has_fewer_faults = len(placed_faults(new)) < len(placed_faults(before.best))
         if ranks_higher or has_fewer_faults or new["repeat"]:
             return None
@@ -95,24 +97,24 @@ def _jobs(situation: Situation, parts: list[FaultyPart]) -> dict[Span, Job]:
     for part in parts:
         unsaid = tuple(dict.fromkeys([*_words_to_bar(part, situation), *barred_everywhere]))
         # `grounded` and the critic may both refuse it, on the same evidence.
-        claims = [fault["claim"] for fault in part["faults"] if fault["claim"]]
+        claims = list(filter(is_untrue, part["faults"]))
         if claims and situation.sources:
             facts = facts or SourceFacts(joined(*situation.sources))
             note = _correction_note(claims[0], part, facts)
             jobs[span_of(part)] = Job(prompts.correct, note, unsaid, needs_sources=True)
         else:
-            feedback = " ".join(dict.fromkeys(fault["feedback"] for fault in part["faults"]))
+            feedback = " ".join(dict.fromkeys(describe_in_place(fault) for fault in part["faults"]))
             jobs[span_of(part)] = Job(prompts.mend, f"Problem: {feedback}", unsaid)
     return jobs
 
 
-def _correction_note(claim: Judgement, part: FaultyPart, facts: SourceFacts) -> str:
+def _correction_note(claim: Finding, part: FaultyPart, facts: SourceFacts) -> str:
     """The evidence, with no verdict. Told that a sentence is wrong, a small model only says so too."""
     lines = []
     if new_words := facts.new_words(claim["text"]):
         lines.append(f"Words that the document lacks: {', '.join(new_words)}")
     lines.append(f'The document says: "{claim["evidence"]}"')
-    lines += [fault["feedback"] for fault in part["faults"] if not fault["claim"]]
+    lines += [describe_in_place(fault) for fault in part["faults"] if not is_untrue(fault)]
     return "\n".join(lines)
 
 
@@ -125,7 +127,9 @@ def _words_to_bar(part: FaultyPart, situation: Situation) -> list[str]:
         # A phrase's replacement may hold the phrase, so a check that has one bars nothing.
         if check.needs_only_draft and not check.flags_sentences and not check.fix
     }
-    spans = sorted({span_of(fault) for fault in part["faults"] if fault["problem"] in text_checks})
+    spans = sorted(
+        {span_of(fault) for fault in part["faults"] if problem_name(fault) in text_checks}
+    )
     longest = [
         max(text.words(draft[start:end]), key=len, default="").lower() for start, end in spans
     ]
@@ -176,10 +180,10 @@ def _unwanted_phrases(part: FaultyPart, situation: Situation) -> list[str]:
     checks = {check.name: check for check in situation.checks}
     phrases = []
     for fault in part["faults"]:
-        check = checks.get(fault["problem"])
+        check = checks.get(problem_name(fault))
         if not check or not check.needs_only_draft or check.flags_sentences:
             return []
-        phrases.append(one_line(situation.best["draft"][slice(*fault["span"])]))
+        phrases.append(one_line(situation.best["draft"][slice(*span_of(fault))]))
     return phrases
 
 
@@ -190,13 +194,13 @@ def _is_fit(old: str, new: str, part: FaultyPart, situation: Situation) -> bool:
     only_wording = True
     may_split = False
     for fault in part["faults"]:
-        check = checks.get(fault["problem"])
+        check = checks.get(problem_name(fault))
         if not check or not (check.needs_only_draft or check.trusted):
             only_wording = False
         elif check.flags_sentences:
             may_split = True
         else:
-            unwanted.append(situation.best["draft"][slice(*fault["span"])])
+            unwanted.append(situation.best["draft"][slice(*span_of(fault))])
     if not vetting.fits(old, new, situation.format, may_split=may_split):
         return False
     if any(vetting.hollows_out(phrase, old, new) for phrase in unwanted):

@@ -14,6 +14,7 @@ from reflection_graph.small.rewording import tokens_at_most
 from reflection_graph.state import Plan, Round
 from reflection_graph.strategies.base import Strategy
 from reflection_graph.strategies.requests import steering
+from reflection_graph.verdict import Verdict
 
 MOST_PHRASES = 2
 MOST_USES = 4  # of all phrases together
@@ -69,7 +70,7 @@ class Patch(Strategy):
         return Draft(situation.best["draft"].replace(sentence, new, 1), flaw, removed)
 
     def objection(self, new: Round, before: Situation) -> str | None:
-        helped = policy.check_score(new) > policy.check_score(before.best)
+        helped = Verdict.of(new).check_score > before.verdict.check_score
         return None if helped else "The new sentence did not help."
 
 

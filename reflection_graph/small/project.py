@@ -17,6 +17,7 @@ from reflection_graph.state import MAX_CHARS, Plan, Round
 from reflection_graph.strategies.project import EditProject, project_of, to_patch
 from reflection_graph.strategies.requests import one_turn_request
 from reflection_graph.text import clip
+from reflection_graph.verdict import Verdict
 
 TEST_CHARS = 900
 FAULT_CHARS = 600
@@ -69,7 +70,7 @@ class RedefineInProject(EditProject):
             failure
             for index, failure in enumerate(failures)
             if _function_after(index, suspects) == function
-            and not (failure["flaw"] or failure["repeat"])
+            and not (Verdict.of(failure).flaw or failure["repeat"])
         ]
         if not its_tries:
             return ""
@@ -86,7 +87,7 @@ class RedefineInProject(EditProject):
 
     def objection(self, new: Round, before: Situation) -> str | None:
         """A small model's change that does not help is noise, and the next would build on it."""
-        helped = policy.check_score(new) > policy.check_score(before.best)
+        helped = Verdict.of(new).check_score > before.verdict.check_score
         return None if helped else "The change did not help."
 
 
@@ -106,7 +107,9 @@ def _function_after(failures: int, suspects: list[Part]) -> Part:
 
 
 def _list_problems(heading: str, round_: Round) -> str:
-    return listed(heading, [clip(fault, FAULT_CHARS) for fault in policy.problems(round_).values()])
+    return listed(
+        heading, [clip(fault, FAULT_CHARS) for fault in Verdict.of(round_).problems.values()]
+    )
 
 
 def _splice(reply: str, function: Part, situation: Situation) -> Texts:

@@ -1,6 +1,7 @@
 """In a Python file that is fixed in place, have only the functions at fault written again."""
 
 import ast
+from collections.abc import Sequence
 
 import regex
 
@@ -16,6 +17,7 @@ from reflection_graph.small.retries import ExplainsFailures
 from reflection_graph.small.splicing import splice_definitions
 from reflection_graph.state import Plan, Round
 from reflection_graph.strategies.requests import one_turn_request, revision_request
+from reflection_graph.verdict import Verdict
 
 LONG_FILE_CHARS = 4000
 MOST_BLANKED = 2  # functions whose bodies are withheld
@@ -37,7 +39,7 @@ class Redefine(ExplainsFailures):
         last = situation.rounds[-1]
         failures = _failures_in_a_row(situation.rounds)
         is_correction_turn = failures > 0 and failures % 2 == 0
-        last_is_usable = not last["flaw"] and not last["repeat"]
+        last_is_usable = not Verdict.of(last).flaw and not last["repeat"]
         corrects_last = is_correction_turn and last_is_usable
         subject = last if corrects_last else situation.best
         shown = _functions_to_show(subject["draft"], situation)
@@ -48,7 +50,7 @@ class Redefine(ExplainsFailures):
             code = situation.kind.format_draft(without_suspects, any_language=False)
             return one_turn_request(situation, code, prompts.fill)
         instruction = joined(prompts.explain, prompts.redefine)
-        problems = list(policy.problems(subject).values())
+        problems = list(Verdict.of(subject).problems.values())
         code = outline(subject["draft"], shown)
         request = revision_request(situation, instruction, code, problems)
         return request._replace(reasoned=True)
@@ -60,16 +62,16 @@ class Redefine(ExplainsFailures):
 def _has_failing_functions(situation: Situation) -> bool:
     """Whether the draft is a Python file with functions, which can be imported and fails its tests."""
     best = situation.best
-    if not situation.settings.sandbox.in_place or situation.any_language or best["flaw"]:
+    if not situation.settings.sandbox.in_place or situation.any_language or situation.verdict.flaw:
         return False
-    if any(check.get("import_failed") for check in policy.failed_checks(best)):
+    if any(check.get("import_failed") for check in situation.verdict.failed_checks):
         return False
     # A command, which may test any language, counts as tests.
     tests = {check.name for check in situation.checks if check.runs_tests or check.any_language}
     return bool(tests & situation.problems.keys()) and bool(functions(best["draft"]))
 
 
-def _failures_in_a_row(rounds: list[Round]) -> int:
+def _failures_in_a_row(rounds: Sequence[Round]) -> int:
     """How many rounds have not helped, since the last that did."""
     count = 0
     while not policy.last_round_helped(rounds[: len(rounds) - count]):

@@ -1,6 +1,5 @@
 """Repairs and restarts for a small model, which copies failing code unless it first explains it."""
 
-from reflection_graph import policy
 from reflection_graph.models.base import Request
 from reflection_graph.situation import Situation
 from reflection_graph.state import Round
@@ -13,18 +12,19 @@ from reflection_graph.strategies.requests import (
     revision_request,
 )
 from reflection_graph.strategies.restart import AfterFailedRepair, failed_repairs
+from reflection_graph.verdict import Verdict
 
 
 class ExplainsFailures(Strategy):
     def diagnoses_itself(self, failure: Round) -> bool:
-        return policy.fails_tests(failure)
+        return Verdict.of(failure).fails_tests
 
 
 class ExplainedRepair(ExplainsFailures, Rewrite):
     """Where tests fail, the model first says what the code does wrong."""
 
     def request(self, situation: Situation) -> Request:
-        if not policy.fails_tests(situation.best):
+        if not situation.verdict.fails_tests:
             return super().request(situation)
         instruction = situation.settings.prompts.explain
         problems = list(situation.problems.values())
@@ -38,15 +38,15 @@ class ExplainedRestart(ExplainsFailures, AfterFailedRepair):
     def applies(self, situation: Situation) -> bool:
         # If a repair could not get one text past these checks, it cannot get another past them.
         has_failed_on_these_checks = any(
-            not repair["issues"] and policy.problems(repair).keys() == situation.problems.keys()
-            for repair in failed_repairs(situation)
+            not repair.issues and repair.problems.keys() == situation.problems.keys()
+            for repair in map(Verdict.of, failed_repairs(situation))
         )
         if situation.kind.is_running_text and has_failed_on_these_checks:
             return True
         return super().applies(situation)
 
     def request(self, situation: Situation) -> Request:
-        if not policy.fails_tests(situation.best):
+        if not situation.verdict.fails_tests:
             return fresh_request(situation, situation.settings.prompts.restart)
         request = one_turn_request(
             situation, *fresh_start(situation), situation.settings.prompts.plan

@@ -4,12 +4,13 @@ With the draft in view, it agrees with whatever that says.
 """
 
 from reflection_graph.concurrency import in_thread_if_long
-from reflection_graph.judging.judgements import as_doubt, on_criterion
+from reflection_graph.findings import Finding, as_doubt
+from reflection_graph.judging.judgements import on_criterion
 from reflection_graph.prompts import Prompts, joined, quoted
 from reflection_graph.situation import Situation
 from reflection_graph.small.comparisons import compare
 from reflection_graph.small.logprobs import Questioner, probability, yes_or_no
-from reflection_graph.state import Judgement
+from reflection_graph.verdict import Verdict
 
 THE_RULES = "Gives what the rules give for this case"
 DISAGREES = "The judge worked the case out by itself, and may have come to another outcome."
@@ -20,9 +21,7 @@ SAME_OUTCOME_BIAS = 0.0
 FITS_RULING_BIAS = -0.6
 
 
-async def judge_by_rules(
-    draft: str, situation: Situation, questioner: Questioner
-) -> list[Judgement]:
+async def judge_by_rules(draft: str, situation: Situation, questioner: Questioner) -> list[Finding]:
     """One judgement, with the judge's own ruling as its evidence; or none, if the task is no case.
 
     The ruling may be the one that is wrong, so a draft that differs is in doubt and has no fault.
@@ -35,7 +34,7 @@ async def judge_by_rules(
     judgement["probability"] = chance
     judgement["evidence"] = ruling
     judgement["is_ruling"] = True
-    return [judgement if judgement["passed"] else as_doubt(judgement, DISAGREES)]
+    return [judgement if judgement["status"] == "pass" else as_doubt(judgement, DISAGREES)]
 
 
 async def _chance_of_agreement(
@@ -52,7 +51,7 @@ async def _chance_of_agreement(
 
 def _earlier_ruling(situation: Situation) -> str:
     for round_ in situation.rounds_with_valid_verdicts:
-        for judgement in round_.get("judgements", []):
+        for judgement in Verdict.of(round_).judgements:
             if judgement.get("is_ruling"):
                 return judgement["evidence"]
     return ""

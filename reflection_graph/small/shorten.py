@@ -41,7 +41,7 @@ class ShortenBySentence(Shorten):
         task = situation.user_task
         if best["action"] == "initial" and task and not _ASKS_ONLY_TO_CUT.match(task):
             return False  # the task may want more than fewer words
-        failed = [check for check in best["checks"] if check["name"] in situation.problems]
+        failed = [x for x in situation.verdict.checks if x["by"] in situation.problems]
         return max(check["distance"] for check in failed) <= MOST_EXCESS
 
     async def write(self, situation: Situation, plan: Plan, ask: Ask) -> Draft:

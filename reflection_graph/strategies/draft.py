@@ -1,6 +1,6 @@
 """The first draft, or one that follows the user's own where no fault was found in that."""
 
-from reflection_graph import policy
+from reflection_graph.findings import UNREVISED
 from reflection_graph.kinds import Draft
 from reflection_graph.models.base import NO_STEERING, Ask, Reply, Request
 from reflection_graph.situation import Situation
@@ -13,7 +13,7 @@ class FirstDraft(Strategy):
     action = "draft"
 
     def applies(self, situation: Situation) -> bool:
-        only_wants_a_change = list(situation.problems) == [policy.UNREVISED]
+        only_wants_a_change = list(situation.problems) == [UNREVISED]
         return not situation.problems or (situation.is_not_yet_rewritten and only_wants_a_change)
 
     def request(self, situation: Situation) -> Request:

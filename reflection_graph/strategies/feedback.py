@@ -4,11 +4,13 @@ from bisect import bisect_right
 from itertools import accumulate
 
 from reflection_graph import policy
+from reflection_graph.findings import Finding, span_of
 from reflection_graph.prompts import joined, listed, quoted
 from reflection_graph.situation import Situation
-from reflection_graph.state import CheckRecord, Round
+from reflection_graph.state import Round
 from reflection_graph.text import clip, whole_lines
 from reflection_graph.text.diff import line_diff
+from reflection_graph.verdict import Verdict
 
 FAULT_CHARS = 4000
 FAULT_CHARS_AFTER_OVERFLOW = 300
@@ -19,35 +21,37 @@ ATTEMPT_CHARS = 6000
 def list_faults(round_: Round, situation: Situation, *, with_places: bool = True) -> list[str]:
     """One item for a flaw, for each failed check, and for each issue of the critic."""
     room = FAULT_CHARS_AFTER_OVERFLOW if situation.overflowed else FAULT_CHARS
-    problems = policy.problems(round_)
-    faults = [round_["flaw"]] if round_["flaw"] else []
-    for check in policy.failed_checks(round_):
-        if check["name"] not in problems:
+    verdict = Verdict.of(round_)
+    faults = [verdict.flaw] if verdict.flaw else []
+    for check in verdict.failed_checks:
+        if check["by"] not in verdict.problems:
             continue
-        lines = [clip(check["feedback"], room)]
+        lines = [clip(check["message"], room)]
         if check.get("per_claim") and not situation.overflowed:
-            lines = [check["feedback"]]  # it has a line for each claim, and none may be lost
+            lines = [check["message"]]  # it has a line for each claim, and none may be lost
         if with_places and not situation.overflowed:
-            lines += _list_places(check, round_["draft"])
+            lines += _list_places(check, verdict.places_of(check), round_["draft"])
         faults.append("\n  ".join(lines))
-    for issue in policy.blocking(round_["issues"]):
+    for issue in verdict.issues:
+        if issue["status"] != "fault":
+            continue
         quotation = issue.get("quotation")
         place = f' It is about "{clip(quotation, PLACE_CHARS)}".' if quotation else ""
-        faults.append(clip(issue["description"], room) + place)
+        faults.append(clip(issue["message"], room) + place)
     return faults
 
 
-def _list_places(check: CheckRecord, draft: str) -> list[str]:
+def _list_places(check: Finding, found: list[Finding], draft: str) -> list[str]:
     line_starts = [0, *accumulate(map(len, whole_lines(draft)))]
     places = []
-    for place in check.get("places", []):
-        start, end = place["span"]
+    for place in found:
+        start, end = span_of(place)
         line = bisect_right(line_starts, start)
         words = clip(" ".join(draft[start:end].split()), PLACE_CHARS)
         if place.get("protected"):
             note = "This is code or a link target, so leave it as it is."
         else:
-            note = "" if place["feedback"] in check["feedback"] else place["feedback"]
+            note = "" if place["message"] in check["message"] else place["message"]
         places.append(f'Line {line}, "{words}". {clip(note, PLACE_CHARS)}'.rstrip())
     return list(dict.fromkeys(places))
 
@@ -57,9 +61,10 @@ def describe_failed_attempt(base: Round, situation: Situation) -> str:
     last = situation.rounds[-1]
     if last is base or last["action"] in policy.REVIEW_ACTIONS:
         return ""
-    if last["repeat"] and not last["rejected"]:
+    rejection = Verdict.of(last).rejection
+    if last["repeat"] and not rejection:
         return "Your last reply gave a text that was refused before. Try something else."
-    reasons = [last["rejected"]] if last["rejected"] else list_faults(last, situation)
+    reasons = [rejection] if rejection else list_faults(last, situation)
     was_not_applied = "edited" in last and last["draft"] == base["draft"]
     if situation.overflowed:
         attempt = ""

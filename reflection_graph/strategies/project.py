@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from reflection_graph import policy
 from reflection_graph.concurrency import in_thread
 from reflection_graph.edits.protocol import EditError, parse_edits, parse_reads
+from reflection_graph.findings import UNREVISED
 from reflection_graph.kinds import Draft
 from reflection_graph.models.base import NO_STEERING, Ask, Reply, Request, Role
 from reflection_graph.projects.draft import ProjectDraft
@@ -16,6 +16,7 @@ from reflection_graph.strategies.base import Strategy
 from reflection_graph.strategies.feedback import describe_failed_attempt, list_faults
 from reflection_graph.strategies.requests import one_turn_request
 from reflection_graph.text import clip
+from reflection_graph.verdict import Verdict
 
 MOST_READ_TURNS = 3  # in one round
 MOST_READS = 5  # in one turn
@@ -40,9 +41,7 @@ class EditProject(Strategy):
             f"The code above has your changes so far:\n{quoted('patch', clip(patch, PATCH_CHARS))}"
         )
         # That the original has yet to be changed goes without saying.
-        faults = (
-            [] if policy.UNREVISED in situation.problems else list_faults(situation.best, situation)
-        )
+        faults = [] if UNREVISED in situation.problems else list_faults(situation.best, situation)
         request = one_turn_request(
             situation,
             project_of(situation).describe(patch, room),
@@ -87,11 +86,11 @@ class EditProject(Strategy):
         return reply
 
     def objection(self, new: Round, before: Situation) -> str | None:
-        if policy.check_score(new) >= policy.check_score(before.best):
+        if Verdict.of(new).check_score >= before.verdict.check_score:
             return None
-        if policy.UNREVISED in before.problems:  # a change that the task asks for can be mended
+        if UNREVISED in before.problems:  # a change that the task asks for can be mended
             return None
-        return joined("It did worse on the checks.", *policy.problems(new).values())
+        return joined("It did worse on the checks.", *Verdict.of(new).problems.values())
 
     def diagnoses_itself(self, failure: Round) -> bool:
         return True  # a call for the cause alone would have to read all the code again

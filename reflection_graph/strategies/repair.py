@@ -11,6 +11,7 @@ from reflection_graph.strategies.editing import Editing, request_for_edits
 from reflection_graph.strategies.feedback import describe_failed_attempt, list_faults
 from reflection_graph.strategies.requests import diagnoses, revision_request
 from reflection_graph.text.diff import change_ratio
+from reflection_graph.verdict import Verdict
 
 WIDE_CHANGE = 0.2  # of the words
 _TASK_STANDS = (
@@ -31,8 +32,9 @@ class Rewrite(Strategy):
     def objection(self, new: Round, before: Situation) -> str | None:
         """Refuse a repair that rewrites most of the text and has nothing to show for it."""
         old = before.best
-        did_better = new["approved"] or policy.check_score(new) > policy.check_score(old)
-        had_to_change = any(issue["severity"] == "critical" for issue in old["issues"])
+        verdict = Verdict.of(new)
+        did_better = verdict.approved or verdict.check_score > before.verdict.check_score
+        had_to_change = before.verdict.count_issues("critical") > 0
         if did_better or had_to_change or new["repeat"] or policy.is_short(old["draft"]):
             return None
         if _has_yet_to_do_the_task(old, before):
@@ -45,7 +47,11 @@ class Rewrite(Strategy):
 
 def _has_yet_to_do_the_task(round_: Round, situation: Situation) -> bool:
     """Whether this is the user's text, which the task may want translated or written anew."""
-    return round_["action"] == "initial" and bool(situation.user_task) and not round_["judged"]
+    return (
+        round_["action"] == "initial"
+        and bool(situation.user_task)
+        and not Verdict.of(round_).judged
+    )
 
 
 class Repair(Editing, Rewrite):
@@ -86,7 +92,7 @@ class Repair(Editing, Rewrite):
 def _is_a_fragment(reply: str, situation: Situation) -> bool:
     """Whether most of a draft is gone that only had to change in some places. A file has the loss rule."""
     best = situation.best
-    placed = {check["name"] for check in policy.failed_checks(best) if check.get("places")}
+    placed = {found["by"] for found in best["findings"] if found["about"] == "place"}
     is_local = situation.problems.keys() <= placed and not policy.is_short(best["draft"])
     # A summary is shorter than its original, and a critic can tell whether the task asks for one.
     is_for_the_critic = situation.settings.has_critic and _has_yet_to_do_the_task(best, situation)

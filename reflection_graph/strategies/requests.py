@@ -9,6 +9,7 @@ from reflection_graph.models.base import Message, Request, Steering
 from reflection_graph.prompts import joined, listed, quoted
 from reflection_graph.situation import Situation
 from reflection_graph.text import clip, folded
+from reflection_graph.verdict import Verdict
 
 FEEDBACK_CHARS = 4000  # for all problems together
 FEEDBACK_CHARS_AFTER_OVERFLOW = 300
@@ -62,10 +63,10 @@ def diagnoses(situation: Situation) -> str:
 
 def last_refusal(situation: Situation) -> str:
     """Tell the writer why its last revision of a file was refused, since the best draft does not show it."""
-    last = situation.rounds[-1] if situation.rounds else None
-    if not (situation.is_fixing and last and last["rejected"] and last["flaw"]):
+    last = Verdict.of(situation.rounds[-1]) if situation.rounds else None
+    if not (situation.is_fixing and last and last.rejection and last.flaw):
         return ""
-    return f"Your last reply was refused. {last['rejected']}"
+    return f"Your last reply was refused. {last.rejection}"
 
 
 def _request(situation: Situation, turns: list[Message]) -> Request:

@@ -21,8 +21,8 @@ class SecondOpinion(Resample):
     """Gets a second solution before code is bent to a self-test, since that test may be wrong."""
 
     def applies(self, situation: Situation) -> bool:
-        if situation.best["flaw"] or situation.rounds[-1]["action"] == "feedback":
+        if situation.verdict.flaw or situation.rounds[-1]["action"] == "feedback":
             return False
-        failures = policy.failed_checks(situation.best)
+        failures = situation.verdict.failed_checks
         fails_self_tests = any(check["source"] == "self_tests" for check in failures)
         return fails_self_tests and len(policy.independent_drafts(situation.rounds)) < 2

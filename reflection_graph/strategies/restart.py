@@ -9,6 +9,7 @@ from reflection_graph.strategies.base import Strategy
 from reflection_graph.strategies.editing import Editing, request_for_edits
 from reflection_graph.strategies.feedback import list_faults
 from reflection_graph.strategies.requests import fresh_request, fresh_start
+from reflection_graph.verdict import Verdict
 
 
 def failed_repairs(situation: Situation) -> list[Round]:
@@ -21,7 +22,7 @@ class AfterFailedRepair(Strategy):
     action = "restart"
 
     def applies(self, situation: Situation) -> bool:
-        if situation.best["flaw"]:
+        if situation.verdict.flaw:
             return True
         last = situation.rounds[-1]
         if last["repeat"] and last["action"] != "feedback":
@@ -44,7 +45,9 @@ class Restart(Editing, AfterFailedRepair):
 
     def gives_up_after(self, repairs: list[Round], situation: Situation) -> bool:
         # Edits that did not apply say nothing about the draft.
-        tried = [repair for repair in repairs if not ("edited" in repair and repair["flaw"])]
+        tried = [
+            repair for repair in repairs if not ("edited" in repair and Verdict.of(repair).flaw)
+        ]
         return bool(tried) and _is_wrong_as_a_whole(situation)
 
     def request(self, situation: Situation) -> Request:
@@ -62,4 +65,4 @@ def _is_wrong_as_a_whole(situation: Situation) -> bool:
     if best["action"] == "initial":  # a restart would begin from it again
         return False
     is_own_code = situation.kind.is_code and not situation.is_fixing
-    return policy.misses_task(best) or is_own_code or policy.is_short(best["draft"])
+    return Verdict.of(best).misses_task or is_own_code or policy.is_short(best["draft"])

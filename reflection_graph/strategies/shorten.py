@@ -15,6 +15,7 @@ from reflection_graph.state import Plan, Round
 from reflection_graph.strategies.base import Strategy
 from reflection_graph.strategies.cutting import Cut, cuttable_sentences
 from reflection_graph.strategies.importance import Needs
+from reflection_graph.verdict import Verdict
 
 _NEEDS = {"filler": -1.0, "needed": 1.0}
 _NUMBERS = {"type": "array", "items": {"type": "integer"}}
@@ -28,7 +29,7 @@ def can_change_by_sentence(situation: Situation) -> bool:
     if situation.settings.prompts.is_replaced("repair"):
         return False
     is_json = bool(_JSON_START.match(situation.best["draft"]))
-    return situation.kind.is_running_text and not is_json and not situation.best["flaw"]
+    return situation.kind.is_running_text and not is_json and not situation.verdict.flaw
 
 
 class Shorten(Strategy):
@@ -56,7 +57,7 @@ class Shorten(Strategy):
         drafts = situation.state["iterations"] - (situation.state.get("escalated_after") or 0)
         is_last_round = drafts + 1 >= settings.max_iters
         has_no_call_left = bool(settings.max_calls and last["calls"] >= settings.max_calls)
-        is_stuck = not last["rejected"] and not policy.last_round_helped(situation.rounds)
+        is_stuck = not Verdict.of(last).rejection and not policy.last_round_helped(situation.rounds)
         return is_last_round or has_no_call_left or is_stuck
 
     async def write(self, situation: Situation, plan: Plan, ask: Ask) -> Draft:
@@ -93,5 +94,5 @@ class Shorten(Strategy):
         return needs
 
     def objection(self, new: Round, before: Situation) -> str | None:
-        helped = new["repeat"] or policy.check_score(new) > policy.check_score(before.best)
+        helped = new["repeat"] or Verdict.of(new).check_score > before.verdict.check_score
         return None if helped else "The shorter text did no better on the checks."

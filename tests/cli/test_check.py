@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 
 from benchmarks.stub import Fail
 from reflection_graph.cli.findings import by_line
+from reflection_graph.findings import finding
+from reflection_graph.verdict import Verdict
 from tests.scripts import small_judge, verdict
 
 ROOT = Path(__file__).parents[2]
@@ -65,9 +67,9 @@ def test_line_is_the_one_that_an_editor_shows(lines, data):
     lines[place] += "X"
     text = "\n".join(lines)
     start = len(text) - len(draft := text.lstrip("\n"))
-    places = [{"span": [draft.index("X"), 0], "feedback": "two\nlines"}]
-    checks = [{"name": "x", "passed": False, "places": places}]
-    assert by_line({"checks": checks}, text, start) == [{"line": place + 1, "text": "x: two lines"}]
+    found = finding("x", "place", "fault", "two\nlines", span=[draft.index("X"), 0])
+    verdict = Verdict([finding("x", "check", "fault"), found])
+    assert by_line(verdict, text, start) == [{"line": place + 1, "text": "x: two lines"}]
 
 
 def git(folder, *arguments):

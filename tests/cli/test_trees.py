@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.stub import Fail, prompt_of
-from reflection_graph.cli.findings import Finding, format_annotation
+from reflection_graph.cli.findings import Located, format_annotation
 from reflection_graph.models import clients
 from reflection_graph.testing import ScriptedModel
 from tests.projects import write
@@ -55,7 +55,7 @@ def test_annotations_have_line_and_column(shell):
 
 @given(st.text("a%0A:,=\r\n", min_size=1), st.text("a%0A:,\r\n"))
 def test_any_name_and_message_survive_an_annotation(name, message):
-    (line,) = format_annotation(name, Finding(3, None, message)).splitlines()
+    (line,) = format_annotation(name, Located(3, None, message)).splitlines()
     properties, _, data = line.removeprefix("::error file=").partition("::")
     assert [unquote(part) for part in (*properties.split(","), data)] == [name, "line=3", message]
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from benchmarks.stub import Fail, Say, prompt_of
 from reflection_graph import Prompts, build_graph
-from reflection_graph.judging.verdict import SCHEMA, read_verdict
+from reflection_graph.judging.verdict import SCHEMA, approves, read_verdict
 from tests.scripts import TASK, verdict
 
 GOOD = json.dumps(verdict(satisfied=True))
@@ -107,13 +107,13 @@ def test_critic_sees_all_of_a_long_draft_or_an_error_says_why_not(stub):
 @given(st.integers(0, len(GOOD) - 1))
 def test_no_cut_off_verdict_approves(length):
     found = read_verdict(GOOD[:length])
-    assert not (found and found.approved)
+    assert not approves(found)
 
 
 @given(st.text())
 def test_text_without_the_word_never_approves(reply):
     found = read_verdict(reply)
-    assert "approve" in reply.lower() or not (found and found.approved)
+    assert "approve" in reply.lower() or not approves(found)
 
 
 @pytest.mark.parametrize(
@@ -131,4 +131,4 @@ def test_text_without_the_word_never_approves(reply):
     ],
 )
 def test_approve_on_the_next_line_may_be_a_promise(lead, approved):
-    assert read_verdict(f"{lead}\nAPPROVE").approved == approved
+    assert approves(read_verdict(f"{lead}\nAPPROVE")) == approved

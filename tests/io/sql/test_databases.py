@@ -134,7 +134,9 @@ def test_all_rows_are_counted_and_twenty_kept(database):
     numbers = "WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM n WHERE x < 99) SELECT x, x FROM n"
     result = build_sql_check("sql", database[1]).run(CheckInput(numbers))
     assert "returned 99 rows" in result.evidence
-    assert [list(row.values()) for row in result.query_rows] == [[n, n] for n in range(1, 21)]
+    assert [list(row.values()) for row in result.details["query_rows"]] == [
+        [n, n] for n in range(1, 21)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -184,7 +186,10 @@ def test_every_type_of_value_is_plain_json(request, name):
     result = build_sql_check("sql", request.getfixturevalue(name)).run(
         CheckInput(draft.replace("[1]", "ARRAY[1]"))
     )
-    assert json.loads(json.dumps(result.query_rows, allow_nan=False))[0]["d"] == "2026-01-02"
+    assert (
+        json.loads(json.dumps(result.details["query_rows"], allow_nan=False))[0]["d"]
+        == "2026-01-02"
+    )
 
 
 @pytest.mark.external
@@ -250,7 +255,7 @@ def test_odd_address_is_shown_without_its_password(address, shown):
 def rows_of(address, query):
     result = build_sql_check("sql", address).run(CheckInput(query))
     assert result.passed, result.feedback
-    return result.query_rows
+    return result.details["query_rows"]
 
 
 @pytest.mark.parametrize(
