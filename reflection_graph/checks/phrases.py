@@ -22,8 +22,8 @@ _NOT_INSIDE_NUMBER = (
 _NUMBER_ENDS = r"(?:(?=[.,:]00?(?!\d))|(?![.:]\d|[,'’\u00a0\u202f]\d{3}|(?<!,\d+),\d\d?(?![\d,])))"
 # A program fills these in, so their capitals count: {count}, {{ name }}, %d, %(total).2f or $HOME.
 _PLACEHOLDER = regex.compile(
-    r"\{\{ *+\w[\w.]*+ *+\}\}|\{\w[\w.:!,]*+\}|\$[A-Za-z_]\w*+|%%"
-    r"|(?<!\d)%(?:\(\w++\)|\d++\$)?[-+#0]?\d*+(?:\.\d++)?[A-Za-z]\w*+"
+    r"\{\{[^{}\n]{1,80}+\}\}|\{\w[^{}\s]*+\}|\{\w++(?=, )|\$[A-Za-z_][A-Za-z0-9_]*+|%%"
+    r"|(?<!\d)%(?:\(\w++\)|\d++\$)?[-+#0]?\d*+(?:\.\d++)?[A-Za-z]++"
 )
 
 

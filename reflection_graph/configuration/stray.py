@@ -31,12 +31,8 @@ def refuse_stray_demands(values: Mapping[Any, Any], place: str, taken: Collectio
     """Raise a `SetupError` if `place` holds a demand under any name but those that it takes."""
     for name, value in values.items():
         demand = demand_meant_by(name)
-        if (
-            demand is None
-            or name in taken
-            or not isinstance(value, str | list | tuple)
-            or not value
-        ):
+        may_be_one = callable(value) or (isinstance(value, str | list | tuple) and len(value) > 0)
+        if demand is None or name in taken or not may_be_one:
             continue
         fix = f"Give `{demand}` as an argument when you build the graph"
         if demand in taken:

@@ -31,9 +31,10 @@ _SIGNS = "+-−–"
 _LABELS = ["stated", "follows", "silent", "unsupported", "no claim", _UNSURE]
 # "I could not find it", "They do not mention a discount" or "There is no record of that order".
 _LACK = regex.compile(
-    r"(?i)(?:\bnot|n['’]t|\bcannot|\bunable|\bno|\bnothing|\bnone)\b(?: \S+){0,3}? "
-    r"(?:find|found|locate|see|say|said|state|mention|specif|list|show|tell|know|answer"
-    r"|information|record|result|match|detail|data)(?!.*\b(?:but|however|though|although)\b)"
+    r"(?i)(?:\b(?:I|we)(?: \S+)?(?: ?not|n['’]t| unable to)(?: able to)? (?:find|locate|know|tell|answer)"
+    r"|(?:\bnot|n['’]t|\bnothing) (?:found|say|said|state|mention|specif)"
+    r"|\bno (?:\S+ )?(?:information|record|result|match|mention|detail))"
+    r"(?!.*\b(?:but|however|though|although|so|therefore|thus|hence)\b)"
 )
 
 

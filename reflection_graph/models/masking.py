@@ -13,7 +13,8 @@ from reflection_graph.privacy.secrets import Span, find_again, find_secrets
 
 _MASK = regex.compile(r"\[secret-\d+\]")
 # What is left of a mask that a model has made up, or has not copied to the character.
-_BROKEN_MASK = regex.compile(r"(?i)secret\\?[-_]\d+")
+_BROKEN_MASK = regex.compile(r"(?i)(?<![\w)\]])\[secret\W{0,2}[\dN]*+\\?\]|secret\\?[-_]\d+")
+_ANY_MASK = "[secret-N]"
 _HOW_TO_COPY = "Each [secret-N] stands for a value that is hidden from you. Copy it as it is."
 _MADE_UP = "The reply has a [secret-N] that stands for nothing. Copy each exactly as it is shown."
 
@@ -82,6 +83,6 @@ class Masked:
         text = _MASK.sub(lambda mask: secrets.get(mask[0], mask[0]), reply.text)
         # They are taken out, or they would come back in a later request as if they were the user's.
         shown = self._original.text
-        cleaned = _BROKEN_MASK.sub(lambda left: left[0] if left[0] in shown else "secret-N", text)
-        flaw = _MADE_UP if cleaned != text else None
+        cleaned = _BROKEN_MASK.sub(lambda left: left[0] if left[0] in shown else _ANY_MASK, text)
+        flaw = _MADE_UP if _ANY_MASK in cleaned else None
         return reply._replace(text=cleaned, flaw=reply.flaw or flaw)

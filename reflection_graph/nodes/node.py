@@ -73,8 +73,11 @@ def entrance(first_node: str, taken: Collection[str] = ()) -> Callable[..., str]
         refuse_stray_demands(graph_input, "The input", taken)
         configurable = config["configurable"]
         # A parent's are its own, and a server gives the context in both places.
-        if "|" not in configurable["checkpoint_ns"] and not get_runtime().context:
-            refuse_stray_demands(configurable, "The config", taken=())
+        if "|" not in configurable["checkpoint_ns"]:
+            context = get_runtime().context
+            in_context = getattr(context, "model_fields_set", ())
+            others = {key: configurable[key] for key in configurable if key not in in_context}
+            refuse_stray_demands(others, "The config", taken=())
         return first_node
 
     return enter

@@ -82,8 +82,9 @@ async def review(state: State, run: Run) -> Update:
     if decision.kind == "feedback":
         sent_back = _sent_back(top, decision.text, state["iterations"])
         return update | {"rounds": [*state["rounds"], views.of_round(sent_back)]}
-    if decision.kind == "reject":
-        return await finish(state, run, update | {"stop_reason": "rejected", "critique": REJECTED})
+    if decision.kind == "reject":  # the draft stays in the rounds alone, so no next node sends it
+        update |= {"stop_reason": "rejected", "critique": REJECTED, "draft": ""}
+        return await finish(state, run, update)
     binding = [check.name for check in checks_of(state, run.settings) if not check.needs_judge]
     verdict = policy.accepted_by_person(Verdict.of(top), binding)
     update["stop_reason"] = "approved" if verdict.approved else "overridden"

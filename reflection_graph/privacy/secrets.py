@@ -22,37 +22,51 @@ _KEY_BLOCK = regex.compile(
     r"PRIVATE KEY(?: BLOCK)?-----(?:(?:\s|\\[nr]|[\"',]|[\w-]++: .*+)*+(?P<secret>[A-Za-z0-9+/=]++))+"
 )
 _IN_URL = regex.compile(r"://[^\s:/@\"']{0,100}+:(?P<secret>[^\s/\"'\\]{1,200})@")
-_IN_HEADER = regex.compile(r"\b(?:Bearer|Basic) (?=[\w.-]*[\d=])(?P<secret>[\w.~+/=-]{8,}+)")
+_IN_HEADER = regex.compile(
+    r"(?:\bBearer|(?<=(?i:authorization)\W{1,6}|[\"'])Basic) (?=[\w.-]*[\d=])(?P<secret>[\w.~+/=-]{8,}+)"
+)
+# login("ada", "…") or auth=("ada", "…").
+_AFTER_USER = regex.compile(
+    r"(?i)(?:login|auth) ?=? ?\(\s*+[^,()\n]{1,100}+,\s*+([\"'])(?P<secret>[^\"'\\\n]{4,200}+)\1"
+)
 _NAME = (
-    r"(?:(?P<surely>pass(?:word|wd|phrase)|(?-i:_PASS)|pwd|secret|credentials?"
+    r"(?:(?P<surely>pass(?:word|wd|phrase)|(?<![a-z])(?:pass|pw)|pwd|secret|credentials?"
     r"|(?:api|secret|access|private|auth|signing|encryption)[_ -]?(?:key|token))|token|key|salt)"
+    # DB_PASSWORD_PROD is one too, but PASSWORD_FILE only tells of one.
+    r"(?:_(?!file|path|dir|ur[il]|name|id|env|field|hasher|header|len|m[ia][nx])(?-i:[A-Z\d]++)){0,2}"
 )
 # PASSWORD = "…", "apiKey": '…', password: str = "…", getenv("SECRET", "…") or ["token"] == "…".
 _QUOTED = (
-    r"(?:[\"']\]?[ \t]*+(?::|==?>?)|(?<=(?-i:[A-Z]))[\"'],|(?:: ?\w++)?[ \t]*+(?::?=[=>]?|:))[ \t]*+[bru]?"
+    r"(?:[\"']\]?[ \t]*+(?::|==?>?)|(?<=(?-i:[A-Z]))[\"'],|(?:: ?\w++)?[ \t]*+(?::?=[=>]?|:))[ \t]*+(?:\(\s++)?[bru]?"
     r"(?P<quote>[\"'`])(?P<secret>[^\"'`\\\n]{1,500}+)(?P=quote)"
 )
 # PASSWORD=… in a shell, in an address or in YAML, but not `password=hash(text)`.
-_BARE = r"(?:=|: | = )(?P<bare>(?P<secret>[^\s\"'`\\(){}\[\]<>,;]{1,500}+))(?=[\s\"'`;]|\Z)"
+_BARE = (
+    r"(?P<sign>=|: ++| ++= ++)(?P<bare>(?P<secret>[^\s\"'`\\(){}\[\]<>,;]{1,500}+))(?=[\s\"'`;]|\Z)"
+)
 _NAMED = regex.compile(rf"(?i){_NAME}(?:{_QUOTED}|{_BARE})")
 _LONG_WORD = regex.compile(r"(?<![A-Za-z0-9_+/-])[A-Za-z0-9_+/-]{20,}+={0,2}")
 _ALPHANUMERIC = regex.compile(r"[A-Za-z0-9]{11,}")
 # Vendors' keys that need not look random: AKIA… of AWS, sk-… of OpenAI, xoxb-… of Slack and so on.
 _VENDORS_KEY = regex.compile(
-    r"A[KS]IA[A-Z0-9]{16}\Z|AIza|(?:[sr]k|gh[pousr]|github_pat|glpat|xox[a-z]|hf|npm|pypi|key)[_-].*\d"
+    r"A[KS]IA[A-Z0-9]{16}\Z|AIza|(?:[sr]k|gh[pousr]|github_pat|glpat|xox[a-z]|hf|npm|pypi)[_-].*\d|key-[0-9a-f]{32}"
 )
 # ${NAME}, {name}, <your key>, %(name)s, ****, NAME_OF_A_VARIABLE, an address, or a word on passwords.
 _STANDS_FOR_ONE = regex.compile(
     r"\$[{(]|\$[A-Z_]++\Z|[{<\[]|%[(s]|[*x.]++\Z|[A-Z]++(?:_[A-Z]++)++\Z|https?://|(?i:.* password)"
 )
 _IDENTIFIER = regex.compile(r"[\p{L}_][\p{L}_.:*-]*+\d?[.!?]?")
+# `password: correcthorse` on a line of its own, but not the type in `password: string`.
+_WORD_IN_YAML = regex.compile(
+    r"(?m)(?<=^[ -]*[\w.-]+: +)(?!string|boolean|number|password|required|optional)[a-z]{6,}+\r?$"
+)
 _BESIDE_ELLIPSIS = regex.compile(
     r"(?<=(?P<piece>[^\s\"'=]{6,200}))(?:\.\.\.|…)|(?<=\.\.\.|…)(?P<piece>[^\s\"']{6,200})"
 )
 
 
 def find_secrets(text: str) -> Iterator[Span]:
-    for pattern in (_KEY_BLOCK, _IN_HEADER):
+    for pattern in (_KEY_BLOCK, _IN_HEADER, _AFTER_USER):
         for match in pattern.finditer(text):
             yield from match.spans("secret")
     for match in _IN_URL.finditer(text):
@@ -72,8 +86,10 @@ def _is_named_secret(match: regex.Match[str]) -> bool:
         return False
     if not match["surely"]:  # a parser has tokens too, and a dictionary has keys
         return len(value) >= 12 and sum(map(str.isdigit, value)) >= 3 and " " not in value
-    is_variable = match["surely"].isupper() and match.string[match.end("surely")] == "="
-    return not match["bare"] or is_variable or not _IDENTIFIER.fullmatch(value)
+    if not match["bare"] or not _IDENTIFIER.fullmatch(value):
+        return True
+    is_variable = match["surely"].isupper() and match["sign"] == "="
+    return is_variable or bool(_WORD_IN_YAML.match(match.string, match.start("secret")))
 
 
 def _is_random(word: str) -> bool:
@@ -94,9 +110,10 @@ def find_again(secrets: Collection[str], text: str) -> Iterator[Span]:
     for secret in secrets:
         if secret not in text:
             continue
-        # A password such as "postgres" is a word too, so it counts only as a whole string.
-        edge = r"[\"']" if secret.isalpha() or len(secret) < SHORTEST_PIECE else ""
-        pattern = rf"(?<={edge}){regex.escape(secret)}(?={edge})"
+        pattern = regex.escape(secret)
+        # A password such as "postgres" is a word too, so it counts only where a value stands.
+        if secret.isalpha() or len(secret) < SHORTEST_PIECE:
+            pattern = rf"(?<=[\"'/:=]){pattern}(?![\w:])"
         yield from (match.span() for match in regex.finditer(pattern, text))
     if "..." in text or "…" in text:
         for match in _BESIDE_ELLIPSIS.finditer(text):

@@ -178,6 +178,8 @@ class ProjectDraft:
         name = path.relative_to(self.root)
         if path in self.scope.named or privacy.is_source(name):
             return True
+        if path.name in _FILE_NAME.findall(self.task):
+            return not privacy.holds_credentials(name)
         if privacy.is_settings(name):
             return path.name in self._mentioned_names
         is_script = not path.suffix and (self.files.peek(path) or "").startswith("#!")

@@ -31,8 +31,8 @@ def answered(graph, *answers):
     ("first", "answers", "ending"),
     [
         ("ok", ["approve"], ("ok", "approved", ["checks", "human"])),
-        ("ok", ["reject"], ("ok", "rejected", [])),
-        ("ok", [{"go_on": True}, " Rejected"], ("ok", "rejected", [])),
+        ("ok", ["reject"], ("", "rejected", [])),
+        ("ok", [{"go_on": True}, " Rejected"], ("", "rejected", [])),
         ("ok", [{"draft": "my edit"}], ("my edit", "approved", ["checks", "human"])),
         ("ok", [{"draft": "a long edit"}], ("a long edit", None, [])),
         ("ok", [{"draft": "a long edit"}, True], ("a long edit", "overridden", [])),
@@ -113,7 +113,7 @@ def test_gate_never_opens_by_itself(drafts, options, answers, reason, review):
     usual = {"critic": False, "checks": ["max-words=2"], "max_iters": 1, "review": review}
     parent = StateGraph(Letter).add_edge(START, "write").add_edge("write", "send")
     parent.add_node("write", build_graph(model=ScriptedModel(drafts), **usual | options))
-    parent.add_node("send", lambda letter: sent.append(letter["approved"]))
+    parent.add_node("send", lambda letter: sent.append((letter["approved"], letter["draft"])))
     graph = parent.compile(InMemorySaver())
     result = graph.invoke(TASK, CONFIG)
     for answer in answers:
@@ -121,7 +121,7 @@ def test_gate_never_opens_by_itself(drafts, options, answers, reason, review):
     question = result["__interrupt__"][0].value
     assert (sent, question["draft"]) == ([], drafts[0]) and reason in question["reason"]
     graph.invoke(Command(resume="reject"), CONFIG)
-    assert sent == [False]
+    assert sent == [(False, "")]
 
 
 @pytest.mark.parametrize(

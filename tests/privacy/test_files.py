@@ -42,6 +42,14 @@ def test_only_the_very_name_of_a_file_sends_it(folder, named, shown):
 
 
 @pytest.mark.external
+def test_task_may_name_a_data_file_but_no_key(folder):
+    write(SHOP | FILES)
+    task = "Go by data/people.json, and leave server.pem alone."
+    _, prompts = fix("READ data/people.json\nREAD server.pem", RIGHT, task=task, critic=False)
+    assert FILES["data/people.json"] in prompts and FILES["server.pem"] not in prompts
+
+
+@pytest.mark.external
 @pytest.mark.parametrize("paths", [None, "shop/pricing.py"])
 def test_secret_of_a_settings_file_is_masked_there_and_in_what_a_test_prints(folder, paths):
     test = "def test_login():\n    assert total([10]) == 11, open('prod.env').read()[9:]\n"

@@ -6,6 +6,7 @@ from contextlib import closing
 import duckdb
 import pytest
 
+from reflection_graph.privacy.rows import MASK, columns_to_sample, mask_row
 from tests.scripts import loop
 
 USERS = [
@@ -31,6 +32,21 @@ def database(folder):
 def prompts_for(*queries, **options):
     result, writer, critic = loop(queries, ["APPROVE"], **{"checks": ["sql=shop.db"]} | options)
     return result, "".join(writer.prompts), "".join(critic.prompts)
+
+
+@pytest.mark.parametrize(
+    "name", ["cc_number", "social_security_number", "tel", "mfa_seed", "pword"]
+)
+def test_private_column_under_another_name_is_masked(name):
+    row = mask_row([name, "keyword", "card_type"], ["0123", "sql", "visa"], "", [])
+    assert row == [MASK, "sql", "visa"]
+
+
+def test_people_and_settings_give_no_samples():
+    assert columns_to_sample(["customer", "ship_to", "condition", "customer_type"]) == [
+        "customer_type"
+    ]
+    assert columns_to_sample(["option_name", "option_value"]) == columns_to_sample(["k", "v"]) == []
 
 
 def test_sample_values_are_categories_only():

@@ -35,6 +35,14 @@ LINES = [
     ("  password: %s", "Tr0ub4dor&3"),
     ('os.getenv("SECRET_KEY", "%s")', "dev-only"),
     ("connect(user='ada', password='%s')", "hunter2"),
+    ('DB_PASSWORD_PROD = "%s"', "swordfish"),
+    ("SECRET_KEY_BASE=%s", "swordfish"),
+    ('SECRET_KEY = (\n    "%s"\n)', "dev-only"),
+    ('SMTP_PW = "%s"', "swordfish"),
+    ("pass:   %s", "correcthorse"),
+    ('AUTH = ("admin", "%s")', "swordfish"),
+    ('smtp.login(sender, "%s")', "swordfish"),
+    ("Authorization: Basic %s", "YWRhOmh1bnRlcjI="),
     ("postgres://ada:%s@db/shop", "p@ss-word"),
     ("Authorization: Bearer %s", "abc123def456"),
     (f"-----BEGIN PRIVATE KEY-----\n{NOISE}\n%s\n-----END PRIVATE KEY-----", "tail=="),
@@ -59,6 +67,8 @@ def test_secret_is_masked_and_the_rest_of_its_line_stays(line, secret):
         'password = os.environ["DB_PASSWORD"]; api_key = settings.api_key',
         'API_KEY = "${API_KEY}"; secret = "<your secret>"; {"password": "Enter your password"}',
         "def login(user: str, password: str) -> Token: ...",
+        'PASSWORD_FILE = "login.txt"; bypass = "always"\n  password: string\n',
+        "Our plan Basic 1000Mbps is at /key-features-of-the-2024-plans.",
         "The secret: patience. Basic authentication is off.",
         "commit 5848904c0ffee0ddba11ad0be5eed5ca1ab1e123, id 123e4567-e89b-12d3-a456-426614174000",
         "tests/test_regressions.py::test_issue562_tzcasts, JSONBContainsAnyTopKeys",
@@ -76,7 +86,15 @@ def test_known_secret_is_masked_without_its_name_and_with_its_middle_left_out():
 
 
 def test_password_that_is_a_word_does_not_mask_that_word():
-    assert "import postgres" in sent('import postgres\nPASSWORD = "postgres"')
+    masked = sent('import postgres\nPASSWORD = "postgres"\nrefused admin/postgres')
+    assert "import postgres" in masked and masked.count("postgres") == 1
+
+
+@pytest.mark.parametrize("mask", ["[secret-N]", "[SECRET]", "[secret 1]", "[secret-7]", "secret_1"])
+def test_reply_with_a_broken_mask_is_flawed_even_once_it_was_shown(mask):
+    masked = Masked(Request([("user", f'KEY = "{KEY}"\nNot [secret-N].')]), (), task="")
+    assert masked.restore(Reply(f'KEY = "{mask}"')).flaw
+    assert not masked.restore(Reply('KEY = keys[secret] or "[secret-1]"')).flaw
 
 
 @given(
