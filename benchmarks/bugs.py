@@ -24,20 +24,9 @@ from reflection_graph.evaluation.cache import open_cache, with_cache
 from reflection_graph.fixing import FixOptions
 from reflection_graph.fixing.project import fix_project
 from reflection_graph.settings import Settings
-from reflection_graph.small.project import RedefineInProject
 from reflection_graph.testing import ScriptedModel
 
 CALLS = 5
-
-
-class Resampled(RedefineInProject):
-    """It writes the same functions in the same turns, but hears nothing of a failed attempt."""
-
-    def describe_earlier_try(self, situation):
-        return ""
-
-
-ARMS = {"reflect": [], "resample": [Resampled()]}
 
 
 def git(clone, *words):
@@ -122,7 +111,7 @@ def measure_with_model(clone, bug, arm, model, cache):
     with checked_out(clone, bug), closing(open_cache(cache)) as db:
         cached, _ = asyncio.run(with_cache(Settings.of(model=model), db))
         limits = {"max_iters": CALLS, "max_calls": CALLS, "max_output_tokens": 1280}
-        outcome = fixed(bug, {"model": cached.model, **limits}, first_strategies=ARMS[arm])
+        outcome = fixed(bug, {"model": cached.model, **limits})
         suite_passes = outcome.written and run_pytest()
     return {
         "arm": arm,
@@ -136,7 +125,7 @@ def show(arm, rows):
     def count(key):
         return f"{sum(row[key] for row in rows)} of {len(rows)}"
 
-    if arm in ARMS:
+    if arm == "reflect":
         print(
             f"{arm}: {count('written')} fixed; the whole suite then passes for {count('suite_passes')}"
         )
@@ -156,8 +145,8 @@ def main():
         "--clone", type=Path, required=True, help="of the project, with its history"
     )
     parser.add_argument("--half", choices=["even", "odd"], default="odd", help="counted from 0")
-    parser.add_argument("--arms", default="own-fix", help="out of own-fix, reflect and resample")
-    parser.add_argument("--cache", type=Path, help="the arms share replies through it")
+    parser.add_argument("--arms", default="own-fix", help="own-fix, or reflect with a model")
+    parser.add_argument("--cache", type=Path, help="keeps the model's replies")
     args = parser.parse_args()
     cache = args.cache and args.cache.resolve()
     clone = args.clone.resolve()
@@ -165,7 +154,7 @@ def main():
     arms = args.arms.split(",")
     jobs = {
         f"{bug['commit']} {arm}": partial(measure_with_model, clone, bug, arm, args.model, cache)
-        if arm in ARMS
+        if arm == "reflect"
         else partial(measure_without_model, clone, bug)
         for bug in bugs
         for arm in arms

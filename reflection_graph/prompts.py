@@ -72,12 +72,7 @@ class Prompts:
         'know], "filler": [those that could go with no loss]}. Leave the others out.'
     )
     one_sentence: str = "Reply with the new sentence alone."
-    each_sentence: str = ""  # It is never sent, and is kept for the programs that set it.
     redefine: str = "Reply with only the functions that change, each in full, in one code block."
-    correct_function: str = (
-        "The test is right. Say in two sentences what this function does wrong and how to change "
-        "it. Then write the corrected function, in one code block."
-    )
     fill: str = 'Write the function whose body is "...", in full. Reply with that function alone.'
     fix: str = "Correct the file so that it meets the requirements. Change nothing else."
     fix_project: str = "Change the project so that its checks pass. Change nothing else."

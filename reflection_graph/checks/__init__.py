@@ -4,7 +4,6 @@ A spec is a check written as text, as on the command line: `max-words=120` or `j
 """
 
 from collections.abc import Callable, Iterable
-from contextlib import chdir
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -41,6 +40,10 @@ class AnchoredSpec(str):
         anchored = super().__new__(cls, spec)
         anchored.folder = folder
         return anchored
+
+
+def folder_of(spec: CheckSpec) -> Path:
+    return spec.folder if isinstance(spec, AnchoredSpec) else Path()
 
 
 class TextEntry(NamedTuple):
@@ -88,12 +91,16 @@ TEXT_CHECKS = {
 }
 # These read paths or run code, so they never come from graph input, a batch row or a model.
 TRUSTED_CHECKS = {
-    "json-schema": TrustedEntry("=FILE", lambda spec, path, _: structured.schema_check(spec, path)),
+    "json-schema": TrustedEntry(
+        "=FILE", lambda spec, path, box: structured.schema_check(spec, path, box.folder)
+    ),
     "pytest": TrustedEntry("=FILE", suite.build_pytest_check),
     "ruff": TrustedEntry("", code.build_ruff_check),
     "mypy": TrustedEntry("", code.build_mypy_check),
     "command": TrustedEntry("=CMD", command.build_command_check),
-    "sql": TrustedEntry("=DB", lambda spec, address, _: sql.build_sql_check(spec, address)),
+    "sql": TrustedEntry(
+        "=DB", lambda spec, address, box: sql.build_sql_check(spec, address, folder=box.folder)
+    ),
 }
 
 
@@ -195,8 +202,7 @@ def build_checks(specs: Iterable[CheckSpec], sandbox: Sandbox | None = None) -> 
 
 def _parse_in_folder(spec: AnchoredSpec, sandbox: Sandbox | None) -> Check:
     """Parse the spec in its own folder, and make the check's paths valid from any other."""
-    with chdir(spec.folder):
-        check = parse_check(str(spec), sandbox)
+    check = parse_check(str(spec), sandbox and replace(sandbox, folder=spec.folder))
     paths = tuple(str(spec.folder / path) for path in check.paths)
     return replace(check, paths=paths)
 

@@ -117,7 +117,7 @@ def _choose_runner(spec: str, argv: list[str], sandbox: Sandbox) -> _Runner:
         return _choose_runner_for_file(spec, argv, sandbox, sandbox.file)
 
     runner = _build_scratch_runner(spec, argv, sandbox)
-    if not _reads_draft(spec, argv, runner):
+    if not _reads_draft(spec, argv, runner, sandbox.folder):
         logger.warning(
             "The check %s does not seem to read the draft. Put {} for its file, or name its "
             "place in your project with -o.",
@@ -138,17 +138,19 @@ def _choose_runner_for_placeholder(spec: str, argv: list[str], sandbox: Sandbox)
 
 def _choose_runner_for_file(spec: str, argv: list[str], sandbox: Sandbox, file: Path) -> _Runner:
     """Run a command without `{}` in the project of `file`, unless it reads the draft when alone."""
-    argument_files = [path.resolve() for path in _find_file_arguments(argv).values()]
+    argument_files = [
+        path.resolve() for path in _find_file_arguments(argv, sandbox.folder).values()
+    ]
     # Outside the project, a command that names the file would read the original and not the draft.
     if resolve_path(file) not in argument_files:
         with suppress(SetupError):
             runner = _build_scratch_runner(spec, argv, sandbox)
-            if _reads_draft(spec, argv, runner):
+            if _reads_draft(spec, argv, runner, sandbox.folder):
                 return runner
     return _build_project_runner(spec, argv, Project(sandbox), verify_dependence=True)
 
 
-def _reads_draft(spec: str, argv: list[str], runner: _Runner) -> bool:
+def _reads_draft(spec: str, argv: list[str], runner: _Runner, folder: Path) -> bool:
     """Try whether a command without `{}` reads the draft, from stdin or from the file `solution`.
 
     Raises SetupError if the command cannot start.
@@ -157,16 +159,16 @@ def _reads_draft(spec: str, argv: list[str], runner: _Runner) -> bool:
     require_started(spec, argv, on_junk)
     if on_junk.read_stdin:
         return True
-    if _mentions_draft_source(argv) and on_junk.code != 0:
+    if _mentions_draft_source(argv, folder) and on_junk.code != 0:
         return True
     on_blank = runner.probe("\n")
     return on_junk.code != on_blank.code
 
 
-def _mentions_draft_source(argv: list[str]) -> bool:
+def _mentions_draft_source(argv: list[str], folder: Path) -> bool:
     """Tell whether the command, or a script that it names, mentions `solution` or /dev/stdin."""
     texts = list(argv)
-    for script in _find_file_arguments(argv).values():
+    for script in _find_file_arguments(argv, folder).values():
         texts.append(script.read_bytes()[:_MAX_SCRIPT_BYTES].decode(errors="replace"))
     return bool(_DRAFT_SOURCE.search(" ".join(texts)))
 
@@ -189,20 +191,20 @@ def require_started(spec: str, argv: list[str], result: ProcessResult) -> None:
         )
 
 
-def _find_program(spec: str, name: str, search_path: str) -> Path:
-    program = shutil.which(name, path=search_path)
+def _find_program(spec: str, name: str, search_path: str, folder: Path) -> Path:
+    program = shutil.which(folder.absolute() / name if "/" in name else name, path=search_path)
     if not program:
         raise _CannotStartError(f"The check {spec} needs {name}. Install it, or give its path.")
     return Path(program).absolute()
 
 
-def _find_file_arguments(argv: list[str]) -> dict[str, Path]:
+def _find_file_arguments(argv: list[str], folder: Path) -> dict[str, Path]:
     """Map each of the command's arguments that names an existing file to its absolute path."""
     files = {}
     for word in argv[1:]:
         with suppress(OSError):  # A word may be too long for a file's name.
-            if Path(word).is_file():
-                files[word] = Path(word).absolute()
+            if (folder / word).is_file():
+                files[word] = (folder / word).absolute()
     return files
 
 
@@ -220,10 +222,10 @@ def _build_scratch_runner(spec: str, argv: list[str], sandbox: Sandbox) -> _Runn
 
     Files that the command names, such as a script or a linter's settings, are put beside the draft.
     """
-    file_arguments = _find_file_arguments(argv)
+    file_arguments = _find_file_arguments(argv, sandbox.folder)
     search_path = os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(PYTHON).parent)])
 
-    program = _find_program(spec, argv[0], search_path)
+    program = _find_program(spec, argv[0], search_path, sandbox.folder)
 
     def run(content: str | bytes, draft_path: str) -> ProcessResult:
         scratch_argv = [str(program)]
@@ -248,12 +250,12 @@ class ProjectCommand:
         outside_files: Those of them that lie outside the project.
     """
 
-    def __init__(self, spec: str, argv: list[str], project: Project) -> None:
+    def __init__(self, spec: str, argv: list[str], project: Project, folder: Path) -> None:
         _require_uv_environment(spec, argv, project)
         self._argv = argv
         self._folder = project.working_folder
-        self.files = _find_file_arguments(argv)
-        self.files[argv[0]] = _find_program(spec, argv[0], project.search_path)
+        self.files = _find_file_arguments(argv, folder)
+        self.files[argv[0]] = _find_program(spec, argv[0], project.search_path, folder)
         self.outside_files = [
             path for path in self.files.values() if not path.resolve().is_relative_to(project.root)
         ]
@@ -284,7 +286,7 @@ def _build_project_runner(
 
     With `verify_dependence`, a command that the file makes no difference to is refused.
     """
-    command = ProjectCommand(spec, argv, project)
+    command = ProjectCommand(spec, argv, project, project.sandbox.folder)
     draft_path = as_argument(project.draft_path)
     project_argv = command.argv_for(draft_path)
 

@@ -49,7 +49,7 @@ def build_project_check(spec: str, tests: str, sandbox: Sandbox) -> Check:
     sandbox.require()
     project = Project(sandbox)
     path, separator, test_name = tests.partition("::")
-    tests_path = locate_tests(path, project)
+    tests_path = locate_tests(sandbox.folder / path, project)
     target = f"./{os.path.relpath(tests_path, project.working_folder)}{separator}{test_name}"
     options = [] if is_whole_suite(tests_path, project) else ["--part-of-suite"]
     argv = build_pytest_command(project.draft_path, target, options, python=str(project.python))
@@ -71,9 +71,9 @@ def build_project_check(spec: str, tests: str, sandbox: Sandbox) -> Check:
     )
 
 
-def locate_tests(path: str, project: Project) -> Path:
+def locate_tests(path: Path, project: Project) -> Path:
     """Resolve the path of the tests, and raise SetupError if the project's copy would lack them."""
-    tests_path = Path(path).resolve()
+    tests_path = path.resolve()
     if not tests_path.is_relative_to(project.root):
         raise SetupError(f"{path} lies outside {project.root}. Run from a folder that holds both.")
     has_other_files = any(file.is_relative_to(tests_path) for file in project.other_files)

@@ -26,7 +26,9 @@ ROWS_IN_RESULT = 20
 _POSTGRES_SCHEME = regex.compile(r"postgres(?:ql)?(?:\+\w+)?://")
 
 
-def build_sql_check(spec: str, address: str, seconds: float = QUERY_SECONDS) -> Check:
+def build_sql_check(
+    spec: str, address: str, seconds: float = QUERY_SECONDS, folder: Path = Path()
+) -> Check:
     """Build a check that the draft runs as a query within `seconds`.
 
     `address` is a PostgreSQL URL, or the path of a SQLite or DuckDB file. Its tables are read
@@ -34,7 +36,7 @@ def build_sql_check(spec: str, address: str, seconds: float = QUERY_SECONDS) -> 
     """
     safe_address = without_password(address)
     try:
-        database = _choose_database(address)
+        database = _choose_database(address, folder)
         tables = database.tables()
         hints = format_example_values(database, tables, seconds)
     except (CheckError, QueryRefused) as error:
@@ -61,7 +63,7 @@ def build_sql_check(spec: str, address: str, seconds: float = QUERY_SECONDS) -> 
     )
 
 
-def _choose_database(address: str) -> Database:
+def _choose_database(address: str, folder: Path) -> Database:
     """Pick the engine for a URL or a file. An optional driver is imported only if it is needed."""
     if _POSTGRES_SCHEME.match(address):
         require_driver("psycopg")
@@ -72,7 +74,7 @@ def _choose_database(address: str) -> Database:
         raise CheckError(
             "that kind is unknown. Give a postgresql:// URL, or a SQLite or DuckDB file."
         )
-    file = Path(address).resolve()
+    file = (folder / address).resolve()
     if _is_duckdb_file(file):
         require_driver("duckdb")
         from reflection_graph.io.sql.duck import DuckDB

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import is_dataclass, replace
+from pathlib import Path
 from typing import Any, get_origin
 
 import regex
@@ -51,13 +52,13 @@ def json_check(spec: str, _: str) -> Check:
     return _build_json_check(spec, schema=None, find_faults=lambda draft: [])
 
 
-def schema_check(spec: str, path: str) -> Check:
+def schema_check(spec: str, path: str, folder: Path) -> Check:
     """Build `json-schema=FILE`. Raise SetupError if the file does not hold a JSON schema."""
     import jsonschema
     import referencing
 
     try:
-        schema = json.loads(composed(read_text(path)), parse_constant=refuse_constant)
+        schema = json.loads(composed(read_text(folder / path)), parse_constant=refuse_constant)
         validator_class = jsonschema.validators.validator_for(schema)
         validator_class.check_schema(schema)
     except SetupError:

@@ -86,13 +86,14 @@ def build_pytest_check(spec: str, tests: str, sandbox: Sandbox) -> Check:
     the draft by a bare name run without it.
     """
     path, separator, test_name = tests.partition("::")
-    if separator and Path(path).is_dir():
+    location = sandbox.folder / path
+    if separator and location.is_dir():
         raise SetupError(
             f"{path} is a folder, and pytest takes a test's name only after its file. "
             f"Write {Path(path, 'FILE.py')}::{test_name}."
         )
-    source = _read_tests(path)
-    is_standalone_file = _imports_module(source, "solution") and Path(path).is_file()
+    source = _read_tests(location)
+    is_standalone_file = _imports_module(source, "solution") and location.is_file()
     prefers_project = sandbox.in_place or not is_standalone_file
     if sandbox.file and prefers_project:
         try:
@@ -117,12 +118,11 @@ def format_tests_prompt(suite: Suite) -> str:
     return f"{instruction} so that these tests pass:\n```python\n{source}\n```"
 
 
-def _read_tests(path: str) -> str:
+def _read_tests(path: Path) -> str:
     """Read a test file, or join the first Python files in a folder of tests."""
-    if not Path(path).is_dir():
+    if not path.is_dir():
         return read_text(path)
-    folder = Path(path)
-    files = sorted({*folder.glob("*.py"), *folder.glob("[!.]*/test_*.py")})[:_MAX_TEST_FILES_READ]
+    files = sorted({*path.glob("*.py"), *path.glob("[!.]*/test_*.py")})[:_MAX_TEST_FILES_READ]
     return "\n".join(read_text(file) for file in files if file.stat().st_size > 0)
 
 
@@ -148,7 +148,7 @@ def _can_run_without_project(source: str, sandbox: Sandbox, project_error: Setup
 def _build_standalone_check(spec: str, tests: str, source: str, sandbox: Sandbox) -> Check:
     """Build the check for tests that run without a project, and try them on probes."""
     path, separator, test_name = tests.partition("::")
-    if Path(path).resolve().is_dir():
+    if (sandbox.folder / path).resolve().is_dir():
         suite = _build_folder_suite(path, source, sandbox)
     else:
         suite = _build_file_suite(path, separator + test_name, source, sandbox)
@@ -167,15 +167,15 @@ def _build_standalone_check(spec: str, tests: str, source: str, sandbox: Sandbox
 
 
 def _build_folder_suite(path: str, source: str, sandbox: Sandbox) -> Suite:
-    folder = Path(path).resolve()
+    folder = (sandbox.folder / path).resolve()
     # The draft can read the whole folder, so it must not be one that holds much else.
-    if contains_home(folder) or folder == Path.cwd():
+    if contains_home(folder) or folder == sandbox.folder.resolve():
         raise SetupError(f"Name the folder that holds the tests alone, not {path}.")
     return Suite(source, sandbox, target=folder.name, user_paths=[folder])
 
 
 def _build_file_suite(path: str, selector: str, source: str, sandbox: Sandbox) -> Suite:
-    file = Path(path).resolve()
+    file = (sandbox.folder / path).resolve()
     has_name_of_draft = file.stem in ("solution", sandbox.module_name)
     if file.suffix.lower() != ".py" or has_name_of_draft:
         raise SetupError(f"The test file {path} needs another name, such as test_it.py.")

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from reflection_graph import views
-from reflection_graph.checks import build_checks, format_valid_specs
-from reflection_graph.checks.base import Check, CheckInput, DraftFile
+from reflection_graph.checks import format_valid_specs
+from reflection_graph.checks.base import CheckInput, DraftFile
 from reflection_graph.checks.running import Checking
 from reflection_graph.cli import options
 from reflection_graph.cli.options import Options
@@ -57,12 +57,11 @@ class Checker:
         self._options = judge_options
         self._specs = judge_options["checks"]
         self._sandbox = Sandbox(judge_options["sandbox"], judge_options["check_timeout"])
-        self._runs_in_project = any(map(preparing.is_command_on_file, self._specs))
-        # A command with `{}` is built for each document, so only the other checks are shared.
-        others = [spec for spec in self._specs if not preparing.is_command_on_file(spec)]
-        self._shared_checks = build_checks(others, self._sandbox)
-        self._checks_outside_project: list[Check] | None = None
-        self._input = {"task": task, "documents": options.read_documents(judge_options)}
+        preparing.require_sound_text_checks(self._specs)
+        self._input: dict[str, Any] = {
+            "task": task,
+            "documents": options.read_documents(judge_options),
+        }
         self._settings: Settings | None = None
         if task or judge_options["documents"] or judge_options["criteria"]:
             from reflection_graph.models.local.server import start_early
@@ -77,7 +76,6 @@ class Checker:
         from reflection_graph.batch.local import default_concurrency
         from reflection_graph.run import Run
 
-        # Building a file's checks may change the folder, so no model may be loading by then.
         await Run(self._settings).load_models()
         return default_concurrency(self._settings)
 
@@ -85,44 +83,24 @@ class Checker:
         """Judge the file of this name, or standard input for "-"."""
         text, file = _read(name, self._options["encoding"])
         draft = preparing.to_draft(text)
-        if file:
-            preparing.warn_if_unparsed(file.path, draft)
-        checks = await self._checks_for(file)
+        checked = await preparing.with_checks(
+            CheckInput(draft, file=file), self._specs, self._sandbox
+        )
         start = _count_leading_lines(text)
         if self._settings is not None:
-            settings = self._settings.with_overrides(checks=checks, file=file)
+            settings = preparing.settings_for(checked, self._settings, self._input["task"])
             verdict, usage = await self._ask_the_judge(draft, settings)
             return JudgedFile(verdict, text, start, usage)
-        checking = Checking(checks, CheckInput(draft, file=file), may_block=True)
+        checking = Checking(checked.checks, checked.subject, may_block=True)
         reviewed = await review(draft, [checking.reviewers])
         if reviewed.error:
             raise reviewed.error
         return JudgedFile(reviewed.verdict, text, start)
 
-    async def _checks_for(self, file: DraftFile | None) -> list[Check]:
-        """The checks in their order. On a document, a command with `{}` runs in its project."""
-        if not self._runs_in_project:
-            return self._shared_checks
-        if file and preparing.is_document(file.path):
-            sandbox = self._sandbox
-            in_project = Sandbox(sandbox.mode, sandbox.seconds, file.path.absolute(), in_place=True)
-            return await self._with_commands(in_project)
-        if self._checks_outside_project is None:
-            self._checks_outside_project = await self._with_commands(self._sandbox)
-        return self._checks_outside_project
-
-    async def _with_commands(self, sandbox: Sandbox) -> list[Check]:
-        specs = list(filter(preparing.is_command_on_file, self._specs))
-        checks = [*self._shared_checks, *await preparing.build_among_others(specs, sandbox)]
-        places = {spec: index for index, spec in enumerate(dict.fromkeys(self._specs))}
-        return sorted(checks, key=lambda check: places.get(check.spec, len(places)))
-
     async def _ask_the_judge(self, draft: str, settings: "Settings") -> tuple[Verdict, Usage]:
         from reflection_graph.evaluation.alone import judge_alone
         from reflection_graph.run import Run
 
-        if settings.file and preparing.is_document(settings.file.path):
-            settings = settings.with_overrides(kind=settings.kind or "text")  # as `fix` takes it
         run = Run(settings)
         try:
             return await judge_alone(self._input, draft, run), run.usage

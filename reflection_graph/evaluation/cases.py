@@ -1,6 +1,6 @@
 """Read a suite: one task a line, with its visible and its hidden checks."""
 
-from contextlib import chdir
+from dataclasses import replace
 from pathlib import Path
 
 from reflection_graph.batch.inputs import (
@@ -67,7 +67,7 @@ def _build_case(
     for spec in [*visible_specs, *hidden_specs]:
         if is_trusted(spec) and sandbox is None:
             raise PermissionError(without_password(spec))
-    with chdir(folder):
-        visible_checks = build_checks(visible_specs, sandbox)
-        hidden_checks = build_checks(hidden_specs, sandbox)
+    sandbox = sandbox and replace(sandbox, folder=folder)
+    visible_checks = build_checks(visible_specs, sandbox)
+    hidden_checks = build_checks(hidden_specs, sandbox)
     return Case(case_id, row_input, visible_checks, hidden_checks)

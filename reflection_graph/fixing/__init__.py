@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from reflection_graph import policy, views
-from reflection_graph.checks import CheckSpec, build_checks, is_trusted
-from reflection_graph.checks.base import Check, CheckInput, DraftFile
+from reflection_graph.checks import CheckSpec
+from reflection_graph.checks.base import CheckInput, DraftFile
 from reflection_graph.checks.running import Checking
 from reflection_graph.errors import FATAL, ReflectionError, SetupError
 from reflection_graph.fixing import model_free, preparing
 from reflection_graph.fixing.changes import Change, apply_changes, find_changes
 from reflection_graph.io.files import require_writable
-from reflection_graph.io.in_place import NotWritten, TextFile
-from reflection_graph.io.transaction import finish_interrupted_write
+from reflection_graph.io.in_place import TextFile
+from reflection_graph.io.transaction import NotWritten, finish_interrupted_write, write_all
 from reflection_graph.models.names import default_spec
 from reflection_graph.prompts import Prompts
 from reflection_graph.review import review
@@ -117,9 +117,7 @@ class _Job:
     """A file with the checks that were built for it."""
 
     file: TextFile
-    sandbox: Sandbox
-    checks: list[Check]
-    subject: CheckInput  # its text, as the checks get it
+    checked: preparing.CheckedFile
     checks_decide_alone: bool
 
 
@@ -136,8 +134,7 @@ class Fixer:
             raise SetupError(
                 "The check grounded needs facts. Give a --document or --sources, or put them in --task."
             )
-        # A bad text check is reported once here, and not for each file.
-        build_checks(spec for spec in self._specs if isinstance(spec, str) and not is_trusted(spec))
+        preparing.require_sound_text_checks(self._specs)
 
     @property
     def files_at_once(self) -> int:
@@ -176,17 +173,17 @@ class Fixer:
             raise SetupError(f"{path} is empty. Write it with `run TASK -o {path}`.")
         if not options.dry_run:
             require_writable(path)
-        preparing.warn_if_unparsed(path, draft)
 
-        mode = options.arguments.get("sandbox") or "bubblewrap"
-        sandbox = Sandbox(mode, options.check_timeout, path.absolute(), in_place=True)
-        checks = await preparing.build_among_others(self._specs, sandbox)
-        alone = not options.task and model_free.checks_decide_alone(options.arguments, checks)
-        if alone:  # they run before the graph does, and it starts on the same draft
-            checks = list(map(model_free.with_memory, checks))
         draft_file = DraftFile(path, file.to_bytes, file.leading_lines, in_place=True)
         subject = CheckInput(draft, self._task, file=draft_file)
-        return _Job(file, sandbox, checks, subject, checks_decide_alone=alone)
+        sandbox = Sandbox(options.arguments.get("sandbox") or "bubblewrap", options.check_timeout)
+        checked = await preparing.with_checks(subject, self._specs, sandbox)
+        alone = not options.task and model_free.checks_decide_alone(
+            options.arguments, checked.checks
+        )
+        if alone:  # they run before the graph does, and it starts on the same draft
+            checked = checked._replace(checks=list(map(model_free.with_memory, checked.checks)))
+        return _Job(file, checked, checks_decide_alone=alone)
 
     @cached_property
     def _task(self) -> str:
@@ -195,7 +192,9 @@ class Fixer:
     async def _settle_without_model(self, job: _Job) -> Result | None:
         if not job.checks_decide_alone:
             return None
-        result = await model_free.settle(job.checks, job.subject, self.options.arguments)
+        result = await model_free.settle(
+            job.checked.checks, job.checked.subject, self.options.arguments
+        )
         if result and self.options.store is not None:
             from reflection_graph.lessons import IN_PROMPT, memory
 
@@ -215,7 +214,7 @@ class Fixer:
         return asyncio.Semaphore(self.options.concurrency or default_concurrency(self._settings))
 
     async def _load_models(self) -> None:
-        """Load them now if there are checks: building those of the next file may change the folder."""
+        """Load them now if there are checks, so that a fault in the set-up shows before the next file."""
         from reflection_graph.models.local.server import start_early
 
         start_early(self.options.arguments.get("model"))
@@ -226,14 +225,7 @@ class Fixer:
 
     def _settings_for(self, job: _Job) -> "Settings":
         task = self.options.task
-        shared = self._settings
-        kind = shared.kind or preparing.kind_of(job.file.path, job.file.text)
-        settings = shared.with_overrides(
-            kind=kind, sandbox=job.sandbox, checks=job.checks, file=job.subject.file
-        )
-        wants_a_critic = task or shared.criteria or shared.documents or shared.critic
-        if kind == "code" and not wants_a_critic:
-            settings = settings.with_overrides(critic=False)  # its checks say when it is done
+        settings = preparing.settings_for(job.checked, self._settings, task)
         if not task:
             return settings.with_overrides(task_is_implied=True)
         # With no critic, nobody could tell that the task is not done yet, so the file is always revised.
@@ -259,7 +251,7 @@ class Fixer:
 
     async def _keep_chosen(self, fixed: FixedFile, job: _Job, choose: ChooseChanges) -> FixedFile:
         """Leave out the changes that are not chosen. What remains has to be approved anew."""
-        original = job.subject.draft
+        original = job.checked.subject.draft
         changes = find_changes(original, fixed.draft)
         chosen = choose(job.file, changes)
         if chosen == changes:
@@ -274,7 +266,9 @@ class Fixer:
         """Judge a draft as `check` would. One that cannot be judged does not pass."""
         try:
             if job.checks_decide_alone:
-                reviewed = await review(draft, [Checking(job.checks, job.subject).reviewers])
+                reviewed = await review(
+                    draft, [Checking(job.checked.checks, job.checked.subject).reviewers]
+                )
                 return reviewed.verdict.approved
             return await self._passes_the_judge(job, draft)
         except ReflectionError as error:
@@ -324,7 +318,8 @@ def _prefer_original(result: Result) -> Result:
 
 def _write(fixed: FixedFile) -> FixedFile:
     try:
-        fixed.file.write(fixed.draft)
+        write = fixed.file.change_to(fixed.draft)
+        write_all(write.path.parent, [write])
     except NotWritten as obstacle:
         return replace(fixed, obstacle=str(obstacle))
     return replace(fixed, written=True)

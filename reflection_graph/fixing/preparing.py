@@ -3,14 +3,15 @@
 import logging
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import regex
 
 from reflection_graph import markup
-from reflection_graph.checks import AnchoredSpec, CheckSpec, build_checks, is_trusted
-from reflection_graph.checks.base import Check
+from reflection_graph.checks import CheckSpec, build_checks, is_trusted
+from reflection_graph.checks.base import Check, CheckInput
 from reflection_graph.concurrency import in_thread
 from reflection_graph.errors import SetupError
 from reflection_graph.io import folders
@@ -18,6 +19,9 @@ from reflection_graph.io.files import resolve_path
 from reflection_graph.projects.scope import looks_like_a_test
 from reflection_graph.sandbox.scratch import Sandbox
 from reflection_graph.state import Kind
+
+if TYPE_CHECKING:
+    from reflection_graph.settings import Settings
 
 # How many files are worked on at once, unless the user or the model sets another number.
 FILES_AT_ONCE = 8
@@ -94,14 +98,39 @@ def from_here(path: Path) -> str:
     return os.path.relpath(path) if path.absolute().drive == Path.cwd().drive else str(path)
 
 
-async def build_among_others(specs: Sequence[CheckSpec], sandbox: Sandbox) -> list[Check]:
-    """Build one file's checks while other files are being worked on.
+class CheckedFile(NamedTuple):
+    """A file's draft, with the checks that were built for it in its project."""
 
-    Building may run programs, so it gets a thread. But a spec from a file in another folder
-    changes the folder of the whole process, and is built here, while no other task can run.
-    """
-    may_run_programs = any(isinstance(spec, str) and is_trusted(spec) for spec in specs)
-    anchors = {spec.folder for spec in specs if isinstance(spec, AnchoredSpec)}
-    if may_run_programs and anchors <= {Path.cwd()}:
-        return await in_thread(build_checks, specs, sandbox)
-    return build_checks(specs, sandbox)
+    sandbox: Sandbox
+    checks: list[Check]
+    subject: CheckInput
+
+
+async def with_checks(
+    subject: CheckInput, specs: Sequence[CheckSpec], sandbox: Sandbox
+) -> CheckedFile:
+    """Build the checks for a file as it lies. If that may run programs, it gets a thread."""
+    if subject.file:
+        warn_if_unparsed(subject.file.path, subject.draft)
+        sandbox = replace(sandbox, file=subject.file.path.absolute(), in_place=True)
+    if any(isinstance(spec, str) and is_trusted(spec) for spec in specs):
+        return CheckedFile(sandbox, await in_thread(build_checks, specs, sandbox), subject)
+    return CheckedFile(sandbox, build_checks(specs, sandbox), subject)
+
+
+def require_sound_text_checks(specs: Sequence[CheckSpec]) -> None:
+    """Report a bad one once, and not for each file."""
+    build_checks(spec for spec in specs if isinstance(spec, str) and not is_trusted(spec))
+
+
+def settings_for(checked: CheckedFile, shared: "Settings", task: str | None) -> "Settings":
+    """The settings by which this file is judged."""
+    sandbox, checks, subject = checked
+    settings = shared.with_overrides(sandbox=sandbox, checks=checks, file=subject.file)
+    if subject.file is None:
+        return settings
+    kind = shared.kind or kind_of(subject.file.path, subject.draft)
+    wants_a_critic = task or shared.criteria or shared.documents or shared.critic
+    if kind == "code" and not wants_a_critic:
+        settings = settings.with_overrides(critic=False)  # its checks say when it is done
+    return settings.with_overrides(kind=kind)

@@ -19,8 +19,7 @@ from reflection_graph.fixing import (
     preparing,
 )
 from reflection_graph.io.files import require_writable
-from reflection_graph.io.in_place import NotWritten
-from reflection_graph.io.transaction import finish_interrupted_write, write_all
+from reflection_graph.io.transaction import NotWritten, finish_interrupted_write, write_all
 from reflection_graph.projects.draft import ProjectDraft
 from reflection_graph.sandbox.scratch import Sandbox
 from reflection_graph.verdict import Verdict

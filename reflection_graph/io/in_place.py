@@ -1,32 +1,27 @@
 """A text file that is edited in place, and keeps its encoding, line endings and permissions."""
 
 import codecs
-import logging
-import os
 from collections import Counter
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import regex
-from filelock import FileLock, Timeout
 from rapidfuzz.distance import Levenshtein
 
-from reflection_graph.errors import ReflectionError, SetupError
+from reflection_graph.errors import SetupError
 from reflection_graph.io.files import (
     BOM,
     SAVE_OR_NAME,
     detect_encoding,
     explaining_read_errors,
-    home_folder,
     read_within_limit,
-    replacing,
+    resolve_path,
 )
 from reflection_graph.io.patches import format_patch
+from reflection_graph.io.transaction import NotWritten, Write
 from reflection_graph.state import require_size
 
-logger = logging.getLogger("reflection_graph")
-_LOCK_SECONDS = 30
 # This matches a line and its ending: "a\r\nb" gives ("a", "\r\n") and ("b", "").
 _LINE = regex.compile(r"([^\r\n]*+)(\r\n?|\n|\Z(?<=[^\r\n]))")
 _CODECS_TO_TRY = {
@@ -36,10 +31,6 @@ _CODECS_TO_TRY = {
     "utf-8-sig": ["utf-8"],
     "ascii": ["utf-8"],
 }
-
-
-class NotWritten(ReflectionError):
-    """The draft could not be written, and the file was left untouched."""
 
 
 class _Line(NamedTuple):
@@ -83,13 +74,9 @@ class TextFile:
         """How many blank lines come before the text, which a draft does not have."""
         return len(self.text) - len(self.text.lstrip("\n"))
 
-    def write(self, draft: str) -> None:
-        """Replace the file's text with the draft, or raise NotWritten and leave it untouched."""
-        data = self.encode(self._with_own_margins(draft))
-        with lock_writing(), replacing(self.path) as partial:
-            stage(partial, data, self.path)
-            if not self.path.is_file() or self.path.read_bytes() != self.data:
-                raise NotWritten("it was changed in the meantime")
+    def change_to(self, draft: str) -> Write:
+        """What `write_all` needs to make the draft the file's text."""
+        return Write(resolve_path(self.path), self.data, self.encode(self._with_own_margins(draft)))
 
     def encode(self, text: str) -> bytes:
         """Return the bytes that the file would hold with this as all its text, or raise NotWritten."""
@@ -135,38 +122,6 @@ def _read(path: Path) -> bytes:
             raise SetupError(f"{path} is not a file. Name the files in it, as in {path}/*.md.")
         with path.open("rb") as file:
             return read_within_limit(file, str(path))
-
-
-def stage(partial: Path, data: bytes, path: Path) -> None:
-    """Write the data that is to replace `path`, privately, and for the owner of that."""
-    partial.touch(mode=0o600)
-    partial.write_bytes(data)
-    # Only root may give a file to another owner, and Windows has no chown.
-    with suppress(PermissionError, AttributeError, FileNotFoundError):
-        status = path.stat()
-        os.chown(partial, status.st_uid, status.st_gid)
-
-
-def lock_writing() -> AbstractContextManager[object]:
-    """Keep other runs from writing between the comparison of a file and its replacement.
-
-    One lock serves all files, since a file may have several names and a write is brief.
-    """
-    lock = home_folder("cache") / "writing.lock"
-    try:
-        lock.parent.mkdir(parents=True, exist_ok=True)
-        return FileLock(lock).acquire(timeout=_LOCK_SECONDS)
-    except Timeout:
-        raise NotWritten(f"another run has held {lock} for {_LOCK_SECONDS} s") from None
-    except OSError as error:
-        # A container may have no writable home folder, which is no reason to lose the draft.
-        logger.warning(
-            "Cannot lock %s: %s. Before you fix a file in two runs at once, set "
-            "REFLECTION_GRAPH_HOME to a writable folder.",
-            lock,
-            error.strerror,
-        )
-        return nullcontext()
 
 
 def _split_lines(text: str) -> list[_Line]:

@@ -1,4 +1,4 @@
-"""Write several files so that all are written or none is, even if the process is killed.
+"""Write one file or several, so that all are written or none is, even if the process is killed.
 
 A journal in the data folder holds each file's old and new content while the write lasts.
 """
@@ -6,11 +6,15 @@ A journal in the data folder holds each file's old and new content while the wri
 import base64
 import json
 import logging
+import os
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from filelock import FileLock, Timeout
+
+from reflection_graph.errors import ReflectionError
 from reflection_graph.io.files import (
     flush,
     home_folder,
@@ -19,11 +23,15 @@ from reflection_graph.io.files import (
     replacing,
     resolve_path,
 )
-from reflection_graph.io.in_place import NotWritten, lock_writing, stage
 from reflection_graph.state import FORMAT, require_format
 from reflection_graph.text import digest
 
 logger = logging.getLogger("reflection_graph")
+_LOCK_SECONDS = 30
+
+
+class NotWritten(ReflectionError):
+    """The draft could not be written, and its files were left untouched."""
 
 
 class Write(NamedTuple):
@@ -41,18 +49,22 @@ def write_all(root: Path, writes: Sequence[Write]) -> None:
     """Make all the writes to files of the project at `root`, or raise NotWritten and make none."""
     steps = [_Step(write, name_partial(write.path)) for write in writes]
     journal = _journal_of(root)
-    with lock_writing():
+    with _lock_writing():
         _require_unchanged(writes)
         new_folders = [x for write in writes for x in write.path.parents if not x.exists()]
         try:
-            _save_journal(journal, steps)
+            if len(steps) > 1:  # one file is replaced in one step
+                _save_journal(journal, steps)
             _carry_out(steps)
         except BaseException as error:
-            _undo(steps, new_folders, journal)
+            if _undo(steps, new_folders) and len(steps) > 1:  # or else the next run completes it
+                with suppress(OSError):
+                    journal.unlink()
             if isinstance(error, OSError):
-                raise NotWritten(f"{error.filename or root}: {error.strerror}") from None
+                raise NotWritten(f"{error.filename or writes[0].path}: {error.strerror}") from None
             raise
-        journal.unlink()
+        if len(steps) > 1:
+            journal.unlink()
 
 
 def finish_interrupted_write(path: Path, *, may_write: bool) -> None:
@@ -61,7 +73,7 @@ def finish_interrupted_write(path: Path, *, may_write: bool) -> None:
         journal = _journal_of(root)
         if not journal.is_file():
             continue
-        with lock_writing():
+        with _lock_writing():
             if journal.is_file():  # otherwise it belonged to a run that was still writing
                 _finish(root, journal, may_write=may_write)
 
@@ -99,7 +111,7 @@ def _carry_out(steps: Sequence[_Step]) -> None:
             if write.old is None:
                 partial.write_bytes(write.new)  # with the permissions of any new file
             else:
-                stage(partial, write.new, write.path)
+                _stage(partial, write.new, write.path)
             flush(partial)
         _require_unchanged([step.write for step in steps])
         for write, partial in steps:
@@ -110,8 +122,40 @@ def _carry_out(steps: Sequence[_Step]) -> None:
                 step.partial.unlink()
 
 
-def _undo(steps: Sequence[_Step], new_folders: list[Path], journal: Path) -> None:
-    """Put back what has been replaced. If that fails too, the journal stays for the next run."""
+def _stage(partial: Path, data: bytes, path: Path) -> None:
+    """Write the data that is to replace `path`, privately, and for the owner of that."""
+    partial.touch(mode=0o600)
+    partial.write_bytes(data)
+    # Only root may give a file to another owner, and Windows has no chown.
+    with suppress(PermissionError, AttributeError, FileNotFoundError):
+        status = path.stat()
+        os.chown(partial, status.st_uid, status.st_gid)
+
+
+def _lock_writing() -> AbstractContextManager[object]:
+    """Keep other runs from writing between the comparison of a file and its replacement.
+
+    One lock serves all files, since a file may have several names and a write is brief.
+    """
+    lock = home_folder("cache") / "writing.lock"
+    try:
+        lock.parent.mkdir(parents=True, exist_ok=True)
+        return FileLock(lock).acquire(timeout=_LOCK_SECONDS)
+    except Timeout:
+        raise NotWritten(f"another run has held {lock} for {_LOCK_SECONDS} s") from None
+    except OSError as error:
+        # A container may have no writable home folder, which is no reason to lose the draft.
+        logger.warning(
+            "Cannot lock %s: %s. Before you fix a file in two runs at once, set "
+            "REFLECTION_GRAPH_HOME to a writable folder.",
+            lock,
+            error.strerror,
+        )
+        return nullcontext()
+
+
+def _undo(steps: Sequence[_Step], new_folders: list[Path]) -> bool:
+    """Put back what has been replaced, and say whether that has worked."""
     try:
         for write, _ in steps:
             if not _holds(write.path, write.new):
@@ -120,15 +164,14 @@ def _undo(steps: Sequence[_Step], new_folders: list[Path], journal: Path) -> Non
                 write.path.unlink()
             else:
                 with replacing(write.path) as partial:
-                    stage(partial, write.old, write.path)
+                    _stage(partial, write.old, write.path)
     except OSError as error:
         logger.warning("Only some files were written (%s). Run fix again.", error.strerror)
-        return
+        return False
     for folder in sorted(new_folders, reverse=True):
         with suppress(OSError):
             folder.rmdir()
-    with suppress(OSError):
-        journal.unlink()
+    return True
 
 
 def _require_unchanged(writes: Sequence[Write]) -> None:

@@ -1,14 +1,13 @@
 """Read the judge's itemised reply, and verify the quotations in it."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import regex
 from rapidfuzz import fuzz, process
 
 from reflection_graph import text
 from reflection_graph.findings import Finding, as_doubt
-from reflection_graph.judging import verdict
+from reflection_graph.judging import forms
 from reflection_graph.judging.claims import Claim
 from reflection_graph.judging.judgements import (
     UNSURE_OF_CRITERION,
@@ -20,15 +19,9 @@ from reflection_graph.judging.judgements import (
 from reflection_graph.judging.sources import JudgeSources
 from reflection_graph.judging.unsourced import SourceFacts
 from reflection_graph.judging.verdict import approves, read_verdict
-from reflection_graph.kinds.replies import STRING_SCHEMA, find_json_objects, object_schema
 
-Item = dict[str, Any]  # one entry of a list in the judge's reply
-_INTEGER = {"type": "integer"}
-_BOOLEAN = {"type": "boolean"}
-_UNSURE = "unsure"
-_MET = {"anyOf": [_BOOLEAN, {"type": "string", "enum": [_UNSURE]}]}
+_NO_ITEMS = forms.Itemised()
 _SIGNS = "+-−–"
-_LABELS = ["stated", "follows", "silent", "unsupported", "no claim", _UNSURE]
 # "I could not find it", "They do not mention a discount" or "There is no record of that order".
 _LACK = regex.compile(
     r"(?i)(?:\b(?:I|we)(?: \S+)?(?: ?not|n['’]t| unable to)(?: able to)? (?:find|locate|know|tell|answer)"
@@ -38,37 +31,17 @@ _LACK = regex.compile(
 )
 
 
-def list_of(**properties: Any) -> dict[str, Any]:
-    return {"type": "array", "items": object_schema(**properties)}
-
-
-_CLAIMS = list_of(
-    number=_INTEGER,
-    quotation=STRING_SCHEMA,
-    verdict={"type": "string", "enum": _LABELS},
-)
-CLAIMS_SCHEMA = object_schema(claims=_CLAIMS)
-# A model writes the keys in this order, so the overall verdict comes after its reasons.
-SCHEMA = object_schema(
-    claims=_CLAIMS,
-    criteria=list_of(number=_INTEGER, quotation=STRING_SCHEMA, met=_MET, fix=STRING_SCHEMA),
-    contradictions=list_of(draft=STRING_SCHEMA, source=STRING_SCHEMA),
-    issues=list_of(quotation=STRING_SCHEMA, **verdict.ISSUE_FIELDS)
-    | {"maxItems": verdict.MOST_ISSUES},
-    is_satisfactory=_BOOLEAN,
-    overall_verdict=STRING_SCHEMA,
-)
-SCHEMA_WITH_RULING = object_schema(ruling=STRING_SCHEMA, **SCHEMA["properties"])
-
-
 def has_verdict(reply: str) -> bool:
-    return any("is_satisfactory" in entry for entry in find_json_objects(reply))
+    return bool(forms.find(forms.Opinion, reply, "is_satisfactory"))
 
 
 def read_claims(reply: str, claims: list[Claim], sources: JudgeSources) -> list[Finding] | None:
     """A judgement on the support for each claim, or None if the reply lacks one."""
-    objects = [entry for entry in find_json_objects(reply) if "claims" in entry]
-    items = by_number(objects[0]["claims"], len(claims)) if len(objects) == 1 else None
+    match forms.find(forms.Claims, reply, "claims"):
+        case [forms.Claims() as answer]:
+            items = forms.by_number(answer.claims, len(claims))
+        case _:
+            return None
     if items is None:
         return None
     return [_read_support(claim, item, sources) for claim, item in zip(claims, items, strict=True)]
@@ -76,8 +49,10 @@ def read_claims(reply: str, claims: list[Claim], sources: JudgeSources) -> list[
 
 def read_criteria(reply: str, criteria: list[str], draft: str) -> list[Finding] | None:
     """A judgement on each criterion, or None if the reply lacks one."""
-    objects = [entry for entry in find_json_objects(reply) if "criteria" in entry]
-    items = by_number(objects[-1]["criteria"], len(criteria)) if objects else None
+    answers = forms.find(forms.Itemised, reply, "criteria")
+    items = (
+        forms.by_number(answers[-1].criteria, len(criteria)) if answers and answers[-1] else None
+    )
     if items is None:
         return None
     return [
@@ -86,10 +61,10 @@ def read_criteria(reply: str, criteria: list[str], draft: str) -> list[Finding] 
     ]
 
 
-def _read_support(claim: Claim, item: Item, sources: JudgeSources) -> Finding:
-    label = str(item.get("verdict")).lower()
-    quotation = _verified(item.get("quotation"), sources)
-    has_quoted = bool(text.words(str(item.get("quotation") or "")))
+def _read_support(claim: Claim, item: forms.OnClaim, sources: JudgeSources) -> Finding:
+    label = item.verdict
+    quotation = _verified(item.quotation, sources)
+    has_quoted = bool(text.words(item.quotation))
     # A sum is in no source, and that the sources say nothing of a matter cannot be quoted.
     is_worked_out = label == "follows" and bool(quotation)
     is_about_sources = label == "silent" or (label == "follows" and _reports_a_lack(claim))
@@ -107,7 +82,7 @@ def _read_support(claim: Claim, item: Item, sources: JudgeSources) -> Finding:
     # Where the judge finds nothing that bears on a claim, a passage with a word of it is no evidence.
     nearest = sources.nearest_in_sources(claim.text) if has_quoted else ""
     judgement["evidence"] = quotation or nearest
-    if label == _UNSURE:
+    if label == "unsure":
         return as_doubt(judgement, f"{UNSURE_OF_SUPPORT} {fault}".strip())
     return judgement
 
@@ -141,20 +116,16 @@ class Reader:
         `doubts_a_claim` says that the same reply has left a claim of `grounded` in doubt.
         """
         overall = read_verdict(reply)
-        itemised = [
-            entry
-            for entry in find_json_objects(reply)
-            if entry.keys() & {"criteria", "contradictions"}
-        ]
-        answer = itemised[-1] if itemised else {}
-        if overall is None:
+        *_, answer = forms.find(forms.Itemised, reply, "criteria", "contradictions") or [_NO_ITEMS]
+        if overall is None or answer is None:
             return None
-        if approves(overall) and self.has_users_criteria and "criteria" not in answer:
+        has_criteria = "criteria" in answer.model_fields_set
+        if approves(overall) and self.has_users_criteria and not has_criteria:
             return None
-        if not answer:  # a critic may give only the overall verdict
+        if answer is _NO_ITEMS:  # a critic may give only the overall verdict
             return overall
-        judgements = self._read_contradictions(answer.get("contradictions"))
-        if "criteria" in answer:
+        judgements = self._read_contradictions(answer.contradictions)
+        if has_criteria:
             on_criteria = read_criteria(reply, self.criteria, self.draft)
             if on_criteria is None:
                 return None
@@ -164,9 +135,9 @@ class Reader:
         all_passed = all(judgement["status"] == "pass" for judgement in judgements)
         # With no issue of its own, the overall verdict would only repeat the judgements.
         is_explained = not all_passed or doubts_a_claim
-        return judgements + overall if answer.get("issues") or not is_explained else judgements
+        return judgements + overall if answer.issues or not is_explained else judgements
 
-    def _read_contradictions(self, contradictions: object) -> list[Finding]:
+    def _read_contradictions(self, contradictions: list[forms.Contradiction]) -> list[Finding]:
         """A judgement for each claim, which fails if the critic says that a source contradicts it.
 
         A contradiction stands until its sentence changes, even if the critic misquotes it.
@@ -179,56 +150,40 @@ class Reader:
             for claim in self.claims
         ]
         sentences = [claim.text for claim in self.claims]
-        entries = contradictions if isinstance(contradictions, list) else [contradictions]
-        for entry in filter(None, entries):
-            item = entry if isinstance(entry, dict) else {"draft": entry}
-            words = str(item.get("draft"))
-            nearest = process.extractOne(words, sentences, scorer=fuzz.WRatio)
+        for item in contradictions:
+            nearest = process.extractOne(item.draft, sentences, scorer=fuzz.WRatio)
             if nearest:
                 _, _, index = nearest
                 judgement = judgements[index]
             else:
-                judgement = on_claim("critic", Claim(words, 0, 0), sources, passed=False)
+                judgement = on_claim("critic", Claim(item.draft, 0, 0), sources, passed=False)
                 judgement["span"] = None
                 judgements.append(judgement)
             judgement["status"] = "fault"
-            judgement["evidence"] = _verified(item.get("source"), sources) or judgement["evidence"]
+            judgement["evidence"] = _verified(item.source, sources) or judgement["evidence"]
         return judgements
 
 
-def by_number(items: object, count: int) -> list[Item] | None:
-    """The reply's items numbered 1 to `count`, in order; or None if one is missing, or has two answers."""
-    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
-        return None
-    numbered = {str(item.get("number")): item for item in items}
-    wanted = [str(number) for number in range(1, count + 1)]
-    is_at_odds = any(item != numbered[str(item.get("number"))] for item in items)
-    if is_at_odds or not numbered.keys() >= set(wanted):
-        return None
-    return [numbered[number] for number in wanted]
-
-
-def _verified(quotation: object, sources: JudgeSources) -> str:
+def _verified(quotation: str, sources: JudgeSources) -> str:
     """The quotation, if the sources have each of its parts between ellipses; otherwise ""."""
-    parts = str(quotation or "").replace("…", "...").split("...")
+    parts = quotation.replace("…", "...").split("...")
     parts = [part for part in parts if text.words(part)]
     says_something = bool(text.terms(" ".join(parts)))
     if says_something and all(sources.quotable.has_quotation(part) for part in parts):
-        return text.clip(str(quotation), 1000)
+        return text.clip(quotation, 1000)
     return ""
 
 
-def _read_criterion(criterion: str, item: Item, draft: str) -> Finding:
+def _read_criterion(criterion: str, item: forms.OnCriterion, draft: str) -> Finding:
     """The judgement on one criterion. It is placed at the critic's quotation, if that is unique."""
-    label = str(item.get("met")).lower()
-    is_met = label == "true"
-    fix = "" if is_met else str(item.get("fix") or "")
+    is_met = item.met is True
+    fix = "" if is_met else item.fix
     judgement = on_criterion(criterion, passed=is_met, message=fix)
-    quotation = str(item.get("quotation") or "")
+    quotation = item.quotation
     if quotation and draft.count(quotation) == 1:
         start = draft.index(quotation)
         judgement["span"] = [start, start + len(quotation)]
-    if label == _UNSURE:
+    if item.met == "unsure":
         return as_doubt(judgement, fix.strip() or UNSURE_OF_CRITERION)
     if quotation and not is_met and quotation not in fix:
         judgement["message"] = f'{fix} It is about "{text.clip(quotation, 300)}".'.strip()

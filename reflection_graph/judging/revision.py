@@ -1,19 +1,16 @@
 """Before any check runs: is this draft one that may be returned at all?
 
-A revision of a user's file is held to the loss rule of `edits/loss.py`. This module works out what
-the findings permit, and has the judge confirm that the task asks for the rest.
+Each file that it changes is held to the loss rule, alone or in a project. The judge may confirm that
+the task asks for what no finding permits.
 """
-
-from collections.abc import Sequence
-from dataclasses import replace
 
 from reflection_graph.checks.base import Check
 from reflection_graph.checks.running import find_failures
-from reflection_graph.concurrency import in_thread_if_long
-from reflection_graph.edits.loss import Loss, Permissions, Spans, find_losses
-from reflection_graph.edits.python import PythonFile
+from reflection_graph.concurrency import in_thread, in_thread_if_long
+from reflection_graph.edits.loss import Loss
+from reflection_graph.edits.revision import Revision
 from reflection_graph.edits.silencing import find_new_silencers, switches_checks_off
-from reflection_graph.edits.syntax import PYTHON_SUFFIXES, find_syntax_fault
+from reflection_graph.edits.syntax import find_syntax_fault
 from reflection_graph.findings import GUARD, Finding, finding, span_of
 from reflection_graph.judging.judge import Judge
 from reflection_graph.kinds.elision import find_elision
@@ -38,87 +35,91 @@ async def _find_flaw(new: Round, judge: Judge) -> str | None:
     draft = new["draft"]
     task = situation.state["task"]
     flaw = Verdict.of(new).flaw
-    if situation.settings.project:  # each file was examined as its edits were applied
-        return flaw
-    if switches_checks_off(situation.original, draft, task):
-        return _SWITCHED_OFF
-    if not situation.rounds:
-        return None
     if "edited" in new and flaw:  # its edits were not applied, so there is nothing to check
         return flaw
-    if "edited" in new or not situation.is_fixing:  # otherwise the loss rule shows what is gone
-        best = situation.best["draft"]
-        if placeholder := await in_thread_if_long(len(draft), find_elision, draft, best, task):
-            return f'It says "{placeholder}" in place of content.'
-    if situation.is_fixing and not flaw:
-        return await _find_flaw_in_file(new, judge)
+    if project := situation.settings.project:
+        patch = _bases(new, situation)[0]["draft"]
+        for revision in await in_thread(project.revisions, patch, draft):
+            if fault := await _find_fault(revision, judge):
+                return f"In {project.scope.name_of(revision.path)}: {fault}"
+        return None
+    if situation.is_fixing and situation.rounds and not flaw:
+        size = len(draft) + len(situation.original)
+        return await _find_fault(await in_thread_if_long(size, _revision_of, new, situation), judge)
+    if switches_checks_off(situation.original, draft, task):
+        return _SWITCHED_OFF
+    if situation.rounds and not situation.is_fixing:
+        return await _find_placeholder(draft, situation.best["draft"], task)
     return None
 
 
-async def _find_flaw_in_file(new: Round, judge: Judge) -> str | None:
-    situation = judge.situation
-    assert situation.settings.file
-    draft = new["draft"]
-    size = len(draft) + len(situation.original)
-    task = situation.user_task
-    base, losses = await in_thread_if_long(size, _compare, new, situation)
-    if base and losses and not await _are_asked_for(losses, base, judge):
-        return _describe(losses)
-    path = situation.settings.file.path
-    if fault := await in_thread_if_long(size, find_syntax_fault, situation.original, draft, path):
+async def _find_placeholder(new: str, old: str, task: str) -> str | None:
+    placeholder = await in_thread_if_long(len(new), find_elision, new, old, task)
+    return f'It says "{placeholder}" in place of content.' if placeholder else None
+
+
+async def _find_fault(revision: Revision, judge: Judge) -> str | None:
+    task = judge.situation.user_task
+    new = revision.new
+    size = len(new) + len(revision.original)
+    if switches_checks_off(revision.original, new, task):
+        return _SWITCHED_OFF
+    # In a whole new text, the loss rule shows what is gone.
+    if revision.is_edit and (fault := await _find_placeholder(new, revision.old, task)):
         return fault
-    silencers = await in_thread_if_long(size, find_new_silencers, base["draft"], draft, task)
-    if silencers:
+    losses = await in_thread_if_long(size, lambda: revision.losses)
+    if losses and not await _are_asked_for(revision, judge):
+        return _describe(losses)
+    if fault := await in_thread_if_long(
+        size, find_syntax_fault, revision.original, new, revision.path
+    ):
+        return fault
+    if silencers := await in_thread_if_long(size, find_new_silencers, revision.old, new, task):
         additions = [Loss(old="", new=mark) for mark in dict.fromkeys(silencers)]
         if not (task and await judge.confirm_changes(additions, task)):
             return f'It adds "{silencers[0]}", which hides the fault. Correct the fault itself.'
     return None
 
 
-def _compare(new: Round, situation: Situation) -> tuple[Round, list[Loss]]:
-    """The round that the new one is a revision of, and what it has lost of that.
+def _bases(new: Round, situation: Situation) -> list[Round]:
+    """The rounds of which the new one may be a revision.
 
     Edits say which. A whole text revises the best round, which has lost nothing itself; or the
-    user's file, if it was written afresh from that and so is nearer to it.
+    user's file, if it was written afresh from that.
     """
-    rounds: Sequence[Round] = situation.state["rounds"]
+    rounds = situation.state["rounds"]
     if "edited" in new:
-        bases = [round_ for round_ in rounds if round_["round"] == new["edited"]]
-    elif situation.best["action"] == "initial":
-        bases = [situation.best]
-    else:
-        bases = [situation.best, rounds[0]]
-    comparisons = []
-    for base in bases:
-        comparisons.append((base, _losses_since(base, new, situation)))
-        if not comparisons[-1][1]:
+        return [round_ for round_ in rounds if round_["round"] == new["edited"]]
+    if situation.best["action"] == "initial":
+        return [situation.best]
+    return [situation.best, rounds[0]]
+
+
+def _revision_of(new: Round, situation: Situation) -> Revision:
+    """The new round as a revision of that base of which it loses least."""
+    revisions = []
+    for base in _bases(new, situation):
+        revisions.append(_since(base, new, situation))
+        if not revisions[-1].losses:
             break
-    return min(comparisons, key=lambda pair: sum(len(loss.old) for loss in pair[1]))
+    return min(revisions, key=lambda revision: sum(len(loss.old) for loss in revision.losses))
 
 
-def _losses_since(base: Round, new: Round, situation: Situation) -> list[Loss]:
+def _since(base: Round, new: Round, situation: Situation) -> Revision:
     assert situation.settings.file
-    old = base["draft"]
-    draft = new["draft"]
-    permissions = _permissions(base, situation)
-    is_shortening_prose = _excess(base, situation) and not situation.kind.is_code
-    if "edited" in new and not is_shortening_prose:
-        # An edit quotes all that it changes. But to shorten is never to take code or markup.
-        permissions = replace(permissions, free=[(0, len(old))])
-    gone = []
-    if situation.settings.file.path.suffix.lower() in PYTHON_SUFFIXES:
-        old_file = PythonFile(old)
-        new_file = PythonFile(draft)
-        pointed_at = Spans([*permissions.free, *permissions.flagged])
-        for name in old_file.definitions.keys() - new_file.definitions.keys():
-            if not pointed_at.touch(old_file.header_of(name)):
-                gone.append(old_file.lines_of(old_file.definitions[name]))
-        permissions = _widen_for_python(permissions, base, old_file, new_file, situation)
-    is_prose = not situation.kind.is_code
-    losses = find_losses(
-        situation.parse(old), situation.parse(draft), permissions, is_prose=is_prose
+    refusals = Verdict.of(base).refusals
+    return Revision(
+        path=situation.settings.file.path,
+        original=situation.original,
+        old=base["draft"],
+        new=new["draft"],
+        is_prose=not situation.kind.is_code,
+        is_edit="edited" in new,
+        failed=_failed(base, situation),
+        refused=[span_of(x) for x in refusals if x["span"] and not x.get("is_task")],
+        excess=_excess(base, situation),
+        demands=_general_demands(base, situation),
     )
-    return losses or [Loss(old[start:end].rstrip()) for start, end in sorted(gone)]
 
 
 def _failed(base: Round, situation: Situation) -> list[tuple[Check, list[Span]]]:
@@ -135,45 +136,6 @@ def _failed(base: Round, situation: Situation) -> list[tuple[Check, list[Span]]]
             spans = [span for result in results for span in result.spans]
         failed.append((check, spans))
     return failed
-
-
-def _permissions(base: Round, situation: Situation) -> Permissions:
-    """What the findings on a round allow its revision to do."""
-    document = situation.parse(base["draft"])
-    free = [
-        span_of(judgement)
-        for judgement in Verdict.of(base).refusals
-        if judgement["span"] and not judgement.get("is_task")
-    ]
-    flagged: list[Span] = []
-    protected: list[Span] = []
-    for check, spans in _failed(base, situation):
-        if not check.needs_only_draft:
-            free += spans
-            continue
-        for span in spans:
-            is_protected = not check.flags_sentences and document.is_protected(span)
-            (protected if is_protected else flagged).append(span)
-    everywhere = [(0, len(base["draft"]))] if _general_demands(base, situation) else []
-    excess = _excess(base, situation) if situation.may_cut(document) else 0.0
-    return Permissions(free, flagged, everywhere, protected, excess)
-
-
-def _widen_for_python(
-    permissions: Permissions, base: Round, old: PythonFile, new: PythonFile, situation: Situation
-) -> Permissions:
-    """A linter's line stands for its statement, and may need its function reworded too.
-
-    Failing tests do not say where the fault is, so the body of any function may be rewritten.
-    """
-    failed = _failed(base, situation)
-    places = [span for check, spans in failed if check.trusted for span in spans]
-    free = [*permissions.free, *old.statements_at(places)]
-    if any(check.runs_tests or (check.any_language and not spans) for check, spans in failed):
-        free += old.bodies_that_stay(new)
-    return replace(
-        permissions, free=free, rewordable=[*permissions.rewordable, *old.functions_at(places)]
-    )
 
 
 def _excess(base: Round, situation: Situation) -> float:
@@ -201,16 +163,14 @@ def _general_demands(base: Round, situation: Situation) -> list[str]:
     return demands + [x["message"] for x in verdict.other_issues if x["status"] == "fault"]
 
 
-async def _are_asked_for(losses: list[Loss], base: Round, judge: Judge) -> bool:
+async def _are_asked_for(revision: Revision, judge: Judge) -> bool:
     """Whether the judge confirms that the task, or a fault without a place, asks for all the losses."""
-    situation = judge.situation
-    demands = _general_demands(base, situation)
-    if _excess(base, situation) and not situation.kind.is_code:
-        # To shorten a document is never to take its code or markup, or text that was not parsed.
-        may_cut = situation.may_cut(situation.parse(base["draft"]))
-        if not may_cut or not all(loss.is_prose for loss in losses):
-            return False
-    return bool(demands) and await judge.confirm_changes(losses, "\n".join(demands))
+    losses = revision.losses
+    # To shorten a document is never to take its code or markup, or text that was not parsed.
+    if revision.shortens_prose and not (revision.may_cut and all(x.is_prose for x in losses)):
+        return False
+    demands = "\n".join(revision.demands)
+    return bool(demands) and await judge.confirm_changes(losses, demands)
 
 
 def _describe(losses: list[Loss]) -> str:

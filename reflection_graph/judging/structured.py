@@ -12,14 +12,13 @@ from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.edits.loss import Loss
 from reflection_graph.errors import ModelError
 from reflection_graph.findings import THE_TASK, Finding
-from reflection_graph.judging import itemised, verdict
+from reflection_graph.judging import forms, itemised
 from reflection_graph.judging.claims import Claim
 from reflection_graph.judging.judge import Judge, Submission, quote_change
 from reflection_graph.judging.judgements import claims_in, earlier_verdicts
 from reflection_graph.judging.rewordings import Rewording, as_criterion
 from reflection_graph.judging.sources import JudgeSources
 from reflection_graph.judging.verdict import read_verdict
-from reflection_graph.kinds.replies import find_json_objects, object_schema
 from reflection_graph.models.base import Reply, Request
 from reflection_graph.prompts import Prompts, joined, listed, quoted
 from reflection_graph.text.diff import line_diff
@@ -49,9 +48,6 @@ _ONLY_CLAIMS = (
 )
 _ONLY_CRITERIA = "Judge these criteria alone, and leave the other lists empty."
 _NOT_FOUND = "A search found these in no source, at least not as they are written:"
-_CHANGES_SCHEMA = object_schema(
-    changes=itemised.list_of(number={"type": "integer"}, asked_for={"type": "boolean"})
-)
 
 
 class _Form(NamedTuple):
@@ -138,12 +134,14 @@ class StructuredJudge(Judge):
             quoted("task", demand), _numbered([quote_change(change) for change in changes])
         )
         messages = [("system", self.prompts.changes), ("user", prompt)]
-        reply = await self.run.ask(Request(messages, _CHANGES_SCHEMA, temperature=0.0), "critic")
-        objects = [entry for entry in find_json_objects(reply.text) if "changes" in entry]
-        if reply.flaw or len(objects) != 1:
+        reply = await self.run.ask(
+            Request(messages, forms.CHANGES_SCHEMA, temperature=0.0), "critic"
+        )
+        answer, *others = forms.find(forms.Changes, reply.text, "changes") or [None]
+        if reply.flaw or answer is None or others:
             return False
-        items = itemised.by_number(objects[0]["changes"], len(changes))
-        return items is not None and all(item.get("asked_for") is True for item in items)
+        items = forms.by_number(answer.changes, len(changes))
+        return items is not None and all(item.asked_for for item in items)
 
     @property
     def _has_users_prompts(self) -> bool:
@@ -153,7 +151,7 @@ class StructuredJudge(Judge):
     @property
     def _form_for_claims(self) -> _Form:
         if self._has_users_prompts:
-            return _Form(self.prompts.support, itemised.CLAIMS_SCHEMA)
+            return _Form(self.prompts.support, forms.CLAIMS_SCHEMA)
         return self._form_for_review
 
     @property
@@ -161,7 +159,7 @@ class StructuredJudge(Judge):
         prompts = self.prompts
         if prompts.is_replaced("critic"):
             # The user's prompt may ask for plain text, which a forced schema would forbid.
-            schema = verdict.SCHEMA if "is_satisfactory" in prompts.critic else None
+            schema = forms.OPINION_SCHEMA if "is_satisfactory" in prompts.critic else None
             return _Form(prompts.critic, schema)
         return self._itemised_form(prompts)
 
@@ -169,8 +167,8 @@ class StructuredJudge(Judge):
         support = "" if prompts.is_replaced("support") else prompts.support
         system = joined(prompts.critic, prompts.itemise, support)
         if self.situation.sources and self.situation.user_task:
-            return _Form(joined(system, prompts.ruling), itemised.SCHEMA_WITH_RULING)
-        return _Form(system, itemised.SCHEMA)
+            return _Form(joined(system, prompts.ruling), forms.SCHEMA_WITH_RULING)
+        return _Form(system, forms.SCHEMA)
 
     @property
     def _numbered_criteria(self) -> list[str]:

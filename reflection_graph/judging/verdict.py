@@ -1,22 +1,10 @@
 """Read a critic's reply. Anything doubtful is unreadable, and unreadable never approves."""
 
-from typing import Any
-
 import regex
 
-from reflection_graph.findings import Finding, Severity, issue
-from reflection_graph.kinds.replies import STRING_SCHEMA, find_json_objects, object_schema
+from reflection_graph.findings import Finding, issue
+from reflection_graph.judging import forms
 
-_SEVERITY = {"type": "string", "enum": ["critical", "moderate", "minor"]}
-ISSUE_FIELDS = {"criterion": STRING_SCHEMA, "description": STRING_SCHEMA, "severity": _SEVERITY}
-MOST_ISSUES = 50  # held to a schema with no bound, a model may go on for ever
-SCHEMA = object_schema(
-    is_satisfactory={"type": "boolean"},
-    issues={"type": "array", "items": object_schema(**ISSUE_FIELDS), "maxItems": MOST_ISSUES},
-    overall_verdict=STRING_SCHEMA,
-)
-_CRITICAL = {"critical", "high", "major", "severe", "blocker", "fatal"}
-_MINOR = {"minor", "low", "nit", "nitpick", "trivial", "info", "suggestion"}
 # "approve", "approved." or "final verdict: approve".
 _APPROVAL = regex.compile(r"(?:(?:final |overall )?(?:verdict|decision) ?[:-] ?)?approved?[.!]?")
 _REFUSAL = regex.compile(
@@ -42,12 +30,12 @@ def approves(issues: list[Finding] | None) -> bool:
 
 def read_verdict(reply: str) -> list[Finding] | None:
     """The issues of a verdict in JSON or in plain text, or None if there is none to be read."""
-    objects = [entry for entry in find_json_objects(reply) if "is_satisfactory" in entry]
-    if not objects:
+    opinions = forms.find(forms.Opinion, reply, "is_satisfactory")
+    if not opinions:
         is_broken_json = bool(_LOOKS_LIKE_JSON.search(reply))
         has_words = bool(regex.search(r"\w", reply))
         return _from_text(reply) if has_words and not is_broken_json else None
-    verdicts = [verdict for verdict in map(_from_json, objects) if verdict is not None]
+    verdicts = [_issues_of(opinion) for opinion in opinions if opinion]
     # A critic may quote a verdict that the draft planted, so the harshest one counts.
     harshest = min(verdicts, key=approves, default=None)
     if not approves(harshest):
@@ -73,30 +61,13 @@ def _from_text(reply: str) -> list[Finding]:
     return []
 
 
-def _from_json(fields: dict[str, Any]) -> list[Finding] | None:
+def _issues_of(opinion: forms.Opinion) -> list[Finding]:
     """The issues decide. `is_satisfactory` counts only where it refuses and names none."""
-    satisfied = str(fields["is_satisfactory"]).lower()
-    entries = fields.get("issues") or []
-    if satisfied not in ("true", "false") or not isinstance(entries, list):
-        return None
-    issues = [_read_issue(entry) for entry in entries]
-    if satisfied == "false" and not issues:
-        return _refusal(str(fields.get("overall_verdict") or "The critic is not satisfied."))
-    return issues
-
-
-def _read_issue(entry: object) -> Finding:
-    fields = entry if isinstance(entry, dict) else {"description": entry}
-    criterion = str(fields.get("criterion") or "overall")
-    description = str(fields.get("description") or fields)
-    found = issue(criterion, description, _read_severity(str(fields.get("severity"))))
-    if quotation := fields.get("quotation"):
-        found["quotation"] = str(quotation)
-    return found
-
-
-def _read_severity(word: str) -> Severity:
-    word = word.strip().lower()
-    if word in _CRITICAL:
-        return "critical"
-    return "minor" if word in _MINOR else "moderate"
+    if not opinion.is_satisfactory and not opinion.issues:
+        return _refusal(opinion.overall_verdict or "The critic is not satisfied.")
+    findings = []
+    for entry in opinion.issues:
+        findings.append(issue(entry.criterion or "overall", entry.description, entry.severity))
+        if entry.quotation:
+            findings[-1]["quotation"] = entry.quotation
+    return findings

@@ -40,7 +40,7 @@ def files_under_check(files: ProjectFiles, patch: str) -> list[Path]:
 class ProgramCheck:
     """A command or a linter. It passes if it exits with 0 each time that it is run."""
 
-    def __init__(self, spec: str, files: ProjectFiles) -> None:
+    def __init__(self, spec: str, folder: Path, files: ProjectFiles) -> None:
         name, _, command_line = (part.strip() for part in spec.partition("="))
         self._spec = spec
         self._files = files
@@ -55,7 +55,7 @@ class ProgramCheck:
             self._list_commands = self._lint_python_files
         else:
             self._argv = _split_command(spec, command_line)
-            self._command = ProjectCommand(spec, self._argv, project)
+            self._command = ProjectCommand(spec, self._argv, project, folder)
             self._outside_files = self._command.outside_files
             self._list_commands = self._run_command
             files.scope.add_tests(self._find_scripts())

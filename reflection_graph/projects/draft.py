@@ -1,7 +1,6 @@
 """A project as the loop works on it: its checks, the edits that it takes, and what the writer sees."""
 
 from collections.abc import Sequence
-from contextlib import chdir
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -9,17 +8,19 @@ from pathlib import Path
 import regex
 
 from reflection_graph import markup
-from reflection_graph.checks import AnchoredSpec, CheckSpec, build_checks
-from reflection_graph.checks.base import Check
+from reflection_graph.checks import CheckSpec, build_checks, folder_of
+from reflection_graph.checks.base import Check, DraftFile
+from reflection_graph.checks.running import find_failures
 from reflection_graph.edits.protocol import Edit, EditError, Read
+from reflection_graph.edits.revision import Revision
 from reflection_graph.errors import SetupError
 from reflection_graph.io.files import resolve_path
 from reflection_graph.privacy import files as privacy
-from reflection_graph.projects import vetting
 from reflection_graph.projects.checking import LINTERS, ProgramCheck, on_each_file
 from reflection_graph.projects.clues import Clues, read_output
 from reflection_graph.projects.excerpts import Excerpts
-from reflection_graph.projects.files import ProjectFiles, Texts
+from reflection_graph.projects.files import ProjectFiles
+from reflection_graph.projects.inner_tests import changes_inner_tests
 from reflection_graph.projects.parts import Part
 from reflection_graph.projects.ranking import rank_parts
 from reflection_graph.projects.scope import Scope
@@ -80,15 +81,12 @@ class ProjectDraft:
             raise SetupError(f"{error} Fix it on its own, without --together.") from None
 
     def _build_check(self, spec: CheckSpec) -> Check:
-        if isinstance(spec, AnchoredSpec) and spec.folder != Path.cwd():
-            with chdir(spec.folder):
-                return self._build_check(str(spec))
         name, _, value = str(spec).partition("=") if isinstance(spec, str) else ("", "", "")
         source: NamedTests | ProgramCheck
         if name.strip() == "pytest" and value:
-            source = NamedTests(value, self.files, self.whole_suite)
+            source = NamedTests(value, folder_of(spec), self.files, self.whole_suite)
         elif name.strip() in ("command", *LINTERS):
-            source = ProgramCheck(str(spec), self.files)
+            source = ProgramCheck(str(spec), folder_of(spec), self.files)
         else:
             return self._build_other_check(spec)
         self._sources_of_clues.append(source)
@@ -115,30 +113,47 @@ class ProjectDraft:
         self._text_checks.append(check)
         return on_each_file(check, self.files)
 
-    def edit(self, patch: str, edits: Sequence[Edit]) -> Texts:
-        """The new text of each file that the edits are for. Raise EditError if any does not apply."""
-        return self.files.edit(patch, edits, self._require_shown)
+    def edit(self, patch: str, edits: Sequence[Edit]) -> str:
+        """The patch with these edits too. Raise EditError if any does not apply, or is not allowed."""
+        texts = self.files.edit(patch, edits, self._require_shown)
+        for path, new in texts.items():
+            if not self.scope.named and changes_inner_tests(path, self.files.text(path) or "", new):
+                name = self.scope.name_of(path)
+                raise EditError(f"In {name}: It changes a test that stands within the file.")
+        return self.files.with_texts(patch, texts)
 
     def _require_shown(self, path: Path) -> None:
         """An edit of a withheld file would bring its lines into the patch, or into an error."""
         if path in self.files.project.other_files and not self._may_send(path):
             raise EditError(f"{self.scope.name_of(path)} {_WITHHELD}")
 
-    def revise(self, patch: str, texts: Texts) -> str:
-        """The patch with these new texts too. Raise EditError if one of them is not allowed."""
-        for path, new in texts.items():
-            self.scope.require_changeable(path)
-            old = self.files.text(path) or ""
-            fault = vetting.find_fault(path, old, new, self.task)
-            if not self.scope.named and vetting.changes_inner_tests(path, old, new):
-                fault = "It changes a test that stands within the file."
-            if vetting.rewrites_protected(path, old, new, self._text_checks):
-                fault = (
-                    "It changes code or a link target of a document. Those must stay as they are."
-                )
-            if fault:
-                raise EditError(f"In {self.scope.name_of(path)}: {fault}")
-        return self.files.with_texts(patch, texts)
+    def revisions(self, old_patch: str, new_patch: str) -> list[Revision]:
+        """One for each file in which two patches differ."""
+        revisions = []
+        for path, new in sorted(self.files.changed(new_patch).items()):
+            old = self.files.text(path, old_patch) or ""
+            if old != new:
+                revisions.append(self._revision(path, old, new))
+        return revisions
+
+    def _revision(self, path: Path, old: str, new: str) -> Revision:
+        failures = [
+            (check, failure)
+            for check in self._text_checks
+            for failure in find_failures([check], old, DraftFile(path, in_place=True))
+        ]
+        excesses = [failure.distance for check, failure in failures if check.steering.wants_fewer]
+        return Revision(
+            path=path,
+            original=self.files.text(path) or "",
+            old=old,
+            new=new,
+            is_prose=path.suffix.lower() in markup.DOCUMENT_SUFFIXES,
+            is_edit=True,
+            failed=[(check, failure.spans) for check, failure in failures],
+            excess=max(excesses, default=0.0),
+            demands=[self.task] if self.task else [],
+        )
 
     @cached_property
     def _first_clues(self) -> Clues:
@@ -284,8 +299,7 @@ def _choose_anchor(named: Sequence[Path], specs: Sequence[CheckSpec]) -> Path:
     paths = list(named)
     for spec in specs:
         if isinstance(spec, str) and spec.startswith("pytest="):
-            folder = spec.folder if isinstance(spec, AnchoredSpec) else Path()
-            paths.append(folder / spec.removeprefix("pytest=").partition("::")[0])
+            paths.append(folder_of(spec) / spec.removeprefix("pytest=").partition("::")[0])
     folder = resolve_path(paths[0]) if paths else Path.cwd()
     while not folder.is_dir():
         folder = folder.parent

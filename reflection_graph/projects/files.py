@@ -5,9 +5,9 @@ from pathlib import Path
 
 from reflection_graph.edits.protocol import Edit, EditError, apply_edits
 from reflection_graph.errors import SetupError
-from reflection_graph.io.in_place import NotWritten, TextFile
+from reflection_graph.io.in_place import TextFile
 from reflection_graph.io.patches import format_patch
-from reflection_graph.io.transaction import Write
+from reflection_graph.io.transaction import NotWritten, Write
 from reflection_graph.projects.headings import find_file
 from reflection_graph.projects.scope import Scope
 from reflection_graph.state import MAX_CHARS

@@ -23,10 +23,8 @@ class Part(NamedTuple):
     path: Path
     lines: range  # of indexes, from 0
     names: tuple[str, ...] = ()  # that it defines
-    is_function: bool = False  # of Python, and whole
     is_data: bool = False  # it runs on import, so no test is seen to run it
     class_line: int | None = None  # the index of the line on which its class begins
-    class_name: str = ""
 
 
 def split_parts(path: Path, text: str) -> list[Part]:
@@ -42,7 +40,6 @@ def split_parts(path: Path, text: str) -> list[Part]:
 
 def _split_body(path: Path, body: list[ast.stmt], owner: ast.ClassDef | None) -> Iterator[Part]:
     class_line = owner.lineno - 1 if owner else None
-    class_name = owner.name if owner else ""
     for statement in body:
         lines = range(start_of(statement), end_of(statement))
         if isinstance(statement, ast.ClassDef):
@@ -53,12 +50,9 @@ def _split_body(path: Path, body: list[ast.stmt], owner: ast.ClassDef | None) ->
         elif not _is_import_or_docstring(statement):
             is_function = isinstance(statement, Function)
             runs = [lines] if len(lines) <= LONGEST_PART else _split_runs(lines)
-            is_whole_function = is_function and len(runs) == 1
             for run in runs:
                 names = _names_defined_by(statement)
-                yield Part(
-                    path, run, names, is_whole_function, not is_function, class_line, class_name
-                )
+                yield Part(path, run, names, not is_function, class_line)
 
 
 def _split_runs(lines: range) -> list[range]:

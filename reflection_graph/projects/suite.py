@@ -24,15 +24,17 @@ _DEFINES_A_TEST = regex.compile(r"(?m)^\s*+(?:async )?def test")
 class NamedTests:
     """The tests that one `pytest=` names. They are run once here, on the project as it stands."""
 
-    def __init__(self, tests: str, files: ProjectFiles, whole_suite: WholeSuite) -> None:
+    def __init__(
+        self, tests: str, folder: Path, files: ProjectFiles, whole_suite: WholeSuite
+    ) -> None:
         self._files = files
         self._project = files.project
         path, separator, test_name = tests.partition("::")
-        self._path = Path(path).resolve()
+        self._path = (folder / path).resolve()
         # The user may name a test file that the writer is to create.
         is_to_come = not self._path.exists() and bool(files.scope.named)
         if not (is_to_come and files.scope.may_change(self._path)):
-            locate_tests(path, self._project)
+            locate_tests(folder / path, self._project)
         self._target = as_target(self._path, self._project) + separator + test_name
         self._is_whole = not separator and is_whole_suite(self._path, self._project)
         self._whole_suite = whole_suite

@@ -48,7 +48,7 @@ class Project:
     Attributes:
         file: The file that the draft replaces. It need not exist yet.
         root: The top folder of what is copied.
-        working_folder: Where commands run: the current folder if it is in the project, else `root`.
+        working_folder: Where commands run: the sandbox's folder if it is in the project, else `root`.
         draft_path: The path of `file`, relative to `working_folder`.
         python: The Python that the project uses.
         other_files: Every file that is copied, except `file`.
@@ -56,7 +56,7 @@ class Project:
 
     def __init__(self, sandbox: Sandbox) -> None:
         assert sandbox.file
-        current_folder = Path.cwd()
+        current_folder = resolve_path(sandbox.folder)
         self.sandbox = sandbox
         self.file = resolve_path(sandbox.file)
         self.root = discovery.find_root(self.file, current_folder)

@@ -39,6 +39,7 @@ class Sandbox:
         file: The path that the draft will be written to, if that is known.
         in_place: Whether the draft is a revision of what `file` holds.
         output_bytes: The most that a command may print, on each of stdout and stderr.
+        folder: Where the paths in a check's spec start.
     """
 
     mode: str = "bubblewrap"
@@ -46,6 +47,7 @@ class Sandbox:
     file: Path | None = None
     in_place: bool = False
     output_bytes: int = MAX_OUTPUT_BYTES
+    folder: Path = Path()
 
     def __post_init__(self) -> None:
         if self.mode not in ("bubblewrap", "none"):

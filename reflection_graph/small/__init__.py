@@ -13,7 +13,7 @@ from reflection_graph.small.grammar import with_grammar
 from reflection_graph.small.judge import LogprobJudge, SmallStructuredJudge
 from reflection_graph.small.mend import Mend
 from reflection_graph.small.patch import Patch
-from reflection_graph.small.project import EditLittleOfProject, RedefineInProject
+from reflection_graph.small.project import EditLittleOfProject
 from reflection_graph.small.redefine import Redefine
 from reflection_graph.small.retries import ExplainedRepair, ExplainedRestart
 from reflection_graph.small.shorten import ShortenBySentence
@@ -39,4 +39,4 @@ STRATEGIES: Sequence[Strategy] = (
     ExplainedRestart(),
     ExplainedRepair(),
 )
-PROJECT_STRATEGIES: Sequence[Strategy] = (RedefineInProject(), EditLittleOfProject())
+PROJECT_STRATEGIES: Sequence[Strategy] = (EditLittleOfProject(),)

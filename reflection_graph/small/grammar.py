@@ -42,14 +42,6 @@ def grammar(request: Request) -> str | None:
     return None
 
 
-def one_function(name: str, class_name: str) -> str:
-    """A grammar for some reasoning, and then a block with this one Python function or method."""
-    heading = _escape(f"class {class_name}:\n    " if class_name else "")
-    signature = rf'"async "? "def {_escape(name)}(" [^\n]* "\n"'
-    body = r'(([ \t)] [^\n]*)? "\n")*'
-    return rf'root ::= {REASONING} "```python\n{heading}" {signature} {body} "```"'
-
-
 def _any_word_but(words: list[str]) -> str:
     """A rule for letters that begin with none of these words; else "law" would only become "lawn"."""
     initials = sorted({word[0] for word in words})

@@ -1,14 +1,11 @@
 """Have a project changed by edits of its files. The draft is the patch of all the edits so far."""
 
-from collections.abc import Callable
-
 from reflection_graph.concurrency import in_thread
 from reflection_graph.edits.protocol import EditError, parse_edits, parse_reads
 from reflection_graph.findings import UNREVISED
 from reflection_graph.kinds import Draft
 from reflection_graph.models.base import NO_STEERING, Ask, Reply, Request, Role
 from reflection_graph.projects.draft import ProjectDraft
-from reflection_graph.projects.files import Texts
 from reflection_graph.prompts import joined, listed, quoted
 from reflection_graph.situation import Situation
 from reflection_graph.state import Action, Plan, Round
@@ -57,13 +54,7 @@ class EditProject(Strategy):
         await in_thread(lambda: project.ranked)  # the first time, this runs the tests
         reply = await self._answer_reads(situation, ask)
 
-        def apply() -> Texts:
-            edits = parse_edits(reply.text)
-            if not edits:
-                raise EditError("The reply holds no edit.")
-            return project.edit(situation.best["draft"], edits)
-
-        return await in_thread(to_patch, reply, apply, situation)
+        return await in_thread(_to_patch, reply, situation)
 
     async def _answer_reads(self, situation: Situation, ask: Ask) -> Reply:
         """Ask, and go on showing the files that the writer asks for until it replies with more."""
@@ -96,13 +87,16 @@ class EditProject(Strategy):
         return True  # a call for the cause alone would have to read all the code again
 
 
-def to_patch(reply: Reply, read_texts: Callable[[], Texts], situation: Situation) -> Draft:
+def _to_patch(reply: Reply, situation: Situation) -> Draft:
     """The best patch with the reply's changes too; or, if they cannot be made, a flawed draft."""
     best = situation.best
     try:
         if reply.flaw:
             raise EditError(reply.flaw)
-        patch = project_of(situation).revise(best["draft"], read_texts())
+        edits = parse_edits(reply.text)
+        if not edits:
+            raise EditError("The reply holds no edit.")
+        patch = project_of(situation).edit(best["draft"], edits)
     except EditError as error:
         flaw = f"None of the edits was applied. {error}"
         return Draft(best["draft"], flaw, (reply.text,), edited=best["round"])

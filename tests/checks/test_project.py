@@ -168,7 +168,7 @@ def test_command_that_takes_the_draft_needs_no_proof(line, in_place):
 
 @pytest.mark.external
 def test_command_that_ignores_a_draft_with_no_place_gets_a_warning(shell):
-    done = shell("check", "shop/tax.py", "--check", "command=true")
+    done = shell("check", "-", "--check", "command=true", stdin="x = 1")
     assert "does not seem to read the draft" in done.stderr
 
 

@@ -303,7 +303,7 @@ def describe(money):
     )
     write({"shop/money.py": money, "shop/pricing.py": GOOD, "tests/test_money.py": tests})
     project = ProjectDraft([], ["pytest=tests"], Sandbox())
-    functions = [part.names[0] for part in project.ranked if part.is_function]
+    functions = [part.names[0] for part in project.ranked if not part.is_data]
     assert set(functions[:2]) == {"halve", "__init__"}
 
 
@@ -347,47 +347,9 @@ def test_checks_of_text_read_each_file(shop):
     assert result["written"] and "b.md, line 1" in writer.prompts[1]
 
 
-def test_small_model_writes_one_function_again(shop):
-    function = (
-        "It lacks the tax.\n```python\ndef total(prices):\n    return with_tax(sum(prices))\n```"
-    )
-    result, writer = fix(function, small_model=True)
+def test_small_model_edits_a_project_too(shop):
+    result, _ = fix(RIGHT, small_model=True)
     assert (result["written"], snapshot()) == (True, SHOP | {"shop/pricing.py": GOOD})
-    assert "SEARCH" not in writer.prompts[0]
-
-
-def test_small_model_that_copies_two_suspects_still_gets_the_third(shop):
-    steps = {"a": "b()", "b": "c()", "c": "1"}
-    source = {name: f"def {name}():\n    return {value}\n" for name, value in steps.items()}
-    test = "from shop.steps import a\n\n\ndef test_two():\n    assert a() == 2\n"
-    files = {"shop/steps.py": "\n\n".join(source.values()), "tests/test_steps.py": test}
-    write(files | {"shop/pricing.py": GOOD})
-
-    def answer(messages):
-        name = messages[-1].text.partition("likely in `")[2][0]
-        return source[name].replace("1", "2")
-
-    result, writer = fix(answer, small_model=True, max_iters=3)
-    assert (result["written"], len(writer.prompts)) == (True, 3)
-
-
-def test_small_model_gets_each_suspect_in_turn_and_then_its_failed_try(shop):
-    source = "".join(
-        f"class {name}:\n    def run(self):\n        return {value}\n\n\n"
-        for name, value in [("One", "Two().run()"), ("Two", "1")]
-    )
-    test = "from shop.steps import One\n\n\ndef test_two():\n    assert One().run() == 2\n"
-    write({"shop/pricing.py": GOOD, "shop/steps.py": source, "tests/test_steps.py": test})
-
-    def answer(messages):
-        prompt = messages[-1].text
-        name = "One" if "class One:" in prompt else "Two"
-        value = 2 if "did not help" in prompt and "assert 7 == 2" in prompt else 7
-        return f"```python\nclass {name}:\n    def run(self):\n        return {value}\n```"
-
-    result, writer = fix(answer, small_model=True, max_iters=6)
-    assert result["written"] and "did not help" not in writer.prompts[0]
-    assert Path("shop/steps.py").read_text().count("def run") == 2
 
 
 @pytest.mark.parametrize(

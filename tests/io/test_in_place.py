@@ -14,7 +14,12 @@ from hypothesis import strategies as st
 
 from reflection_graph import SetupError
 from reflection_graph.io.files import home_folder, require_writable, resolve_path
-from reflection_graph.io.in_place import NotWritten, TextFile
+from reflection_graph.io.in_place import TextFile
+from reflection_graph.io.transaction import NotWritten, write_all
+
+
+def replace_text(file, draft):
+    write_all(file.path.parent, [file.change_to(draft)])
 
 
 @given(st.lists(st.tuples(st.sampled_from(["", " ", "a", "b "]), st.sampled_from(["\n", "\r\n"]))))
@@ -23,7 +28,7 @@ def test_every_line_keeps_its_own_end(tmp_path_factory, lines):
     text = "".join(map("".join, lines))
     path.write_bytes(f"{text}old\r\n{text}".encode())
     file = TextFile(path)
-    file.write(file.text.strip("\n").rstrip().replace("old", "new"))
+    replace_text(file, file.text.strip("\n").rstrip().replace("old", "new"))
     assert path.read_bytes() == f"{text}new\r\n{text}".encode()
 
 
@@ -53,7 +58,7 @@ def test_of_two_writes_at_once_one_is_refused(note, folder, monkeypatch):
     monkeypatch.setattr(Path, "replace", replace_together)
     files = {"One.": TextFile(note), "Two.": TextFile(note)}
     with ThreadPoolExecutor() as pool:
-        writes = {draft: pool.submit(file.write, draft) for draft, file in files.items()}
+        writes = {draft: pool.submit(replace_text, file, draft) for draft, file in files.items()}
     winner = note.read_text().strip()
     assert writes.pop(winner).exception() is None
     assert "changed in the meantime" in str(writes.popitem()[1].exception())
@@ -61,16 +66,16 @@ def test_of_two_writes_at_once_one_is_refused(note, folder, monkeypatch):
 
 
 def test_wait_for_the_lock_has_an_end(note, monkeypatch):
-    monkeypatch.setattr("reflection_graph.io.in_place._LOCK_SECONDS", 0)
+    monkeypatch.setattr("reflection_graph.io.transaction._LOCK_SECONDS", 0)
     home_folder("cache").mkdir()
     with FileLock(home_folder("cache") / "writing.lock"), pytest.raises(NotWritten, match="held"):
-        TextFile(note).write("New.")
+        replace_text(TextFile(note), "New.")
     assert note.read_text() == "Old text.\n"
 
 
 def test_file_is_written_where_no_lock_can_be_made(note, caplog):
     home_folder("cache").write_text("A file is in the folder's place.")
-    TextFile(note).write("New.")
+    replace_text(TextFile(note), "New.")
     assert note.read_text() == "New.\n"
     assert "REFLECTION_GRAPH_HOME" in caplog.text
 
@@ -78,7 +83,7 @@ def test_file_is_written_where_no_lock_can_be_made(note, caplog):
 @pytest.mark.parametrize("draft", ["New.", "A text that is longer than the old one."])
 def test_hard_link_gets_the_new_text_too(note, draft):
     Path("twin.md").hardlink_to(note)
-    TextFile(note).write(draft)
+    replace_text(TextFile(note), draft)
     assert Path("twin.md").read_text() == f"{draft}\n"
     assert note.samefile("twin.md")
 
@@ -92,8 +97,8 @@ def test_linked_file_that_cannot_grow_keeps_its_text(note, monkeypatch):
 
     monkeypatch.setattr(os, "fsync", fill_disk)
     try:
-        with pytest.raises(OSError, match="too large"):
-            TextFile(note).write("A text that is longer than the old one.")
+        with pytest.raises(NotWritten, match="too large"):
+            replace_text(TextFile(note), "A text that is longer than the old one.")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert note.read_text() == "Old text.\n"
@@ -102,7 +107,7 @@ def test_linked_file_that_cannot_grow_keeps_its_text(note, monkeypatch):
 def test_extended_attributes_stay_and_the_time_of_change_moves(note):
     os.setxattr(note, "user.tag", b"red")
     os.utime(note, (1, 1))
-    TextFile(note).write("New.")
+    replace_text(TextFile(note), "New.")
     assert os.getxattr(note, "user.tag") == b"red"
     assert note.stat().st_mtime > 1
 
@@ -111,7 +116,7 @@ def test_extended_attributes_stay_and_the_time_of_change_moves(note):
 def test_longest_names_are_written(note, name):
     path = note.rename(name)
     require_writable(path)
-    TextFile(path).write("New.")
+    replace_text(TextFile(path), "New.")
     assert path.read_text() == "New.\n"
 
 

@@ -10,8 +10,7 @@ from pathlib import Path
 import pytest
 
 from reflection_graph.io import transaction
-from reflection_graph.io.in_place import NotWritten
-from reflection_graph.io.transaction import Write, finish_interrupted_write, write_all
+from reflection_graph.io.transaction import NotWritten, Write, finish_interrupted_write, write_all
 
 BEFORE = {"a": b"old a", "c": b"old c"}
 AFTER = {"a": b"new a", "new/b": b"new b", "c": b"new c"}

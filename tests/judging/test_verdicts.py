@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from benchmarks.stub import Fail, Say, prompt_of
 from reflection_graph import Prompts, build_graph
-from reflection_graph.judging.verdict import SCHEMA, approves, read_verdict
+from reflection_graph.judging.forms import OPINION_SCHEMA
+from reflection_graph.judging.verdict import approves, read_verdict
 from tests.scripts import TASK, verdict
 
 GOOD = json.dumps(verdict(satisfied=True))
@@ -70,7 +71,8 @@ def test_refusal_without_issues_gives_the_overall_verdict(stub):
 
 
 @pytest.mark.parametrize(
-    "reply", ["", "{}", GOOD[:-12], SCHEMA, Say("APPROVE", finish="length"), Prompts.critic, "[]"]
+    "reply",
+    ["", "{}", GOOD[:-12], OPINION_SCHEMA, Say("APPROVE", finish="length"), Prompts.critic, "[]"],
 )
 def test_unreadable_reply_is_asked_again_once(stub, reply):
     result = judged(stub, reply)

@@ -3,6 +3,7 @@
 import json
 import os
 import runpy
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
@@ -171,7 +172,7 @@ def test_key_takes_its_other_forms(folder, line):
 
 
 def test_file_may_replace_every_prompt(folder):
-    names = read_sample("386de1f", "surface.json")["prompts"]
+    names = [field.name for field in fields(Prompts)]
     (folder / "other.toml").write_text("\n".join(f'prompts.{name} = "Do it."' for name in names))
     build_graph(config="other.toml")
 

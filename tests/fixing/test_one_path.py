@@ -1,0 +1,64 @@
+"""`check`, `fix` and `fix --together` hold a file to the same rules."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+import reflection_graph
+from reflection_graph.testing import ScriptedModel
+from tests.projects import GOOD, SHOP, WRONG, write
+from tests.scripts import edit
+
+CODE = "```sh\npip install kettle --upgrade --user\nkettle init --force --verbose\n```"
+FILLER = "Then run it once to make the settings for the rest of your work."
+PAGE = f"# Setup\n\nInstall the tool first. {FILLER}\n\n{CODE}\n\nThat is all.\n"
+STRICT = "[tool.ruff.lint]\nselect = ['T20']\n[tool.mypy]\ndisallow_untyped_defs = true\n"
+
+
+@pytest.mark.parametrize("together", [False, True])
+@pytest.mark.parametrize(("cut", "is_written"), [(CODE, False), (FILLER, True)])
+def test_shortening_takes_prose_and_never_code(folder, together, cut, is_written):
+    write({"a.md": PAGE})
+    model = ScriptedModel(["a.md\n" + edit(cut, "")] * 3)
+    options = {"checks": ["max-words=20"], "critic": False, "max_iters": 1}
+    reflection_graph.fix("a.md", together=together, model=model, **options)
+    text = Path("a.md").read_text()
+    assert CODE in text and (not is_written or FILLER not in text)
+
+
+@pytest.mark.external
+@pytest.mark.parametrize(
+    ("spec", "source", "passes"),
+    [
+        ("pytest=tests", GOOD, True),
+        ("pytest=tests", WRONG, False),
+        ("command=python -m pytest -q", GOOD, True),
+        ("command=python -m pytest -q", WRONG, False),
+        ("ruff", GOOD, True),
+        ("ruff", GOOD + "print(1)\n", False),
+        ("mypy", GOOD, False),
+    ],
+)
+def test_check_gives_the_verdict_that_fix_starts_from(shell, folder, spec, source, passes):
+    write(SHOP | {"shop/pricing.py": source, "pyproject.toml": STRICT})
+    checked = json.loads(shell("check", "shop/pricing.py", "--check", spec, "--json").stdout)
+    model = ScriptedModel([source])
+    fixed = reflection_graph.fix("shop/pricing.py", checks=[spec], model=model, max_iters=1)
+    first = fixed["files"][0]["rounds"][0]
+    assert (checked["passed"], first["approved"]) == (passes, passes)
+    assert [x.get("failures") for x in checked["checks"]] == [
+        x.get("failures") for x in first["checks"]
+    ]
+
+
+@pytest.mark.external
+@pytest.mark.parametrize("together", [False, True])
+def test_configuration_elsewhere_leaves_the_working_folder_alone(folder, monkeypatch, together):
+    write(SHOP | {"shop/pricing.py": GOOD, "rules.toml": 'checks = ["pytest=tests"]'})
+    monkeypatch.chdir("shop")
+    with monkeypatch.context() as patched:
+        patched.setattr(os, "chdir", lambda _: pytest.fail("The folder was changed."))
+        result = reflection_graph.fix("pricing.py", together=together, config="../rules.toml")
+    assert result["approved"]
