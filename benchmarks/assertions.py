@@ -4,9 +4,9 @@ import asyncio
 from functools import partial
 
 from benchmarks.rows import arguments, measured, read
-from reflection_graph.evaluation.alone import judge_alone
+from reflection_graph.apps.evaluation.alone import judge_alone
 from reflection_graph.run import Run
-from reflection_graph.settings import Settings
+from reflection_graph.settings.resolved import Settings
 
 DOCUMENT = "A second bag costs 45 euros."
 

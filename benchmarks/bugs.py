@@ -20,10 +20,10 @@ from statistics import median
 import regex
 
 from benchmarks.rows import arguments, measured, read, spent
-from reflection_graph.evaluation.cache import open_cache, with_cache
-from reflection_graph.fixing import FixOptions
-from reflection_graph.fixing.project import fix_project
-from reflection_graph.settings import Settings
+from reflection_graph.apps.evaluation.cache import open_cache, with_cache
+from reflection_graph.apps.fixing import FixOptions
+from reflection_graph.apps.fixing.project import fix_project
+from reflection_graph.settings.resolved import Settings
 from reflection_graph.testing import ScriptedModel
 
 CALLS = 5

@@ -6,10 +6,10 @@ from functools import cache, partial
 
 import regex
 
+from reflection_graph.apps.evaluation.trial import Case
 from reflection_graph.checks import parse_check
 from reflection_graph.checks.base import verdict
-from reflection_graph.evaluation.trial import Case
-from reflection_graph.text import sentences, words
+from reflection_graph.documents.text import sentences, words
 
 
 def missing(concepts, draft):

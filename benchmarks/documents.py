@@ -11,15 +11,15 @@ from pathlib import Path
 import regex
 
 from benchmarks.rows import arguments, measured, spent
-from reflection_graph import markup
+from reflection_graph.apps.fixing import FixOptions, fix_file
+from reflection_graph.apps.fixing.preparing import to_draft
 from reflection_graph.checks import build_checks
 from reflection_graph.checks.base import DraftFile
 from reflection_graph.checks.running import find_failures
-from reflection_graph.fixing import FixOptions, fix_file
-from reflection_graph.fixing.preparing import to_draft
-from reflection_graph.io.folders import expand_folders
-from reflection_graph.io.in_place import TextFile
-from reflection_graph.markup.document import overlaps
+from reflection_graph.documents import markup
+from reflection_graph.documents.io.folders import expand_folders
+from reflection_graph.documents.io.in_place import TextFile
+from reflection_graph.documents.markup.document import overlaps
 
 PHRASES = ["simply", "easily", "in order to", "utilize", "leverage", "a number of", "obviously"]
 CHECKS = [f"avoid={phrase}" for phrase in PHRASES]

@@ -4,15 +4,15 @@ import argparse
 import time
 
 from benchmarks.reading import handbook
+from reflection_graph.documents.text import sentences
 from reflection_graph.graph import assemble
 from reflection_graph.models.local.download import DEFAULT_REPO, fetch_model
 from reflection_graph.models.local.embedded import EmbeddedModel
 from reflection_graph.models.local.process import ServerProcess
 from reflection_graph.models.local.server import choose_options
-from reflection_graph.settings import Settings
+from reflection_graph.settings.resolved import Settings
 from reflection_graph.small import STRATEGIES
-from reflection_graph.strategies.repair import Repair
-from reflection_graph.text import sentences
+from reflection_graph.writers.repair import Repair
 
 TASK = "Remove the jargon from this handbook."
 CHECKS = ["exclude=leverage", "exclude=touch base"]

@@ -5,7 +5,7 @@ import json
 from itertools import zip_longest
 from pathlib import Path
 
-from reflection_graph.text import digest
+from reflection_graph.documents.text import digest
 
 
 def subject(row):

@@ -12,12 +12,12 @@ from statistics import fmean
 import regex
 
 from benchmarks.quality import read
-from reflection_graph.evaluation.cache import CachedModel, open_cache
-from reflection_graph.evaluation.summary import paired_interval, wilson_interval
+from reflection_graph.apps.evaluation.cache import CachedModel, open_cache
+from reflection_graph.apps.evaluation.summary import paired_interval, wilson_interval
 from reflection_graph.graph import assemble
+from reflection_graph.loop.research import TOTALS, pick
 from reflection_graph.models.clients import Clients, load_model
-from reflection_graph.nodes.research import TOTALS, pick
-from reflection_graph.settings import Settings
+from reflection_graph.settings.resolved import Settings
 
 BRIEFLY = "Give only the answer, in as few words as possible, then its citation."
 

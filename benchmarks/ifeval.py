@@ -14,9 +14,9 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from reflection_graph.apps.evaluation.trial import Case
 from reflection_graph.checks import parse_check
 from reflection_graph.checks.base import Check, CheckResult
-from reflection_graph.evaluation.trial import Case
 
 _seeded = threading.Lock()
 

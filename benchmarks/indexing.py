@@ -9,7 +9,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from benchmarks.processes import measured
-from reflection_graph.research.index import FolderIndex
+from reflection_graph.documents.search.index import FolderIndex
 
 WORDS = [f"w{n}" for n in range(50_000)]
 ZIPF = list(accumulate(1 / n for n in range(1, len(WORDS) + 1)))

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from benchmarks.rows import RESULTS, read
 from reflection_graph import Prompts
-from reflection_graph.evaluation.cache import open_cache
-from reflection_graph.evaluation.calibration import judge_all, read_labelled, summarise
-from reflection_graph.settings import Settings
+from reflection_graph.apps.evaluation.cache import open_cache
+from reflection_graph.apps.evaluation.calibration import judge_all, read_labelled, summarise
+from reflection_graph.settings.resolved import Settings
 
 # A prompt that differs from the default is asked as it stands, in one call.
 OVERALL = Prompts(critic=f"{Prompts.critic}\n")

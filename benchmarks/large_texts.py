@@ -12,8 +12,8 @@ from itertools import accumulate, product
 
 from benchmarks.stub import Say, in_own_process
 from reflection_graph import build_graph
+from reflection_graph.documents.text import words
 from reflection_graph.testing import ScriptedModel
-from reflection_graph.text import words
 
 SIZES = (400_000, 1_600_000)
 CLAIMS = 100

@@ -4,7 +4,8 @@ from functools import partial
 from statistics import fmean
 
 from benchmarks.rows import arguments, measured, read, spent
-from reflection_graph import build_graph, markup
+from reflection_graph import build_graph
+from reflection_graph.documents import markup
 
 KEPT = 0.8  # of the other sentences, for a draft to count as mended
 

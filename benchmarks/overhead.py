@@ -15,7 +15,7 @@ from langgraph.graph import END, START, StateGraph
 
 from benchmarks.stub import in_own_process, is_critic
 from reflection_graph import Prompts, build_graph
-from reflection_graph.judging.forms import OPINION_SCHEMA
+from reflection_graph.judge.forms import OPINION_SCHEMA
 
 ROUNDS, TASKS, AT_ONCE = 3, 200, 50
 TASK = {"task": "Write a product note"}

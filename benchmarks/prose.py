@@ -22,7 +22,7 @@ from markdown_it import MarkdownIt
 from reflection_graph.checks import parse_check
 from reflection_graph.checks.base import DraftFile
 from reflection_graph.checks.running import find_failures
-from reflection_graph.io.folders import expand_folders
+from reflection_graph.documents.io.folders import expand_folders
 
 # These are common in prose, and also in code, links and markup.
 WORDS = [

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from benchmarks import commongen, ifeval, mbpp
 from benchmarks.rows import read
-from reflection_graph.evaluation.cache import open_cache
-from reflection_graph.evaluation.summary import format_table, summarise
-from reflection_graph.evaluation.trial import evaluate
-from reflection_graph.settings import Settings
+from reflection_graph.apps.evaluation.cache import open_cache
+from reflection_graph.apps.evaluation.summary import format_table, summarise
+from reflection_graph.apps.evaluation.trial import evaluate
+from reflection_graph.settings.resolved import Settings
 
 SUITES = {
     "ifeval": partial(ifeval.case, shown=True),

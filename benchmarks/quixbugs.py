@@ -9,13 +9,13 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks.rows import arguments, measured, spent
+from reflection_graph.apps.fixing import FixOptions, fix_file
 from reflection_graph.checks import parse_check
 from reflection_graph.checks.base import CheckInput
-from reflection_graph.fixing import FixOptions, fix_file
 from reflection_graph.sandbox.scratch import Sandbox
 from reflection_graph.small.redefine import merge_into_best
-from reflection_graph.strategies.repair import Repair
-from reflection_graph.strategies.resample import Resample
+from reflection_graph.writers.repair import Repair
+from reflection_graph.writers.resample import Resample
 
 CALLS = 5
 SECONDS = 10

@@ -6,11 +6,12 @@ from statistics import fmean
 
 from benchmarks.mending import ragtruth
 from benchmarks.rows import arguments, measured, spent
-from reflection_graph import build_graph, markup
+from reflection_graph import build_graph
+from reflection_graph.apps.evaluation.alone import judge_alone
 from reflection_graph.checks.counts import UNITS
-from reflection_graph.evaluation.alone import judge_alone
+from reflection_graph.documents import markup
 from reflection_graph.run import Run
-from reflection_graph.settings import Settings
+from reflection_graph.settings.resolved import Settings
 
 CALLS = 5
 LEAST_WORDS = 60

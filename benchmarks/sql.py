@@ -12,13 +12,13 @@ from itertools import permutations
 from pathlib import Path
 
 from benchmarks.rows import arguments, measured, read, spent
+from reflection_graph.apps.evaluation.cache import open_cache, with_cache
 from reflection_graph.checks.base import CheckInput
 from reflection_graph.checks.sql import build_sql_check
-from reflection_graph.evaluation.cache import open_cache, with_cache
+from reflection_graph.documents.io.sql.database import QueryRefused
+from reflection_graph.documents.io.sql.sqlite import SQLite
 from reflection_graph.graph import assemble
-from reflection_graph.io.sql.database import QueryRefused
-from reflection_graph.io.sql.sqlite import SQLite
-from reflection_graph.settings import Settings
+from reflection_graph.settings.resolved import Settings
 
 ARMS = {
     "single": {"max_iters": 1, "critic": False},

@@ -12,7 +12,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from reflection_graph.io.folders import expand_folders
+from reflection_graph.documents.io.folders import expand_folders
 
 COMMAND = [sys.executable, "-m", "reflection_graph"]
 FEW = 100

@@ -11,11 +11,11 @@ from reflection_graph.prompts import Prompts
 from reflection_graph.state import MAX_ITERS
 
 if TYPE_CHECKING:
-    from reflection_graph.batch.local import run_batch
-    from reflection_graph.chat.graph import build_chat_graph
-    from reflection_graph.fixing.api import afix, fix
+    from reflection_graph.apps.batch.local import run_batch
+    from reflection_graph.apps.chat.graph import build_chat_graph
+    from reflection_graph.apps.fixing.api import afix, fix
+    from reflection_graph.apps.report import Report
     from reflection_graph.graph import build_graph, graph, resume_command
-    from reflection_graph.report import Report
 
 __all__ = [
     "MAX_ITERS",
@@ -41,11 +41,11 @@ _LAZY = {
     "graph": "graph",
     "build_graph": "graph",
     "resume_command": "graph",
-    "build_chat_graph": "chat.graph",
-    "run_batch": "batch.local",
-    "fix": "fixing.api",
-    "afix": "fixing.api",
-    "Report": "report",
+    "build_chat_graph": "apps.chat.graph",
+    "run_batch": "apps.batch.local",
+    "fix": "apps.fixing.api",
+    "afix": "apps.fixing.api",
+    "Report": "apps.report",
 }
 
 

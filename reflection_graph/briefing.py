@@ -6,8 +6,8 @@ so that a provider's cache reads them once. The task and the draft come after.
 
 import regex
 
+from reflection_graph.checks.citations import format_sources
 from reflection_graph.prompts import DIALECT, Prompts, joined, listed, quoted
-from reflection_graph.research.citations import format_sources
 from reflection_graph.situation import Situation
 
 _DOCUMENTS_HEADING = "Reference documents to follow:"

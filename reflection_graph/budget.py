@@ -3,7 +3,7 @@
 from reflection_graph.errors import BudgetError
 from reflection_graph.models.base import CachedTokens, Request, tightest_limit
 from reflection_graph.models.clients import LoadedModel
-from reflection_graph.settings import Settings
+from reflection_graph.settings.resolved import Settings
 from reflection_graph.state import Usage
 
 LEAST_OUTPUT = 16  # tokens; with room for fewer, a call is not worth starting

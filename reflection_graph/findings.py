@@ -5,7 +5,8 @@ from typing import Any, Literal, Unpack
 
 from typing_extensions import TypedDict
 
-from reflection_graph.text import clip
+from reflection_graph.documents.kinds import AGREES
+from reflection_graph.documents.text import clip
 
 # A note bars nothing and vouches for nothing. A doubt bars approval, and calls for no new draft.
 Status = Literal["pass", "note", "doubt", "fault", "unjudged"]
@@ -30,7 +31,6 @@ SAMPLES = "samples"
 HUMAN = "human"
 
 THE_TASK = "Does what the task asks"
-AGREES = "Agrees with the sources"
 UNREVISED = "Changes the original"
 
 

@@ -18,22 +18,23 @@ from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer, Command, StateSnapshot
 
 from reflection_graph.checks import CheckSpec
-from reflection_graph.configuration import configurable
-from reflection_graph.configuration.declaration import Effort
-from reflection_graph.configuration.stray import DEMANDS
+from reflection_graph.documents.kinds import Kind
+from reflection_graph.loop.generate import generate
+from reflection_graph.loop.node import Node, entrance
+from reflection_graph.loop.reflect import reflect
+from reflection_graph.loop.research import research_graph
+from reflection_graph.loop.review import GO_ON
+from reflection_graph.loop.review import review as review_node
+from reflection_graph.loop.start import Input, StartState, start
 from reflection_graph.models.clients import ModelSpec
-from reflection_graph.nodes.generate import generate
-from reflection_graph.nodes.node import Node, entrance
-from reflection_graph.nodes.reflect import reflect
-from reflection_graph.nodes.research import research_graph
-from reflection_graph.nodes.review import GO_ON
-from reflection_graph.nodes.review import review as review_node
-from reflection_graph.nodes.start import Input, StartState, start
 from reflection_graph.prompts import Prompts
-from reflection_graph.research.sources import Sources
-from reflection_graph.settings import Context, Settings
-from reflection_graph.state import MAX_ITERS, MOST_ITERS, THRESHOLD, Kind, Result, State
-from reflection_graph.strategies.base import Strategy
+from reflection_graph.settings import configurable
+from reflection_graph.settings.declaration import Effort
+from reflection_graph.settings.resolved import Context, Settings
+from reflection_graph.settings.sources import Sources
+from reflection_graph.settings.stray import DEMANDS
+from reflection_graph.state import MAX_ITERS, MOST_ITERS, THRESHOLD, Result, State
+from reflection_graph.writers.base import Strategy
 
 Graph = CompiledStateGraph[State, Context, Any, Result]
 Step = Literal["research", "generate", "reflect"]

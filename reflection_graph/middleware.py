@@ -6,19 +6,19 @@ from typing import Any, NamedTuple
 from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import Runnable
 
-from reflection_graph.chat.replies import Fallback, require_fallback
+from reflection_graph.apps.chat.replies import Fallback, require_fallback
 from reflection_graph.concurrency import run_sync
-from reflection_graph.configuration import configured
 from reflection_graph.errors import SetupError
 from reflection_graph.models.chat import suppress_streaming
-from reflection_graph.settings import NO_JUDGE, Settings
+from reflection_graph.settings import configured
+from reflection_graph.settings.resolved import NO_JUDGE, Settings
 
 try:
     from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 
-    from reflection_graph.agents.answers import Answer
-    from reflection_graph.agents.progress import ReflectionState
-    from reflection_graph.agents.step import Choices, Step, StepResult
+    from reflection_graph.apps.agents.answers import Answer
+    from reflection_graph.apps.agents.progress import ReflectionState
+    from reflection_graph.apps.agents.step import Choices, Step, StepResult
 except ImportError:
     raise ImportError("The middleware needs an extra: pip install '.[providers]'") from None
 

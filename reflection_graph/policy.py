@@ -3,10 +3,10 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from reflection_graph.documents.text import words
 from reflection_graph.errors import BudgetError, ReflectionError
 from reflection_graph.findings import CRITIC, HUMAN, Finding, Source, finding
 from reflection_graph.state import Action, Round, State, StopReason
-from reflection_graph.text import words
 from reflection_graph.verdict import Verdict
 
 SHORT_ANSWER = 30  # words; below this, any honest repair changes most of the text

@@ -12,8 +12,8 @@ from typing import Literal, Self
 
 from reflection_graph.budget import fit_to_budget
 from reflection_graph.concurrency import in_thread, in_thread_if_long
+from reflection_graph.documents.io.activity import doing
 from reflection_graph.errors import BudgetError, ModelError, SetupError
-from reflection_graph.io.activity import doing
 from reflection_graph.models.base import (
     Ask,
     FailedAfterSpending,
@@ -26,7 +26,7 @@ from reflection_graph.models.base import (
 from reflection_graph.models.clients import LoadedModel, ModelSpec
 from reflection_graph.models.masking import Masked
 from reflection_graph.models.usage import estimate_tokens
-from reflection_graph.settings import Listener, Settings
+from reflection_graph.settings.resolved import Listener, Settings
 from reflection_graph.state import State, Usage, no_usage
 
 RETRIES = 3

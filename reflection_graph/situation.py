@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
-from reflection_graph import kinds, markup, policy
+from reflection_graph import policy
 from reflection_graph.checks import parse_check
 from reflection_graph.checks.base import Check, CheckInput
-from reflection_graph.kinds.file import choose_reading
+from reflection_graph.checks.citations import citation_check
+from reflection_graph.documents import kinds, markup
+from reflection_graph.documents.kinds.file import choose_reading
+from reflection_graph.documents.text import composed
 from reflection_graph.prompts import joined
-from reflection_graph.research.citations import citation_check
 from reflection_graph.run import Run
-from reflection_graph.settings import Settings
+from reflection_graph.settings.resolved import Settings
 from reflection_graph.state import Action, Attempt, Round, State
-from reflection_graph.text import composed
 from reflection_graph.verdict import Verdict
 
 _parse_text_check = lru_cache(maxsize=1024)(parse_check)

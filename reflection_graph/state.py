@@ -4,19 +4,18 @@ from typing import Annotated, Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from reflection_graph.errors import SetupError
+from reflection_graph.documents.kinds import Kind
+from reflection_graph.documents.limits import FORMAT
+from reflection_graph.documents.search.passages import Passage
 from reflection_graph.findings import Finding, Severity, Source
 
 MAX_ITERS = 3
 MOST_ITERS = 100  # the highest `max_iters` that is accepted
 MOST_SAMPLES = 20
-MAX_CHARS = 2_000_000  # of a task, of a draft, and of all documents together
 MOST_PLACES = 200  # of one check in one round; the next round finds the rest
 THRESHOLD = 0.5  # the probability from which a claim or a criterion passes
 FAULT_THRESHOLD = 0.05  # below it, one is a fault; between the two, it is in doubt
-FORMAT = 1  # of all that we store
 
-Kind = Literal["text", "code", "sql", "email", "report", "analysis", "factual", "tool-args"]
 Action = Literal[
     "initial",
     "draft",
@@ -199,13 +198,6 @@ class Usage(TypedDict):
     strong_tokens: NotRequired[int]  # in and out, of the model `escalate_to`
 
 
-class Passage(TypedDict):
-    file: str
-    passage: int
-    title: str
-    text: str
-
-
 class Citable(Passage):
     """A passage with the number by which a draft cites it."""
 
@@ -323,26 +315,3 @@ def no_usage() -> Usage:
         cached_tokens=0,
         cache_write_tokens=0,
     )
-
-
-def require_size(what: str, size: int) -> None:
-    if size > MAX_CHARS:
-        raise SetupError(f"{what} is too long: the limit is {MAX_CHARS:,} characters. Split it up.")
-
-
-def text_list(name: str, value: object) -> list[str]:
-    """The argument `name` as a list of strings, without the blank ones."""
-    if value is None:
-        return []
-    if not isinstance(value, list | tuple) or not all(isinstance(item, str) for item in value):
-        raise SetupError(f"{name} must be a list of strings.")
-    return [item for item in value if item.strip()]
-
-
-def require_format(found: object, what: str) -> None:
-    """Refuse stored data that a later release wrote."""
-    if found != FORMAT:
-        raise SetupError(
-            f"{what} has format {found}, and this release reads format {FORMAT}. "
-            "It was left untouched; upgrade reflection-graph to open it."
-        )

@@ -3,10 +3,10 @@
 import os
 from typing import Any
 
-from reflection_graph.chat.graph import build_chat_graph
-from reflection_graph.configuration import merge, named_or_found, with_documents_read
+from reflection_graph.apps.chat.graph import build_chat_graph
 from reflection_graph.errors import SetupError
 from reflection_graph.graph import build_graph
+from reflection_graph.settings import merge, named_or_found, with_documents_read
 
 
 def _no_sources(query: str) -> list[str]:

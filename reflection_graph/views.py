@@ -9,6 +9,7 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
+from reflection_graph.documents.text import clip
 from reflection_graph.findings import SAMPLES, Finding, note_on
 from reflection_graph.state import (
     CheckRecord,
@@ -21,7 +22,6 @@ from reflection_graph.state import (
     StopReason,
     Update,
 )
-from reflection_graph.text import clip
 from reflection_graph.verdict import Verdict
 
 logger = logging.getLogger("reflection_graph")

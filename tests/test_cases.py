@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from reflection_graph import Report
 from reflection_graph.checks import parse_check
 from reflection_graph.checks.base import CheckInput
+from reflection_graph.checks.citations import citation_check
 from reflection_graph.checks.fixes import repair_json
-from reflection_graph.kinds import KINDS, ReplyContext
-from reflection_graph.research.citations import citation_check
-from reflection_graph.text import sentences
+from reflection_graph.documents.kinds import KINDS, ReplyContext
+from reflection_graph.documents.text import sentences
 from tests.scripts import loop
 
 

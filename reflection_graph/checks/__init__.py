@@ -21,10 +21,10 @@ from reflection_graph.checks import (
     wording,
 )
 from reflection_graph.checks.base import Check, CheckInput, CheckResult
+from reflection_graph.documents.io.sql.passwords import without_password
+from reflection_graph.documents.text import clip
 from reflection_graph.errors import CheckError, SetupError
-from reflection_graph.io.sql.passwords import without_password
 from reflection_graph.sandbox.scratch import Sandbox
-from reflection_graph.text import clip
 
 CheckSpec = str | Check | Callable[..., Any]
 MAX_SPEC_CHARS = 10_000
@@ -61,7 +61,7 @@ class TrustedEntry(NamedTuple):
 
 
 def _judged_check(name: str, demand: str) -> TextEntry:
-    """The entry for a placeholder, whose `run` the `judging` package replaces."""
+    """The entry for a placeholder, whose `run` the judge stands in for."""
 
     def run(subject: CheckInput) -> CheckResult:
         raise CheckError(f"The check {name} needs a model to judge it.")

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from reflection_graph import markup
+from reflection_graph.documents import markup
+from reflection_graph.documents.io.sql.database import Database
+from reflection_graph.documents.kinds import Kind
+from reflection_graph.documents.kinds.replies import Draft
 from reflection_graph.findings import Details, Source
-from reflection_graph.io.sql.database import Database
-from reflection_graph.kinds.replies import Draft
 from reflection_graph.models.base import NO_STEERING, Reply, Request, Steering
 from reflection_graph.prompts import joined
-from reflection_graph.state import Kind
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,12 @@ from reflection_graph.checks.diagnostics import (
     locate,
     parse_diagnostics,
 )
+from reflection_graph.documents.text import clip
 from reflection_graph.errors import CheckError, SetupError
 from reflection_graph.sandbox.project import Project, find_project
 from reflection_graph.sandbox.result import ProcessResult
 from reflection_graph.sandbox.scratch import Sandbox
 from reflection_graph.sandbox.visibility import PYTHON
-from reflection_graph.text import clip
 
 # A draft that is checked without a project is written to this file.
 SOLUTION_FILE = "solution.py"

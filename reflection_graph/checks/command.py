@@ -22,8 +22,8 @@ from reflection_graph.checks.diagnostics import build_failure, get_content, pars
 from reflection_graph.checks.probes import JUNK_PROBE, PROBE_MARKER, ended_alike
 from reflection_graph.checks.runner_output import describe_failed_command
 from reflection_graph.checks.surroundings import describe_surroundings, find_mentioned_tests
+from reflection_graph.documents.io.files import resolve_path
 from reflection_graph.errors import SetupError
-from reflection_graph.io.files import resolve_path
 from reflection_graph.sandbox.obstacles import GENERAL_ADVICE, find_obstacle
 from reflection_graph.sandbox.project import Project, find_project
 from reflection_graph.sandbox.result import ProcessResult, clip_middle

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import regex
 
-from reflection_graph import text
 from reflection_graph.checks.base import PASS, Check, CheckResult, DetailedResult, prose_check
 from reflection_graph.checks.finding import find_outside_targets
-from reflection_graph.markup import Document, Span
-from reflection_graph.markup.blocks import Block
-from reflection_graph.markup.sentences import is_salutation, text_for_splitting
+from reflection_graph.documents import text
+from reflection_graph.documents.markup import Document, Span
+from reflection_graph.documents.markup.blocks import Block
+from reflection_graph.documents.markup.sentences import is_salutation, text_for_splitting
 from reflection_graph.models.base import Steering
 
 BOUND_WORDS = {"max": "at most", "min": "at least", "": "exactly"}

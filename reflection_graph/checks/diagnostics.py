@@ -15,9 +15,9 @@ import regex
 
 from reflection_graph.checks.base import CheckInput, DetailedResult, fault_distance
 from reflection_graph.checks.running import MAX_NOTE_CHARS
+from reflection_graph.documents.text import clip
 from reflection_graph.sandbox.result import ProcessResult
 from reflection_graph.state import MOST_PLACES
-from reflection_graph.text import clip
 
 Span = tuple[int, int]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import regex
 
 from reflection_graph.checks.running import MAX_FEEDBACK_CHARS
-from reflection_graph.text import clip
+from reflection_graph.documents.text import clip
 
 _MAX_NAME_CHARS = 120
 # A message says too little in less room than this, so the later ones are left out instead.

@@ -3,7 +3,7 @@
 import regex
 
 from reflection_graph.checks.phrases import find_spans
-from reflection_graph.markup import Document, Span
+from reflection_graph.documents.markup import Document, Span
 
 _LOOKS_LIKE_AN_ADDRESS = regex.compile(r"[./:(]")
 

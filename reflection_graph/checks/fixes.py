@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import regex
 
-from reflection_graph.kinds import preamble
-from reflection_graph.kinds.fences import find_fences, outside_fences
-from reflection_graph.kinds.replies import Draft
+from reflection_graph.documents.kinds import preamble
+from reflection_graph.documents.kinds.fences import find_fences, outside_fences
+from reflection_graph.documents.kinds.replies import Draft
 
 MAX_JSON_CHARS = 100_000  # The syntax of a longer draft is not repaired.
 

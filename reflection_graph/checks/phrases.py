@@ -9,7 +9,7 @@ from itertools import accumulate
 
 import regex
 
-from reflection_graph.text import UNSPACED, composed
+from reflection_graph.documents.text import UNSPACED, composed
 
 # Each group holds the ways of writing one punctuation mark, with the ASCII form first.
 _MARK_VARIANTS = """'’‘ʼ "“”„«»「」＂ -‐‑ !！¡ ?？؟¿ ,，、، ;；؛ :： .。． (（ )）""".split()  # noqa: SIM905

@@ -24,13 +24,13 @@ from reflection_graph.checks.pytest_events import (
     require_runnable_tests,
 )
 from reflection_graph.checks.surroundings import describe_surroundings, find_mentioned_tests
+from reflection_graph.documents.text import clip
 from reflection_graph.errors import SetupError
 from reflection_graph.prompts import joined
 from reflection_graph.sandbox.obstacles import GENERAL_ADVICE, find_obstacle
 from reflection_graph.sandbox.project import Project
 from reflection_graph.sandbox.result import ProcessResult, clip_middle
 from reflection_graph.sandbox.scratch import Sandbox
-from reflection_graph.text import clip
 
 logger = logging.getLogger("reflection_graph")
 

@@ -13,11 +13,11 @@ import regex
 
 from reflection_graph.checks.base import CheckResult, DetailedResult
 from reflection_graph.checks.failures import Failure, format_failures
+from reflection_graph.documents.kinds.replies import find_json_objects
+from reflection_graph.documents.text import clip
 from reflection_graph.errors import SetupError
-from reflection_graph.kinds.replies import find_json_objects
 from reflection_graph.sandbox.result import ProcessResult, clip_middle
 from reflection_graph.sandbox.visibility import PYTHON
-from reflection_graph.text import clip
 
 Event = dict[str, Any]
 

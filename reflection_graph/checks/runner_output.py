@@ -10,8 +10,8 @@ import click
 import regex
 
 from reflection_graph.checks.failures import Failure, format_failures
+from reflection_graph.documents.text import clip
 from reflection_graph.sandbox.result import ProcessResult, clip_middle
-from reflection_graph.text import clip
 
 _MAX_LINE_CHARS = 1000
 _MAX_COMMAND_CHARS = 200

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from reflection_graph.checks.base import Check, CheckInput, CheckResult, DetailedResult, DraftFile
 from reflection_graph.concurrency import in_thread, in_thread_if_long
+from reflection_graph.documents.io.activity import doing
+from reflection_graph.documents.text import clip
 from reflection_graph.errors import CheckError, ReflectionError
 from reflection_graph.findings import Finding, finding
-from reflection_graph.io.activity import doing
 from reflection_graph.review import Reviewer
 from reflection_graph.state import MOST_PLACES
-from reflection_graph.text import clip
 from reflection_graph.verdict import Verdict
 
 MAX_FEEDBACK_CHARS = 1500

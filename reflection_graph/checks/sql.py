@@ -12,13 +12,18 @@ from reflection_graph.checks.base import (
     DetailedResult,
     fault_distance,
 )
+from reflection_graph.documents.io.sql.database import (
+    Database,
+    QueryRefused,
+    QueryResult,
+    require_driver,
+)
+from reflection_graph.documents.io.sql.examples import format_example_values
+from reflection_graph.documents.io.sql.passwords import without_password
+from reflection_graph.documents.io.sql.records import to_json_records
+from reflection_graph.documents.io.sql.sqlite import SQLite
+from reflection_graph.documents.privacy.rows import mask_error
 from reflection_graph.errors import CheckError, SetupError
-from reflection_graph.io.sql.database import Database, QueryRefused, QueryResult, require_driver
-from reflection_graph.io.sql.examples import format_example_values
-from reflection_graph.io.sql.passwords import without_password
-from reflection_graph.io.sql.records import to_json_records
-from reflection_graph.io.sql.sqlite import SQLite
-from reflection_graph.privacy.rows import mask_error
 
 QUERY_SECONDS = 10.0
 ROWS_IN_RESULT = 20
@@ -67,7 +72,7 @@ def _choose_database(address: str, folder: Path) -> Database:
     """Pick the engine for a URL or a file. An optional driver is imported only if it is needed."""
     if _POSTGRES_SCHEME.match(address):
         require_driver("psycopg")
-        from reflection_graph.io.sql.postgres import PostgreSQL
+        from reflection_graph.documents.io.sql.postgres import PostgreSQL
 
         return PostgreSQL(address)
     if "://" in address:
@@ -77,7 +82,7 @@ def _choose_database(address: str, folder: Path) -> Database:
     file = (folder / address).resolve()
     if _is_duckdb_file(file):
         require_driver("duckdb")
-        from reflection_graph.io.sql.duck import DuckDB
+        from reflection_graph.documents.io.sql.duck import DuckDB
 
         return DuckDB(file)
     return SQLite(file)

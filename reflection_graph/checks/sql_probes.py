@@ -11,8 +11,8 @@ from typing import NamedTuple
 import sqlglot
 from sqlglot import exp
 
-from reflection_graph.io.sql.comparing import ROWS_COMPARED, have_same_rows
-from reflection_graph.io.sql.database import Database, QueryRefused, QueryResult
+from reflection_graph.documents.io.sql.comparing import ROWS_COMPARED, have_same_rows
+from reflection_graph.documents.io.sql.database import Database, QueryRefused, QueryResult
 
 _DIALECTS = {"SQLite": "sqlite", "PostgreSQL": "postgres", "DuckDB": "duckdb"}
 

@@ -4,9 +4,9 @@ import regex
 from sqlglot import exp
 
 from reflection_graph.checks.sql_probes import parse_query
-from reflection_graph.io.sql.database import Database, QueryResult
-from reflection_graph.privacy.rows import is_private_column, mask_row
-from reflection_graph.text import clip
+from reflection_graph.documents.io.sql.database import Database, QueryResult
+from reflection_graph.documents.privacy.rows import is_private_column, mask_row
+from reflection_graph.documents.text import clip
 
 ROWS_SHOWN = 5
 MAX_CELL_CHARS = 60

@@ -12,9 +12,9 @@ from typing_extensions import is_typeddict
 
 from reflection_graph.checks.base import Check, CheckResult, fault_distance, text_check, verdict
 from reflection_graph.checks.fixes import find_json_error, refuse_constant, repair_json
+from reflection_graph.documents.io.files import read_text
+from reflection_graph.documents.text import clip, composed
 from reflection_graph.errors import SetupError
-from reflection_graph.io.files import read_text
-from reflection_graph.text import clip, composed
 
 MAX_FAULTS_SHOWN = 10
 MAX_FAULT_CHARS = 200

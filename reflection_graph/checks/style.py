@@ -2,7 +2,6 @@
 
 import regex
 
-from reflection_graph import text
 from reflection_graph.checks import phrases
 from reflection_graph.checks.base import (
     PASS,
@@ -15,9 +14,10 @@ from reflection_graph.checks.base import (
 )
 from reflection_graph.checks.counts import parse_number
 from reflection_graph.checks.finding import find_in_prose
-from reflection_graph.kinds.replies import Draft
-from reflection_graph.markup import Document, Span
-from reflection_graph.markup.editing import replace_spans
+from reflection_graph.documents import text
+from reflection_graph.documents.kinds.replies import Draft
+from reflection_graph.documents.markup import Document, Span
+from reflection_graph.documents.markup.editing import replace_spans
 from reflection_graph.models.base import Steering
 
 ARROW = "->"

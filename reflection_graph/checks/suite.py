@@ -29,13 +29,13 @@ from reflection_graph.checks.pytest_events import (
     judge_test_run,
     require_runnable_tests,
 )
+from reflection_graph.documents.io.files import read_text, resolve_path
+from reflection_graph.documents.text import clip
 from reflection_graph.errors import SetupError
-from reflection_graph.io.files import read_text, resolve_path
 from reflection_graph.sandbox.listing import UncopyableProjectError
 from reflection_graph.sandbox.result import ProcessResult
 from reflection_graph.sandbox.scratch import Sandbox, declare_utf8
 from reflection_graph.sandbox.visibility import contains_home
-from reflection_graph.text import clip
 
 logger = logging.getLogger("reflection_graph")
 

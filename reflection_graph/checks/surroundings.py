@@ -6,12 +6,12 @@ from pathlib import Path
 
 import regex
 
-from reflection_graph.kinds.code import parse_python
-from reflection_graph.kinds.definitions import outline
-from reflection_graph.privacy.files import is_source
+from reflection_graph.documents.kinds.code import parse_python
+from reflection_graph.documents.kinds.definitions import outline
+from reflection_graph.documents.privacy.files import is_source
+from reflection_graph.documents.text import clip
 from reflection_graph.prompts import joined, quoted
 from reflection_graph.sandbox.project import Project
-from reflection_graph.text import clip
 
 _MAX_IMPORTED_FILES = 4
 _MAX_IMPORTED_FILE_CHARS = 1500

@@ -8,7 +8,6 @@ import math
 
 import regex
 
-from reflection_graph import text
 from reflection_graph.checks import fixes, phrases
 from reflection_graph.checks.base import (
     PASS,
@@ -23,8 +22,9 @@ from reflection_graph.checks.base import (
 )
 from reflection_graph.checks.counts import parse_number_and_text, prose_paragraphs
 from reflection_graph.checks.finding import find_anywhere, find_outside_targets
+from reflection_graph.documents import text
+from reflection_graph.documents.markup import Document
 from reflection_graph.errors import CheckError
-from reflection_graph.markup import Document
 from reflection_graph.models.base import Steering
 
 REGEX_SECONDS = 1.0

@@ -17,8 +17,8 @@ from reflection_graph.cli.signals import run_until_stopped
 from reflection_graph.errors import SetupError
 
 if TYPE_CHECKING:
-    from reflection_graph.batch.definition import Batch
-    from reflection_graph.batch.runner import Progress, Summary
+    from reflection_graph.apps.batch.definition import Batch
+    from reflection_graph.apps.batch.runner import Progress, Summary
 
 scheduling_options = options.together(
     options.concurrency,
@@ -70,8 +70,8 @@ def batch(
 
     {column} also works in --criterion, and in a --check on text.
     """
-    from reflection_graph.batch import estimate, local
-    from reflection_graph.batch.definition import Batch, open_rows
+    from reflection_graph.apps.batch import estimate, local
+    from reflection_graph.apps.batch.definition import Batch, open_rows
 
     table, templates = open_rows(
         file,
@@ -119,14 +119,14 @@ def _run_on_workers(
     work: "Batch", output: Path, address: str, task_queue: str, progress: "Progress"
 ) -> "Summary":
     _require_temporal()
-    from reflection_graph.batch.temporal import submit
+    from reflection_graph.apps.batch.temporal import submit
 
     terminal.say(f"Rows go to the queue {task_queue!r}, and wait there for a worker.")
     return run_until_stopped(submit(work, output, address, task_queue, progress))
 
 
 def _print_summary(summary: "Summary", output: Path, seconds: float) -> None:
-    from reflection_graph.batch.rows import STATUSES
+    from reflection_graph.apps.batch.rows import STATUSES
 
     for error in summary["errors"]:
         terminal.say(error)
@@ -163,8 +163,8 @@ def worker(
     It uses this machine's model, keys and trusted checks.
     """
     _require_temporal()
-    from reflection_graph.batch.local import build_rate_limiter, default_concurrency
-    from reflection_graph.batch.temporal import serve
+    from reflection_graph.apps.batch.local import build_rate_limiter, default_concurrency
+    from reflection_graph.apps.batch.temporal import serve
 
     settings = options.build_settings(loop, rate_limiter=build_rate_limiter(rate))
     documents = options.read_documents(loop)

@@ -14,7 +14,7 @@ from reflection_graph.cli.help import GroupedHelp
 from reflection_graph.cli.options import FILE, option
 from reflection_graph.cli.progress_bar import progress_bar
 from reflection_graph.cli.signals import run_until_stopped
-from reflection_graph.text import clip, format_count, printable
+from reflection_graph.documents.text import clip, format_count, printable
 
 CRITIQUE_CHARS_SHOWN = 200
 
@@ -51,10 +51,10 @@ def calibrate(
     Each row of FILE has a task, a draft and `acceptable`. Replies are kept, so the same command
     resumes, and another threshold costs little.
     """
-    from reflection_graph.batch.local import default_concurrency
-    from reflection_graph.evaluation import calibration
-    from reflection_graph.evaluation.cache import open_cache
-    from reflection_graph.evaluation.risk import bound_risk
+    from reflection_graph.apps.batch.local import default_concurrency
+    from reflection_graph.apps.evaluation import calibration
+    from reflection_graph.apps.evaluation.cache import open_cache
+    from reflection_graph.apps.evaluation.risk import bound_risk
 
     settings = options.build_settings(judge)
     rows = calibration.read_labelled(file, options.read_documents(judge), limit, judge["encoding"])

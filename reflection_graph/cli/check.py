@@ -13,9 +13,9 @@ from reflection_graph.cli.ordering import map_in_order
 from reflection_graph.cli.signals import run_until_stopped
 from reflection_graph.cli.status import status_line
 from reflection_graph.cli.terminal import DONE, NOT_DONE, answer, answer_json
+from reflection_graph.documents.text import format_count, printable
 from reflection_graph.errors import ReflectionError, SetupError
 from reflection_graph.findings import describe
-from reflection_graph.text import format_count, printable
 from reflection_graph.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def check(
 
     if as_json and output_format != "text":
         raise SetupError(f"Give --json or --format {output_format}, not both.")
-    from reflection_graph.fixing import preparing
+    from reflection_graph.apps.fixing import preparing
 
     names = preparing.expand_folders(files, judge_options["checks"])
     checker = Checker(task, judge_options)

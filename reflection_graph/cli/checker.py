@@ -5,27 +5,27 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from reflection_graph import views
+from reflection_graph.apps.fixing import preparing
 from reflection_graph.checks import format_valid_specs
 from reflection_graph.checks.base import CheckInput, DraftFile
 from reflection_graph.checks.running import Checking
 from reflection_graph.cli import options
 from reflection_graph.cli.options import Options
 from reflection_graph.cli.terminal import read_input
-from reflection_graph.errors import SetupError
-from reflection_graph.fixing import preparing
-from reflection_graph.io.files import (
+from reflection_graph.documents.io.files import (
     SAVE_OR_NAME,
     explaining_read_errors,
     read_stream,
     read_within_limit,
 )
+from reflection_graph.errors import SetupError
 from reflection_graph.review import review
 from reflection_graph.sandbox.scratch import Sandbox
 from reflection_graph.state import Usage
 from reflection_graph.verdict import Verdict
 
 if TYPE_CHECKING:
-    from reflection_graph.settings import Settings
+    from reflection_graph.settings.resolved import Settings
 
 
 class JudgedFile(NamedTuple):
@@ -73,7 +73,7 @@ class Checker:
         """Get ready for many files, and return how many to judge at once by default."""
         if self._settings is None:
             return preparing.FILES_AT_ONCE
-        from reflection_graph.batch.local import default_concurrency
+        from reflection_graph.apps.batch.local import default_concurrency
         from reflection_graph.run import Run
 
         await Run(self._settings).load_models()
@@ -98,7 +98,7 @@ class Checker:
         return JudgedFile(reviewed.verdict, text, start)
 
     async def _ask_the_judge(self, draft: str, settings: "Settings") -> tuple[Verdict, Usage]:
-        from reflection_graph.evaluation.alone import judge_alone
+        from reflection_graph.apps.evaluation.alone import judge_alone
         from reflection_graph.run import Run
 
         run = Run(settings)

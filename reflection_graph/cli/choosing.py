@@ -4,11 +4,11 @@ import asyncio
 import signal
 import sys
 
+from reflection_graph.apps.fixing.changes import Change
+from reflection_graph.apps.fixing.preparing import to_draft
 from reflection_graph.cli import terminal
 from reflection_graph.cli.signals import handling
-from reflection_graph.fixing.changes import Change
-from reflection_graph.fixing.preparing import to_draft
-from reflection_graph.io.in_place import TextFile
+from reflection_graph.documents.io.in_place import TextFile
 
 CONTEXT_LINES = 3
 _ANSWERS = {

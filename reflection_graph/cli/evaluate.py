@@ -56,11 +56,11 @@ def evaluate(
 
     It is compared with one pass, resampling and a textbook loop, at equal budget.
     """
-    from reflection_graph.batch.local import default_concurrency
-    from reflection_graph.evaluation import summary, trial
-    from reflection_graph.evaluation.cache import open_cache
-    from reflection_graph.evaluation.cases import read_cases
-    from reflection_graph.report import Report
+    from reflection_graph.apps.batch.local import default_concurrency
+    from reflection_graph.apps.evaluation import summary, trial
+    from reflection_graph.apps.evaluation.cache import open_cache
+    from reflection_graph.apps.evaluation.cases import read_cases
+    from reflection_graph.apps.report import Report
 
     if loop["remember"]:
         raise SetupError("eval scores each task by itself, so it does not take --remember.")

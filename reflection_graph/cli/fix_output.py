@@ -9,7 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from reflection_graph import fixing
+from reflection_graph.apps import fixing
+from reflection_graph.apps.fixing import FailedFile, FixedFile
+from reflection_graph.apps.fixing.changes import map_to_old_lines
+from reflection_graph.apps.fixing.preparing import to_draft
+from reflection_graph.apps.report import Report
 from reflection_graph.cli import terminal
 from reflection_graph.cli.choosing import Chooser
 from reflection_graph.cli.findings import find_line_starts
@@ -17,14 +21,10 @@ from reflection_graph.cli.ordering import in_turn, map_in_order
 from reflection_graph.cli.outputs import Outputs, save_in_data_folder
 from reflection_graph.cli.terminal import DONE, ERROR, NOT_DONE
 from reflection_graph.cli.watch import Watcher
+from reflection_graph.documents.io.in_place import TextFile
+from reflection_graph.documents.io.patches import find_patch_folder
+from reflection_graph.documents.text import format_count
 from reflection_graph.errors import ReflectionError
-from reflection_graph.fixing import FailedFile, FixedFile
-from reflection_graph.fixing.changes import map_to_old_lines
-from reflection_graph.fixing.preparing import to_draft
-from reflection_graph.io.in_place import TextFile
-from reflection_graph.io.patches import find_patch_folder
-from reflection_graph.report import Report
-from reflection_graph.text import format_count
 
 if TYPE_CHECKING:
     from reflection_graph.graph import Graph

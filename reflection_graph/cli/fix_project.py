@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from reflection_graph.apps.fixing import FixOptions, preparing
+from reflection_graph.apps.fixing.project import FixedProject, fix_project
+from reflection_graph.apps.report import Report
 from reflection_graph.cli import terminal
 from reflection_graph.cli.outputs import Outputs, save_in_data_folder
 from reflection_graph.cli.terminal import DONE, ERROR, NOT_DONE
 from reflection_graph.cli.watch import Watcher
-from reflection_graph.fixing import FixOptions, preparing
-from reflection_graph.fixing.project import FixedProject, fix_project
-from reflection_graph.io.patches import find_patch_folder
-from reflection_graph.report import Report
+from reflection_graph.documents.io.patches import find_patch_folder
 
 if TYPE_CHECKING:
     from reflection_graph.graph import Graph

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from reflection_graph.configuration import forms
-from reflection_graph.configuration.declaration import DECLARATIONS
-from reflection_graph.configuration.forms import Form
+from reflection_graph.settings import forms
+from reflection_graph.settings.declaration import DECLARATIONS
+from reflection_graph.settings.forms import Form
 
 Decorator = Callable[[Any], Any]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from reflection_graph.checks import AnchoredSpec
 from reflection_graph.cli.options import Options
-from reflection_graph.io.files import resolve_path
+from reflection_graph.documents.io.files import resolve_path
 
 
 def list_inputs(options: Options, *others: str | Path | None) -> list[Path]:

@@ -22,7 +22,7 @@ def lessons(to_delete: tuple[str, ...], clear: bool, namespace: str, as_json: bo
     Example:
       reflection-graph lessons --namespace acme --delete 3fa2c41b09de
     """
-    from reflection_graph.lessons.memory import store_namespace, stored
+    from reflection_graph.writers.lessons.memory import store_namespace, stored
 
     with options.lesson_store(wanted=True) as store:
         assert store is not None

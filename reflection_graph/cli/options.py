@@ -11,17 +11,17 @@ from click.core import ParameterSource
 
 from reflection_graph.cli.flags import Decorator, flag_for
 from reflection_graph.cli.terminal import show_log
-from reflection_graph.configuration import find_file, merge, named_or_found
-from reflection_graph.configuration.declaration import DECLARATIONS, flag_group
-from reflection_graph.io.documents import read_document
-from reflection_graph.io.files import SAVE_OR_NAME, home_folder, validate_encoding
+from reflection_graph.documents.io.documents import read_document
+from reflection_graph.documents.io.files import SAVE_OR_NAME, home_folder, validate_encoding
 from reflection_graph.models.names import default_spec
 from reflection_graph.sandbox.scratch import Sandbox
+from reflection_graph.settings import find_file, merge, named_or_found
+from reflection_graph.settings.declaration import DECLARATIONS, flag_group
 
 if TYPE_CHECKING:
     from langgraph.store.base import BaseStore
 
-    from reflection_graph.settings import Settings
+    from reflection_graph.settings.resolved import Settings
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Options = dict[str, Any]
@@ -132,7 +132,7 @@ def graph_arguments(options: Options) -> dict[str, Any]:
 
 def build_settings(options: Options, file: Path | None = None, **overrides: Any) -> "Settings":
     """The settings of a command's options. `file` is where the draft is to be written."""
-    from reflection_graph.settings import Settings
+    from reflection_graph.settings.resolved import Settings
 
     sandbox = Sandbox(options["sandbox"], options["check_timeout"], file and file.absolute())
     return Settings.of(**graph_arguments(options) | {"sandbox": sandbox} | overrides)
@@ -151,7 +151,7 @@ def lesson_store(wanted: bool) -> Iterator["BaseStore | None"]:
         return
     from langgraph.store.sqlite import SqliteStore
 
-    from reflection_graph.io.stores import connect
+    from reflection_graph.documents.io.stores import connect
 
     with closing(connect(home_folder("data") / "lessons.sqlite", "The lesson store")) as db:
         store = SqliteStore(db)

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar
 from typing import TypeVar
 
-from reflection_graph.io.activity import doing
+from reflection_graph.documents.io.activity import doing
 
 Item = TypeVar("Item")
 T = TypeVar("T")

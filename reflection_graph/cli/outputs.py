@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from reflection_graph.cli.inputs import would_replace
 from reflection_graph.cli.options import Options
+from reflection_graph.documents.io.files import home_folder, replacing, require_writable
+from reflection_graph.documents.text import digest
 from reflection_graph.errors import SetupError
-from reflection_graph.io.files import home_folder, replacing, require_writable
-from reflection_graph.text import digest
 
 _MAX_STEM_BYTES = 100
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from reflection_graph.batch.runner import Progress
+    from reflection_graph.apps.batch.runner import Progress
 
 # A row can take minutes, so the time left is estimated from a long period.
 SPEED_PERIOD_SECONDS = 30 * 60

@@ -9,7 +9,7 @@ import click
 
 from reflection_graph.cli import terminal
 from reflection_graph.cli.signals import handling
-from reflection_graph.text import printable
+from reflection_graph.documents.text import printable
 
 _QUESTION = "[a]pprove, [r]eject, [e]dit, [f]eedback or [l]ater"
 _CHOICES = click.Choice(["a", "r", "e", "f", "l"], case_sensitive=False)

@@ -10,15 +10,15 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command
 
 from reflection_graph import policy, views
+from reflection_graph.apps.report import Report
 from reflection_graph.cli import terminal
 from reflection_graph.cli.outputs import Outputs, save_in_data_folder
 from reflection_graph.cli.review import ask_reviewer
 from reflection_graph.cli.terminal import DONE, ERROR
 from reflection_graph.cli.watch import Watcher
+from reflection_graph.documents.io.files import write_text
 from reflection_graph.graph import Graph
-from reflection_graph.io.files import write_text
-from reflection_graph.io.migrations import upgrade_state
-from reflection_graph.report import Report
+from reflection_graph.migrations import upgrade_state
 from reflection_graph.state import Result
 from reflection_graph.verdict import Verdict
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from langgraph.types import Command
 
+from reflection_graph.apps.fixing.preparing import is_document
 from reflection_graph.checks.base import DraftFile
 from reflection_graph.cli import options
 from reflection_graph.cli.inputs import list_inputs
@@ -23,14 +24,13 @@ from reflection_graph.cli.threads import (
     require_not_waiting,
     save_request,
 )
+from reflection_graph.documents.limits import require_format
 from reflection_graph.errors import SetupError
-from reflection_graph.fixing.preparing import is_document
 from reflection_graph.graph import assemble, resume_command
-from reflection_graph.io.migrations import upgrade_state
+from reflection_graph.loop.start import validate
+from reflection_graph.migrations import upgrade_state
 from reflection_graph.models.names import default_spec
-from reflection_graph.nodes.start import validate
-from reflection_graph.settings import Settings, read_context
-from reflection_graph.state import require_format
+from reflection_graph.settings.resolved import Settings, read_context
 
 
 def _settings_of(request: dict[str, Any]) -> Settings:

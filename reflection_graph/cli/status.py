@@ -10,8 +10,8 @@ from typing import Any, TextIO
 
 from rich.cells import cell_len
 
-from reflection_graph.io.activity import Activity, tracking
-from reflection_graph.text import printable
+from reflection_graph.documents.io.activity import Activity, tracking
+from reflection_graph.documents.text import printable
 
 REDRAW_SECONDS = 0.25
 USUAL_COLUMNS = 80

@@ -8,10 +8,10 @@ from functools import cache, partial
 from typing import Any, TextIO
 
 from reflection_graph.cli.ordering import in_turn
+from reflection_graph.documents.io.files import SAVE_OR_NAME, read_stream, read_text
+from reflection_graph.documents.text import clip, format_count, printable
 from reflection_graph.errors import FATAL, ModelError, SetupError
-from reflection_graph.io.files import SAVE_OR_NAME, read_stream, read_text
 from reflection_graph.state import Usage
-from reflection_graph.text import clip, format_count, printable
 
 # The exit codes.
 DONE = 0

@@ -12,11 +12,11 @@ import regex
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
 from reflection_graph.checks import AnchoredSpec
+from reflection_graph.documents.io.files import acquire_lock, home_folder
+from reflection_graph.documents.io.sql.passwords import without_password
+from reflection_graph.documents.io.stores import verify_or_create
+from reflection_graph.documents.text import digest
 from reflection_graph.errors import SetupError
-from reflection_graph.io.files import acquire_lock, home_folder
-from reflection_graph.io.sql.passwords import without_password
-from reflection_graph.io.stores import verify_or_create
-from reflection_graph.text import digest
 
 _TABLE = "CREATE TABLE IF NOT EXISTS request (id INTEGER PRIMARY KEY, json)"
 

@@ -8,13 +8,13 @@ from rich.console import Console
 from rich.text import Text
 
 from reflection_graph import policy
+from reflection_graph.apps.report import verdict_line
 from reflection_graph.cli.ordering import in_turn
 from reflection_graph.cli.terminal import cost_line, say
+from reflection_graph.documents.text import clip, printable
+from reflection_graph.documents.text.diff import word_diff
 from reflection_graph.findings import Finding, note_on
-from reflection_graph.report import verdict_line
 from reflection_graph.state import Round
-from reflection_graph.text import clip, printable
-from reflection_graph.text.diff import word_diff
 from reflection_graph.verdict import Verdict
 
 CONTEXT_CHARS = 80  # of unchanged text, on each side of a change

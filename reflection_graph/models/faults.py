@@ -10,9 +10,9 @@ from typing import NamedTuple
 import regex
 from langchain_core import exceptions as langchain_errors
 
+from reflection_graph.documents.text import clip
 from reflection_graph.errors import ModelError
 from reflection_graph.models.base import TryAgain
-from reflection_graph.text import clip
 
 MAX_ERROR_CHARS = 300
 # A shorter key is a placeholder such as "none", and hiding it would garble ordinary words.

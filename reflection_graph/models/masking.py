@@ -8,8 +8,8 @@ from itertools import count
 
 import regex
 
+from reflection_graph.documents.privacy.secrets import Span, find_again, find_secrets
 from reflection_graph.models.base import Message, Reply, Request
-from reflection_graph.privacy.secrets import Span, find_again, find_secrets
 
 _MASK = regex.compile(r"\[secret-\d+\]")
 # What is left of a mask that a model has made up, or has not copied to the character.

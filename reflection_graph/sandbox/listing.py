@@ -10,11 +10,11 @@ from pathlib import Path
 
 import regex
 
+from reflection_graph.documents.io.files import resolve_path
+from reflection_graph.documents.text import clip
 from reflection_graph.errors import SetupError
-from reflection_graph.io.files import resolve_path
 from reflection_graph.sandbox import vale
 from reflection_graph.sandbox.generated import find_generated_files
-from reflection_graph.text import clip
 
 _GIT_SECONDS = 20
 # This matches the start of a tool's settings file, such as ".eslintrc.json". Any other hidden

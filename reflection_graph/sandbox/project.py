@@ -9,9 +9,9 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from reflection_graph.documents.io.files import resolve_path
+from reflection_graph.documents.privacy.files import secrets_in
 from reflection_graph.errors import SetupError
-from reflection_graph.io.files import resolve_path
-from reflection_graph.privacy.files import secrets_in
 from reflection_graph.sandbox import bubblewrap, discovery, visibility
 from reflection_graph.sandbox.bubblewrap import SCRATCH
 from reflection_graph.sandbox.discovery import NoProjectError

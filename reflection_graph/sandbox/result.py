@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from reflection_graph.text import clip
+from reflection_graph.documents.text import clip
 
 
 class ProcessResult(NamedTuple):

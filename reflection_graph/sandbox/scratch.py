@@ -10,15 +10,15 @@ from pathlib import Path
 
 import regex
 
+from reflection_graph.documents.io.files import resolve_path
+from reflection_graph.documents.text import clip
 from reflection_graph.errors import SetupError
-from reflection_graph.io.files import resolve_path
 from reflection_graph.sandbox import bubblewrap
 from reflection_graph.sandbox.bubblewrap import SCRATCH
 from reflection_graph.sandbox.environment import build_environment
 from reflection_graph.sandbox.result import ProcessResult
 from reflection_graph.sandbox.supervision import MAX_OUTPUT_BYTES, supervise
 from reflection_graph.sandbox.visibility import PYTHON, find_installation_folders
-from reflection_graph.text import clip
 
 # A shell and prlimit both exit with these codes when they cannot start a program.
 EXIT_CANNOT_EXECUTE = 126

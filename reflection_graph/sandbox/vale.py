@@ -10,7 +10,7 @@ from pathlib import Path
 
 import regex
 
-from reflection_graph.io.files import resolve_path
+from reflection_graph.documents.io.files import resolve_path
 
 SETTINGS_FILES = (".vale.ini", "_vale.ini", "vale.ini")
 # Beside its styles, Vale reads these folders under StylesPath.

@@ -5,17 +5,17 @@ from statistics import fmean
 
 import regex
 
-from reflection_graph import text
+from reflection_graph.documents import text
+from reflection_graph.documents.io.activity import one_by_one
 from reflection_graph.findings import Finding
-from reflection_graph.io.activity import one_by_one
-from reflection_graph.judging.claims import Claim
-from reflection_graph.judging.judgements import (
+from reflection_graph.judge.claims import Claim
+from reflection_graph.judge.judgements import (
     UNSURE_OF_AGREEMENT,
     UNSURE_OF_SUPPORT,
     graded,
     on_claim,
 )
-from reflection_graph.judging.unsourced import has_value, is_same_value
+from reflection_graph.judge.unsourced import has_value, is_same_value
 from reflection_graph.prompts import Prompts
 from reflection_graph.situation import Situation
 from reflection_graph.small.logprobs import Questioner, probability, yes_or_no

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import regex
 
-from reflection_graph.judging.unsourced import find_days, without_dates
-from reflection_graph.text import values
+from reflection_graph.documents.text import values
+from reflection_graph.judge.unsourced import find_days, without_dates
 
 MOST_COMPARISONS = 8
 MOST_QUANTITIES = 200  # that are read of one text

@@ -3,7 +3,7 @@
 from reflection_graph.models.base import Request
 from reflection_graph.prompts import joined
 from reflection_graph.situation import Situation
-from reflection_graph.strategies.draft import FirstDraft
+from reflection_graph.writers.draft import FirstDraft
 
 # Low enough for a likely query, and high enough that samples differ where the model is unsure.
 QUERY_TEMPERATURE = 0.3

@@ -5,13 +5,13 @@ from rapidfuzz import fuzz, process
 
 from reflection_graph import policy
 from reflection_graph.concurrency import in_thread_if_long
-from reflection_graph.kinds import Draft, preamble
+from reflection_graph.documents.kinds import Draft, preamble
+from reflection_graph.documents.text import folded, paragraphs, sentences
 from reflection_graph.models.base import Ask, Request
 from reflection_graph.situation import Situation
 from reflection_graph.state import Plan
-from reflection_graph.strategies.base import Strategy, to_draft
-from reflection_graph.strategies.requests import revision_request
-from reflection_graph.text import folded, paragraphs, sentences
+from reflection_graph.writers.base import Strategy, to_draft
+from reflection_graph.writers.requests import revision_request
 
 MOST_TOKENS = 400  # asked for a paragraph, a small model may write on without end
 NEAR_COPY = 85  # similarity, from 0 to 100

@@ -1,8 +1,8 @@
 """The faults of a round that have a place in its draft."""
 
+from reflection_graph.documents.text import clip
 from reflection_graph.findings import Finding, note_on, problem_name
 from reflection_graph.state import Round
-from reflection_graph.text import clip
 from reflection_graph.verdict import Verdict
 
 

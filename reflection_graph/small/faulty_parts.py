@@ -5,8 +5,8 @@ from bisect import bisect_right
 import regex
 
 from reflection_graph import policy
+from reflection_graph.documents.markup import Document, Span
 from reflection_graph.findings import Finding, problem_name, span_of
-from reflection_graph.markup import Document, Span
 from reflection_graph.situation import Situation
 from reflection_graph.small.faults import is_untrue, placed_faults
 from reflection_graph.state import FaultyPart

@@ -6,14 +6,16 @@ from typing import NamedTuple
 import regex
 
 from reflection_graph import policy
+from reflection_graph.checks.citations import only_declines
 from reflection_graph.concurrency import in_thread_if_long
-from reflection_graph.edits.loss import Loss
+from reflection_graph.documents.io.activity import one_by_one
+from reflection_graph.documents.kinds import AGREES
+from reflection_graph.documents.text.diff import changed_sentences
 from reflection_graph.errors import ModelError
-from reflection_graph.findings import AGREES, THE_TASK, UNREVISED, Finding, as_doubt
-from reflection_graph.io.activity import one_by_one
-from reflection_graph.judging.claims import Claim, find_claims
-from reflection_graph.judging.judge import Judge, Submission, quote_change
-from reflection_graph.judging.judgements import (
+from reflection_graph.findings import THE_TASK, UNREVISED, Finding, as_doubt
+from reflection_graph.judge.base import Judge, Submission, quote_change
+from reflection_graph.judge.claims import Claim, find_claims
+from reflection_graph.judge.judgements import (
     STILL_THE_ORIGINAL,
     UNSURE_OF_CRITERION,
     at_place_of,
@@ -23,17 +25,16 @@ from reflection_graph.judging.judgements import (
     on_criterion,
     rewordings_in,
 )
-from reflection_graph.judging.rewordings import UNSURE_OF_SURVIVAL, Rewording
-from reflection_graph.judging.sources import JudgeSources
-from reflection_graph.judging.structured import StructuredJudge
+from reflection_graph.judge.rewordings import UNSURE_OF_SURVIVAL, Rewording
+from reflection_graph.judge.sources import JudgeSources
+from reflection_graph.judge.structured import StructuredJudge
 from reflection_graph.models.base import Ask
 from reflection_graph.prompts import joined, quoted
-from reflection_graph.research.citations import only_declines
 from reflection_graph.small import meaning
 from reflection_graph.small.claims import ClaimJudge
 from reflection_graph.small.logprobs import Questioner, probability, yes_or_no
 from reflection_graph.small.rules import judge_by_rules
-from reflection_graph.text.diff import changed_sentences
+from reflection_graph.subjects.edits.loss import Loss
 from reflection_graph.verdict import Verdict
 
 # The log-odds at which the embedded model is undecided on each question, as in `claims.py`.

@@ -4,7 +4,7 @@ import math
 from collections.abc import Awaitable, Callable
 
 from reflection_graph.errors import ModelError
-from reflection_graph.judging.sources import JudgeSources
+from reflection_graph.judge.sources import JudgeSources
 from reflection_graph.models.base import Reply, Request
 from reflection_graph.prompts import Prompts, joined
 from reflection_graph.situation import Situation

@@ -7,11 +7,11 @@ from statistics import fmean
 import regex
 from rapidfuzz.distance import Indel
 
+from reflection_graph.documents.markup.editing import one_line
 from reflection_graph.findings import Finding, as_doubt, span_of
-from reflection_graph.judging.judgements import graded
-from reflection_graph.judging.rewordings import UNSURE_OF_SURVIVAL, Rewording
-from reflection_graph.judging.unsourced import SourceFacts, has_value
-from reflection_graph.markup.editing import one_line
+from reflection_graph.judge.judgements import graded
+from reflection_graph.judge.rewordings import UNSURE_OF_SURVIVAL, Rewording
+from reflection_graph.judge.unsourced import SourceFacts, has_value
 from reflection_graph.models.base import Ask
 from reflection_graph.prompts import Prompts, joined, quoted
 from reflection_graph.situation import Situation

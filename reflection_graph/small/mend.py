@@ -5,15 +5,16 @@ This comes first wherever it can, since a small model's rewrite would lose much 
 
 import regex
 
-from reflection_graph import policy, text
+from reflection_graph import policy
 from reflection_graph.concurrency import in_thread_if_long
+from reflection_graph.documents import text
+from reflection_graph.documents.kinds import Draft
+from reflection_graph.documents.markup import Span
+from reflection_graph.documents.markup.editing import one_line, splice
+from reflection_graph.documents.markup.sentences import is_salutation
 from reflection_graph.findings import Finding, problem_name, span_of
-from reflection_graph.judging.evidence import stems
-from reflection_graph.judging.unsourced import SourceFacts
-from reflection_graph.kinds import Draft
-from reflection_graph.markup import Span
-from reflection_graph.markup.editing import one_line, splice
-from reflection_graph.markup.sentences import is_salutation
+from reflection_graph.judge.evidence import stems
+from reflection_graph.judge.unsourced import SourceFacts
 from reflection_graph.models.base import Ask
 from reflection_graph.prompts import joined
 from reflection_graph.situation import Situation
@@ -23,11 +24,11 @@ from reflection_graph.small.faulty_parts import find_faulty_parts
 from reflection_graph.small.narrowing import narrow
 from reflection_graph.small.rewording import Job, reword
 from reflection_graph.state import FaultyPart, Plan, Round
-from reflection_graph.strategies.base import Strategy
-from reflection_graph.strategies.cutting import Sentences
-from reflection_graph.strategies.requests import steering
-from reflection_graph.strategies.shorten import can_change_by_sentence
 from reflection_graph.verdict import Verdict
+from reflection_graph.writers.base import Strategy
+from reflection_graph.writers.cutting import Sentences
+from reflection_graph.writers.requests import steering
+from reflection_graph.writers.shorten import can_change_by_sentence
 
 
 class Mend(Strategy):

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import regex
 from rapidfuzz.distance import Indel
 
-from reflection_graph.markup import Span
-from reflection_graph.markup.document import overlaps
-from reflection_graph.markup.editing import replace_spans
+from reflection_graph.documents.markup import Span
+from reflection_graph.documents.markup.document import overlaps
+from reflection_graph.documents.markup.editing import replace_spans
 
 _TOKEN = regex.compile(r"\w+|\S")
 _ARTICLES = {"a", "an"}  # they follow the word after them

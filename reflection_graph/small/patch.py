@@ -4,17 +4,18 @@ from collections import Counter
 
 import regex
 
-from reflection_graph import briefing, policy, text
+from reflection_graph import briefing, policy
 from reflection_graph.checks import phrases
-from reflection_graph.kinds import Draft
+from reflection_graph.documents import text
+from reflection_graph.documents.kinds import Draft
 from reflection_graph.models.base import Ask, Request, Steering
 from reflection_graph.prompts import joined, quoted
 from reflection_graph.situation import Situation
 from reflection_graph.small.rewording import tokens_at_most
 from reflection_graph.state import Plan, Round
-from reflection_graph.strategies.base import Strategy
-from reflection_graph.strategies.requests import steering
 from reflection_graph.verdict import Verdict
+from reflection_graph.writers.base import Strategy
+from reflection_graph.writers.requests import steering
 
 MOST_PHRASES = 2
 MOST_USES = 4  # of all phrases together

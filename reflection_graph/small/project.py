@@ -1,6 +1,6 @@
 """In a project, a small model is shown less."""
 
-from reflection_graph.strategies.project import EditProject
+from reflection_graph.writers.project import EditProject
 
 
 class EditLittleOfProject(EditProject):

@@ -7,17 +7,17 @@ import regex
 
 from reflection_graph import briefing, policy
 from reflection_graph.concurrency import in_thread_if_long
-from reflection_graph.kinds import Draft
-from reflection_graph.kinds.code import parse_python
-from reflection_graph.kinds.definitions import functions, outline
+from reflection_graph.documents.kinds import Draft
+from reflection_graph.documents.kinds.code import parse_python
+from reflection_graph.documents.kinds.definitions import functions, outline
 from reflection_graph.models.base import Ask, Request
 from reflection_graph.prompts import joined
 from reflection_graph.situation import Situation
 from reflection_graph.small.retries import ExplainsFailures
 from reflection_graph.small.splicing import splice_definitions
 from reflection_graph.state import Plan, Round
-from reflection_graph.strategies.requests import one_turn_request, revision_request
 from reflection_graph.verdict import Verdict
+from reflection_graph.writers.requests import one_turn_request, revision_request
 
 LONG_FILE_CHARS = 4000
 MOST_BLANKED = 2  # functions whose bodies are withheld

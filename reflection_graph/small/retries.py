@@ -3,16 +3,16 @@
 from reflection_graph.models.base import Request
 from reflection_graph.situation import Situation
 from reflection_graph.state import Round
-from reflection_graph.strategies.base import Strategy
-from reflection_graph.strategies.repair import Rewrite
-from reflection_graph.strategies.requests import (
+from reflection_graph.verdict import Verdict
+from reflection_graph.writers.base import Strategy
+from reflection_graph.writers.repair import Rewrite
+from reflection_graph.writers.requests import (
     fresh_request,
     fresh_start,
     one_turn_request,
     revision_request,
 )
-from reflection_graph.strategies.restart import AfterFailedRepair, failed_repairs
-from reflection_graph.verdict import Verdict
+from reflection_graph.writers.restart import AfterFailedRepair, failed_repairs
 
 
 class ExplainsFailures(Strategy):

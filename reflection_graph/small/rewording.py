@@ -10,18 +10,19 @@ from typing import NamedTuple
 import regex
 from rapidfuzz.distance import Indel
 
-from reflection_graph import briefing, text
+from reflection_graph import briefing
+from reflection_graph.documents import text
+from reflection_graph.documents.io.activity import doing
+from reflection_graph.documents.kinds import Draft
+from reflection_graph.documents.markup import Span
+from reflection_graph.documents.markup.editing import one_line
 from reflection_graph.errors import BudgetError, ModelError
-from reflection_graph.io.activity import doing
-from reflection_graph.kinds import Draft
-from reflection_graph.markup import Span
-from reflection_graph.markup.editing import one_line
 from reflection_graph.models.base import Ask, Reply, Request, Steering
 from reflection_graph.prompts import joined
 from reflection_graph.situation import Situation
 from reflection_graph.small.vetting import in_the_form_of
-from reflection_graph.strategies.cutting import Sentences
-from reflection_graph.strategies.requests import steering
+from reflection_graph.writers.cutting import Sentences
+from reflection_graph.writers.requests import steering
 
 SPARE_TOKENS = 30  # beyond the length of the old sentence
 

@@ -5,7 +5,7 @@ With the draft in view, it agrees with whatever that says.
 
 from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.findings import Finding, as_doubt
-from reflection_graph.judging.judgements import on_criterion
+from reflection_graph.judge.judgements import on_criterion
 from reflection_graph.prompts import Prompts, joined, quoted
 from reflection_graph.situation import Situation
 from reflection_graph.small.comparisons import compare

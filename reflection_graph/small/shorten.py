@@ -2,12 +2,12 @@
 
 import regex
 
-from reflection_graph import text
 from reflection_graph.concurrency import in_thread
+from reflection_graph.documents import text
+from reflection_graph.documents.kinds import Draft
+from reflection_graph.documents.markup import Span
+from reflection_graph.documents.markup.sentences import Sentence
 from reflection_graph.errors import BudgetError, ModelError
-from reflection_graph.kinds import Draft
-from reflection_graph.markup import Span
-from reflection_graph.markup.sentences import Sentence
 from reflection_graph.models.base import Ask
 from reflection_graph.situation import Situation
 from reflection_graph.small import vetting
@@ -15,10 +15,10 @@ from reflection_graph.small.logprobs import ask_alone, yes_or_no
 from reflection_graph.small.meaning import chance_of_survival
 from reflection_graph.small.rewording import Job, reword
 from reflection_graph.state import Plan
-from reflection_graph.strategies.cutting import Cut, Sentences
-from reflection_graph.strategies.importance import Needs
-from reflection_graph.strategies.requests import steering
-from reflection_graph.strategies.shorten import Shorten
+from reflection_graph.writers.cutting import Cut, Sentences
+from reflection_graph.writers.importance import Needs
+from reflection_graph.writers.requests import steering
+from reflection_graph.writers.shorten import Shorten
 
 MOST_EXCESS = 0.65  # with a larger share of the text to cut, a rewrite is tried first
 TARGET_SHARE = 0.6  # of a sentence's words, which the model is asked to keep

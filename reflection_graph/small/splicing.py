@@ -2,8 +2,8 @@
 
 import ast
 
-from reflection_graph.kinds.code import parse_python
-from reflection_graph.kinds.definitions import (
+from reflection_graph.documents.kinds.code import parse_python
+from reflection_graph.documents.kinds.definitions import (
     Function,
     LineEdit,
     SourceLines,

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import regex
 
-from reflection_graph import markup, text
-from reflection_graph.judging.evidence import stems
-from reflection_graph.judging.unsourced import SourceFacts
-from reflection_graph.markup import Document, Format, Span
-from reflection_graph.markup.blocks import Piece
+from reflection_graph.documents import markup, text
+from reflection_graph.documents.markup import Document, Format, Span
+from reflection_graph.documents.markup.blocks import Piece
+from reflection_graph.judge.evidence import stems
+from reflection_graph.judge.unsourced import SourceFacts
 
 LEAST_TERMS = 5  # a sentence with as many cannot honestly lose most of them
 # Words by which a model talks about the sentence, in place of rewording it.

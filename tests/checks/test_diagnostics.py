@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from reflection_graph.checks import parse_check
 from reflection_graph.checks.base import CheckInput, DraftFile
 from reflection_graph.checks.diagnostics import build_failure, parse_diagnostics
-from reflection_graph.io.in_place import TextFile
+from reflection_graph.documents.io.in_place import TextFile
 from reflection_graph.sandbox.result import ProcessResult
 from reflection_graph.sandbox.scratch import Sandbox
 from tests.projects import write

@@ -8,8 +8,8 @@ import pytest
 
 from reflection_graph.checks.base import CheckInput
 from reflection_graph.checks.sql import build_sql_check
-from reflection_graph.io.sql.comparing import have_same_rows
-from reflection_graph.io.sql.database import QueryResult
+from reflection_graph.documents.io.sql.comparing import have_same_rows
+from reflection_graph.documents.io.sql.database import QueryResult
 from tests.scripts import loop
 
 SHOP = """

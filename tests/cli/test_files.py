@@ -8,11 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from reflection_graph import checks, markup
+from reflection_graph import checks
+from reflection_graph.apps.fixing.preparing import kind_of
 from reflection_graph.checks.base import Check, CheckResult
-from reflection_graph.fixing.preparing import kind_of
-from reflection_graph.markup import markdown
-from reflection_graph.markup.blocks import Unreadable
+from reflection_graph.documents import markup
+from reflection_graph.documents.markup import markdown
+from reflection_graph.documents.markup.blocks import Unreadable
 from tests.projects import write
 
 JARGON = ["--check", "exclude=leverage"]

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.stub import Fail
-from reflection_graph.evaluation.calibration import find_best_threshold, measure_verdicts
+from reflection_graph.apps.evaluation.calibration import find_best_threshold, measure_verdicts
 from tests.scripts import chance, small_judge
 
 SMALL = ["-m", "small", "--small-model"]

@@ -17,7 +17,7 @@ from rich.cells import cell_len
 
 from reflection_graph import build_graph
 from reflection_graph.cli.status import StatusLine, describe
-from reflection_graph.io.activity import Activity, doing, tracking
+from reflection_graph.documents.io.activity import Activity, doing, tracking
 from tests.commands import COMMAND
 from tests.engine import Engine
 from tests.scripts import small_judge

@@ -8,7 +8,7 @@ from genai_prices import Usage, calc_price
 
 from benchmarks.stub import Fail, Say, limit_of
 from reflection_graph import ModelError, build_graph
-from reflection_graph.evaluation.cache import CachedModel, open_cache
+from reflection_graph.apps.evaluation.cache import CachedModel, open_cache
 from reflection_graph.models.base import Request
 from reflection_graph.models.clients import load_model
 from tests.models.providers import claude, ollama, openai, responses, usual

@@ -7,10 +7,10 @@ import pytest
 
 from benchmarks.stub import Fail, Say, limit_of, prompt_of
 from reflection_graph import ModelError, build_chat_graph, build_graph, run_batch
-from reflection_graph.kinds.replies import STRING_SCHEMA, object_schema
+from reflection_graph.documents.kinds.replies import STRING_SCHEMA, object_schema
 from reflection_graph.models.base import Request
 from reflection_graph.run import Run
-from reflection_graph.settings import Settings
+from reflection_graph.settings.resolved import Settings
 from tests.models.providers import claude, openai
 from tests.scripts import TASK
 

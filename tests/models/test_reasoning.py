@@ -9,14 +9,14 @@ from langchain_core.output_parsers import StrOutputParser
 
 from benchmarks.stub import Fail, Say
 from reflection_graph import SetupError, build_chat_graph, build_graph, run_batch
-from reflection_graph.evaluation.cache import CachedModel, open_cache
+from reflection_graph.apps.evaluation.cache import CachedModel, open_cache
 from reflection_graph.middleware import ReflectionMiddleware
 from reflection_graph.models.base import Request
 from reflection_graph.models.clients import load_model
 from reflection_graph.models.local.embedded import EmbeddedModel
 from reflection_graph.models.local.process import Server
 from reflection_graph.run import Run
-from reflection_graph.settings import Settings
+from reflection_graph.settings.resolved import Settings
 from reflection_graph.testing import ScriptedModel
 from tests.models.providers import azure, claude, ollama, openai, responses, usual
 from tests.scripts import TASK, small_judge

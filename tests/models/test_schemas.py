@@ -9,11 +9,11 @@ from pydantic import BaseModel, ConfigDict
 
 from benchmarks.stub import Fail
 from reflection_graph.checks import build_checks
-from reflection_graph.kinds.replies import STRING_SCHEMA, object_schema
+from reflection_graph.documents.kinds.replies import STRING_SCHEMA, object_schema
 from reflection_graph.models.base import Request
 from reflection_graph.run import Run
 from reflection_graph.sandbox.scratch import Sandbox
-from reflection_graph.settings import Settings
+from reflection_graph.settings.resolved import Settings
 from tests.models.providers import claude, ollama, openai, responses
 
 PROVIDERS = [openai, responses, claude, ollama]

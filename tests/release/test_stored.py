@@ -12,9 +12,9 @@ import pytest
 
 from benchmarks.stub import prompt_of
 from reflection_graph import Prompts, Report, run_batch
-from reflection_graph.io.migrations import upgrade_reply
+from reflection_graph.documents.text import sentences
+from reflection_graph.migrations import upgrade_reply
 from reflection_graph.models.base import Reply
-from reflection_graph.text import sentences
 from tests.release.samples import RELEASES, SAMPLES, releases_since
 from tests.scripts import chance, edit
 

@@ -8,12 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.stub import prompt_of
-from reflection_graph import CheckResult, Prompts, build_graph, markup
+from reflection_graph import CheckResult, Prompts, build_graph
 from reflection_graph.checks import phrases
-from reflection_graph.kinds.definitions import outline
-from reflection_graph.markup.editing import splice
+from reflection_graph.documents import markup
+from reflection_graph.documents.kinds.definitions import outline
+from reflection_graph.documents.markup.editing import splice
+from reflection_graph.documents.text import sentences, words
 from reflection_graph.small.splicing import splice_definitions
-from reflection_graph.text import sentences, words
 from tests.scripts import loop, small_judge
 
 FILLER = " ".join(f"Shelf {n} holds the blue cups." for n in range(60))

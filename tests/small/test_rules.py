@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from benchmarks.stub import prompt_of
 from reflection_graph import build_graph
 from reflection_graph.small.comparisons import MOST_COMPARISONS, compare
-from tests.judging.test_large_judge import itemised
+from tests.judge.test_large_judge import itemised
 from tests.scripts import loop, small_judge
 
 POLICY = "Unworn boots get a refund within 30 days. After that we give store credit."

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from benchmarks.stub import Fail
 from reflection_graph import build_graph
-from reflection_graph.kinds.code import remove_copied_tests
+from reflection_graph.documents.kinds.code import remove_copied_tests
 from reflection_graph.models.base import Model, Reply
 from reflection_graph.models.replies import CUT_OFF
 from reflection_graph.small.extend import extended

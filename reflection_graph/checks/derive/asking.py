@@ -6,11 +6,11 @@ a language other than English demands.
 
 import regex
 
-from reflection_graph import text
 from reflection_graph.checks import counts
 from reflection_graph.checks.derive import DerivedChecks
 from reflection_graph.checks.derive.english import REQUEST_OPENING, any_of, compile_pattern
-from reflection_graph.kinds.replies import STRING_SCHEMA, find_json_objects, object_schema
+from reflection_graph.documents import text
+from reflection_graph.documents.kinds.replies import STRING_SCHEMA, find_json_objects, object_schema
 from reflection_graph.models.base import Ask, Request
 from reflection_graph.prompts import joined, quoted
 

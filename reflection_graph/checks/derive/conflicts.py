@@ -7,8 +7,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from reflection_graph import text
 from reflection_graph.checks import counts, parse_check, phrases
+from reflection_graph.documents import text
 from reflection_graph.errors import SetupError
 
 _CHECKS_THAT_REQUIRE_A_PHRASE = ("include", "start", "end")

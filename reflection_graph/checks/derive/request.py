@@ -12,12 +12,7 @@ from reflection_graph.checks.derive.context import (
     DemandContext,
     Scope,
 )
-from reflection_graph.checks.derive.english import (
-    TEXT_NOUN,
-    RequestClause,
-    any_of,
-    compile_pattern,
-)
+from reflection_graph.checks.derive.english import TEXT_NOUN, RequestClause, any_of, compile_pattern
 
 # These patterns are for the verb of a request.
 _RESIZE_VERB = compile_pattern(

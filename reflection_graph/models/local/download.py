@@ -13,9 +13,9 @@ from typing import NamedTuple
 import regex
 from filelock import FileLock, Timeout
 
+from reflection_graph.documents.io.activity import doing
+from reflection_graph.documents.io.files import home_folder, replacing
 from reflection_graph.errors import SetupError
-from reflection_graph.io.activity import doing
-from reflection_graph.io.files import home_folder, replacing
 from reflection_graph.models.local.pins import PINS
 
 DEFAULT_REPO = "HuggingFaceTB/SmolLM3-3B"

@@ -1,7 +1,7 @@
 """The model named `local`, which runs on the embedded server."""
 
+from reflection_graph.documents.io.activity import doing
 from reflection_graph.errors import ModelError, SetupError
-from reflection_graph.io.activity import doing
 from reflection_graph.models.adapting import Body
 from reflection_graph.models.base import Reply, Request, TryAgain
 from reflection_graph.models.compatible import CompatibleModel

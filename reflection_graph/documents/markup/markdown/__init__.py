@@ -1,0 +1,28 @@
+"""Markdown: CommonMark with GitHub's extensions, and the directives of documentation tools."""
+
+import regex
+
+from reflection_graph.documents.markup.blocks import Format, Parsed
+from reflection_graph.documents.markup.markdown.reader import Reader
+
+_TAG_START = regex.compile(r"<(?=/?(?P<name>[A-Za-z][\w.-]*+)(?:[ /][^<>\n]*+)?>)")
+_TAG_NAMES = """a abbr address article aside audio b blockquote body br button caption center cite
+    code col colgroup dd del details div dl dt em figcaption figure font footer form h1 h2 h3 h4 h5 h6
+    head header hr html i iframe img input ins kbd label li link main mark meta nav ol p picture pre q
+    s samp script section small source span strong style sub summary sup svg table tbody td textarea
+    tfoot th thead title tr tt u ul var video"""
+_HTML_TAGS = frozenset(_TAG_NAMES.split())
+_SPECIAL = regex.compile(r"[\\`*\[\]<|]|(?<!\w)_|_(?!\w)")
+
+
+def read(source: str) -> Parsed:
+    # "<your name>" and "<<A Title>>" would be taken for tags, which no reader or judge sees.
+    masked = _TAG_START.sub(lambda tag: "<" if tag["name"].lower() in _HTML_TAGS else "(", source)
+    return Reader(source, masked).read()
+
+
+def escape(text: str) -> str:
+    return _SPECIAL.sub(r"\\\g<0>", text)
+
+
+FORMAT = Format("Markdown", read, escape)

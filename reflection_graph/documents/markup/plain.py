@@ -1,0 +1,25 @@
+"""Text with no markup: code, data, and any file that its own parser cannot read."""
+
+import regex
+
+from reflection_graph.documents.markup.blocks import Block, Format, Parsed, Piece
+
+_PARAGRAPH = regex.compile(r"\S(?:[^\n]*\S)?(?:[^\S\n]*\n[^\S\n]*\S(?:[^\n]*\S)?)*+")
+_WORDS_OR_BREAK = regex.compile(r"(?P<words>\S(?:[^\n]*\S)?)|\s+")
+
+
+def text_pieces(source: str, start: int, end: int, line_break: str = " ") -> list[Piece]:
+    """Pieces for a stretch of plain prose. Each line break in it reads as `line_break`."""
+    pieces = []
+    for match in _WORDS_OR_BREAK.finditer(source, start, end):
+        is_break = not match["words"] and "\n" in match[0]
+        pieces.append(Piece("text", *match.span(), line_break if is_break else match[0]))
+    return pieces
+
+
+def read(source: str) -> Parsed:
+    paragraphs = _PARAGRAPH.finditer(source)
+    return Parsed([Block("paragraph", text_pieces(source, *x.span(), "\n")) for x in paragraphs])
+
+
+FORMAT = Format("plain text", read)

@@ -1,0 +1,1 @@
+"""Cut the user's documents into passages, and index those."""

@@ -1,0 +1,89 @@
+"""Find the passages of the sources that are nearest to a claim, by the words that they share."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import regex
+
+from reflection_graph.documents import text
+
+PASSAGE_PIECES = 70  # words and marks; a longer sentence is cut
+PASSAGES_A_CLAIM = 5  # in an excerpt, each with its neighbours
+COMMON = 100  # a word in more passages says little, so only the first of those are scored
+_CAMEL_CASE_HUMP = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
+# A line that goes on in lower case was only wrapped.
+_HARD_LINE_BREAK = regex.compile(r"\n(?![ \t]*+\p{Ll})")
+
+
+def _stem(term: str) -> str:
+    return term if term.isdigit() else term[:5].rstrip("s")
+
+
+def stems(passage: str) -> set[str]:
+    """The passage's words, cut short so that the forms of one word are alike."""
+    # A long text repeats most of its words, and each need be read only once.
+    distinct = " ".join(set(passage.split()))
+    return set(map(_stem, text.terms(distinct))) | _stems_between_humps(distinct)
+
+
+def _stems_between_humps(passage: str) -> set[str]:
+    """The passage's stems with "camelCase" read as two words. Empty if it has no such word."""
+    with_humps_split, humps = _CAMEL_CASE_HUMP.subn(" ", passage)
+    return set(map(_stem, text.terms(with_humps_split))) if humps else set()
+
+
+def _index_keys(passage: str) -> set[str]:
+    """The passage's stems, and each pair of them that stand side by side."""
+    in_order = list(map(_stem, text.terms(passage)))
+    return {*in_order, *_stems_between_humps(passage), *map(" ".join, pairwise(in_order))}
+
+
+def _split_passages(source: str) -> Iterator[str]:
+    for line in _HARD_LINE_BREAK.split(source):
+        for sentence in text.sentences(line):
+            pieces = text.pieces(" ".join(sentence.split()).lstrip("-*•#> "))
+            for start in range(0, len(pieces), PASSAGE_PIECES):
+                yield text.clip("".join(pieces[start : start + PASSAGE_PIECES]).strip(), 1000)
+
+
+class Evidence:
+    """An index of the sentences of some sources."""
+
+    def __init__(self, sources: Sequence[str]) -> None:
+        self.passages = [passage for source in sources for passage in _split_passages(source)]
+        self._passages_with: dict[str, list[int]] = defaultdict(list)
+        for index, passage in enumerate(self.passages):
+            for key in _index_keys(passage):
+                self._passages_with[key].append(index)
+
+    def _rank(self, claim: str) -> list[int]:
+        """The indexes of the passages that share a key with the claim, the nearest first."""
+        scores: dict[int, float] = defaultdict(float)
+        for key in sorted(_index_keys(claim) & self._passages_with.keys()):
+            indexes = self._passages_with[key]
+            rarity = math.log(1 + len(self.passages) / len(indexes))
+            for index in indexes[:COMMON]:
+                scores[index] += rarity
+        return sorted(scores, key=lambda index: (-scores[index], index))
+
+    def nearest(self, claim: str) -> str:
+        """The best passage, or "" if none shares a word with the claim."""
+        ranked = self._rank(claim)
+        return self.passages[ranked[0]] if ranked else ""
+
+    def excerpts(self, claims: Sequence[str]) -> str:
+        """The passages that bear on the claims, in their order, with […] for each gap."""
+        wanted: set[int] = set()
+        for claim in claims:
+            for index in self._rank(claim)[:PASSAGES_A_CLAIM]:
+                wanted |= {index - 1, index, index + 1}
+        lines = []
+        for index in sorted(wanted):
+            if not 0 <= index < len(self.passages):
+                continue
+            if index - 1 not in wanted:
+                lines.append("[…]")
+            lines.append(self.passages[index])
+        return "\n".join(lines)

@@ -1,0 +1,190 @@
+"""Read the judge's itemised reply, and verify the quotations in it."""
+
+from dataclasses import dataclass
+
+import regex
+from rapidfuzz import fuzz, process
+
+from reflection_graph.documents import text
+from reflection_graph.findings import Finding, as_doubt
+from reflection_graph.judge import forms
+from reflection_graph.judge.claims import Claim
+from reflection_graph.judge.judgements import (
+    UNSURE_OF_CRITERION,
+    UNSURE_OF_SUPPORT,
+    at_place_of,
+    on_claim,
+    on_criterion,
+)
+from reflection_graph.judge.opinion import approves, read_verdict
+from reflection_graph.judge.sources import JudgeSources
+from reflection_graph.judge.unsourced import SourceFacts
+
+_NO_ITEMS = forms.Itemised()
+_SIGNS = "+-−–"
+# "I could not find it", "They do not mention a discount" or "There is no record of that order".
+_LACK = regex.compile(
+    r"(?i)(?:\b(?:I|we)(?: \S+)?(?: ?not|n['’]t| unable to)(?: able to)? (?:find|locate|know|tell|answer)"
+    r"|(?:\bnot|n['’]t|\bnothing) (?:found|say|said|state|mention|specif)"
+    r"|\bno (?:\S+ )?(?:information|record|result|match|mention|detail))"
+    r"(?!.*\b(?:but|however|though|although|so|therefore|thus|hence)\b)"
+)
+
+
+def has_verdict(reply: str) -> bool:
+    return bool(forms.find(forms.Opinion, reply, "is_satisfactory"))
+
+
+def read_claims(reply: str, claims: list[Claim], sources: JudgeSources) -> list[Finding] | None:
+    """A judgement on the support for each claim, or None if the reply lacks one."""
+    match forms.find(forms.Claims, reply, "claims"):
+        case [forms.Claims() as answer]:
+            items = forms.by_number(answer.claims, len(claims))
+        case _:
+            return None
+    if items is None:
+        return None
+    return [_read_support(claim, item, sources) for claim, item in zip(claims, items, strict=True)]
+
+
+def read_criteria(reply: str, criteria: list[str], draft: str) -> list[Finding] | None:
+    """A judgement on each criterion, or None if the reply lacks one."""
+    answers = forms.find(forms.Itemised, reply, "criteria")
+    items = (
+        forms.by_number(answers[-1].criteria, len(criteria)) if answers and answers[-1] else None
+    )
+    if items is None:
+        return None
+    return [
+        _read_criterion(criterion, item, draft)
+        for criterion, item in zip(criteria, items, strict=True)
+    ]
+
+
+def _read_support(claim: Claim, item: forms.OnClaim, sources: JudgeSources) -> Finding:
+    label = item.verdict
+    quotation = _verified(item.quotation, sources)
+    has_quoted = bool(text.words(item.quotation))
+    # A sum is in no source, and that the sources say nothing of a matter cannot be quoted.
+    is_worked_out = label == "follows" and bool(quotation)
+    is_about_sources = label == "silent" or (label == "follows" and _reports_a_lack(claim))
+    unsourced = [] if is_worked_out else sources.facts.lacks(claim.unnumbered)
+    if unsourced and quotation:  # "4.90 EUR, deducted" vouches for -€4.90
+        quoted_facts = SourceFacts(quotation)
+        unsourced = [value for value in unsourced if not _is_signed_form(value, quoted_facts)]
+    fault = ""
+    if unsourced:
+        fault = f"No source has {', '.join(unsourced)}."
+    elif label in ("stated", "follows") and not quotation and (has_quoted or not is_about_sources):
+        fault = "The judge's quotation is in no source."
+    passed = label in ("stated", "follows", "silent", "no claim") and not fault
+    judgement = on_claim("grounded", claim, sources, passed=passed, message=fault)
+    # Where the judge finds nothing that bears on a claim, a passage with a word of it is no evidence.
+    nearest = sources.nearest_in_sources(claim.text) if has_quoted else ""
+    judgement["evidence"] = quotation or nearest
+    if label == "unsure":
+        return as_doubt(judgement, f"{UNSURE_OF_SUPPORT} {fault}".strip())
+    return judgement
+
+
+def _reports_a_lack(claim: Claim) -> bool:
+    """The verdict for such a claim is "silent", but a judge that says "follows" is not overruled."""
+    return bool(_LACK.search(claim.text))
+
+
+def _is_signed_form(value: str, facts: SourceFacts) -> bool:
+    """Whether the value is one of the facts with a sign before it."""
+    unsigned = value.translate(str.maketrans("", "", _SIGNS))
+    return unsigned != value and not facts.new_values(unsigned)
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Reads the critic's verdict on one draft."""
+
+    draft: str
+    claims: list[Claim]  # which a source may contradict
+    criteria: list[str]  # as they were numbered
+    first_is_task: bool
+    has_users_criteria: bool  # an approval must then speak to each
+    sources: JudgeSources
+    earlier: dict[str, Finding]  # the critic's verdicts on claims in earlier rounds
+
+    def read(self, reply: str, *, doubts_a_claim: bool = False) -> list[Finding] | None:
+        """A finding for each claim, criterion and issue, or None if it is unreadable.
+
+        `doubts_a_claim` says that the same reply has left a claim of `grounded` in doubt.
+        """
+        overall = read_verdict(reply)
+        *_, answer = forms.find(forms.Itemised, reply, "criteria", "contradictions") or [_NO_ITEMS]
+        if overall is None or answer is None:
+            return None
+        has_criteria = "criteria" in answer.model_fields_set
+        if approves(overall) and self.has_users_criteria and not has_criteria:
+            return None
+        if answer is _NO_ITEMS:  # a critic may give only the overall verdict
+            return overall
+        judgements = self._read_contradictions(answer.contradictions)
+        if has_criteria:
+            on_criteria = read_criteria(reply, self.criteria, self.draft)
+            if on_criteria is None:
+                return None
+            if self.first_is_task:
+                on_criteria[0]["is_task"] = True
+            judgements += on_criteria
+        all_passed = all(judgement["status"] == "pass" for judgement in judgements)
+        # With no issue of its own, the overall verdict would only repeat the judgements.
+        is_explained = not all_passed or doubts_a_claim
+        return judgements + overall if answer.issues or not is_explained else judgements
+
+    def _read_contradictions(self, contradictions: list[forms.Contradiction]) -> list[Finding]:
+        """A judgement for each claim, which fails if the critic says that a source contradicts it.
+
+        A contradiction stands until its sentence changes, even if the critic misquotes it.
+        """
+        sources = self.sources
+        judgements = [
+            at_place_of(claim, self.earlier[claim.text])
+            if claim.text in self.earlier
+            else on_claim("critic", claim, sources, passed=True)
+            for claim in self.claims
+        ]
+        sentences = [claim.text for claim in self.claims]
+        for item in contradictions:
+            nearest = process.extractOne(item.draft, sentences, scorer=fuzz.WRatio)
+            if nearest:
+                _, _, index = nearest
+                judgement = judgements[index]
+            else:
+                judgement = on_claim("critic", Claim(item.draft, 0, 0), sources, passed=False)
+                judgement["span"] = None
+                judgements.append(judgement)
+            judgement["status"] = "fault"
+            judgement["evidence"] = _verified(item.source, sources) or judgement["evidence"]
+        return judgements
+
+
+def _verified(quotation: str, sources: JudgeSources) -> str:
+    """The quotation, if the sources have each of its parts between ellipses; otherwise ""."""
+    parts = quotation.replace("…", "...").split("...")
+    parts = [part for part in parts if text.words(part)]
+    says_something = bool(text.terms(" ".join(parts)))
+    if says_something and all(sources.quotable.has_quotation(part) for part in parts):
+        return text.clip(quotation, 1000)
+    return ""
+
+
+def _read_criterion(criterion: str, item: forms.OnCriterion, draft: str) -> Finding:
+    """The judgement on one criterion. It is placed at the critic's quotation, if that is unique."""
+    is_met = item.met is True
+    fix = "" if is_met else item.fix
+    judgement = on_criterion(criterion, passed=is_met, message=fix)
+    quotation = item.quotation
+    if quotation and draft.count(quotation) == 1:
+        start = draft.index(quotation)
+        judgement["span"] = [start, start + len(quotation)]
+    if item.met == "unsure":
+        return as_doubt(judgement, fix.strip() or UNSURE_OF_CRITERION)
+    if quotation and not is_met and quotation not in fix:
+        judgement["message"] = f'{fix} It is about "{text.clip(quotation, 300)}".'.strip()
+    return judgement

@@ -1,0 +1,182 @@
+"""Before any check runs: is this draft one that may be returned at all?
+
+Each file that it changes is held to the loss rule, alone or in a project. The judge may confirm that
+the task asks for what no finding permits.
+"""
+
+from reflection_graph.checks.base import Check
+from reflection_graph.checks.running import find_failures
+from reflection_graph.concurrency import in_thread, in_thread_if_long
+from reflection_graph.documents.kinds.elision import find_elision
+from reflection_graph.documents.markup import Span
+from reflection_graph.documents.text import clip
+from reflection_graph.findings import GUARD, Finding, finding, span_of
+from reflection_graph.judge.base import Judge
+from reflection_graph.situation import Situation
+from reflection_graph.state import Round
+from reflection_graph.subjects.edits.loss import Loss
+from reflection_graph.subjects.edits.revision import Revision
+from reflection_graph.subjects.edits.silencing import find_new_silencers, switches_checks_off
+from reflection_graph.subjects.edits.syntax import find_syntax_fault
+from reflection_graph.verdict import Verdict
+
+NAMED_LOSSES = 3
+_SWITCHED_OFF = "It switches checks off with a comment. That is no fix."
+
+
+async def guard(new: Round, judge: Judge, draft: str, so_far: Verdict) -> list[Finding]:
+    flaw = await _find_flaw(new, judge)
+    return [finding(GUARD, "form", "fault", flaw, rejects=True)] if flaw else []
+
+
+async def _find_flaw(new: Round, judge: Judge) -> str | None:
+    """Why a model's draft is refused whatever the checks would say, or None."""
+    situation = judge.situation
+    draft = new["draft"]
+    task = situation.state["task"]
+    flaw = Verdict.of(new).flaw
+    if "edited" in new and flaw:  # its edits were not applied, so there is nothing to check
+        return flaw
+    if project := situation.settings.project:
+        patch = _bases(new, situation)[0]["draft"]
+        for revision in await in_thread(project.revisions, patch, draft):
+            if fault := await _find_fault(revision, judge):
+                return f"In {project.scope.name_of(revision.path)}: {fault}"
+        return None
+    if situation.is_fixing and situation.rounds and not flaw:
+        size = len(draft) + len(situation.original)
+        return await _find_fault(await in_thread_if_long(size, _revision_of, new, situation), judge)
+    if switches_checks_off(situation.original, draft, task):
+        return _SWITCHED_OFF
+    if situation.rounds and not situation.is_fixing:
+        return await _find_placeholder(draft, situation.best["draft"], task)
+    return None
+
+
+async def _find_placeholder(new: str, old: str, task: str) -> str | None:
+    placeholder = await in_thread_if_long(len(new), find_elision, new, old, task)
+    return f'It says "{placeholder}" in place of content.' if placeholder else None
+
+
+async def _find_fault(revision: Revision, judge: Judge) -> str | None:
+    task = judge.situation.user_task
+    new = revision.new
+    size = len(new) + len(revision.original)
+    if switches_checks_off(revision.original, new, task):
+        return _SWITCHED_OFF
+    # In a whole new text, the loss rule shows what is gone.
+    if revision.is_edit and (fault := await _find_placeholder(new, revision.old, task)):
+        return fault
+    losses = await in_thread_if_long(size, lambda: revision.losses)
+    if losses and not await _are_asked_for(revision, judge):
+        return _describe(losses)
+    if fault := await in_thread_if_long(
+        size, find_syntax_fault, revision.original, new, revision.path
+    ):
+        return fault
+    if silencers := await in_thread_if_long(size, find_new_silencers, revision.old, new, task):
+        additions = [Loss(old="", new=mark) for mark in dict.fromkeys(silencers)]
+        if not (task and await judge.confirm_changes(additions, task)):
+            return f'It adds "{silencers[0]}", which hides the fault. Correct the fault itself.'
+    return None
+
+
+def _bases(new: Round, situation: Situation) -> list[Round]:
+    """The rounds of which the new one may be a revision.
+
+    Edits say which. A whole text revises the best round, which has lost nothing itself; or the
+    user's file, if it was written afresh from that.
+    """
+    rounds = situation.state["rounds"]
+    if "edited" in new:
+        return [round_ for round_ in rounds if round_["round"] == new["edited"]]
+    if situation.best["action"] == "initial":
+        return [situation.best]
+    return [situation.best, rounds[0]]
+
+
+def _revision_of(new: Round, situation: Situation) -> Revision:
+    """The new round as a revision of that base of which it loses least."""
+    revisions = []
+    for base in _bases(new, situation):
+        revisions.append(_since(base, new, situation))
+        if not revisions[-1].losses:
+            break
+    return min(revisions, key=lambda revision: sum(len(loss.old) for loss in revision.losses))
+
+
+def _since(base: Round, new: Round, situation: Situation) -> Revision:
+    assert situation.settings.file
+    refusals = Verdict.of(base).refusals
+    return Revision(
+        path=situation.settings.file.path,
+        original=situation.original,
+        old=base["draft"],
+        new=new["draft"],
+        is_prose=not situation.kind.is_code,
+        is_edit="edited" in new,
+        failed=_failed(base, situation),
+        refused=[span_of(x) for x in refusals if x["span"] and not x.get("is_task")],
+        excess=_excess(base, situation),
+        demands=_general_demands(base, situation),
+    )
+
+
+def _failed(base: Round, situation: Situation) -> list[tuple[Check, list[Span]]]:
+    """The checks that the round failed, each with its places. A record holds only the first of those."""
+    verdict = Verdict.of(base)
+    records = {record["by"]: record for record in verdict.failed_checks}
+    failed = []
+    for check in situation.checks:
+        if check.name not in records:
+            continue
+        spans = list(map(span_of, verdict.places_of(records[check.name])))
+        if spans and check.needs_only_draft:
+            results = find_failures([check], base["draft"], situation.settings.file)
+            spans = [span for result in results for span in result.spans]
+        failed.append((check, spans))
+    return failed
+
+
+def _excess(base: Round, situation: Situation) -> float:
+    """The share of the round's draft that is over a limit on length."""
+    limits = {check.name for check in situation.checks if check.steering.wants_fewer}
+    broken = [record for record in Verdict.of(base).failed_checks if record["by"] in limits]
+    return max((record["distance"] for record in broken), default=0.0)
+
+
+def _general_demands(base: Round, situation: Situation) -> list[str]:
+    """The task, and the faults that have no place. Any of them may call for a change anywhere."""
+    checks = {check.name: check for check in situation.checks}
+    demands = [situation.user_task] if situation.user_task else []
+    verdict = Verdict.of(base)
+    for record in verdict.failed_checks:
+        check = checks.get(record["by"])
+        # A test runner also names lines, but the fault that it shows there may lie elsewhere.
+        may_be_tests = check is not None and check.any_language and situation.kind.is_code
+        has_place = bool(verdict.places_of(record) or record.get("per_claim")) and not may_be_tests
+        is_length = check is not None and check.steering.wants_fewer and not situation.kind.is_code
+        if not has_place and not is_length:
+            demands.append(record["message"])
+    on_criteria = [x for x in verdict.refusals if x["about"] != "claim"]
+    demands += [f"{judgement['text']} {judgement['message']}" for judgement in on_criteria]
+    return demands + [x["message"] for x in verdict.other_issues if x["status"] == "fault"]
+
+
+async def _are_asked_for(revision: Revision, judge: Judge) -> bool:
+    """Whether the judge confirms that the task, or a fault without a place, asks for all the losses."""
+    losses = revision.losses
+    # To shorten a document is never to take its code or markup, or text that was not parsed.
+    if revision.shortens_prose and not (revision.may_cut and all(x.is_prose for x in losses)):
+        return False
+    demands = "\n".join(revision.demands)
+    return bool(demands) and await judge.confirm_changes(losses, demands)
+
+
+def _describe(losses: list[Loss]) -> str:
+    quotations = [f'"{clip(" ".join(loss.old.split()), 120)}"' for loss in losses[:NAMED_LOSSES]]
+    more = f", and {len(losses) - NAMED_LOSSES} more" if len(losses) > NAMED_LOSSES else ""
+    return (
+        f"It loses or changes what it was not asked to: {'; '.join(quotations)}{more}. "
+        "Keep the rest of the file exactly as it is."
+    )

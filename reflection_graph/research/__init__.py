@@ -1,1 +1,0 @@
-"""Search the user's own documents, and check the citations of an answer against them."""

@@ -1,0 +1,306 @@
+"""A project as the loop works on it: its checks, the edits that it takes, and what the writer sees."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+import regex
+
+from reflection_graph.checks import CheckSpec, build_checks, folder_of
+from reflection_graph.checks.base import Check, DraftFile
+from reflection_graph.checks.running import find_failures
+from reflection_graph.documents import markup
+from reflection_graph.documents.io.files import resolve_path
+from reflection_graph.documents.privacy import files as privacy
+from reflection_graph.documents.text import clip, whole_lines
+from reflection_graph.errors import SetupError
+from reflection_graph.prompts import joined, quoted
+from reflection_graph.sandbox.project import Project
+from reflection_graph.sandbox.scratch import Sandbox
+from reflection_graph.sandbox.supervision import MEGABYTE
+from reflection_graph.subjects.edits.protocol import Edit, EditError, Read
+from reflection_graph.subjects.edits.revision import Revision
+from reflection_graph.subjects.projects.checking import LINTERS, ProgramCheck, on_each_file
+from reflection_graph.subjects.projects.clues import Clues, read_output
+from reflection_graph.subjects.projects.excerpts import Excerpts
+from reflection_graph.subjects.projects.files import ProjectFiles
+from reflection_graph.subjects.projects.inner_tests import changes_inner_tests
+from reflection_graph.subjects.projects.parts import Part
+from reflection_graph.subjects.projects.ranking import rank_parts
+from reflection_graph.subjects.projects.scope import Scope
+from reflection_graph.subjects.projects.suite import NamedTests
+from reflection_graph.subjects.projects.whole_suite import WholeSuite
+
+OUTPUT_BYTES = 32 * MEGABYTE  # a whole suite reports on many tests
+RANKED_BYTES = 8 * MEGABYTE  # of all the files that are searched
+LONGEST_RANKED_BYTES = 400_000
+READ_CHARS = 30_000  # of a file that the writer asks for
+# The shares of a prompt's room. The code gets what these leave.
+TESTS_SHARE = 0.15
+OUTLINE_SHARE = 0.1
+_NO_FILE = "__draft__"  # a project is found from a file, and no project has this one
+_WITHHELD = "is withheld, as it may hold keys or data. Only the user can name it, with --together."
+_FILE_NAME = regex.compile(r"(?<![\w.-])[\w.-]++(?<=\.[a-z]+)")
+_NOT_SOURCE = (".lock", ".sum", ".svg", ".map", ".min.js", "-lock.json", "-lock.yaml")
+
+
+class ProjectDraft:
+    """`named` are the files and folders that may change. With none, the writer finds the place."""
+
+    def __init__(
+        self,
+        named: Sequence[Path],
+        specs: Sequence[CheckSpec],
+        sandbox: Sandbox,
+        task: str = "",
+        encoding: str | None = None,
+    ) -> None:
+        self.task = task
+        self._plain_sandbox = sandbox
+        anchor = _choose_anchor(named, specs)
+        project = Project(replace(sandbox, file=anchor, in_place=True, output_bytes=OUTPUT_BYTES))
+        self.root = project.root
+        self.scope = Scope(project, [resolve_path(path) for path in named])
+        self.files = ProjectFiles(self.scope, encoding)
+        self.whole_suite = WholeSuite(project)
+        for path in self.scope.named:
+            self._require_usable(path)
+        self._sources_of_clues: list[NamedTests | ProgramCheck] = []
+        self._text_checks: list[Check] = []
+        self.checks = build_checks(list(map(self._build_check, dict.fromkeys(specs))))
+
+    def _require_usable(self, path: Path) -> None:
+        if not path.is_relative_to(self.root):
+            raise SetupError(f"{path} lies outside {self.root}. Name files of one project.")
+        if path.is_dir():
+            return
+        try:
+            self.files.text(self.scope.locate(self.scope.name_of(path)))
+        except EditError as error:
+            raise SetupError(f"{error} Fix it on its own, without --together.") from None
+
+    def _build_check(self, spec: CheckSpec) -> Check:
+        name, _, value = str(spec).partition("=") if isinstance(spec, str) else ("", "", "")
+        source: NamedTests | ProgramCheck
+        if name.strip() == "pytest" and value:
+            source = NamedTests(value, folder_of(spec), self.files, self.whole_suite)
+        elif name.strip() in ("command", *LINTERS):
+            source = ProgramCheck(str(spec), folder_of(spec), self.files)
+        else:
+            return self._build_other_check(spec)
+        self._sources_of_clues.append(source)
+        demand = f"Pass the check `{spec}`."
+        runs_tests = isinstance(source, NamedTests)
+        return Check(
+            str(spec),
+            source.judge,
+            demand,
+            str(spec),
+            trusted=True,
+            runs_tests=runs_tests,
+            find_secrets=self.files.project.find_secrets,
+        )
+
+    def _build_other_check(self, spec: CheckSpec) -> Check:
+        (check,) = build_checks([spec], self._plain_sandbox)
+        if check.needs_judge or check.parse or check.trusted:
+            raise SetupError(
+                f"The check {check.name} is for one file. Name the files, and leave out --together."
+            )
+        if not check.needs_only_draft:  # the user's own function, which gets the patch
+            return check
+        self._text_checks.append(check)
+        return on_each_file(check, self.files)
+
+    def edit(self, patch: str, edits: Sequence[Edit]) -> str:
+        """The patch with these edits too. Raise EditError if any does not apply, or is not allowed."""
+        texts = self.files.edit(patch, edits, self._require_shown)
+        for path, new in texts.items():
+            if not self.scope.named and changes_inner_tests(path, self.files.text(path) or "", new):
+                name = self.scope.name_of(path)
+                raise EditError(f"In {name}: It changes a test that stands within the file.")
+        return self.files.with_texts(patch, texts)
+
+    def _require_shown(self, path: Path) -> None:
+        """An edit of a withheld file would bring its lines into the patch, or into an error."""
+        if path in self.files.project.other_files and not self._may_send(path):
+            raise EditError(f"{self.scope.name_of(path)} {_WITHHELD}")
+
+    def revisions(self, old_patch: str, new_patch: str) -> list[Revision]:
+        """One for each file in which two patches differ."""
+        revisions = []
+        for path, new in sorted(self.files.changed(new_patch).items()):
+            old = self.files.text(path, old_patch) or ""
+            if old != new:
+                revisions.append(self._revision(path, old, new))
+        return revisions
+
+    def _revision(self, path: Path, old: str, new: str) -> Revision:
+        failures = [
+            (check, failure)
+            for check in self._text_checks
+            for failure in find_failures([check], old, DraftFile(path, in_place=True))
+        ]
+        excesses = [failure.distance for check, failure in failures if check.steering.wants_fewer]
+        return Revision(
+            path=path,
+            original=self.files.text(path) or "",
+            old=old,
+            new=new,
+            is_prose=path.suffix.lower() in markup.DOCUMENT_SUFFIXES,
+            is_edit=True,
+            failed=[(check, failure.spans) for check, failure in failures],
+            excess=max(excesses, default=0.0),
+            demands=[self.task] if self.task else [],
+        )
+
+    @cached_property
+    def _first_clues(self) -> Clues:
+        clues = read_output(self.task, self.files.project)
+        for source in self._sources_of_clues:
+            clues.extend(source.find_clues())
+        return clues
+
+    @cached_property
+    def _searched(self) -> dict[Path, str]:
+        """The texts of the files that may hold the fault. In a large project, those with clues come first."""
+        clues = self._first_clues
+        with_clues = {*clues.suspicion, *(path for path, _ in clues.places), *self.scope.named}
+        suffixes = {path.suffix for path in with_clues} - {""}
+        candidates = [
+            path
+            for path in self.files.project.other_files
+            if self.scope.may_change(path) and self._may_list(path) and self._may_send(path)
+        ]
+        candidates.sort(key=lambda x: (x not in with_clues, x.suffix not in suffixes, x))
+        texts = {}
+        room = RANKED_BYTES
+        for path in candidates:
+            size = path.stat().st_size
+            # A file in another language than the clues are, such as a template, is searched only
+            # in a small project.
+            is_small_project = RANKED_BYTES - room < MEGABYTE
+            is_of_a_kind = not suffixes or path.suffix in suffixes or is_small_project
+            fits = path in self.scope.named or size <= min(room, LONGEST_RANKED_BYTES)
+            if fits and is_of_a_kind and (text := self.files.peek(path)) is not None:
+                texts[path] = text
+                room -= size
+        return texts
+
+    def _may_send(self, path: Path) -> bool:
+        """Keys, credentials and data stay on this machine, unless the user has named that very file."""
+        name = path.relative_to(self.root)
+        if path in self.scope.named or privacy.is_source(name):
+            return True
+        if path.name in _FILE_NAME.findall(self.task):
+            return not privacy.holds_credentials(name)
+        if privacy.is_settings(name):
+            return path.name in self._mentioned_names
+        is_script = not path.suffix and (self.files.peek(path) or "").startswith("#!")
+        return is_script and not privacy.holds_credentials(name)
+
+    @cached_property
+    def _mentioned_names(self) -> set[str]:
+        """The names of files that the task, the failures or the project's code speak of."""
+        names = set(_FILE_NAME.findall(joined(self.task, self._first_clues.output)))
+        room = RANKED_BYTES
+        for path in sorted(self.files.project.other_files):
+            is_document = path.suffix.lower() in markup.DOCUMENT_SUFFIXES
+            is_code = privacy.is_source(path.relative_to(self.root)) and not is_document
+            if not (is_code and self._may_list(path)):
+                continue
+            if path.stat().st_size <= min(room, LONGEST_RANKED_BYTES):
+                text = self.files.peek(path) or ""
+                names.update(_FILE_NAME.findall(text))
+                room -= len(text)
+        return names
+
+    def _may_list(self, path: Path) -> bool:
+        is_hidden = any(part.startswith(".") for part in path.relative_to(self.root).parts)
+        return not is_hidden and not path.is_symlink() and not path.name.endswith(_NOT_SOURCE)
+
+    @cached_property
+    def ranked(self) -> list[Part]:
+        """The parts of the user's files, by how likely each is to hold the fault."""
+        clues = self._first_clues
+        query = joined(self.task, clues.output, *self._failing_tests(clues))
+        return rank_parts(self._searched, clues, query)
+
+    def _failing_tests(self, clues: Clues) -> dict[str, str]:
+        """The names of the failing tests by their source; or of the test files that the output names."""
+        if clues.tests:
+            return clues.tests
+        paths = [path for path, _ in clues.places if self.scope.is_test(path)]
+        paths = [path for path in paths if self._may_list(path) and self._may_send(path)]
+        return {self.files.peek(path) or "": self.scope.name_of(path) for path in paths}
+
+    def describe_tests(self, patch: str, room: int) -> str:
+        """The source of the tests that fail under a patch, as far as there is room."""
+        clues = Clues()
+        for source in self._sources_of_clues:
+            clues.extend(source.clues_of(patch))
+        shown = []
+        for test, name in self._failing_tests(clues).items():
+            if room > 200:
+                shown.append(f"{name}:\n{quoted('test', clip(test, room))}")
+                room -= len(shown[-1])
+        return joined("Tests that fail:", *shown) if shown else ""
+
+    def new_excerpts(self, patch: str, room: int) -> Excerpts:
+        return Excerpts(self._searched, {**self._searched, **self.files.changed(patch)}, room)
+
+    def describe(self, patch: str, room: int) -> str:
+        """What the writer sees of the project under a patch, in about `room` characters."""
+        tests = self.describe_tests(patch, int(TESTS_SHARE * room))
+        outline_room = int(OUTLINE_SHARE * room)
+        code_room = room - len(tests) - outline_room
+        excerpts = self.new_excerpts(patch, code_room)
+        for path in self.files.changed(patch):
+            excerpts.add_changes(path)
+        # What the user named is shown whole if all of that fits. So is a small project.
+        named_files = [path for path in self.scope.named if path in self._searched]
+        for paths in (list(self._searched), named_files):
+            if sum(len(self._searched[path]) for path in paths) < 0.9 * code_room:
+                for path in paths:
+                    excerpts.add_file(path)
+        for part in self.ranked:
+            excerpts.add_part(part)
+        others = sorted(filter(self._may_list, self.files.project.other_files))
+        outline = excerpts.outline(self.ranked, others, self.root, outline_room)
+        return joined(
+            f"The project's code, or the parts that most likely matter. {self.scope.describe()}",
+            excerpts.format(self.root),
+            f"Not shown:\n{quoted('outline', outline)}" if outline else "",
+            tests,
+        )
+
+    def read(self, wanted: Read, patch: str) -> str:
+        """The answer to a line `READ path`."""
+        try:
+            path = self.scope.locate(wanted.path)
+            self._require_shown(path)
+            text = self.files.text(path, patch)
+        except EditError as error:
+            return f"{wanted.path} cannot be read. {error}"
+        if text is None:
+            return f"{wanted.path} does not exist."
+        lines = whole_lines(text)[max(0, wanted.first_line - 1) :]
+        rest = "".join(lines)
+        shown = rest if len(rest) <= READ_CHARS else rest[:READ_CHARS].rpartition("\n")[0]
+        next_line = wanted.first_line + shown.count("\n") + 1
+        more = "" if shown == rest else f"\nIt goes on at READ {wanted.path}:{next_line}"
+        place = f", from line {wanted.first_line}" if wanted.first_line > 1 else ""
+        return f"{self.scope.name_of(path)}{place}:\n{quoted('code', shown)}{more}"
+
+
+def _choose_anchor(named: Sequence[Path], specs: Sequence[CheckSpec]) -> Path:
+    """A path in the folder from which the project, its environment and its import roots are found."""
+    paths = list(named)
+    for spec in specs:
+        if isinstance(spec, str) and spec.startswith("pytest="):
+            paths.append(folder_of(spec) / spec.removeprefix("pytest=").partition("::")[0])
+    folder = resolve_path(paths[0]) if paths else Path.cwd()
+    while not folder.is_dir():
+        folder = folder.parent
+    return folder / _NO_FILE

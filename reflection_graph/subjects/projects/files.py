@@ -1,0 +1,134 @@
+"""The files of a project as a draft has them. The draft itself is their patch."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from reflection_graph.documents.io.in_place import TextFile
+from reflection_graph.documents.io.patches import format_patch
+from reflection_graph.documents.io.transaction import NotWritten, Write
+from reflection_graph.documents.limits import MAX_CHARS
+from reflection_graph.errors import SetupError
+from reflection_graph.subjects.edits.protocol import Edit, EditError, apply_edits
+from reflection_graph.subjects.projects.headings import find_file
+from reflection_graph.subjects.projects.scope import Scope
+
+Texts = Mapping[Path, str]  # of the files that differ from the user's, with Unix line ends
+
+
+class ProjectFiles:
+    def __init__(self, scope: Scope, encoding: str | None = None) -> None:
+        self.scope = scope
+        self.project = scope.project
+        self._encoding = encoding
+        self._seen: dict[Path, bytes] = {}  # so that a later change by the user is noticed
+        self._originals: dict[Path, TextFile] = {}
+        self._texts_by_patch: dict[str, Texts] = {"": {}}
+
+    def original(self, path: Path) -> TextFile | None:
+        """The user's file as it was first read, or None if there is none. Raise SetupError if it is no text."""
+        if path not in self.project.other_files:
+            return None
+        if path not in self._originals:
+            self._originals[path] = TextFile(path, self._encoding, self._seen.get(path))
+        return self._originals[path]
+
+    def changed(self, patch: str) -> Texts:
+        return self._texts_by_patch[patch]
+
+    def text(self, path: Path, patch: str = "") -> str | None:
+        """What the file holds under a patch, or None if it does not exist."""
+        if path in self.changed(patch):
+            return self.changed(patch)[path]
+        try:
+            original = self.original(path)
+        except SetupError as error:
+            raise EditError(str(error)) from None
+        return original.text if original else None
+
+    def peek(self, path: Path) -> str | None:
+        """The text of one of the user's files, or None if it is no text. Nothing is warned of.
+
+        A file in a legacy encoding is read in full only if the writer edits it or asks for it.
+        """
+        if path in self._originals:
+            return self._originals[path].text
+        try:
+            if path not in self._seen:
+                self._seen[path] = path.read_bytes()
+        except OSError:
+            return None
+        text = self._seen[path].decode(self._encoding or "utf-8-sig", errors="replace")
+        return None if "\0" in text else text.replace("\r\n", "\n")
+
+    def is_text(self, path: Path) -> bool:
+        return path not in self.project.other_files or self.peek(path) is not None
+
+    def writes(self, patch: str) -> list[Write]:
+        return [self._to_write(path, text) for path, text in sorted(self.changed(patch).items())]
+
+    def contents(self, patch: str) -> dict[Path, bytes]:
+        return {write.path: write.new for write in self.writes(patch)}
+
+    def _to_write(self, path: Path, text: str) -> Write:
+        original = self.original(path)
+        if original is None:
+            return Write(path, None, text.encode(errors="replace"))
+        return Write(path, original.data, original.encode(text))
+
+    def encoding_of(self, path: Path) -> str:
+        original = self.original(path)
+        return original.encoding if original else "utf-8"
+
+    def patch_of(self, write: Write) -> str:
+        encoding = self.encoding_of(write.path)
+        old = None if write.old is None else write.old.decode(encoding)
+        return format_patch(write.path, old, write.new.decode(encoding), encoding, one_of_many=True)
+
+    def with_texts(self, patch: str, new_texts: Texts) -> str:
+        """The patch that has these texts on top of what another patch changes."""
+        texts = {**self.changed(patch), **new_texts}
+        texts = {path: text for path, text in texts.items() if text != self.text(path)}
+        patches = []
+        for path, text in sorted(texts.items()):
+            try:
+                patches.append(self.patch_of(self._to_write(path, text)))
+            except NotWritten as error:
+                raise EditError(f"In {self.scope.name_of(path)}, {error}.") from None
+        new_patch = "".join(patches)
+        if len(new_patch) > MAX_CHARS:
+            raise EditError(f"The change is over the limit of {MAX_CHARS:,} characters.")
+        self._texts_by_patch[new_patch] = texts
+        return new_patch
+
+    def edit(
+        self, patch: str, edits: Sequence[Edit], require_shown: Callable[[Path], None]
+    ) -> Texts:
+        """The new text of each file that the edits are for. Raise EditError if any does not apply."""
+        edits_by_path: dict[Path, list[Edit]] = {}
+        path = self._only_named_file()
+        for edit in edits:
+            path = find_file(edit, path, self.scope)
+            self.scope.require_changeable(path)
+            require_shown(path)
+            edits_by_path.setdefault(path, []).append(edit)
+        texts = {}
+        for path, its_edits in edits_by_path.items():
+            try:
+                texts[path] = _apply(self.text(path, patch), its_edits)
+            except EditError as error:
+                raise EditError(f"In {self.scope.name_of(path)}: {error}") from None
+        return texts
+
+    def _only_named_file(self) -> Path | None:
+        named = self.scope.named
+        return named[0] if len(named) == 1 and not named[0].is_dir() else None
+
+
+def _apply(text: str | None, edits: list[Edit]) -> str:
+    first, *others = edits
+    if first.creates and not (text or "").strip():
+        _, lines = first.readings[-1]
+        return apply_edits("".join(f"{line}\n" for line in lines), others)
+    if text is None:
+        raise EditError("There is no such file. To create it, leave the SEARCH empty.")
+    return apply_edits(text, edits)

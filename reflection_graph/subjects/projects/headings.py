@@ -1,0 +1,78 @@
+"""Which file an edit is for, from the lines above it. Where that is unclear, the writer is asked."""
+
+from pathlib import Path, PurePath
+
+import regex
+
+from reflection_graph.subjects.edits.protocol import Edit, EditError
+from reflection_graph.subjects.projects.scope import Scope
+
+_DECORATION = regex.compile(
+    r"(?i)\A[#*`\s]*+(?:\d++\. |- )?(?:(?:new )?(?:file|path): )?[*`\s]*+|[*`:\s]++\Z"
+)
+_WORD = regex.compile(r"[\w./\\@+\[\]-]*\w")
+_SUFFIX = regex.compile(r"\.\p{L}\w{0,9}")
+
+
+def find_file(edit: Edit, previous: Path | None, scope: Scope) -> Path:
+    """A line that is only a path names the file; else the nearest that has one. With none, it is `previous`."""
+    bare_lines = [_DECORATION.sub("", line) for line in edit.headings]
+    for index, bare in enumerate(bare_lines):
+        is_one_word = bool(_WORD.fullmatch(bare))
+        # A new file's name may have spaces, but talk does not stand right above an empty search.
+        is_new_with_spaces = edit.creates and index == 0 and _is_path_with_spaces(bare)
+        if (
+            _exists(bare, scope)
+            or is_new_with_spaces
+            or (is_one_word and _is_path(bare, edit, scope))
+        ):
+            return _locate(bare, edit, scope)
+    for line in edit.headings:
+        words = [word for word in _WORD.findall(line) if _is_path(word, edit, scope)]
+        paths = {_locate(word, edit, scope) for word in words}
+        if len(paths) == 1:
+            return paths.pop()
+        if paths:
+            raise _unclear(edit)
+    if previous is None or (edit.creates and edit.number > 1):
+        raise _unclear(edit)
+    return previous
+
+
+def _unclear(edit: Edit) -> EditError:
+    return EditError(
+        f"Which file is edit {edit.number} for? Put its path alone on the line above it."
+    )
+
+
+def _exists(name: str, scope: Scope) -> bool:
+    project = scope.project
+    return any(project.has_other_file(x / name) for x in (project.root, project.working_folder))
+
+
+def _is_path_with_spaces(line: str) -> bool:
+    first_word, *others = line.split(" ")
+    return bool(others) and "/" in first_word and bool(_SUFFIX.fullmatch(PurePath(line).suffix))
+
+
+def _is_path(word: str, edit: Edit, scope: Scope) -> bool:
+    """Whether a word names a file, as "Cart.total" and "and/or" do not."""
+    path = PurePath(word.replace("\\", "/"))
+    has_suffix = bool(_SUFFIX.fullmatch(path.suffix))
+    is_alone = edit.creates and word in (_DECORATION.sub("", line) for line in edit.headings[:1])
+    if len(path.parts) > 1:
+        return has_suffix or is_alone or _exists(word, scope)
+    return (
+        path.suffix in scope.suffixes
+        or (is_alone and "." in word)
+        or ("." in word and _exists(word, scope))
+    )
+
+
+def _locate(name: str, edit: Edit, scope: Scope) -> Path:
+    """A name without its folders stands for the one file that has it."""
+    if not edit.creates and not _exists(name, scope):
+        namesakes = [path for path in scope.project.other_files if path.name == name]
+        if len(namesakes) == 1:
+            return scope.locate(scope.name_of(namesakes[0]))
+    return scope.locate(name)

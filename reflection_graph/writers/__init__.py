@@ -1,0 +1,1 @@
+"""The ways to the next draft, with what a failure teaches it."""
