@@ -1,1 +1,1 @@
-"""Measurements. docs/benchmarks.md has the figures and the commands."""
+"""Measurements. README.md has the figures and the commands."""

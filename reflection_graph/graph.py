@@ -131,7 +131,7 @@ def build_graph(
     """Compile the loop. `critic=None` means the same model, and `False` means checks only.
 
     Bad checks and settings raise `SetupError` here; no model is loaded until the first run.
-    docs/python.md describes each argument.
+    docs/reference.md describes each argument.
     """
     options = dict(locals())
     del options["checkpointer"], options["store"], options["config"], options["profile"]

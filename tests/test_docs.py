@@ -19,14 +19,16 @@ from tests.projects import write
 from tests.scripts import ALL_MET
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
-PAGES_THAT_RUN_CODE = {"code.md"}
+PAGES = [*sorted(ROOT.glob("*.md")), ROOT / "benchmarks/README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES_THAT_RUN_CODE = {"write.md"}
 HEREDOC = regex.compile(r"(?ms)^cat > (\S+) <<'EOF'\n(.*?)^EOF$")
 
 
 def page_case(page):
     needs_sandbox = page.name in PAGES_THAT_RUN_CODE
-    return pytest.param(page, id=page.name, marks=[pytest.mark.external] if needs_sandbox else [])
+    return pytest.param(
+        page, id=str(page.relative_to(ROOT)), marks=[pytest.mark.external] if needs_sandbox else []
+    )
 
 
 def anchors_of(page):
