@@ -4,6 +4,7 @@ So an edit beside a secret applies, a quotation of one is found, and no mask is 
 """
 
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from itertools import count
 
 import regex
@@ -19,13 +20,22 @@ _HOW_TO_COPY = "Each [secret-N] stands for a value that is hidden from you. Copy
 _MADE_UP = "The reply has a [secret-N] that stands for nothing. Copy each exactly as it is shown."
 
 
+@lru_cache(maxsize=16)
+def _in_system_prompt(text: str) -> list[Span]:
+    """That is the same in request after request, and often the longest part."""
+    return list(find_secrets(text))
+
+
 class Masked:
     """`known` are secrets that may stand here with no name. What the user typed in the `task` stays."""
 
     def __init__(self, request: Request, known: Collection[str], task: str) -> None:
         self._original = request
         texts = [text for _, text in request.messages]
-        found = [list(find_secrets(text)) for text in texts]
+        found = [
+            _in_system_prompt(text) if role == "system" else list(find_secrets(text))
+            for role, text in request.messages
+        ]
         self._secrets = {
             text[start:end]
             for text, spans in zip(texts, found, strict=True)

@@ -112,13 +112,11 @@ def _walk(schema: Schema) -> Iterator[Schema]:
     """Yield the schema and all that are nested in it. `true` is yielded as its equal, `{}`."""
     yield schema
     nested: list[object] = []
-    for keyword in _NESTING_KEYWORDS:
-        value = schema.get(keyword)
-        nested += value if isinstance(value, list) else [value]
-    for keyword in _TABLE_KEYWORDS:
-        table = schema.get(keyword)
-        if isinstance(table, dict):
-            nested += table.values()
+    for keyword, value in schema.items():
+        if keyword in _NESTING_KEYWORDS:
+            nested += value if isinstance(value, list) else [value]
+        elif keyword in _TABLE_KEYWORDS and isinstance(value, dict):
+            nested += value.values()
     for part in nested:
         if part is True:
             yield {}

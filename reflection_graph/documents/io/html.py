@@ -1,4 +1,7 @@
-"""The text of an HTML page, in one pass. Headings, code and struck text are marked as Markdown."""
+"""The text of an HTML page, in one pass. Headings, code and struck text are marked as Markdown.
+
+markdownify would not do: it garbles tables and overflows the stack where end tags are left out.
+"""
 
 from collections import defaultdict
 from html.parser import HTMLParser
