@@ -11,8 +11,8 @@ from pathlib import Path
 import regex
 
 from benchmarks.rows import arguments, measured, spent
-from reflection_graph.apps.fixing import FixOptions, fix_file
-from reflection_graph.apps.fixing.preparing import to_draft
+from reflection_graph.apps.fixing.files import FixOptions, fix_file
+from reflection_graph.apps.fixing.preparing import without_margins
 from reflection_graph.checks import build_checks
 from reflection_graph.checks.base import DraftFile
 from reflection_graph.checks.running import find_failures
@@ -29,7 +29,7 @@ UNDERLINE = regex.compile(r"(?m)^([=~^*#+-])\1{2,}$")  # it follows a reworded t
 def flagged_sentences(path):
     """The file's text, and the places of its sentences that have a finding."""
     file = TextFile(path, None)
-    text = to_draft(file.text)
+    text = without_margins(file.text)
     failures = find_failures(build_checks(CHECKS), text, DraftFile(path, file.to_bytes, 0))
     findings = [span for failure in failures for span in failure.spans]
     sentences = markup.parse(text, markup.format_of(path)).sentences

@@ -20,11 +20,11 @@ from langgraph.types import Checkpointer, Command, StateSnapshot
 from reflection_graph.checks import CheckSpec
 from reflection_graph.documents.kinds import Kind
 from reflection_graph.loop.generate import generate
+from reflection_graph.loop.human_review import GO_ON
+from reflection_graph.loop.human_review import review as review_node
 from reflection_graph.loop.node import Node, entrance
 from reflection_graph.loop.reflect import reflect
 from reflection_graph.loop.research import research_graph
-from reflection_graph.loop.review import GO_ON
-from reflection_graph.loop.review import review as review_node
 from reflection_graph.loop.start import Input, StartState, start
 from reflection_graph.models.clients import ModelSpec
 from reflection_graph.prompts import Prompts

@@ -1,4 +1,5 @@
-"""Turn specs, classes and functions into checks. A new check is one entry in a table here.
+"""Turn specs, classes and functions into checks. A new check is one entry in a table here,
+and a line of `cli/help.py`.
 
 A spec is a check written as text, as on the command line: `max-words=120` or `json`.
 """
@@ -104,9 +105,14 @@ TRUSTED_CHECKS = {
 }
 
 
+def name_of(spec: CheckSpec) -> str:
+    """The name in a spec, such as "pytest" in "pytest=tests". A function or a class has none."""
+    return spec.partition("=")[0].strip() if isinstance(spec, str) else ""
+
+
 def is_trusted(spec: str) -> bool:
     """Return whether the spec names a check that reads paths or runs code."""
-    return spec.partition("=")[0].strip() in TRUSTED_CHECKS
+    return name_of(spec) in TRUSTED_CHECKS
 
 
 def parse_check(spec: str, sandbox: Sandbox | None = None) -> Check:

@@ -178,7 +178,7 @@ def prose_check(
     def run(subject: CheckInput) -> CheckResult:
         result = check_document(subject.parsed)
         is_fixing = subject.file is not None and subject.file.in_place
-        if is_fixing and isinstance(result, DetailedResult) and not check.flags_sentences:
+        if is_fixing and not check.flags_sentences:
             return _mark_protected(result, subject.parsed)
         return result
 
@@ -186,14 +186,16 @@ def prose_check(
     return check
 
 
-def _mark_protected(result: DetailedResult, document: markup.Document) -> DetailedResult:
+def _mark_protected(result: CheckResult, document: markup.Document) -> CheckResult:
     """Mark the places that `fix` may not rewrite. They go last, since a record keeps only the first."""
     protected = frozenset(filter(document.is_protected, result.spans))
     if not protected:
         return result
-    places = sorted(zip(result.spans, result.notes, strict=True), key=lambda x: x[0] in protected)
+    detailed = DetailedResult(**vars(result))
+    notes = detailed.notes or [result.feedback] * len(result.spans)
+    places = sorted(zip(result.spans, notes, strict=True), key=lambda x: x[0] in protected)
     return replace(
-        result,
+        detailed,
         feedback=f"{result.feedback} Code and link targets must stay as they are.",
         spans=[span for span, _ in places],
         notes=[note for _, note in places],

@@ -24,11 +24,12 @@ from reflection_graph.sandbox.visibility import PYTHON
 # A draft that is checked without a project is written to this file.
 SOLUTION_FILE = "solution.py"
 _MAX_DIAGNOSTICS_SHOWN = 8
+_LINTED_SUFFIXES = (".py", ".pyi", ".typed", ".toml", ".cfg", ".ini")  # with those of settings
 
 
 def build_ruff_check(spec: str, _value: str, sandbox: Sandbox) -> Check:
     """Build the check `ruff`. A file that is fixed in place is held to its project's rules."""
-    project = find_project(sandbox)
+    project = find_project(sandbox, _LINTED_SUFFIXES)
     argv = ruff_command(sandbox, project)
     demand = "Write Python with no unused imports or names."
     if project is None:
@@ -39,7 +40,7 @@ def build_ruff_check(spec: str, _value: str, sandbox: Sandbox) -> Check:
 
 def build_mypy_check(spec: str, _value: str, sandbox: Sandbox) -> Check:
     """Build the check `mypy`. A file that is fixed in place is held to its project's settings."""
-    project = find_project(sandbox)
+    project = find_project(sandbox, _LINTED_SUFFIXES)
     argv = mypy_command(sandbox, project)
     demand = "Write Python with correct type annotations."
     if project is None:

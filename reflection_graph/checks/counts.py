@@ -6,7 +6,7 @@ from typing import NamedTuple
 import regex
 
 from reflection_graph.checks.base import PASS, Check, CheckResult, DetailedResult, prose_check
-from reflection_graph.checks.finding import find_outside_targets
+from reflection_graph.checks.locating import find_outside_targets
 from reflection_graph.documents import text
 from reflection_graph.documents.markup import Document, Span
 from reflection_graph.documents.markup.blocks import Block

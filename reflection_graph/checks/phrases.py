@@ -1,6 +1,6 @@
 """Find a phrase as a reader does: whole, whatever the typography around it.
 
-This reads plain text. `finding.py` finds a phrase in a document that has markup.
+This reads plain text. `locating.py` finds a phrase in a document that has markup.
 """
 
 from bisect import bisect_left, bisect_right

@@ -13,7 +13,7 @@ from reflection_graph.checks.base import (
     prose_check,
 )
 from reflection_graph.checks.counts import parse_number
-from reflection_graph.checks.finding import find_in_prose
+from reflection_graph.checks.locating import find_in_prose
 from reflection_graph.documents import text
 from reflection_graph.documents.kinds.replies import Draft
 from reflection_graph.documents.markup import Document, Span

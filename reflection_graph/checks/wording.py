@@ -21,7 +21,7 @@ from reflection_graph.checks.base import (
     verdict,
 )
 from reflection_graph.checks.counts import parse_number_and_text, prose_paragraphs
-from reflection_graph.checks.finding import find_anywhere, find_outside_targets
+from reflection_graph.checks.locating import find_anywhere, find_outside_targets
 from reflection_graph.documents import text
 from reflection_graph.documents.markup import Document
 from reflection_graph.errors import CheckError

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from reflection_graph import views
 from reflection_graph.apps.fixing import preparing
-from reflection_graph.checks import format_valid_specs
+from reflection_graph.checks import format_valid_specs, name_of
 from reflection_graph.checks.base import CheckInput, DraftFile
 from reflection_graph.checks.running import Checking
 from reflection_graph.cli import options
@@ -82,7 +82,7 @@ class Checker:
     async def judge(self, name: str) -> JudgedFile:
         """Judge the file of this name, or standard input for "-"."""
         text, file = _read(name, self._options["encoding"])
-        draft = preparing.to_draft(text)
+        draft = preparing.without_margins(text)
         checked = await preparing.with_checks(
             CheckInput(draft, file=file), self._specs, self._sandbox
         )
@@ -110,13 +110,13 @@ class Checker:
 
 def _require_a_reader(task: str | None, judge_options: Options) -> None:
     """Refuse options with which a file would pass, though a demand on it was never looked at."""
-    has_grounded = "grounded" in map(preparing.name_of, judge_options["checks"])
+    has_grounded = "grounded" in map(name_of, judge_options["checks"])
     has_facts = task or judge_options["documents"]
     if has_grounded and not has_facts:
         raise SetupError(
             "The check grounded needs facts. Give a --document, or put them in --task."
         )
-    if "keeps-meaning" in map(preparing.name_of, judge_options["checks"]):
+    if "keeps-meaning" in map(name_of, judge_options["checks"]):
         raise SetupError(
             "The check keeps-meaning compares a revision with its original. Use `fix`."
         )

@@ -5,7 +5,7 @@ import signal
 import sys
 
 from reflection_graph.apps.fixing.changes import Change
-from reflection_graph.apps.fixing.preparing import to_draft
+from reflection_graph.apps.fixing.preparing import without_margins
 from reflection_graph.cli import terminal
 from reflection_graph.cli.signals import handling
 from reflection_graph.documents.io.in_place import TextFile
@@ -37,7 +37,7 @@ class Chooser:
             raise asyncio.CancelledError from None
 
     def _ask_about_each(self, file: TextFile, changes: list[Change]) -> list[Change]:
-        lines = to_draft(file.text).split("\n")
+        lines = without_margins(file.text).split("\n")
         chosen = []
         for index, change in enumerate(changes):
             terminal.say(f"\n{file.path}:{file.leading_lines + change.start + 1}:")

@@ -52,7 +52,8 @@ def fix(
     A FOLDER stands for the documents in it. With no path, it finds the place from the failing
     tests. Only an approved draft is written.
     """
-    from reflection_graph.apps.fixing import FixOptions, preparing
+    from reflection_graph.apps.fixing import preparing
+    from reflection_graph.apps.fixing.files import FixOptions
 
     preparing.require_a_demand(task, loop)
     is_one_draft = together or not files

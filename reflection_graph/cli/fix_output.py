@@ -9,10 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from reflection_graph.apps import fixing
-from reflection_graph.apps.fixing import FailedFile, FixedFile
 from reflection_graph.apps.fixing.changes import map_to_old_lines
-from reflection_graph.apps.fixing.preparing import to_draft
+from reflection_graph.apps.fixing.files import FailedFile, FixedFile, Fixer, FixOptions, summarise
+from reflection_graph.apps.fixing.preparing import without_margins
 from reflection_graph.apps.report import Report
 from reflection_graph.cli import terminal
 from reflection_graph.cli.choosing import Chooser
@@ -36,17 +35,17 @@ _PATCH_SYNTAX = "\n +-@\\"
 
 async def fix_and_show(
     paths: Sequence[Path],
-    fix_options: fixing.FixOptions,
+    fix_options: FixOptions,
     outputs: Outputs,
     *,
     is_one_file: bool,
     interactive: bool,
 ) -> int:
-    """Fix the files one by one, and return the exit code."""
+    """Fix each file on its own, and return the exit code."""
     chooser = Chooser()
     if interactive:
         fix_options = replace(fix_options, choose_changes=chooser.choose)
-    fixer = fixing.Fixer(fix_options)
+    fixer = Fixer(fix_options)
     codes = []
     must_stop = False
 
@@ -68,7 +67,7 @@ async def fix_and_show(
 
     outcomes = await map_in_order(fix_one, paths, fixer.files_at_once)
     if outputs.as_json:
-        terminal.answer_json(fixing.summarise(list(map(_as_json, paths, outcomes))))
+        terminal.answer_json(summarise(list(map(_as_json, paths, outcomes))))
     if not is_one_file:
         counts = _count_outcomes(outcomes, dry_run=fix_options.dry_run)
         terminal.say(f"{counts}. {terminal.total_cost_line(fixer.usages)}.")
@@ -76,7 +75,7 @@ async def fix_and_show(
 
 
 async def _fix_and_show_one(
-    path: Path, fixer: fixing.Fixer, outputs: Outputs, *, is_one_file: bool
+    path: Path, fixer: Fixer, outputs: Outputs, *, is_one_file: bool
 ) -> FixedFile:
     watcher = Watcher(live=outputs.verbose or sys.stderr.isatty())
     graph_has_run = False
@@ -153,7 +152,7 @@ def _show_protected_places(fixed: FixedFile) -> None:
     file = fixed.file
     line_starts = find_line_starts(first["draft"])
     # A fix that needed no model may have joined lines in that draft, but not in the file.
-    old_lines = map_to_old_lines(to_draft(file.text), first["draft"])
+    old_lines = map_to_old_lines(without_margins(file.text), first["draft"])
     messages = []
     for offset, fault in sorted(faults):
         line = file.leading_lines + old_lines[bisect_right(line_starts, offset) - 1] + 1
@@ -164,7 +163,7 @@ def _show_protected_places(fixed: FixedFile) -> None:
     terminal.say("\n".join(dict.fromkeys(messages)))
 
 
-def _show_outcome(fixed: FixedFile, fix_options: fixing.FixOptions, *, as_json: bool) -> None:
+def _show_outcome(fixed: FixedFile, fix_options: FixOptions, *, as_json: bool) -> None:
     path = fixed.file.path
     approved = fixed.approved
     was_just_shown = approved or fixed.declined

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from reflection_graph.apps.fixing import FixOptions, preparing
+from reflection_graph.apps.fixing import preparing
+from reflection_graph.apps.fixing.files import FixOptions
 from reflection_graph.apps.fixing.project import FixedProject, fix_project
 from reflection_graph.apps.report import Report
 from reflection_graph.cli import terminal

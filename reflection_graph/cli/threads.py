@@ -11,7 +11,7 @@ from typing import Any
 import regex
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
-from reflection_graph.checks import AnchoredSpec
+from reflection_graph.checks import AnchoredSpec, name_of
 from reflection_graph.documents.io.files import acquire_lock, home_folder
 from reflection_graph.documents.io.sql.passwords import without_password
 from reflection_graph.documents.io.stores import verify_or_create
@@ -27,7 +27,7 @@ def thread_file(name: str) -> Path:
 
 
 def _storable_spec(spec: str) -> str:
-    is_database = spec.partition("=")[0].strip() == "sql"
+    is_database = name_of(spec) == "sql"
     return without_password(spec) if is_database else spec
 
 

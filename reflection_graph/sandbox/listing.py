@@ -23,6 +23,7 @@ _TOOL_SETTINGS = regex.compile(
     r"\.(?:pytest|coveragerc|ruff|mypy|flake8|pylintrc|editorconfig|gitignore|gitkeep|babelrc|swcrc"
     r"|eslint|prettier|mocharc|nycrc|c8rc|markdownlint|codespellrc|vale|rspec|rubocop|python-version)"
 )
+Suffixes = tuple[str, ...] | None
 
 
 class UncopyableProjectError(SetupError):
@@ -37,15 +38,15 @@ class ListingTimeout(Exception):
         self.folder = folder
 
 
-def list_files(root: Path) -> Iterator[Path]:
+def list_files(root: Path, suffixes: Suffixes = None) -> Iterator[Path]:
     """Yield the files under `root`, except installed packages, hidden files and what git ignores.
 
     The hidden settings files of well-known tools are included, and so are submodules' files and
-    Vale's styles. No file comes twice.
+    Vale's styles. No file comes twice. With `suffixes`, a file that has another is left out.
     """
     listed = set()
     resolve_folder = cache(resolve_path)
-    for path in _list_visible_files(root):
+    for path in _list_visible_files(root, suffixes):
         styles = vale.list_styles(path, root) if path.name in vale.SETTINGS_FILES else []
         for file in (path, *styles):
             # git still lists the files of a folder that has since become a link. To copy them
@@ -99,8 +100,10 @@ def is_tool_settings(name: str) -> bool:
     return name in visible_names or bool(_TOOL_SETTINGS.match(name))
 
 
-def _list_visible_files(root: Path) -> Iterator[Path]:
+def _list_visible_files(root: Path, suffixes: Suffixes) -> Iterator[Path]:
     for relative_path in _list_with_git(root, "--cached", "--others"):
+        if suffixes and relative_path.suffix not in ("", *suffixes):  # a submodule has none
+            continue
         if _may_hold_secret(relative_path) or "node_modules" in relative_path.parts:
             continue
         path = root / relative_path
@@ -108,7 +111,7 @@ def _list_visible_files(root: Path) -> Iterator[Path]:
             yield path
         elif (path / ".git").exists():
             # git lists a submodule as one folder.
-            yield from _list_visible_files(path)
+            yield from _list_visible_files(path, suffixes)
 
 
 def _may_hold_secret(relative_path: Path) -> bool:

@@ -18,6 +18,7 @@ from reflection_graph.sandbox.discovery import NoProjectError
 from reflection_graph.sandbox.environment import build_environment, build_project_environment
 from reflection_graph.sandbox.listing import (
     ListingTimeout,
+    Suffixes,
     UncopyableProjectError,
     list_files,
     list_generated_files,
@@ -41,7 +42,7 @@ _TEMPORARY_FOLDERS = ["/tmp", "/dev/shm"]
 
 
 class Project:
-    """The project around `sandbox.file`.
+    """The project around `sandbox.file`. With `suffixes`, its copy lacks the files that have another.
 
     Raises NoProjectError if there is none, and UncopyableProjectError if it cannot be copied.
 
@@ -54,8 +55,9 @@ class Project:
         other_files: Every file that is copied, except `file`.
     """
 
-    def __init__(self, sandbox: Sandbox) -> None:
+    def __init__(self, sandbox: Sandbox, suffixes: Suffixes = None) -> None:
         assert sandbox.file
+        self._suffixes = suffixes
         current_folder = resolve_path(sandbox.folder)
         self.sandbox = sandbox
         self.file = resolve_path(sandbox.file)
@@ -69,7 +71,7 @@ class Project:
             self.root, self._ancestors, self.python
         )
         try:
-            self.other_files = set(_list_files_to_copy(self.root)) - {self.file}
+            self.other_files = set(_list_files_to_copy(self.root, self._suffixes)) - {self.file}
         except UncopyableProjectError as error:
             if discovery.has_sign_of_project(self._ancestors):
                 raise
@@ -172,7 +174,7 @@ class Project:
 
     def _copy_to(self, copy_root: Path) -> None:
         """Copy the project, with `file` and the working folder even if git ignores them."""
-        for path in (*_list_files_to_copy(self.root), self.file):
+        for path in (*_list_files_to_copy(self.root, self._suffixes), self.file):
             destination = self._path_in_copy(path, copy_root)
             destination.parent.mkdir(parents=True, exist_ok=True)
             if os.path.lexists(path) and not os.path.lexists(destination):
@@ -258,7 +260,7 @@ class Project:
         ]
 
 
-def find_project(sandbox: Sandbox) -> Project | None:
+def find_project(sandbox: Sandbox, suffixes: Suffixes = None) -> Project | None:
     """Return the project of a file that is fixed in place, or None if it lies in none.
 
     A project that cannot be copied is an error, since a check would miss its settings.
@@ -266,7 +268,7 @@ def find_project(sandbox: Sandbox) -> Project | None:
     if not sandbox.in_place:
         return None
     try:
-        return Project(sandbox)
+        return Project(sandbox, suffixes)
     except NoProjectError:
         return None
 
@@ -277,12 +279,12 @@ def _encode_draft(draft: str, file: Path) -> bytes:
     return (source.rstrip("\n") + "\n").encode(errors="replace")
 
 
-def _list_files_to_copy(root: Path) -> list[Path]:
+def _list_files_to_copy(root: Path, suffixes: Suffixes) -> list[Path]:
     """List the project's files, and refuse them if they are too many or too large."""
     files = []
     total_bytes = 0
     try:
-        for path in list_files(root):
+        for path in list_files(root, suffixes):
             files.append(path)
             total_bytes += path.lstat().st_size
             if len(files) > MAX_FILES or total_bytes > MAX_BYTES:

@@ -20,7 +20,7 @@ async def to_draft(reply: Reply, situation: Situation) -> Draft:
 class Strategy:
     """One way to get the next draft."""
 
-    action: Action  # its name in the rounds
+    action: Action  # its name in the rounds and in a plan, so no two in a table may share one
     counts_as_one_call = False  # however many requests it makes for one draft
 
     def applies(self, situation: Situation) -> bool:

@@ -1,4 +1,7 @@
-"""The ways to get the next draft. The first in the table that applies is taken."""
+"""The ways to get the next draft. The first in the table that applies is taken.
+
+A small model has a table of its own, in `small/table.py`.
+"""
 
 from collections.abc import Sequence
 

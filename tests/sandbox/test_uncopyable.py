@@ -16,7 +16,7 @@ def files(folder, stub, monkeypatch):
 
 
 def add_many_files():
-    write({f"data/{number}.csv": "" for number in range(9)})
+    write({f"data/{number}.py": "" for number in range(9)})
 
 
 def fix(shell, spec):

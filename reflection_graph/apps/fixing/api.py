@@ -6,14 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from reflection_graph.apps.fixing import (
-    FailedFile,
-    FixedFile,
-    Fixer,
-    FixOptions,
-    preparing,
-    summarise,
-)
+from reflection_graph.apps.fixing import preparing
+from reflection_graph.apps.fixing.files import FailedFile, FixedFile, Fixer, FixOptions, summarise
 from reflection_graph.apps.fixing.project import fix_project
 from reflection_graph.concurrency import run_sync
 from reflection_graph.documents.io.files import validate_encoding

@@ -22,7 +22,7 @@ _CALL_FOR_A_MODEL = ("criteria", "documents", "sources", "revise", "derive_check
 
 
 def checks_decide_alone(arguments: Mapping[str, Any], checks: Sequence[Check]) -> bool:
-    """Whether a file that has no task is done once it passes these checks."""
+    """Whether a file that has no task is done if it passes these checks as it stands."""
     # A check that was not built from a spec is the user's own function, which may ask a model.
     may_ask_a_model = any(check.needs_judge or not check.spec for check in checks)
     has_other_demands = any(arguments.get(name) for name in _CALL_FOR_A_MODEL)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import regex
 
-from reflection_graph.checks import CheckSpec, build_checks, is_trusted
+from reflection_graph.checks import CheckSpec, build_checks, is_trusted, name_of
 from reflection_graph.checks.base import Check, CheckInput
 from reflection_graph.concurrency import in_thread
 from reflection_graph.documents import markup
@@ -29,7 +29,7 @@ _ABOUT_TESTS = regex.compile(r"(?i)\btest")
 logger = logging.getLogger("reflection_graph")
 
 
-def to_draft(text: str) -> str:
+def without_margins(text: str) -> str:
     """A file's text as the loop judges it: without blank lines before it, or white space after."""
     return text.lstrip("\n").rstrip()
 
@@ -50,11 +50,6 @@ def warn_if_unparsed(path: Path, draft: str) -> None:
     if error := markup.parse(draft, markup.format_of(path)).error:
         reason = error.rstrip(".")
         logger.warning("%s could not be parsed (%s), so it is read as plain text.", path, reason)
-
-
-def name_of(spec: CheckSpec) -> str:
-    """The name in a spec, such as "pytest" in "pytest=tests". A function or a class has none."""
-    return spec.partition("=")[0].strip() if isinstance(spec, str) else ""
 
 
 def is_command_on_file(spec: CheckSpec) -> bool:

@@ -6,15 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from reflection_graph import policy
-from reflection_graph.apps.fixing import (
-    FixOptions,
-    Result,
-    RunGraph,
-    invoke,
-    model_free,
-    not_written,
-    preparing,
-)
+from reflection_graph.apps.fixing import model_free, preparing
+from reflection_graph.apps.fixing.files import FixOptions, Result, RunGraph, invoke, not_written
 from reflection_graph.checks.base import CheckInput
 from reflection_graph.concurrency import in_thread
 from reflection_graph.documents.io.files import require_writable

@@ -26,6 +26,7 @@ class Revision:
     refused: Sequence[Span] = ()  # the places to which the judge objects
     excess: float = 0.0  # the share of it that is over a limit on length
     demands: Sequence[str] = ()  # the task, and faults with no place: they may call for any change
+    others: Sequence[tuple[str, str]] = ()  # the old and new texts of the files that change with it
 
     @property
     def shortens_prose(self) -> bool:
@@ -53,7 +54,11 @@ class Revision:
         losses = find_losses(
             self._parse(self.old), self._parse(self.new), permissions, is_prose=self.is_prose
         )
+        losses = [loss for loss in losses if not self._has_moved(loss.old)]
         return losses or [Loss(self.old[start:end].rstrip()) for start, end in sorted(gone)]
+
+    def _has_moved(self, part: str) -> bool:
+        return any(new.count(part) > old.count(part) for old, new in self.others)
 
     def _parse(self, text: str) -> Document:
         return markup.parse(text, markup.format_of(self.path))

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import regex
 
+from reflection_graph.checks import name_of
 from reflection_graph.checks.base import PASS, Check, CheckInput, CheckResult, DraftFile
 from reflection_graph.checks.code import mypy_command, ruff_command
 from reflection_graph.checks.command import ProjectCommand, as_argument, require_started
@@ -138,7 +139,7 @@ def _split_command(spec: str, command_line: str) -> list[str]:
 
 def on_each_file(check: Check, files: ProjectFiles) -> Check:
     """A check of text, made to read the files of a patch in place of the patch itself."""
-    any_will_do = check.spec.partition("=")[0].strip() in _ANY_FILE_WILL_DO
+    any_will_do = name_of(check.spec) in _ANY_FILE_WILL_DO
 
     def run(subject: CheckInput) -> CheckResult:
         lines = []

@@ -134,7 +134,10 @@ class ProjectDraft:
             old = self.files.text(path, old_patch) or ""
             if old != new:
                 revisions.append(self._revision(path, old, new))
-        return revisions
+        return [
+            replace(revision, others=[(x.old, x.new) for x in revisions if x is not revision])
+            for revision in revisions
+        ]
 
     def _revision(self, path: Path, old: str, new: str) -> Revision:
         failures = [

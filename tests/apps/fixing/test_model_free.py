@@ -41,7 +41,7 @@ def test_result_is_that_of_the_graph(shell, stub, monkeypatch, name, text, argum
 
     monkeypatch.setenv("REFLECTION_GRAPH_LOG_DRAFTS", "1")
     with monkeypatch.context() as no_graph:
-        no_graph.delattr("reflection_graph.apps.fixing.Fixer._run_loop")
+        no_graph.delattr("reflection_graph.apps.fixing.files.Fixer._run_loop")
         settled = run()
     monkeypatch.setattr(model_free, "checks_decide_alone", lambda *_: False)
     assert settled == run()

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 import reflection_graph
+from reflection_graph import CheckResult
+from reflection_graph.checks.base import prose_check
 from reflection_graph.testing import ScriptedModel
 from tests.projects import GOOD, SHOP, WRONG, write
 from tests.scripts import edit
@@ -62,3 +64,29 @@ def test_configuration_elsewhere_leaves_the_working_folder_alone(folder, monkeyp
         patched.setattr(os, "chdir", lambda _: pytest.fail("The folder was changed."))
         result = reflection_graph.fix("pricing.py", together=together, config="../rules.toml")
     assert result["approved"]
+
+
+def test_any_check_of_prose_leaves_a_place_in_code_alone(folder):
+    write({"a.md": "Run `x3` now.\n"})
+    no_digits = prose_check(
+        "no-digits", "", lambda _: CheckResult(False, "A digit.", spans=[(6, 7)])
+    )
+    model = ScriptedModel(["Run it now."])
+    (result,) = reflection_graph.fix("a.md", checks=[no_digits], model=model)["files"]
+    assert (result["stop_reason"], model.prompts) == ("protected", [])
+
+
+def test_code_that_moves_to_another_file_is_not_lost(folder):
+    write({"p/a.md": PAGE})
+    moved = f"{FILLER}\n\n{CODE}"
+    model = ScriptedModel([f"p/a.md\n{edit(moved, '')}\np/b.md\n{edit('', moved)}"])
+    result = reflection_graph.fix("p", together=True, checks=["max-words=24"], model=model)
+    assert result["written"] and CODE in Path("p/b.md").read_text()
+
+
+@pytest.mark.external
+@pytest.mark.parametrize("linter", ["ruff", "mypy"])
+def test_linter_needs_no_copy_of_the_data(shell, folder, monkeypatch, linter):
+    monkeypatch.setattr("reflection_graph.sandbox.project.MAX_BYTES", 1000)
+    write(SHOP | {"data/large.csv": "1," * 1000})
+    assert shell("check", "shop/tax.py", "--check", linter).returncode == 0
