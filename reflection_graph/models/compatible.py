@@ -50,6 +50,7 @@ class CompatibleModel(AdaptingModel):
 
     supports_logprobs = True
     takes_effort = True
+    reuses_connections = True
 
     def __init__(self, name: str, base_url: str | None, api_key: str) -> None:
         super().__init__(name)
@@ -200,6 +201,7 @@ class CompatibleModel(AdaptingModel):
             model=self.name.removeprefix("openai:"),
             base_url=self.base_url,
             api_key=self.api_key,  # type: ignore[arg-type]
+            default_headers=None if self.reuses_connections else {"Connection": "close"},
             max_retries=0,
             use_responses_api=False,
             stream_usage=True,

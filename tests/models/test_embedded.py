@@ -13,7 +13,8 @@ from reflection_graph import SetupError, build_graph
 from reflection_graph.documents.text import words
 from reflection_graph.models.base import Request, Steering
 from reflection_graph.models.local.download import cached_model_path, fetch_model
-from reflection_graph.models.local.embedded import load_embedded_model
+from reflection_graph.models.local.embedded import EmbeddedModel, load_embedded_model
+from reflection_graph.models.local.process import Server
 from reflection_graph.models.local.server import count_usable_cores
 from reflection_graph.small.grammar import grammar
 from tests.scripts import wait_until
@@ -94,3 +95,10 @@ def test_damaged_model_file_is_named(shell_process, folder):
 def test_threads_follow_the_containers_quota(tmp_path):
     (tmp_path / "cpu.max").write_text("100000 100000")
     assert count_usable_cores(tmp_path) == 1
+
+
+def test_each_call_has_a_connection_of_its_own(stub):
+    stub.script("Tea.", "APPROVE")
+    model = EmbeddedModel("local", Server(stub.url, "key", None))
+    assert build_graph(model=model, small_model=False).invoke({"task": "Write"})["approved"]
+    assert stub.connections == len(stub.requests) == 2

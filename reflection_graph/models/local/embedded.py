@@ -20,6 +20,8 @@ class EmbeddedModel(CompatibleModel):
     free = True
     embedded = True
     timeout_seconds = 3600.0
+    # The server may close one just as it is used again, and the retry would count as a call.
+    reuses_connections = False
 
     def __init__(self, name: str, server: Server) -> None:
         super().__init__(name, server.url, server.key)
