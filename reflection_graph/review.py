@@ -27,6 +27,11 @@ class Review(NamedTuple):
     def verdict(self) -> Verdict:
         return Verdict(self.findings)
 
+    def verdict_or_raise(self) -> Verdict:
+        if self.error:
+            raise self.error
+        return self.verdict
+
 
 async def review(draft: str, stages: Sequence[Stage], earlier: Sequence[Finding] = ()) -> Review:
     """Run the stages in their order, the cheapest first, until one finds something to cure.

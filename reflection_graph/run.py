@@ -173,7 +173,7 @@ class Run:
 
     async def _secrets(self) -> set[str]:
         """Those that the checks may have come across, and may print."""
-        finders = [check.find_secrets for check in self.settings.checks if check.find_secrets]
+        finders = {check.find_secrets for check in self.settings.checks if check.find_secrets}
         return set().union(*[await in_thread(find) for find in finders])
 
     async def _ask_until_answered(self, request: Request, role: Role) -> Reply:

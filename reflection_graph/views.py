@@ -53,6 +53,7 @@ def of_verdict_event(round_: Round) -> Update:
 def of_round(round_: Round) -> RoundRecord:
     verdict = Verdict.of(round_)
     record = {key: value for key, value in round_.items() if key in Round.__annotations__}
+    its_judgements = judgements(verdict)
     record.update(
         flaw=verdict.flaw,
         rejected=verdict.rejection,
@@ -61,9 +62,9 @@ def of_round(round_: Round) -> RoundRecord:
         judged=verdict.judged,
         checks=checks(verdict),
         issues=issues(verdict),
-        judgements=judgements(verdict),
+        judgements=its_judgements,
     )
-    for judgement in judgements(verdict):
+    for judgement in its_judgements:
         if judgement["by"] == SAMPLES:
             record["agreement"] = judgement
     return cast(RoundRecord, record)

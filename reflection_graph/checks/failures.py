@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import regex
 
-from reflection_graph.checks.running import MAX_FEEDBACK_CHARS
 from reflection_graph.documents.text import clip
+from reflection_graph.views import MAX_FEEDBACK_CHARS
 
 _MAX_NAME_CHARS = 120
 # A message says too little in less room than this, so the later ones are left out instead.

@@ -14,8 +14,8 @@ from reflection_graph.findings import Finding, finding
 from reflection_graph.review import Reviewer
 from reflection_graph.state import MOST_PLACES
 from reflection_graph.verdict import Verdict
+from reflection_graph.views import MAX_FEEDBACK_CHARS
 
-MAX_FEEDBACK_CHARS = 1500
 MAX_NOTE_CHARS = 300
 MAX_ERROR_CHARS = 300
 

@@ -93,9 +93,7 @@ class Checker:
             return JudgedFile(verdict, text, start, usage)
         checking = Checking(checked.checks, checked.subject, may_block=True)
         reviewed = await review(draft, [checking.reviewers])
-        if reviewed.error:
-            raise reviewed.error
-        return JudgedFile(reviewed.verdict, text, start)
+        return JudgedFile(reviewed.verdict_or_raise(), text, start)
 
     async def _ask_the_judge(self, draft: str, settings: "Settings") -> tuple[Verdict, Usage]:
         from reflection_graph.apps.evaluation.alone import judge_alone

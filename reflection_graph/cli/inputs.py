@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from reflection_graph.checks import AnchoredSpec
+from reflection_graph.checks import folder_of
 from reflection_graph.cli.options import Options
 from reflection_graph.documents.io.files import resolve_path
 
@@ -18,7 +18,7 @@ def list_inputs(options: Options, *others: str | Path | None) -> list[Path]:
             names.append(options[key].removeprefix("local:"))
     paths = [Path("/dev/stdin" if name == "-" else name).absolute() for name in names if name]
     for spec in options["checks"]:
-        folder = spec.folder if isinstance(spec, AnchoredSpec) else Path.cwd()
+        folder = folder_of(spec).absolute()
         paths += [folder / name for name in _read_by(spec, folder)]
     return paths
 

@@ -49,10 +49,12 @@ def read_claims(reply: str, claims: list[Claim], sources: JudgeSources) -> list[
 
 def read_criteria(reply: str, criteria: list[str], draft: str) -> list[Finding] | None:
     """A judgement on each criterion, or None if the reply lacks one."""
-    answers = forms.find(forms.Itemised, reply, "criteria")
-    items = (
-        forms.by_number(answers[-1].criteria, len(criteria)) if answers and answers[-1] else None
-    )
+    *_, answer = forms.find(forms.Itemised, reply, "criteria") or [None]
+    return _read_criteria(answer, criteria, draft) if answer else None
+
+
+def _read_criteria(answer: forms.Itemised, criteria: list[str], draft: str) -> list[Finding] | None:
+    items = forms.by_number(answer.criteria, len(criteria))
     if items is None:
         return None
     return [
@@ -126,7 +128,7 @@ class Reader:
             return overall
         judgements = self._read_contradictions(answer.contradictions)
         if has_criteria:
-            on_criteria = read_criteria(reply, self.criteria, self.draft)
+            on_criteria = _read_criteria(answer, self.criteria, self.draft)
             if on_criteria is None:
                 return None
             if self.first_is_task:

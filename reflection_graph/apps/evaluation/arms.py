@@ -121,9 +121,8 @@ async def plain(settings: Settings, graph_input: dict[str, Any]) -> Trace:
     with suppress(BudgetError):
         for number in range(1, settings.max_iters + 1):
             checked = await review(draft, [reviewers])
-            if checked.error:
-                raise checked.error
-            failed = {check["by"]: check["message"] for check in checked.verdict.failed_checks}
+            verdict = checked.verdict_or_raise()
+            failed = {check["by"]: check["message"] for check in verdict.failed_checks}
             failures.append(set(failed))
             opinion = await run.ask(_review_request(draft, failed, situation), "critic")
             if approves(read_verdict(opinion.text)):

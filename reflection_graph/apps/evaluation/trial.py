@@ -64,9 +64,7 @@ async def _curve(trace: Trace, scorers: Stage) -> list[tuple[int, bool]]:
     solves = {}
     for draft in {answer.draft for answer in trace.answers if answer.draft.strip()}:
         scored = await review(draft, [scorers])
-        if scored.error:
-            raise scored.error
-        solves[draft] = not scored.verdict.failed_checks
+        solves[draft] = not scored.verdict_or_raise().failed_checks
     return [(answer.calls, solves.get(answer.draft, False)) for answer in trace.answers]
 
 

@@ -118,6 +118,10 @@ def require_sound_text_checks(specs: Sequence[CheckSpec]) -> None:
     build_checks(spec for spec in specs if isinstance(spec, str) and not is_trusted(spec))
 
 
+def wants_a_critic(settings: "Settings", task: str | None) -> bool:
+    return bool(task or settings.criteria or settings.documents or settings.critic)
+
+
 def settings_for(checked: CheckedFile, shared: "Settings", task: str | None) -> "Settings":
     """The settings by which this file is judged."""
     sandbox, checks, subject = checked
@@ -125,7 +129,6 @@ def settings_for(checked: CheckedFile, shared: "Settings", task: str | None) -> 
     if subject.file is None:
         return settings
     kind = shared.kind or kind_of(subject.file.path, subject.draft)
-    wants_a_critic = task or shared.criteria or shared.documents or shared.critic
-    if kind == "code" and not wants_a_critic:
+    if kind == "code" and not wants_a_critic(shared, task):
         settings = settings.with_overrides(critic=False)  # its checks say when it is done
     return settings.with_overrides(kind=kind)

@@ -92,12 +92,11 @@ async def _run_loop(project: ProjectDraft, options: FixOptions, run_graph: RunGr
     from reflection_graph.graph import assemble
 
     settings = options.build_settings()
-    wants_a_critic = options.task or settings.criteria or settings.documents or settings.critic
     settings = settings.with_overrides(
         kind="code",
         checks=project.checks,
         project=project,
-        critic=settings.critic if wants_a_critic else False,
+        critic=settings.critic if preparing.wants_a_critic(settings, options.task) else False,
         task_is_implied=not options.task,
         revise=bool(options.task) or settings.revise,
     )
