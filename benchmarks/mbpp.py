@@ -13,7 +13,7 @@ from pathlib import Path
 from reflection_graph.apps.evaluation.trial import Case
 from reflection_graph.checks import parse_check
 from reflection_graph.checks.base import Check, CheckInput
-from reflection_graph.checks.suite import Suite, format_tests_prompt
+from reflection_graph.checks.suites.alone import Suite, format_tests_prompt
 from reflection_graph.sandbox.scratch import Sandbox
 
 

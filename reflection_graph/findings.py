@@ -47,6 +47,7 @@ class Details(TypedDict, total=False):
     import_failed: bool  # the tests could not import the draft
     query_rows: list[dict[str, object]]  # the first ones
     # Of a place.
+    path: str  # if the draft is a patch: the file that the span is in, from the project's top
     protected: bool  # it lies in a document's code or link target, which `fix` never rewrites
     # Of a claim or a criterion.
     probability: float | None  # that it should pass

@@ -9,12 +9,12 @@ from reflection_graph.checks import parse_check
 from reflection_graph.checks.base import Check, CheckInput
 from reflection_graph.checks.citations import citation_check
 from reflection_graph.documents import kinds, markup
-from reflection_graph.documents.kinds.file import choose_reading
 from reflection_graph.documents.text import composed
 from reflection_graph.prompts import joined
 from reflection_graph.run import Run
 from reflection_graph.settings.resolved import Settings
 from reflection_graph.state import Action, Attempt, Round, State
+from reflection_graph.subjects.base import File, Subject
 from reflection_graph.verdict import Verdict
 
 _parse_text_check = lru_cache(maxsize=1024)(parse_check)
@@ -59,6 +59,10 @@ class Situation:
     def of(cls, state: State, settings: Settings) -> "Situation":
         kind = kinds.KINDS[state["brief"]["kind"]]
         return cls(state, settings, kind, checks_of(state, settings), state["rounds"])
+
+    @property
+    def subject(self) -> Subject:
+        return self.settings.subject
 
     @property
     def for_writer(self) -> "Situation":
@@ -135,9 +139,8 @@ class Situation:
     @property
     def any_language(self) -> bool:
         """Whether code may be in a language other than Python."""
-        sandbox = self.settings.sandbox
-        if sandbox.in_place and sandbox.file:
-            return sandbox.file.suffix != ".py"
+        if self.is_fixing and self.subject.file:
+            return self.subject.file.path.suffix != ".py"
         return any(check.any_language for check in self.checks)
 
     @property
@@ -177,7 +180,7 @@ class Situation:
     @property
     def is_fixing(self) -> bool:
         """Whether the draft is a user's file that is changed in place, and so held to the loss rule."""
-        return self.settings.file is not None and self.settings.file.in_place
+        return isinstance(self.subject, File)
 
     @property
     def wants_json(self) -> bool:
@@ -186,7 +189,7 @@ class Situation:
 
     @property
     def format(self) -> markup.Format:
-        return markup.format_of(self.settings.file.path if self.settings.file else None)
+        return self.subject.format
 
     def parse(self, draft: str) -> markup.Document:
         return markup.parse(draft, self.format)
@@ -198,7 +201,7 @@ class Situation:
     def check_input(self, draft: str, run: Run) -> CheckInput:
         documents = tuple(self.state["brief"]["documents"])
         return CheckInput(
-            draft, self.state["task"], documents, run.ask_for_check, self.settings.file
+            draft, self.state["task"], documents, run.ask_for_check, self.subject.file
         )
 
     def read_reply(self, reply: str) -> kinds.Draft:
@@ -208,6 +211,4 @@ class Situation:
         shown = joined(*(check.prompt_context for check in self.checks))
         context = kinds.ReplyContext(asked, self.state["draft"], shown)
         draft = self.kind.extract_draft(reply, context)
-        if self.is_fixing and self.rounds and reply.strip():
-            return choose_reading(reply, draft, self.best["draft"])
-        return draft
+        return self.subject.read(reply, draft, self.best["draft"]) if self.rounds else draft

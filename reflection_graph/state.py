@@ -66,6 +66,7 @@ class Place(TypedDict):
     feedback: str
     # It lies in a document's code or link target, which `fix` reports and never rewrites.
     protected: NotRequired[bool]
+    path: NotRequired[str]  # if the draft is a patch, the file that the span is in
 
 
 class CheckRecord(TypedDict):

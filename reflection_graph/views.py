@@ -89,7 +89,7 @@ def checks(verdict: Verdict) -> list[CheckRecord]:
 
 def _place(found: Finding) -> Place:
     place = Place(span=found["span"] or [], feedback=found["message"])
-    place.update(_details(found, ["protected"]))
+    place.update(_details(found, ["protected", "path"]))
     return place
 
 

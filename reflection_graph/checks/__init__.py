@@ -11,17 +11,18 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from reflection_graph.checks import (
-    code,
-    command,
+    commands,
     counts,
     custom,
+    linters,
     sql,
     structured,
     style,
-    suite,
+    suites,
     wording,
 )
 from reflection_graph.checks.base import Check, CheckInput, CheckResult
+from reflection_graph.checks.workspace import Workspace
 from reflection_graph.documents.io.sql.passwords import without_password
 from reflection_graph.documents.text import clip
 from reflection_graph.errors import CheckError, SetupError
@@ -59,6 +60,8 @@ class TrustedEntry(NamedTuple):
 
     usage: str
     build: Callable[[str, str, Sandbox], Check]
+    # For a draft of several files, if it can judge one. The folder is where the spec's paths start.
+    build_in_workspace: Callable[[str, str, Workspace, Path], Check] | None = None
 
 
 def _judged_check(name: str, demand: str) -> TextEntry:
@@ -95,10 +98,10 @@ TRUSTED_CHECKS = {
     "json-schema": TrustedEntry(
         "=FILE", lambda spec, path, box: structured.schema_check(spec, path, box.folder)
     ),
-    "pytest": TrustedEntry("=FILE", suite.build_pytest_check),
-    "ruff": TrustedEntry("", code.build_ruff_check),
-    "mypy": TrustedEntry("", code.build_mypy_check),
-    "command": TrustedEntry("=CMD", command.build_command_check),
+    "pytest": TrustedEntry("=FILE", suites.build_pytest_check, suites.build_in_workspace),
+    "ruff": TrustedEntry("", linters.build_linter_check, linters.build_in_workspace),
+    "mypy": TrustedEntry("", linters.build_linter_check, linters.build_in_workspace),
+    "command": TrustedEntry("=CMD", commands.build_command_check, commands.build_in_workspace),
     "sql": TrustedEntry(
         "=DB", lambda spec, address, box: sql.build_sql_check(spec, address, folder=box.folder)
     ),
@@ -115,8 +118,13 @@ def is_trusted(spec: str) -> bool:
     return name_of(spec) in TRUSTED_CHECKS
 
 
-def parse_check(spec: str, sandbox: Sandbox | None = None) -> Check:
-    """Build the check that a spec describes. Without a `sandbox`, only text checks are allowed."""
+def parse_check(
+    spec: str, sandbox: Sandbox | None = None, workspace: Workspace | None = None
+) -> Check:
+    """Build the check that a spec describes. Without a `sandbox`, only text checks are allowed.
+
+    With a `workspace`, the draft is a change to several of its files.
+    """
     name, _, value = spec.partition("=")
     name = name.strip()
     if name in TRUSTED_CHECKS and sandbox is None:
@@ -125,7 +133,7 @@ def parse_check(spec: str, sandbox: Sandbox | None = None) -> Check:
             "Give it to build_graph(checks=...) or to --check."
         )
     try:
-        check = _build_named_check(spec, name, value, sandbox)
+        check = _build_named_check(spec, name, value, sandbox, workspace)
     except SetupError:
         raise  # It is a ValueError too, but its message is already complete.
     except ValueError as error:
@@ -136,7 +144,9 @@ def parse_check(spec: str, sandbox: Sandbox | None = None) -> Check:
     return replace(check, spec=check.spec or spec)
 
 
-def _build_named_check(spec: str, name: str, value: str, sandbox: Sandbox | None) -> Check:
+def _build_named_check(
+    spec: str, name: str, value: str, sandbox: Sandbox | None, workspace: Workspace | None
+) -> Check:
     """Look up `name` and build its check. Raise ValueError with the reason if the spec is bad."""
     if len(spec) > MAX_SPEC_CHARS:
         raise ValueError(f"it is longer than {MAX_SPEC_CHARS:,} characters")
@@ -146,8 +156,12 @@ def _build_named_check(spec: str, name: str, value: str, sandbox: Sandbox | None
         _require_usage(name, value, TEXT_CHECKS[name].usage)
         return TEXT_CHECKS[name].build(spec, value)
     if sandbox and name in TRUSTED_CHECKS:
-        _require_usage(name, value, TRUSTED_CHECKS[name].usage)
-        check = TRUSTED_CHECKS[name].build(spec, value, sandbox)
+        entry = TRUSTED_CHECKS[name]
+        _require_usage(name, value, entry.usage)
+        if workspace and entry.build_in_workspace:
+            check = entry.build_in_workspace(spec, value, workspace, sandbox.folder)
+        else:
+            check = entry.build(spec, value, sandbox)
         return replace(check, trusted=True)
     raise ValueError(f"there is no such check{_suggest(name)}")
 
@@ -179,7 +193,9 @@ def format_valid_specs() -> str:
     )
 
 
-def build_checks(specs: Iterable[CheckSpec], sandbox: Sandbox | None = None) -> list[Check]:
+def build_checks(
+    specs: Iterable[CheckSpec], sandbox: Sandbox | None = None, workspace: Workspace | None = None
+) -> list[Check]:
     """Build checks from specs, data types and functions, and give each a distinct name.
 
     A spec that is given twice makes one check. Two functions or types of one name make two.
@@ -190,14 +206,14 @@ def build_checks(specs: Iterable[CheckSpec], sandbox: Sandbox | None = None) -> 
     checks: dict[str, Check] = {}
     for spec in specs:
         if isinstance(spec, AnchoredSpec) and spec.folder != Path.cwd():
-            check = _parse_in_folder(spec, sandbox)
+            check = _parse_in_folder(spec, sandbox, workspace)
             # The same words name other files when they are also given for the current folder.
             is_given_twice = any(other is not spec and other == spec for other in specs)
             if is_given_twice:
                 check = replace(check, name=f"{check.name} (of the file)")
             checks[check.name] = check
         elif isinstance(spec, str):
-            checks[spec] = parse_check(str(spec), sandbox)
+            checks[spec] = parse_check(str(spec), sandbox, workspace)
         else:
             check = _build_from_object(spec)
             if check.name in checks:
@@ -206,9 +222,11 @@ def build_checks(specs: Iterable[CheckSpec], sandbox: Sandbox | None = None) -> 
     return list(checks.values())
 
 
-def _parse_in_folder(spec: AnchoredSpec, sandbox: Sandbox | None) -> Check:
+def _parse_in_folder(
+    spec: AnchoredSpec, sandbox: Sandbox | None, workspace: Workspace | None
+) -> Check:
     """Parse the spec in its own folder, and make the check's paths valid from any other."""
-    check = parse_check(str(spec), sandbox and replace(sandbox, folder=spec.folder))
+    check = parse_check(str(spec), sandbox and replace(sandbox, folder=spec.folder), workspace)
     paths = tuple(str(spec.folder / path) for path in check.paths)
     return replace(check, paths=paths)
 

@@ -1,10 +1,11 @@
 """The records that every check shares: its definition, its input and its result."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from reflection_graph.checks.clues import ClueSource
 from reflection_graph.documents import markup
 from reflection_graph.documents.io.sql.database import Database
 from reflection_graph.documents.kinds import Kind
@@ -36,12 +37,14 @@ class DetailedResult(CheckResult):
         details: What its finding says beside that, such as the tests that failed.
         notes: The feedback for each of `spans`, in the same order.
         protected: Those of `spans` that lie in code or a link target of a file that is being fixed.
+        by_file: If the draft is a patch, the verdict on each file that fails, by its name.
     """
 
     evidence: str = ""
     details: Details = field(default_factory=lambda: Details())
     notes: Sequence[str] = ()
     protected: frozenset[tuple[int, int]] = frozenset()
+    by_file: Mapping[str, CheckResult] = field(default_factory=dict)
 
 
 PASS = CheckResult(passed=True)
@@ -110,6 +113,7 @@ class Check:
         parse: Turns a passing draft into the result's `parsed` value.
         fix: Tries to correct a failing draft without a model.
         find_secrets: Gives the secrets of the project that it runs in, which it may print.
+        clues: What its failures in a workspace show of where the fault lies.
         function: The user's own function, if the check is one.
         asks_a_model: That function takes `ask`.
     """
@@ -138,6 +142,7 @@ class Check:
     parse: Callable[[str], Any] | None = field(default=None, repr=False)
     fix: Callable[[CheckInput], Draft] | None = field(default=None, repr=False)
     find_secrets: Callable[[], frozenset[str]] | None = field(default=None, repr=False)
+    clues: ClueSource | None = field(default=None, repr=False)
     function: Callable[..., Any] | None = field(default=None, repr=False)
     asks_a_model: bool = False
 

@@ -116,14 +116,22 @@ def to_findings(check: Check, result: CheckResult) -> list[Finding]:
     found["status"] = "fault"
     found["message"] = clip(str(feedback), MAX_FEEDBACK_CHARS)
     found["distance"] = float(result.distance)
+    places = _places(check, result, found["message"])
+    for name, of_file in getattr(result, "by_file", {}).items():
+        places += [{**x, "path": name} for x in _places(check, of_file, of_file.feedback)]
+    places.sort(key=lambda place: "protected" in place)
+    return [found, *places[:MOST_PLACES]]
+
+
+def _places(check: Check, result: CheckResult, feedback: str) -> list[Finding]:
     spans = result.spans[:MOST_PLACES]
-    notes = getattr(result, "notes", ()) or [clip(found["message"], MAX_NOTE_CHARS)] * len(spans)
+    notes = getattr(result, "notes", ()) or [clip(feedback, MAX_NOTE_CHARS)] * len(spans)
     places = []
     for (start, end), note in zip(spans, notes, strict=False):
         places.append(finding(check.name, "place", "fault", note, span=[int(start), int(end)]))
         if (start, end) in getattr(result, "protected", ()):
             places[-1]["protected"] = True
-    return [found, *places]
+    return places
 
 
 def find_failures(checks: Sequence[Check], draft: str, file: DraftFile | None) -> list[CheckResult]:

@@ -31,6 +31,7 @@ from reflection_graph.loop.start import validate
 from reflection_graph.migrations import upgrade_state
 from reflection_graph.models.names import default_spec
 from reflection_graph.settings.resolved import Settings, read_context
+from reflection_graph.subjects.base import Subject
 
 
 def _settings_of(request: dict[str, Any]) -> Settings:
@@ -40,7 +41,7 @@ def _settings_of(request: dict[str, Any]) -> Settings:
     settings = options.build_settings(request["options"], file, review=request["review"])
     for name in (request["output"], request.get("draft_file")):
         if name and is_document(Path(name)):  # its suffix says which markup the draft has
-            return settings.with_overrides(file=DraftFile(Path(name)))
+            return settings.with_overrides(subject=Subject(DraftFile(Path(name))))
     return settings
 
 

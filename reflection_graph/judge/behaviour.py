@@ -46,7 +46,7 @@ class Comparer(ABC, Generic[T]):
 def comparer_for(situation: Situation, run: Run) -> Comparer[Any]:
     databases = [check.database for check in situation.checks if check.database]
     is_python = situation.state["brief"]["kind"] == "code" and not situation.any_language
-    if situation.settings.project:
+    if situation.subject.is_patch:
         raise SetupError("samples compares single drafts, and not changes to several files.")
     if databases:
         return _Rows(databases[0])

@@ -109,5 +109,5 @@ class Panel:
             situation.sources,
             situation.reviewer_feedback,
         ]
-        has_original = bool(situation.original or situation.settings.project)
+        has_original = bool(situation.original or situation.subject.is_patch)
         return any(demands) or not (has_original and situation.is_original(draft))

@@ -4,16 +4,16 @@ Each file that it changes is held to the loss rule, alone or in a project. The j
 the task asks for what no finding permits.
 """
 
-from reflection_graph.checks.base import Check
+from reflection_graph.checks.base import Check, CheckResult, DraftFile
 from reflection_graph.checks.running import find_failures
 from reflection_graph.concurrency import in_thread, in_thread_if_long
 from reflection_graph.documents.kinds.elision import find_elision
-from reflection_graph.documents.markup import Span
 from reflection_graph.documents.text import clip
 from reflection_graph.findings import GUARD, Finding, finding, span_of
 from reflection_graph.judge.base import Judge
 from reflection_graph.situation import Situation
 from reflection_graph.state import Round
+from reflection_graph.subjects.base import FileChange
 from reflection_graph.subjects.edits.loss import Loss
 from reflection_graph.subjects.edits.revision import Revision
 from reflection_graph.subjects.edits.silencing import find_new_silencers, switches_checks_off
@@ -37,18 +37,14 @@ async def _find_flaw(new: Round, judge: Judge) -> str | None:
     flaw = Verdict.of(new).flaw
     if "edited" in new and flaw:  # its edits were not applied, so there is nothing to check
         return flaw
-    if project := situation.settings.project:
-        patch = _bases(new, situation)[0]["draft"]
-        for revision in await in_thread(project.revisions, patch, draft):
+    if situation.subject.has_files_to_keep and situation.rounds and not flaw:
+        for revision in await in_thread(_revisions, new, situation):
             if fault := await _find_fault(revision, judge):
-                return f"In {project.scope.name_of(revision.path)}: {fault}"
+                return f"In {revision.name}: {fault}" if revision.name else fault
         return None
-    if situation.is_fixing and situation.rounds and not flaw:
-        size = len(draft) + len(situation.original)
-        return await _find_fault(await in_thread_if_long(size, _revision_of, new, situation), judge)
     if switches_checks_off(situation.original, draft, task):
         return _SWITCHED_OFF
-    if situation.rounds and not situation.is_fixing:
+    if situation.rounds and not situation.subject.has_files_to_keep:
         return await _find_placeholder(draft, situation.best["draft"], task)
     return None
 
@@ -95,54 +91,55 @@ def _bases(new: Round, situation: Situation) -> list[Round]:
     return [situation.best, rounds[0]]
 
 
-def _revision_of(new: Round, situation: Situation) -> Revision:
-    """The new round as a revision of that base of which it loses least."""
-    revisions = []
+def _revisions(new: Round, situation: Situation) -> list[Revision]:
+    """The new round's files as revisions of that base of which they lose least."""
+    readings = []
     for base in _bases(new, situation):
-        revisions.append(_since(base, new, situation))
-        if not revisions[-1].losses:
+        changes = situation.subject.changes(situation.original, base["draft"], new["draft"])
+        readings.append([_revision(x, changes, base, new, situation) for x in changes])
+        if not _size_of_losses(readings[-1]):
             break
-    return min(revisions, key=lambda revision: sum(len(loss.old) for loss in revision.losses))
+    return min(readings, key=_size_of_losses)
 
 
-def _since(base: Round, new: Round, situation: Situation) -> Revision:
-    assert situation.settings.file
-    refusals = Verdict.of(base).refusals
+def _size_of_losses(revisions: list[Revision]) -> int:
+    return sum(len(loss.old) for revision in revisions for loss in revision.losses)
+
+
+def _revision(
+    change: FileChange, changes: list[FileChange], base: Round, new: Round, situation: Situation
+) -> Revision:
+    verdict = Verdict.of(base)
+    failed = _failed(change, verdict, situation)
+    refusals = [] if change.name else verdict.refusals  # those of a patch lie in no file
     return Revision(
-        path=situation.settings.file.path,
-        original=situation.original,
-        old=base["draft"],
-        new=new["draft"],
-        is_prose=not situation.kind.is_code,
+        **change._asdict(),
         is_edit="edited" in new,
-        failed=_failed(base, situation),
+        failed=[(check, failure.spans) for check, failure in failed],
         refused=[span_of(x) for x in refusals if x["span"] and not x.get("is_task")],
-        excess=_excess(base, situation),
+        excess=max((x.distance for check, x in failed if check.steering.wants_fewer), default=0.0),
         demands=_general_demands(base, situation),
+        others=[(other.old, other.new) for other in changes if other is not change],
     )
 
 
-def _failed(base: Round, situation: Situation) -> list[tuple[Check, list[Span]]]:
-    """The checks that the round failed, each with its places. A record holds only the first of those."""
-    verdict = Verdict.of(base)
+def _failed(
+    change: FileChange, verdict: Verdict, situation: Situation
+) -> list[tuple[Check, CheckResult]]:
+    """The checks that the old text fails. Findings hold only the first places, so those of text run again."""
     records = {record["by"]: record for record in verdict.failed_checks}
     failed = []
     for check in situation.checks:
         if check.name not in records:
             continue
-        spans = list(map(span_of, verdict.places_of(records[check.name])))
-        if spans and check.needs_only_draft:
-            results = find_failures([check], base["draft"], situation.settings.file)
-            spans = [span for result in results for span in result.spans]
-        failed.append((check, spans))
+        if check.needs_only_draft:
+            results = find_failures([check], change.old, DraftFile(change.path, in_place=True))
+        else:
+            places = verdict.places_of(records[check.name])
+            spans = [span_of(x) for x in places if x.get("path", "") == change.name]
+            results = [CheckResult(passed=False, spans=spans)]
+        failed += [(check, result) for result in results]
     return failed
-
-
-def _excess(base: Round, situation: Situation) -> float:
-    """The share of the round's draft that is over a limit on length."""
-    limits = {check.name for check in situation.checks if check.steering.wants_fewer}
-    broken = [record for record in Verdict.of(base).failed_checks if record["by"] in limits]
-    return max((record["distance"] for record in broken), default=0.0)
 
 
 def _general_demands(base: Round, situation: Situation) -> list[str]:

@@ -68,8 +68,7 @@ async def _judge(
         return {**new, "repeat": True, "findings": findings}, None
 
     checks = [_saying(WRITER, new["findings"])]
-    # An empty patch is the project as it stands.
-    if new["draft"].strip() or run.settings.project:
+    if new["draft"].strip() or situation.subject.is_patch:
         checks += [_watched(x, new, situation, run) for x in (*checking.reviewers, *panel.checks)]
     reviewed = await review(new["draft"], [checks, *readers])
     return _with(new, reviewed, situation), reviewed.error

@@ -7,8 +7,8 @@ import regex
 
 from reflection_graph import policy
 from reflection_graph.checks.base import Check
-from reflection_graph.checks.pytest_events import parse_events, summarise_failures
-from reflection_graph.checks.suite import Suite
+from reflection_graph.checks.suites.alone import Suite
+from reflection_graph.checks.suites.outcomes import summarise_failures
 from reflection_graph.concurrency import in_thread
 from reflection_graph.documents.kinds.code import parse_python
 from reflection_graph.documents.kinds.fences import find_fences
@@ -74,9 +74,9 @@ async def write_self_tests(task: str, run: Run, ask: Ask) -> dict[str, str]:
         return {}
     suite = _as_suite(tests, run.settings.sandbox)
     async with run.deadline():
-        events = parse_events(await in_thread(suite.run, EMPTY_STUB))
+        on_stub = await in_thread(suite.run, EMPTY_STUB)
     useful = set()
-    for event in events:
+    for event in on_stub.events:
         if event.get("outcome") == "failed" and not event["error"].startswith(_ERRORS_OF_THE_TEST):
             name = regex.split(r"\[|::", event["test"])[0]  # without its parameters or method
             useful.add(name)

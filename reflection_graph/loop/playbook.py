@@ -38,7 +38,7 @@ def playbook_for(run: Run, first_strategies: Sequence[Strategy] = ()) -> Playboo
         critic = SmallStructuredJudge if critic_is_small else StructuredJudge
     stronger = _judge_for(run, run.strong) if run.strong and run.has_stronger_judge else None
     strategies = small.STRATEGIES if writer_is_small else STRATEGIES
-    if run.settings.project:
+    if run.settings.subject.is_patch:
         strategies = small.PROJECT_STRATEGIES if writer_is_small else PROJECT_STRATEGIES
     return Playbook(
         strategies=[*first_strategies, *strategies],

@@ -106,7 +106,7 @@ async def start(graph_input: dict[str, Any], run: Run) -> Update:
         "derived_checks": list(derived),
         "derived_from": derived,
         "skipped": skipped,
-        "pending": initial if draft.strip() or settings.project else None,
+        "pending": initial if draft.strip() or settings.subject.is_patch else None,
         "queries": list(dict.fromkeys([task, topic])) if settings.retrieve else [],
     }
 

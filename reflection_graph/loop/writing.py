@@ -15,8 +15,8 @@ async def write(strategy: Strategy, plan: Plan, situation: Situation, run: Run) 
     if len(draft.text) > MAX_CHARS:
         flaw = f"The answer was cut off at the limit of {MAX_CHARS:,} characters."
         draft = draft._replace(text=draft.text[:MAX_CHARS], flaw=flaw)
-    if situation.is_fixing and not draft.flaw:
-        draft = draft._replace(text=situation.format.tidy(draft.text, situation.best["draft"]))
+    if situation.rounds and not draft.flaw:
+        draft = draft._replace(text=situation.subject.tidy(draft.text, situation.best["draft"]))
     attempt = Attempt(
         round=situation.state["iterations"] + 1,
         action=plan["action"],

@@ -24,7 +24,7 @@ from reflection_graph.sandbox.listing import (
     list_generated_files,
 )
 from reflection_graph.sandbox.result import ProcessResult
-from reflection_graph.sandbox.scratch import Sandbox, declare_utf8
+from reflection_graph.sandbox.scratch import Sandbox
 from reflection_graph.sandbox.supervision import MEGABYTE
 from reflection_graph.sandbox.visibility import SHOWN_PATHS_SETTING, find_installation_folders
 
@@ -32,6 +32,7 @@ from reflection_graph.sandbox.visibility import SHOWN_PATHS_SETTING, find_instal
 MAX_FILES = 20_000
 MAX_BYTES = 100 * MEGABYTE
 _MAX_PATH_CHARS = 1000
+OUTPUT_BYTES = 32 * MEGABYTE  # a whole suite reports on many tests
 
 # The copy is mounted here, read-only. A command must be able to write to the project, so the
 # script first copies it to a writable folder ($0), and then runs the command ($@).
@@ -59,7 +60,7 @@ class Project:
         assert sandbox.file
         self._suffixes = suffixes
         current_folder = resolve_path(sandbox.folder)
-        self.sandbox = sandbox
+        self.sandbox = replace(sandbox, output_bytes=OUTPUT_BYTES)
         self.file = resolve_path(sandbox.file)
         self.root = discovery.find_root(self.file, current_folder)
         is_run_from_inside = current_folder.is_relative_to(self.root)
@@ -130,22 +131,7 @@ class Project:
             return False
         return resolve_path(path) in self.other_files
 
-    def read_original(self) -> bytes | None:
-        """Read what `file` holds on disk. Return None if it does not exist."""
-        return self.file.read_bytes() if self.file.is_file() else None
-
     def run(
-        self, argv: list[str], draft: str | bytes, outside_files: Sequence[Path] = ()
-    ) -> ProcessResult:
-        """Run `argv` in a fresh copy of the project, with the draft in `file` and also on stdin.
-
-        A draft that is given as bytes is written unchanged. `outside_files` are files that `argv`
-        needs from outside the project.
-        """
-        content = draft if isinstance(draft, bytes) else _encode_draft(draft, self.file)
-        return self.run_with(argv, {self.file: content}, content, outside_files)
-
-    def run_with(
         self,
         argv: list[str],
         contents: Mapping[Path, bytes],
@@ -258,25 +244,6 @@ class Project:
             *visibility.find_system_tables(),
             *self._shown_paths,
         ]
-
-
-def find_project(sandbox: Sandbox, suffixes: Suffixes = None) -> Project | None:
-    """Return the project of a file that is fixed in place, or None if it lies in none.
-
-    A project that cannot be copied is an error, since a check would miss its settings.
-    """
-    if not sandbox.in_place:
-        return None
-    try:
-        return Project(sandbox, suffixes)
-    except NoProjectError:
-        return None
-
-
-def _encode_draft(draft: str, file: Path) -> bytes:
-    """Return the draft as the content of `file`: in UTF-8, and ending in one newline."""
-    source = declare_utf8(draft) if file.suffix == ".py" else draft
-    return (source.rstrip("\n") + "\n").encode(errors="replace")
 
 
 def _list_files_to_copy(root: Path, suffixes: Suffixes) -> list[Path]:

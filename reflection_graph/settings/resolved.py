@@ -10,8 +10,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from reflection_graph.checks import build_checks
-from reflection_graph.checks.base import DraftFile
-from reflection_graph.checks.code import require_python_tool
+from reflection_graph.checks.linters import require_python_tool
 from reflection_graph.documents.io.documents import document_list, refuse_file_names
 from reflection_graph.documents.kinds import require_kind
 from reflection_graph.documents.limits import require_size, text_list
@@ -25,7 +24,7 @@ from reflection_graph.settings.declaration import DECLARATIONS, LIMITS, Declared
 from reflection_graph.settings.sources import SourceSearch
 from reflection_graph.settings.stray import refuse_stray_demands
 from reflection_graph.state import FAULT_THRESHOLD, Usage
-from reflection_graph.subjects.projects.draft import ProjectDraft
+from reflection_graph.subjects.base import Subject
 
 _Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _Schema = TypeVar("_Schema", bound=BaseModel)
@@ -134,8 +133,7 @@ class Settings(DeclaredSettings):
     """The declared settings, and what the package's own entry points add to them."""
 
     retrieve: SourceSearch | None = None  # searches `sources`
-    file: DraftFile | None = None  # that the draft came from, or is meant for
-    project: ProjectDraft | None = None  # if the draft is a patch of several files
+    subject: Subject = field(default_factory=Subject)
     use_lessons: bool = True  # `eval` takes them away, to measure what they gain
     shares_lessons: bool = False  # confirmed lessons go to the store, for other tasks
     # The user gave no task, so ours only says that the draft must meet its requirements.

@@ -107,7 +107,7 @@ class Cut:
         if not self._other_checks:
             return False
         draft = self._text(self._changes | changes)
-        return bool(find_failures(self._other_checks, draft, self._situation.settings.file))
+        return bool(find_failures(self._other_checks, draft, self._situation.subject.file))
 
     def _apply(self, changes: Sentences) -> None:
         """Keep those of the changes that break no other check.

@@ -14,9 +14,7 @@ from reflection_graph.situation import Situation
 from reflection_graph.state import Plan, Round
 from reflection_graph.subjects.edits.protocol import (
     EditError,
-    apply_edits,
     parse_edits,
-    require_one_file,
 )
 from reflection_graph.writers.base import Strategy, to_draft
 from reflection_graph.writers.requests import fresh_start, one_turn_request
@@ -67,11 +65,7 @@ def _read_edits(reply: Reply, base: Round, situation: Situation) -> Draft | None
             return None
         if reply.flaw:  # more may have been meant
             raise EditError(reply.flaw)
-        if situation.settings.file:
-            require_one_file(edits, situation.settings.file.path)
-        edited = apply_edits(text, edits).lstrip("\r\n").rstrip()
-        if not edited:
-            raise EditError("They leave nothing of the text.")
+        edited = situation.subject.edit(text, edits)
     except EditError as error:
         flaw = f"None of the edits was applied. {reply.flaw or error}"
         return Draft(text, flaw, (reply.text,), edited=base["round"])

@@ -70,7 +70,7 @@ def describe_failed_attempt(base: Round, situation: Situation) -> str:
         attempt = ""
     elif was_not_applied:
         attempt = quoted("last-reply", clip(joined(*last["removed"]), ATTEMPT_CHARS))
-    elif situation.settings.project:
+    elif situation.subject.is_patch:
         attempt = quoted("last-patch", clip(last["draft"], ATTEMPT_CHARS))
     else:
         diff = line_diff(base["draft"], last["draft"])

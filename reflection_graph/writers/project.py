@@ -23,8 +23,8 @@ _LAST_TURN = "No more can be read. Answer with edits."
 
 
 def project_of(situation: Situation) -> ProjectDraft:
-    assert situation.settings.project
-    return situation.settings.project
+    assert isinstance(situation.subject, ProjectDraft)
+    return situation.subject
 
 
 class EditProject(Strategy):
@@ -70,7 +70,7 @@ class EditProject(Strategy):
             reads = parse_reads(reply.text)[:MOST_READS]
             if not reads or "<<<<<" in reply.text or reply.flaw:
                 break
-            files = [await in_thread(project_of(situation).read, read, patch) for read in reads]
+            files = [await in_thread(project_of(situation).answer, read, patch) for read in reads]
             answer = joined(*files, _LAST_TURN if turn == MOST_READ_TURNS else "")
             messages = [*sent[-1].messages, ("assistant", reply.text), ("user", answer)]
             reply = await ask_and_remember(sent[-1]._replace(messages=messages))

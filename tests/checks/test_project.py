@@ -111,7 +111,7 @@ def test_feedback_names_the_values_of_a_case_even_if_it_hangs():
             "they pass",
         ),
         ({"tests/test_pricing.py": "def test_a(): assert 0"}, "tests", "fail in the same way"),
-        ({"tests/test_pricing.py": "import absent"}, "tests", "No module named 'absent'"),
+        ({"tests/test_pricing.py": "import absent"}, "tests", "no module absent"),
         ({"tests/test_pricing.py": "def test_a(:"}, "tests", "SyntaxError"),
         ({"tests/test_pricing.py": "x = 1"}, "tests", "holds no test"),
         ({".gitignore": "test_*"}, "tests", "git ignores it"),

@@ -7,7 +7,7 @@ import pytest
 
 from reflection_graph.checks import parse_check
 from reflection_graph.checks.base import CheckInput
-from reflection_graph.checks.runner_output import describe_failed_command
+from reflection_graph.checks.commands.output import describe_failed_command
 from reflection_graph.checks.running import MAX_FEEDBACK_CHARS
 from reflection_graph.sandbox.result import ProcessResult
 from reflection_graph.sandbox.scratch import Sandbox

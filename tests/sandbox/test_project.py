@@ -28,14 +28,14 @@ def test_copy_has_no_secret_and_nothing_that_git_ignores(in_git, tmp_path_factor
     if in_git:
         subprocess.run("git init -q && git add .", shell=True, check=True)
     project = Project(Sandbox(file=Path("shop/pricing.py")))
-    ran = project.run(["/bin/sh", "-c", "grep -Rs secret .; ls -A; touch tests/new"], "")
+    ran = project.run(["/bin/sh", "-c", "grep -Rs secret .; ls -A; touch tests/new"], {})
     assert (ran.code, "secret" in ran.output, ".eslintrc.json" in ran.output) == (0, False, True)
     assert not Path("tests/new").exists()
 
 
 def list_copy():
     project = Project(Sandbox(mode="none", file=Path("shop/pricing.py")))
-    return project.run(["find", ".", "-type", "f"], "").stdout.replace("./", "").split()
+    return project.run(["find", ".", "-type", "f"], {}).stdout.replace("./", "").split()
 
 
 @pytest.mark.parametrize("in_git", [False, True])

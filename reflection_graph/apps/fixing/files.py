@@ -185,8 +185,6 @@ class Fixer:
         alone = not options.task and model_free.checks_decide_alone(
             options.arguments, checked.checks
         )
-        if alone:  # they run before the graph does, and it starts on the same draft
-            checked = checked._replace(checks=list(map(model_free.with_memory, checked.checks)))
         return _Job(file, checked, checks_decide_alone=alone)
 
     @cached_property

@@ -7,7 +7,6 @@ import asyncio
 import time
 import uuid
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from reflection_graph import policy, views
@@ -27,26 +26,6 @@ def checks_decide_alone(arguments: Mapping[str, Any], checks: Sequence[Check]) -
     may_ask_a_model = any(check.needs_judge or not check.spec for check in checks)
     has_other_demands = any(arguments.get(name) for name in _CALL_FOR_A_MODEL)
     return bool(checks) and not may_ask_a_model and not has_other_demands
-
-
-def with_memory(check: Check) -> Check:
-    """The check, made to run only once on each draft if it is costly. An error is kept too."""
-    if check.quick:
-        return check
-    outcomes: dict[object, Any] = {}
-
-    def run(subject: CheckInput) -> Any:
-        key = (subject.draft, subject.file)
-        if key not in outcomes:
-            try:
-                outcomes[key] = check.run(subject)
-            except ReflectionError as error:
-                outcomes[key] = error
-        if isinstance(outcomes[key], ReflectionError):
-            raise outcomes[key]
-        return outcomes[key]
-
-    return replace(check, run=run)
 
 
 async def settle(

@@ -11,14 +11,15 @@ import regex
 
 from reflection_graph.checks import CheckSpec, build_checks, is_trusted, name_of
 from reflection_graph.checks.base import Check, CheckInput
+from reflection_graph.checks.scope import looks_like_a_test
 from reflection_graph.concurrency import in_thread
 from reflection_graph.documents import markup
 from reflection_graph.documents.io import folders
 from reflection_graph.documents.io.files import resolve_path
-from reflection_graph.documents.kinds import Kind
+from reflection_graph.documents.kinds import KINDS, Kind
 from reflection_graph.errors import SetupError
 from reflection_graph.sandbox.scratch import Sandbox
-from reflection_graph.subjects.projects.scope import looks_like_a_test
+from reflection_graph.subjects.base import File, Subject
 
 if TYPE_CHECKING:
     from reflection_graph.settings.resolved import Settings
@@ -125,10 +126,14 @@ def wants_a_critic(settings: "Settings", task: str | None) -> bool:
 def settings_for(checked: CheckedFile, shared: "Settings", task: str | None) -> "Settings":
     """The settings by which this file is judged."""
     sandbox, checks, subject = checked
-    settings = shared.with_overrides(sandbox=sandbox, checks=checks, file=subject.file)
+    settings = shared.with_overrides(sandbox=sandbox, checks=checks)
     if subject.file is None:
         return settings
     kind = shared.kind or kind_of(subject.file.path, subject.draft)
     if kind == "code" and not wants_a_critic(shared, task):
         settings = settings.with_overrides(critic=False)  # its checks say when it is done
-    return settings.with_overrides(kind=kind)
+    if subject.file.in_place:
+        drafted: Subject = File(subject.file, is_prose=not KINDS[kind].is_code)
+    else:
+        drafted = Subject(subject.file)
+    return settings.with_overrides(kind=kind, subject=drafted)

@@ -68,11 +68,7 @@ async def fix_project(
         project, options, run_graph
     )
     fixed = FixedProject(project, result)
-    if not (fixed.patch and result["approved"]):
-        return fixed
-    if project.whole_suite.remark:
-        preparing.logger.warning("%s", project.whole_suite.remark)
-    if options.dry_run:
+    if options.dry_run or not (fixed.patch and result["approved"]):
         return fixed
     try:
         write_all(project.root, project.files.writes(fixed.patch))
@@ -95,7 +91,7 @@ async def _run_loop(project: ProjectDraft, options: FixOptions, run_graph: RunGr
     settings = settings.with_overrides(
         kind="code",
         checks=project.checks,
-        project=project,
+        subject=project,
         critic=settings.critic if preparing.wants_a_critic(settings, options.task) else False,
         task_is_implied=not options.task,
         revise=bool(options.task) or settings.revise,

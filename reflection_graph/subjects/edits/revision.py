@@ -15,6 +15,7 @@ from reflection_graph.subjects.edits.syntax import PYTHON_SUFFIXES
 
 @dataclass(frozen=True, kw_only=True)
 class Revision:
+    name: str  # of the file, if it is one of several
     path: Path
     original: str  # as the user has it
     old: str

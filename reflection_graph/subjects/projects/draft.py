@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 import regex
 
-from reflection_graph.checks import CheckSpec, build_checks, folder_of
-from reflection_graph.checks.base import Check, DraftFile
-from reflection_graph.checks.running import find_failures
+from reflection_graph.checks import CheckSpec, build_checks, folder_of, name_of
+from reflection_graph.checks.base import PASS, Check, CheckInput, CheckResult
+from reflection_graph.checks.clues import Clues, read_output
+from reflection_graph.checks.scope import Scope
 from reflection_graph.documents import markup
 from reflection_graph.documents.io.files import resolve_path
 from reflection_graph.documents.privacy import files as privacy
@@ -19,20 +21,15 @@ from reflection_graph.prompts import joined, quoted
 from reflection_graph.sandbox.project import Project
 from reflection_graph.sandbox.scratch import Sandbox
 from reflection_graph.sandbox.supervision import MEGABYTE
+from reflection_graph.subjects.base import FileChange, Subject
 from reflection_graph.subjects.edits.protocol import Edit, EditError, Read
-from reflection_graph.subjects.edits.revision import Revision
-from reflection_graph.subjects.projects.checking import LINTERS, ProgramCheck, on_each_file
-from reflection_graph.subjects.projects.clues import Clues, read_output
 from reflection_graph.subjects.projects.excerpts import Excerpts
 from reflection_graph.subjects.projects.files import ProjectFiles
+from reflection_graph.subjects.projects.headings import locate
 from reflection_graph.subjects.projects.inner_tests import changes_inner_tests
 from reflection_graph.subjects.projects.parts import Part
 from reflection_graph.subjects.projects.ranking import rank_parts
-from reflection_graph.subjects.projects.scope import Scope
-from reflection_graph.subjects.projects.suite import NamedTests
-from reflection_graph.subjects.projects.whole_suite import WholeSuite
 
-OUTPUT_BYTES = 32 * MEGABYTE  # a whole suite reports on many tests
 RANKED_BYTES = 8 * MEGABYTE  # of all the files that are searched
 LONGEST_RANKED_BYTES = 400_000
 READ_CHARS = 30_000  # of a file that the writer asks for
@@ -42,11 +39,16 @@ OUTLINE_SHARE = 0.1
 _NO_FILE = "__draft__"  # a project is found from a file, and no project has this one
 _WITHHELD = "is withheld, as it may hold keys or data. Only the user can name it, with --together."
 _FILE_NAME = regex.compile(r"(?<![\w.-])[\w.-]++(?<=\.[a-z]+)")
+# One file that meets these is enough. Every file must meet any other check of text.
+_ANY_FILE_WILL_DO = ("include", "regex", "min-count")
 _NOT_SOURCE = (".lock", ".sum", ".svg", ".map", ".min.js", "-lock.json", "-lock.yaml")
 
 
-class ProjectDraft:
+class ProjectDraft(Subject):
     """`named` are the files and folders that may change. With none, the writer finds the place."""
+
+    has_files_to_keep = True
+    is_patch = True
 
     def __init__(
         self,
@@ -56,19 +58,17 @@ class ProjectDraft:
         task: str = "",
         encoding: str | None = None,
     ) -> None:
+        super().__init__()
         self.task = task
-        self._plain_sandbox = sandbox
         anchor = _choose_anchor(named, specs)
-        project = Project(replace(sandbox, file=anchor, in_place=True, output_bytes=OUTPUT_BYTES))
+        project = Project(replace(sandbox, file=anchor, in_place=True))
         self.root = project.root
         self.scope = Scope(project, [resolve_path(path) for path in named])
         self.files = ProjectFiles(self.scope, encoding)
-        self.whole_suite = WholeSuite(project)
         for path in self.scope.named:
             self._require_usable(path)
-        self._sources_of_clues: list[NamedTests | ProgramCheck] = []
-        self._text_checks: list[Check] = []
-        self.checks = build_checks(list(map(self._build_check, dict.fromkeys(specs))))
+        self.checks = list(map(self._on_the_patch, build_checks(specs, sandbox, self.files)))
+        self._sources_of_clues = [check.clues for check in self.checks if check.clues]
 
     def _require_usable(self, path: Path) -> None:
         if not path.is_relative_to(self.root):
@@ -76,87 +76,53 @@ class ProjectDraft:
         if path.is_dir():
             return
         try:
-            self.files.text(self.scope.locate(self.scope.name_of(path)))
+            self.files.text(locate(self.scope.name_of(path), self.files.project))
         except EditError as error:
             raise SetupError(f"{error} Fix it on its own, without --together.") from None
 
-    def _build_check(self, spec: CheckSpec) -> Check:
-        name, _, value = str(spec).partition("=") if isinstance(spec, str) else ("", "", "")
-        source: NamedTests | ProgramCheck
-        if name.strip() == "pytest" and value:
-            source = NamedTests(value, folder_of(spec), self.files, self.whole_suite)
-        elif name.strip() in ("command", *LINTERS):
-            source = ProgramCheck(str(spec), folder_of(spec), self.files)
-        else:
-            return self._build_other_check(spec)
-        self._sources_of_clues.append(source)
-        demand = f"Pass the check `{spec}`."
-        runs_tests = isinstance(source, NamedTests)
-        return Check(
-            str(spec),
-            source.judge,
-            demand,
-            str(spec),
-            trusted=True,
-            runs_tests=runs_tests,
-            find_secrets=self.files.project.find_secrets,
-        )
-
-    def _build_other_check(self, spec: CheckSpec) -> Check:
-        (check,) = build_checks([spec], self._plain_sandbox)
-        if check.needs_judge or check.parse or check.trusted:
+    def _on_the_patch(self, check: Check) -> Check:
+        """A check of text reads each file. A function of the user's gets the patch."""
+        if check.needs_judge or check.parse or (check.trusted and not check.clues):
             raise SetupError(
                 f"The check {check.name} is for one file. Name the files, and leave out --together."
             )
-        if not check.needs_only_draft:  # the user's own function, which gets the patch
+        if not check.needs_only_draft:
             return check
-        self._text_checks.append(check)
-        return on_each_file(check, self.files)
 
-    def edit(self, patch: str, edits: Sequence[Edit]) -> str:
-        """The patch with these edits too. Raise EditError if any does not apply, or is not allowed."""
-        texts = self.files.edit(patch, edits, self._require_shown)
+        def run(subject: CheckInput) -> CheckResult:
+            if subject.file:
+                return cast(CheckResult, check.run(subject))
+            files = self.files.files(subject)
+            results = {path: run(file) for path, file in files.items()}
+            if name_of(check.spec) in _ANY_FILE_WILL_DO:
+                if not files:
+                    return CheckResult(passed=False)
+                if any(result.passed for result in results.values()):
+                    return PASS
+            return self.files.sum_up(files, results)
+
+        return replace(check, run=run, quick=False, fix=None)
+
+    def edit(self, draft: str, edits: Sequence[Edit]) -> str:
+        texts = self.files.edit(draft, edits, self._require_shown)
         for path, new in texts.items():
             if not self.scope.named and changes_inner_tests(path, self.files.text(path) or "", new):
                 name = self.scope.name_of(path)
                 raise EditError(f"In {name}: It changes a test that stands within the file.")
-        return self.files.with_texts(patch, texts)
+        return self.files.with_texts(draft, texts)
 
     def _require_shown(self, path: Path) -> None:
         """An edit of a withheld file would bring its lines into the patch, or into an error."""
         if path in self.files.project.other_files and not self._may_send(path):
             raise EditError(f"{self.scope.name_of(path)} {_WITHHELD}")
 
-    def revisions(self, old_patch: str, new_patch: str) -> list[Revision]:
-        """One for each file in which two patches differ."""
-        revisions = []
-        for path, new in sorted(self.files.changed(new_patch).items()):
-            old = self.files.text(path, old_patch) or ""
-            if old != new:
-                revisions.append(self._revision(path, old, new))
-        return [
-            replace(revision, others=[(x.old, x.new) for x in revisions if x is not revision])
-            for revision in revisions
-        ]
-
-    def _revision(self, path: Path, old: str, new: str) -> Revision:
-        failures = [
-            (check, failure)
-            for check in self._text_checks
-            for failure in find_failures([check], old, DraftFile(path, in_place=True))
-        ]
-        excesses = [failure.distance for check, failure in failures if check.steering.wants_fewer]
-        return Revision(
-            path=path,
-            original=self.files.text(path) or "",
-            old=old,
-            new=new,
-            is_prose=path.suffix.lower() in markup.DOCUMENT_SUFFIXES,
-            is_edit=True,
-            failed=[(check, failure.spans) for check, failure in failures],
-            excess=max(excesses, default=0.0),
-            demands=[self.task] if self.task else [],
-        )
+    def changes(self, original: str, old: str, new: str) -> list[FileChange]:
+        changes = []
+        for path, new_text in sorted(self.files.changed(new).items()):
+            is_prose = path.suffix.lower() in markup.DOCUMENT_SUFFIXES
+            texts = self.files.text(path) or "", self.files.text(path, old) or "", new_text
+            changes.append(FileChange(self.scope.name_of(path), path, is_prose, *texts))
+        return [change for change in changes if change.old != change.new]
 
     @cached_property
     def _first_clues(self) -> Clues:
@@ -278,10 +244,10 @@ class ProjectDraft:
             tests,
         )
 
-    def read(self, wanted: Read, patch: str) -> str:
+    def answer(self, wanted: Read, patch: str) -> str:
         """The answer to a line `READ path`."""
         try:
-            path = self.scope.locate(wanted.path)
+            path = locate(wanted.path, self.files.project)
             self._require_shown(path)
             text = self.files.text(path, patch)
         except EditError as error:

@@ -3,6 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from reflection_graph.checks.base import PASS, CheckInput, CheckResult, DetailedResult, DraftFile
+from reflection_graph.checks.scope import Scope
+from reflection_graph.checks.workspace import Contents, Files, Workspace
 from reflection_graph.documents.io.in_place import TextFile
 from reflection_graph.documents.io.patches import format_patch
 from reflection_graph.documents.io.transaction import NotWritten, Write
@@ -10,15 +13,14 @@ from reflection_graph.documents.limits import MAX_CHARS
 from reflection_graph.errors import SetupError
 from reflection_graph.subjects.edits.protocol import Edit, EditError, apply_edits
 from reflection_graph.subjects.projects.headings import find_file
-from reflection_graph.subjects.projects.scope import Scope
 
 Texts = Mapping[Path, str]  # of the files that differ from the user's, with Unix line ends
+MOST_LINES_LISTED = 20
 
 
-class ProjectFiles:
+class ProjectFiles(Workspace):
     def __init__(self, scope: Scope, encoding: str | None = None) -> None:
-        self.scope = scope
-        self.project = scope.project
+        super().__init__(scope)
         self._encoding = encoding
         self._seen: dict[Path, bytes] = {}  # so that a later change by the user is noticed
         self._originals: dict[Path, TextFile] = {}
@@ -60,14 +62,35 @@ class ProjectFiles:
         text = self._seen[path].decode(self._encoding or "utf-8-sig", errors="replace")
         return None if "\0" in text else text.replace("\r\n", "\n")
 
-    def is_text(self, path: Path) -> bool:
-        return path not in self.project.other_files or self.peek(path) is not None
-
     def writes(self, patch: str) -> list[Write]:
         return [self._to_write(path, text) for path, text in sorted(self.changed(patch).items())]
 
-    def contents(self, patch: str) -> dict[Path, bytes]:
-        return {write.path: write.new for write in self.writes(patch)}
+    def contents(self, subject: CheckInput) -> Contents:
+        return {write.path: write.new for write in self.writes(subject.draft)}
+
+    def files(self, subject: CheckInput) -> Files:
+        named = filter(self.scope.is_named, self.project.other_files)
+        texts = {path: self.peek(path) for path in named if not path.is_symlink()}
+        texts |= self.changed(subject.draft)
+        return {
+            path: subject._replace(draft=text, file=DraftFile(path, in_place=True))
+            for path, text in sorted(texts.items())
+            if text is not None
+        }
+
+    def sum_up(self, files: Files, results: Mapping[Path, CheckResult]) -> CheckResult:
+        failures = {path: result for path, result in results.items() if not result.passed}
+        if not failures:
+            return PASS
+        lines = []
+        for path, failure in failures.items():
+            text = files[path].draft
+            numbers = [text.count("\n", 0, x) + 1 for x, _ in failure.spans[:MOST_LINES_LISTED]]
+            place = "".join(f", line {number}" for number in dict.fromkeys(numbers))
+            lines.append(f"{self.scope.name_of(path)}{place}: {failure.feedback}")
+        distance = sum(failure.distance for failure in failures.values())
+        by_file = {self.scope.name_of(path): failure for path, failure in failures.items()}
+        return DetailedResult(False, "\n".join(lines), distance, by_file=by_file)
 
     def _to_write(self, path: Path, text: str) -> Write:
         original = self.original(path)
@@ -108,7 +131,8 @@ class ProjectFiles:
         path = self._only_named_file()
         for edit in edits:
             path = find_file(edit, path, self.scope)
-            self.scope.require_changeable(path)
+            if objection := self.scope.objection(path):
+                raise EditError(f"{self.scope.name_of(path)} {objection}")
             require_shown(path)
             edits_by_path.setdefault(path, []).append(edit)
         texts = {}

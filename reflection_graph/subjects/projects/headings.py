@@ -1,17 +1,23 @@
 """Which file an edit is for, from the lines above it. Where that is unclear, the writer is asked."""
 
+import os
 from pathlib import Path, PurePath
 
 import regex
 
+from reflection_graph.checks.scope import Scope
+from reflection_graph.documents.io.files import resolve_path
+from reflection_graph.sandbox.listing import is_ignored
+from reflection_graph.sandbox.project import Project
 from reflection_graph.subjects.edits.protocol import Edit, EditError
-from reflection_graph.subjects.projects.scope import Scope
 
 _DECORATION = regex.compile(
     r"(?i)\A[#*`\s]*+(?:\d++\. |- )?(?:(?:new )?(?:file|path): )?[*`\s]*+|[*`:\s]++\Z"
 )
 _WORD = regex.compile(r"[\w./\\@+\[\]-]*\w")
 _SUFFIX = regex.compile(r"\.\p{L}\w{0,9}")
+_MAX_PATH_CHARS = 500
+_MAX_NAME_BYTES = 240
 
 
 def find_file(edit: Edit, previous: Path | None, scope: Scope) -> Path:
@@ -74,5 +80,31 @@ def _locate(name: str, edit: Edit, scope: Scope) -> Path:
     if not edit.creates and not _exists(name, scope):
         namesakes = [path for path in scope.project.other_files if path.name == name]
         if len(namesakes) == 1:
-            return scope.locate(scope.name_of(namesakes[0]))
-    return scope.locate(name)
+            return locate(scope.name_of(namesakes[0]), scope.project)
+    return locate(name, scope.project)
+
+
+def locate(name: str, project: Project) -> Path:
+    """The path that the writer means. It is a file of the project's copy, or none exists there."""
+    relative = PurePath(name.replace("\\", "/"))
+    is_too_long = any(len(os.fsencode(part)) > _MAX_NAME_BYTES for part in relative.parts)
+    if len(name) > _MAX_PATH_CHARS or is_too_long or not name.isprintable() or not name:
+        raise EditError("A file's name is too long, or has characters that it may not have.")
+    root = project.root
+    candidates = [Path(os.path.normpath(x / relative)) for x in (root, project.working_folder)]
+    # It starts at the top, unless only the working folder has such a file, or the folder for it.
+    path = max(candidates, key=lambda x: (x in project.other_files, x.parent.is_dir()))
+    if not path.is_relative_to(root) or path == root:
+        raise EditError(f"{name} lies outside the project.")
+    if resolve_path(path) != path:
+        raise EditError(f"{name} leads through a symbolic link.")
+    if any(part.startswith(".") for part in path.relative_to(root).parts):
+        raise EditError(f"{name} is hidden.")
+    is_installed = project.is_installed(path) or "node_modules" in path.parts
+    is_new = path not in project.other_files
+    is_left_out = is_new and (path.exists() or is_ignored(root, path))
+    if is_installed or is_left_out or any(folder.is_file() for folder in path.parents):
+        raise EditError(
+            f"{name} is no file of the project's own: it is installed, or git ignores it."
+        )
+    return path

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import regex
 
+from reflection_graph.checks.clues import Clues
 from reflection_graph.documents.text import whole_lines
-from reflection_graph.subjects.projects.clues import Clues
 from reflection_graph.subjects.projects.parts import Part, split_parts
 
 # Each kind of evidence is scaled so that the part with most of it has 1, and then weighted.

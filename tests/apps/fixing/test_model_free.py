@@ -68,8 +68,7 @@ def test_costly_check_is_built_once_and_sees_each_draft_once(shell, stub, folder
     stub.script("We use it.")
     check = ["--check", f"command={sys.executable} lint.py {{}}", *UNPROTECTED]
     assert shell("fix", "a.md", *check, "--critic", "none").returncode == 0
-    # Building the check tries it once on the file.
-    assert Path("seen").read_text() == "We leverage it.\n" * 2 + "We use it.\n"
+    assert Path("seen").read_text() == "We leverage it.\nWe use it.\n"
 
 
 @pytest.mark.parametrize(

@@ -90,3 +90,34 @@ def test_linter_needs_no_copy_of_the_data(shell, folder, monkeypatch, linter):
     monkeypatch.setattr("reflection_graph.sandbox.project.MAX_BYTES", 1000)
     write(SHOP | {"data/large.csv": "1," * 1000})
     assert shell("check", "shop/tax.py", "--check", linter).returncode == 0
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_fault_that_lies_only_in_code_costs_no_call(folder, together):
+    write({"a.md": "Run `kettle --force` now.\n"})
+    model = ScriptedModel(["Run it now."])
+    result = reflection_graph.fix("a.md", together=together, checks=["exclude=force"], model=model)
+    stop_reason = (result if together else result["files"][0])["stop_reason"]
+    assert (stop_reason, model.prompts) == ("protected", [])
+
+
+@pytest.mark.external
+@pytest.mark.parametrize("together", [False, True])
+def test_fix_may_not_break_a_test_that_was_not_named(folder, together):
+    other = "from shop.pricing import total\n\n\ndef test_none():\n    assert total([]) == 0\n"
+    write(SHOP | {"tests/test_empty.py": other})
+    model = ScriptedModel([edit("    return sum(prices)", "    return sum(prices) + 3")])
+    options = {"checks": ["pytest=tests/test_pricing.py"], "max_iters": 1}
+    result = reflection_graph.fix("shop/pricing.py", together=together, model=model, **options)
+    last = (result if together else result["files"][0])["rounds"][-1]
+    assert "test_none" in last["critique"] and Path("shop/pricing.py").read_text() == WRONG
+
+
+@pytest.mark.external
+@pytest.mark.parametrize("spec", ["ruff", "command=ruff check --output-format concise {}"])
+def test_linter_names_each_file_of_several(folder, spec):
+    write({"pyproject.toml": "", "p/a.py": "import os\n", "p/b.py": "x = 1\nimport re\n"})
+    model = ScriptedModel(["No."])
+    result = reflection_graph.fix("p", together=True, checks=[spec], model=model, max_iters=1)
+    places = result["rounds"][0]["checks"][0]["places"]
+    assert {place["path"] for place in places} == {"p/a.py", "p/b.py"}

@@ -1,8 +1,4 @@
-"""The check `pytest=`, which runs tests against the draft.
-
-Here the draft is tested alone, as the module `solution`. A draft that belongs to a project is
-handed on to `project_suite`.
-"""
+"""Tests that run against the draft alone, as the module `solution`."""
 
 import ast
 import logging
@@ -13,34 +9,27 @@ from typing import NamedTuple
 import regex
 
 from reflection_graph.checks.base import Check, CheckResult
-from reflection_graph.checks.code import SOLUTION_FILE, require_python_tool
 from reflection_graph.checks.diagnostics import get_content
+from reflection_graph.checks.linters import SOLUTION_FILE, require_python_tool
 from reflection_graph.checks.probes import (
     JUNK_PROBE,
     NONE_PROBE,
     PROBE_MARKER,
     RAISING_PROBE,
-    UnrelatedTestsError,
     ended_alike,
 )
-from reflection_graph.checks.project_suite import build_project_check
-from reflection_graph.checks.pytest_events import (
-    build_pytest_command,
-    judge_test_run,
-    require_runnable_tests,
-)
-from reflection_graph.documents.io.files import read_text, resolve_path
+from reflection_graph.checks.suites.outcomes import judge_run
+from reflection_graph.checks.suites.preflight import require_sound_tests
+from reflection_graph.checks.suites.runs import Plan, SuiteRun, pytest_command
+from reflection_graph.documents.io.files import resolve_path
 from reflection_graph.documents.text import clip
 from reflection_graph.errors import SetupError
-from reflection_graph.sandbox.listing import UncopyableProjectError
-from reflection_graph.sandbox.result import ProcessResult
 from reflection_graph.sandbox.scratch import Sandbox, declare_utf8
-from reflection_graph.sandbox.visibility import contains_home
+from reflection_graph.sandbox.visibility import PYTHON, contains_home
 
 logger = logging.getLogger("reflection_graph")
 
 _MAX_TEST_CHARS_SHOWN = 2500
-_MAX_TEST_FILES_READ = 200
 _MAX_NEIGHBOURS = 200
 _PYTEST_OPTIONS = ["-o", "verbosity_assertions=1", "--rootdir=.", "-p", "no:cacheprovider"]
 # Whoever imports a module with this source gets the module `solution` in its place.
@@ -64,44 +53,19 @@ class Suite(NamedTuple):
     user_paths: Sequence[Path] = ()
     selector: str = ""
 
-    def run(self, draft: str | bytes) -> ProcessResult:
-        """Run the tests. The result's stdout holds their events: see `pytest_events`."""
+    def run(self, draft: str | bytes) -> SuiteRun:
         files: dict[str, str | bytes] = {f"{self.sandbox.module_name}.py": _ALIAS_MODULE}
         # If the module's name is `solution` itself, the draft replaces the alias.
         files[SOLUTION_FILE] = draft
         if self.target.endswith(".py"):
             files[self.target] = declare_utf8(self.source)
-        argv = build_pytest_command(SOLUTION_FILE, self.target + self.selector, _PYTEST_OPTIONS)
-        return self.sandbox.run(argv, files, self.user_paths)
+        argv = pytest_command(PYTHON, [*_PYTEST_OPTIONS, self.target + self.selector])
+        plan = Plan(SOLUTION_FILE, short_names=self.target.endswith(".py"))
+        return SuiteRun(self.sandbox.run(argv, files, self.user_paths, plan.as_stdin))
 
     def judge(self, draft: str | bytes) -> CheckResult:
         """Run the tests, and return their verdict on the draft."""
-        return judge_test_run(self.run(draft))
-
-
-def build_pytest_check(spec: str, tests: str, sandbox: Sandbox) -> Check:
-    """Build the check `pytest=`. `tests` is a file, a folder, or one test as "FILE::NAME".
-
-    The tests run in the draft's project if it has one. If that cannot be set up, tests that import
-    the draft by a bare name run without it.
-    """
-    path, separator, test_name = tests.partition("::")
-    location = sandbox.folder / path
-    if separator and location.is_dir():
-        raise SetupError(
-            f"{path} is a folder, and pytest takes a test's name only after its file. "
-            f"Write {Path(path, 'FILE.py')}::{test_name}."
-        )
-    source = _read_tests(location)
-    is_standalone_file = _imports_module(source, "solution") and location.is_file()
-    prefers_project = sandbox.in_place or not is_standalone_file
-    if sandbox.file and prefers_project:
-        try:
-            return build_project_check(spec, tests, sandbox)
-        except SetupError as error:
-            if not _can_run_without_project(source, sandbox, error):
-                raise
-    return _build_standalone_check(spec, tests, source, sandbox)
+        return judge_run(self.run(draft))
 
 
 def format_tests_prompt(suite: Suite) -> str:
@@ -118,43 +82,14 @@ def format_tests_prompt(suite: Suite) -> str:
     return f"{instruction} so that these tests pass:\n```python\n{source}\n```"
 
 
-def _read_tests(path: Path) -> str:
-    """Read a test file, or join the first Python files in a folder of tests."""
-    if not path.is_dir():
-        return read_text(path)
-    files = sorted({*path.glob("*.py"), *path.glob("[!.]*/test_*.py")})[:_MAX_TEST_FILES_READ]
-    return "\n".join(read_text(file) for file in files if file.stat().st_size > 0)
-
-
-def _imports_module(source: str, module: str) -> bool:
-    # For the module `cart`, this matches "from cart import add" and "import os, cart", but not
-    # "import cart.items".
-    pattern = rf"(?m)^\s*(?:from|import(?: [\w, ]+,)?) {module}\b(?!\.)"
-    return bool(regex.search(pattern, source))
-
-
-def _can_run_without_project(source: str, sandbox: Sandbox, project_error: SetupError) -> bool:
-    """Tell whether tests that were refused in their project could reach the draft without it."""
-    if sandbox.in_place and isinstance(project_error, UncopyableProjectError):
-        return False  # The file would be approved without the project's settings.
-    if regex.search(r"\bsolution\b", source):
-        return True
-    if isinstance(project_error, UnrelatedTestsError):
-        # The tests ignore the draft, so a module of its name that they import is another file.
-        return False
-    return _imports_module(source, sandbox.module_name)
-
-
-def _build_standalone_check(spec: str, tests: str, source: str, sandbox: Sandbox) -> Check:
+def build_check_alone(spec: str, tests: str, source: str, sandbox: Sandbox) -> Check:
     """Build the check for tests that run without a project, and try them on probes."""
     path, separator, test_name = tests.partition("::")
     if (sandbox.folder / path).resolve().is_dir():
         suite = _build_folder_suite(path, source, sandbox)
     else:
         suite = _build_file_suite(path, separator + test_name, source, sandbox)
-    require_python_tool(
-        "pytest", sandbox
-    )  # This raises if pytest is missing or the sandbox cannot start.
+    require_python_tool("pytest", sandbox)
     _require_useful_tests(suite, path)
     return Check(
         spec,
@@ -219,14 +154,14 @@ def _require_useful_tests(suite: Suite, path: str) -> None:
     in place.
     """
     on_raising = suite.run(RAISING_PROBE)
-    probe_was_imported = PROBE_MARKER in on_raising.output
-    if not probe_was_imported and ended_alike(on_raising, suite.run(JUNK_PROBE)):
+    probe_was_imported = PROBE_MARKER in on_raising.result.output
+    if not probe_was_imported and ended_alike(on_raising.result, suite.run(JUNK_PROBE).result):
         fix = "Import it with `from solution import ...`, or name its file in your project with -o."
-        require_runnable_tests(on_raising, path, fix)
+        require_sound_tests(on_raising, path, fix)
         raise SetupError(f"{path} never uses the draft. {fix}")
-    require_runnable_tests(on_raising, path, "Install it, or put it beside the test.")
+    require_sound_tests(on_raising, path, "Install it, or put it beside the test.")
 
-    if judge_test_run(on_raising).passed and suite.judge(NONE_PROBE).passed:
+    if judge_run(on_raising).passed and suite.judge(NONE_PROBE).passed:
         warning = f"{path} passes a module that does nothing, so it proves little."
         if suite.sandbox.in_place:
             raise SetupError(f"{warning} Name tests that use the file.")

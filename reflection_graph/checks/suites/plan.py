@@ -1,4 +1,4 @@
-"""A plugin for `checks/pytest_runner.py`: it picks the tests to run, and records the lines that they run.
+"""A plugin for `runner.py`: it picks the tests to run, and records the lines that they run.
 
 Like that script it runs under the project's own Python, so it imports nothing from this package.
 Lines are traced with `sys.settrace`, as nothing may be installed there. The keys of its plan:

@@ -3,11 +3,12 @@
 An exit code or printed text proves nothing, since the code under test can produce either. So
 the events have stdout to themselves, and everything else that is printed goes to stderr.
 
-The first argument is the draft's file. The rest are pytest's, and the last of them names the
-tests. The option `--part-of-suite` says that the project has other tests too.
+The arguments are pytest's. Stdin holds the JSON of a `plan`, and the `source` of the plugin in
+`plan.py`, which has most of its keys. This script reads three:
 
-If the first argument is empty, the draft is a change to any of the project's files. Tests then go
-by their full names, and stdin holds the JSON of a further plugin: its `source`, and a `plan` for it.
+    draft           The file of the draft, if it is the text of one.
+    short_names     Tests are named without their file.
+    is_whole_suite  The project has no other tests.
 
 The script runs under the project's own Python and pytest, which may be old, so it avoids
 recent syntax and imports nothing from this package.
@@ -26,7 +27,7 @@ The details of an error have these keys, which are empty where they do not apply
     error           The exception's type and message.
     cause           The earlier exception that it was raised from, if it arose in the draft.
     statement       The line of the test that was running.
-    line            The line of the draft that was running.
+    line            The line of the draft, or else of any file but the test's, that was running.
     missing         The name of the module that could not be found.
 """
 
@@ -75,35 +76,21 @@ def read_source(item: pytest.Item) -> str:
         return ""
 
 
-def draft_dodged_test(report: pytest.TestReport, details: dict[str, Any]) -> bool:
-    """Tell whether the draft itself called `pytest.skip` or `pytest.xfail`, to avoid failing."""
-    raised_in_draft = bool(details.get("line"))
-    if not raised_in_draft:
-        return False
-    called_skip = report.skipped and "Skipped" in details["error"][: len("Skipped:")]
-    called_xfail = details["error"].startswith("XFailed")
-    return bool(called_skip or called_xfail)
-
-
 class Reporter:
     """A pytest plugin that writes events to the file descriptor `channel`."""
 
-    def __init__(self, channel: int, folder: str, draft_file: str, runs_folder: bool) -> None:
+    def __init__(self, channel: int, plan: dict[str, Any]) -> None:
         self.channel = channel
-        self.folder = folder
-        self.draft_file = draft_file
-        self.runs_folder = runs_folder
+        self.plan = plan
+        self.folder = os.path.realpath(os.curdir)
+        self.draft_file = os.path.realpath(plan["draft"])
         self.failure_count = 0
 
     def send(self, **event: Any) -> None:
         os.write(self.channel, json.dumps(event).encode() + b"\n")
 
     def format_test_name(self, item: pytest.Item) -> str:
-        """Name a test. Its file is part of the name only when a whole folder is run."""
-        if self.runs_folder:
-            return item.nodeid
-        _file, _, name = item.nodeid.partition("::")
-        return name
+        return item.nodeid.partition("::")[2] if self.plan["short_names"] else item.nodeid
 
     def is_user_code(self, frame: traceback.FrameSummary) -> bool:
         return frame.filename.startswith(self.folder) and "site-packages" not in frame.filename
@@ -112,10 +99,16 @@ class Reporter:
         self, frames: list[traceback.FrameSummary]
     ) -> list[traceback.FrameSummary]:
         """Return the frames in the draft's file or, if it has none, in any but the test's own."""
-        if self.draft_file:
-            return [frame for frame in frames if frame.filename == self.draft_file]
         own = [frame for frame in frames if self.is_user_code(frame)]
-        return [frame for frame in own if frame.filename != own[0].filename]
+        in_draft = [frame for frame in frames if frame.filename == self.draft_file]
+        return in_draft or [frame for frame in own if frame.filename != own[0].filename]
+
+    def draft_dodged_test(self, report: pytest.TestReport, error: BaseException) -> bool:
+        """Tell whether the draft itself called `pytest.skip` or `pytest.xfail`, to avoid failing."""
+        frames = traceback.extract_tb(error.__traceback__)
+        is_in_draft = any(frame.filename == self.draft_file for frame in frames)
+        called_skip = report.skipped and type(error).__name__ == "Skipped"
+        return is_in_draft and (called_skip or type(error).__name__ == "XFailed")
 
     def describe_error(self, error: BaseException) -> dict[str, Any]:
         """Return the details of an error, with the keys that the module's docstring lists."""
@@ -137,9 +130,6 @@ class Reporter:
             "missing": error.name if isinstance(error, ModuleNotFoundError) else None,
         }
 
-    def pytest_addoption(self, parser: pytest.Parser) -> None:
-        parser.addoption("--part-of-suite", action="store_true")
-
     @pytest.hookimpl(hookwrapper=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, None]:
         # This turns off pytest-xdist, whose workers would not report to this plugin. As a wrapper,
@@ -148,7 +138,7 @@ class Reporter:
         config.option.distload = False
         config.option.dist = "no"
         config.option.tx = []
-        if config.option.part_of_suite:
+        if not self.plan["is_whole_suite"]:
             # A floor on coverage is meant for the whole suite. pytest-cov reads the early options.
             config.option.cov_fail_under = 0
             config.known_args_namespace.cov_fail_under = 0
@@ -175,8 +165,7 @@ class Reporter:
         details = self.describe_error(call.excinfo.value) if call.excinfo else {}
         if call.when != "call" and report.passed:
             return
-        # Without a draft's file, the outcomes are compared with those before the change instead.
-        was_dodged = self.draft_file and draft_dodged_test(report, details)
+        was_dodged = call.excinfo and self.draft_dodged_test(report, call.excinfo.value)
         outcome = "failed" if was_dodged else report.outcome
         if outcome == "failed":
             self.failure_count += 1
@@ -192,30 +181,19 @@ class Reporter:
 
 
 def main() -> int:
-    draft_path = sys.argv[1]
-    pytest_arguments = sys.argv[2:]
-    folder = os.path.realpath(os.curdir)
-
+    given = json.load(sys.stdin)
+    plan = given["plan"]
     # A package must stay off the import path, or its modules could hide Python's own. But a draft
     # that is tested alone can be imported from nowhere else.
-    if draft_path == "solution.py" or "__init__.py" not in os.listdir():  # noqa: PTH208
-        sys.path.insert(0, folder)
+    if plan["draft"] == "solution.py" or "__init__.py" not in os.listdir():  # noqa: PTH208
+        sys.path.insert(0, os.path.realpath(os.curdir))
 
     event_channel = os.dup(STDOUT)
     os.dup2(STDERR, STDOUT)
-    reporter = Reporter(
-        event_channel,
-        folder,
-        draft_file=draft_path and os.path.realpath(draft_path),
-        runs_folder=not draft_path or os.path.isdir(pytest_arguments[-1]),  # noqa: PTH112
-    )
-    plugins: list[object] = [reporter]
-    if not draft_path:
-        given = json.load(sys.stdin)
-        names: dict[str, Any] = {"__name__": "plan"}
-        exec(given["source"], names)
-        plugins.append(names["PlanPlugin"](given["plan"], reporter.send))
-    return pytest.main(pytest_arguments, plugins=plugins)
+    reporter = Reporter(event_channel, plan)
+    names: dict[str, Any] = {"__name__": "plan"}
+    exec(given["source"], names)
+    return pytest.main(sys.argv[1:], plugins=[reporter, names["PlanPlugin"](plan, reporter.send)])
 
 
 if __name__ == "__main__":

@@ -4,12 +4,15 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
+from typing import Protocol
 
 import regex
 
 from reflection_graph.sandbox.project import Project
+from reflection_graph.sandbox.result import clip_middle
 
 _MAX_MENTIONS = 200
+_OUTPUT_CHARS = 20_000  # that are searched
 # "src/cart.js", with the line in "src/cart.js:12" or in 'File "cart.py", line 12'.
 _MENTION = regex.compile(r'(?P<path>[\w./@-]*\w\.\w++)(?:(?::|\(|", line )(?P<line>\d{1,7}))?')
 
@@ -17,9 +20,7 @@ _MENTION = regex.compile(r'(?P<path>[\w./@-]*\w\.\w++)(?:(?::|\(|", line )(?P<li
 @dataclass
 class Clues:
     output: str = ""  # of the failures
-    tests: dict[str, str] = field(
-        default_factory=dict
-    )  # the name of each failing test, by its source
+    tests: dict[str, str] = field(default_factory=dict)  # each failing test's name, by its source
     places: list[tuple[Path, int]] = field(default_factory=list)  # lines, or 0; the likeliest first
     suspicion: dict[Path, dict[int, float]] = field(default_factory=dict)  # of lines, from 0 to 1
 
@@ -39,6 +40,28 @@ class Clues:
                 int(line): failing / math.sqrt(failing_tests * (failing + passing))
                 for line, (failing, passing) in counts.items()
             }
+
+
+class ClueSource(Protocol):
+    def clues_of(self, draft: str) -> Clues:
+        """What the last run on this draft has shown."""
+
+    def find_clues(self) -> Clues:
+        """All that can be found out about the project as it stands."""
+
+
+class OutputClues:
+    """The clues in what a program has printed when it failed."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.outputs: dict[str, str] = {}  # by draft
+
+    def clues_of(self, draft: str) -> Clues:
+        return read_output(clip_middle(self.outputs.get(draft, ""), _OUTPUT_CHARS), self._project)
+
+    def find_clues(self) -> Clues:
+        return self.clues_of("")
 
 
 def read_output(output: str, project: Project) -> Clues:

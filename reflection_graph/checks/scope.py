@@ -1,15 +1,11 @@
 """Which files of a project the writer may change. The tests are the judge, so they are not its own."""
 
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePath
 
 import regex
 
-from reflection_graph.documents.io.files import resolve_path
-from reflection_graph.sandbox.listing import is_ignored
 from reflection_graph.sandbox.project import Project
-from reflection_graph.subjects.edits.protocol import EditError
 
 _TEST_FOLDER = regex.compile(
     r"(?i)(?:.*[_-])?tests?|tests?[_-].*|testdata|e2e|__(?:tests|mocks|snapshots)__"
@@ -28,8 +24,6 @@ _SETTINGS = regex.compile(
     r"|tsconfig.*\.json|(?i:(?:gnu)?makefile|justfile|rakefile)|Cargo\.toml|go\.mod|pom\.xml"
     r"|build\.gradle(?:\.kts)?|phpunit\.xml.*"
 )
-_MAX_PATH_CHARS = 500
-_MAX_NAME_BYTES = 240
 
 
 def looks_like_a_test(path: PurePath) -> bool:
@@ -61,21 +55,20 @@ class Scope:
     def is_test_code(self, path: Path) -> bool:
         return bool(_CODE_SUFFIX.fullmatch(path.suffix)) and self.is_test(path)
 
-    def without_new_tests(self, contents: dict[Path, bytes]) -> dict[Path, bytes]:
+    def without_new_tests(self, contents: Mapping[Path, bytes]) -> dict[Path, bytes]:
         """The change as the user's tests meet it. A new test could patch the code for them."""
         return {x: y for x, y in contents.items() if self.named or not self.is_test_code(x)}
 
+    def is_named(self, path: Path) -> bool:
+        return any(path.is_relative_to(named) for named in self.named)
+
     def may_change(self, path: Path) -> bool:
-        return self._objection(path) is None
+        return self.objection(path) is None
 
-    def require_changeable(self, path: Path) -> None:
-        if objection := self._objection(path):
-            raise EditError(f"{self.name_of(path)} {objection}")
-
-    def _objection(self, path: Path) -> str | None:
+    def objection(self, path: Path) -> str | None:
+        """Why the file may not change, as the rest of a sentence that begins with its name."""
         if self.named:
-            is_named = any(path.is_relative_to(named) for named in self.named)
-            return None if is_named else f"may not be changed. {self.describe()}"
+            return None if self.is_named(path) else f"may not be changed. {self.describe()}"
         if any(map(_SETTINGS.fullmatch, path.relative_to(self.project.root).parts)):
             return "says how the checks run, so it may not be changed or added."
         if self.is_test(path) and path in self.project.other_files:
@@ -88,30 +81,3 @@ class Scope:
             names = [self.name_of(path) + ("/" if path.is_dir() else "") for path in self.named]
             return f"Only these may be changed or created: {', '.join(names)}"
         return "Existing tests and the settings of the checks may not be changed. New test files may be added."
-
-    def locate(self, name: str) -> Path:
-        """The path that the writer means. It is a file of the project's copy, or none exists there."""
-        relative = PurePath(name.replace("\\", "/"))
-        is_too_long = any(len(os.fsencode(part)) > _MAX_NAME_BYTES for part in relative.parts)
-        if len(name) > _MAX_PATH_CHARS or is_too_long or not name.isprintable() or not name:
-            raise EditError("A file's name is too long, or has characters that it may not have.")
-        root = self.project.root
-        candidates = [
-            Path(os.path.normpath(x / relative)) for x in (root, self.project.working_folder)
-        ]
-        # It starts at the top, unless only the working folder has such a file, or the folder for it.
-        path = max(candidates, key=lambda x: (x in self.project.other_files, x.parent.is_dir()))
-        if not path.is_relative_to(root) or path == root:
-            raise EditError(f"{name} lies outside the project.")
-        if resolve_path(path) != path:
-            raise EditError(f"{name} leads through a symbolic link.")
-        if any(part.startswith(".") for part in path.relative_to(root).parts):
-            raise EditError(f"{name} is hidden.")
-        is_installed = self.project.is_installed(path) or "node_modules" in path.parts
-        is_new = path not in self.project.other_files
-        is_left_out = is_new and (path.exists() or is_ignored(root, path))
-        if is_installed or is_left_out or any(folder.is_file() for folder in path.parents):
-            raise EditError(
-                f"{name} is no file of the project's own: it is installed, or git ignores it."
-            )
-        return path

@@ -1,0 +1,73 @@
+"""All of a project's tests, which a change may not break though the user named only some."""
+
+import logging
+
+from reflection_graph.checks.base import CheckResult
+from reflection_graph.checks.suites.outcomes import (
+    build_result,
+    judge_run,
+    list_errors,
+    list_unproven,
+)
+from reflection_graph.checks.suites.runs import SuiteRun, as_target, run_in_workspace
+from reflection_graph.checks.workspace import Contents, Workspace
+from reflection_graph.sandbox.result import clip_middle
+
+logger = logging.getLogger("reflection_graph")
+TIME_LIMITS = 10  # it may take so many times as long as one check
+
+
+def find_breakage(
+    workspace: Workspace, contents: Contents, passed: list[str], *, has_new_tests: bool
+) -> CheckResult | None:
+    """A failure that names the tests which the change broke, or None if it broke none.
+
+    `passed` are the named tests that have passed. If the suite has no others, it is not run.
+    """
+    after = _run(workspace, contents, [] if has_new_tests else passed)
+    if after.is_complete and not after.errors and not after.tests_that("skipped"):
+        return None
+    before = _run(workspace, {}, [])
+    if before.is_complete and not after.is_complete:
+        return CheckResult(
+            passed=False, feedback=f"In the whole suite: {judge_run(after).feedback}"
+        )
+    if faults := _list_broken(before, after, passed):
+        headline = "The named tests pass, but the change breaks others"
+        return build_result(faults, after, len(before.outcomes), headline)
+    if gaps := _describe_gaps(after):
+        logger.warning("%s", gaps)
+    return None
+
+
+def _run(workspace: Workspace, contents: Contents, passed: list[str]) -> SuiteRun:
+    project = workspace.project
+    # With no target, pytest follows the setting `testpaths`.
+    is_top = project.working_folder == project.root or project.is_run_from_a_top
+    targets = [] if is_top else [as_target(project.root, project)]
+    return run_in_workspace(workspace, contents, targets, TIME_LIMITS, passed=passed)
+
+
+def _list_broken(before: SuiteRun, after: SuiteRun, named: list[str]) -> dict[str, str]:
+    """The tests that no longer pass, and the errors that are new. A run that was cut short shows only so much."""
+    passed = [x for x in before.tests_that("passed") if after.is_complete or x in after.outcomes]
+    new_errors = {
+        name: error
+        for name, error in list_errors(after).items()
+        if name in named or _is_new_error(name, before)
+    }
+    return new_errors | list_unproven(passed, after)
+
+
+def _is_new_error(name: str, before: SuiteRun) -> bool:
+    had_failed = name in before.errors or name.partition("::")[0] in before.broken
+    return not had_failed and (before.is_complete or name in before.outcomes)
+
+
+def _describe_gaps(run: SuiteRun) -> str:
+    if not run.is_complete:
+        reason = run.result.limit or clip_middle(run.result.stderr.strip(), 300)
+        return f"The whole suite could not be run, so other tests may be broken: {reason}"
+    return (
+        f"In the whole suite, {len(run.errors)} failed before and still do." if run.errors else ""
+    )
