@@ -1,8 +1,5 @@
 """Lists the files of a project that may be copied into the sandbox."""
 
-import os
-import subprocess
-import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -10,13 +7,12 @@ from pathlib import Path
 
 import regex
 
+from reflection_graph.documents.io import git
 from reflection_graph.documents.io.files import resolve_path
-from reflection_graph.documents.text import clip
 from reflection_graph.errors import SetupError
 from reflection_graph.sandbox import vale
 from reflection_graph.sandbox.generated import find_generated_files
 
-_GIT_SECONDS = 20
 # This matches the start of a tool's settings file, such as ".eslintrc.json". Any other hidden
 # file may hold a secret.
 _TOOL_SETTINGS = regex.compile(
@@ -28,14 +24,6 @@ Suffixes = tuple[str, ...] | None
 
 class UncopyableProjectError(SetupError):
     """The project is too large to copy, or git does not list its files."""
-
-
-class ListingTimeout(Exception):
-    """git took too long to list `folder`, which is the project or one of its submodules."""
-
-    def __init__(self, folder: Path) -> None:
-        super().__init__(folder)
-        self.folder = folder
 
 
 def list_files(root: Path, suffixes: Suffixes = None) -> Iterator[Path]:
@@ -65,27 +53,6 @@ def list_generated_files(root: Path) -> Iterator[Path]:
                 is_hidden = _may_hold_secret(file.relative_to(root))
                 if not is_hidden and resolve_path(file) == file:
                     yield file
-
-
-def is_ignored(root: Path, path: Path) -> bool:
-    """Tell whether git would ignore a file at this path, which need not exist."""
-    name = f"./{path.relative_to(root).as_posix()}"
-    return bool(_run_in_repository(root, "check-ignore", "--", name, may_fail=True))
-
-
-def list_ignored(root: Path, path: Path) -> list[Path]:
-    """List the files at or under the path that git ignores, from `root`."""
-    if not ((root / ".git").exists() or (root / ".gitignore").exists()):
-        return []
-    selection = [
-        "--others",
-        "--ignored",
-        "--exclude-standard",
-        "--",
-        path.relative_to(root).as_posix(),
-    ]
-    output = _run_in_repository(root, "--literal-pathspecs", "ls-files", "-z", *selection)
-    return [Path(name) for name in os.fsdecode(output).split("\0") if name]
 
 
 def find_environments(folder: Path) -> list[Path]:
@@ -123,46 +90,7 @@ def _list_with_git(root: Path, *selection: str) -> list[Path]:
     """List what these options of `git ls-files` select under `root`, as relative paths."""
     excluded = ["node_modules/", "__pycache__/", ".*/"]
     excluded += [f"/{environment.name}/" for environment in find_environments(root)]
-    arguments = ["ls-files", "-z", *selection, "--exclude-standard"]
-    arguments += [f"--exclude={pattern}" for pattern in excluded]
-    output = _run_in_repository(root, *arguments)
-    return [Path(name) for name in os.fsdecode(output).split("\0") if name]
-
-
-def _run_in_repository(root: Path, *arguments: str, may_fail: bool = False) -> bytes:
-    """git needs a repository in order to apply .gitignore, so a folder without one is lent an empty one."""
-    if (root / ".git").exists():
-        return _run_git(root, *arguments, may_fail=may_fail)
-    with tempfile.TemporaryDirectory() as empty_repository:
-        _run_git(root, "init", "--quiet", "--bare", empty_repository)
-        lent = [f"--git-dir={empty_repository}", "--work-tree=."]
-        return _run_git(root, *lent, *arguments, may_fail=may_fail)
-
-
-def _run_git(root: Path, *arguments: str, may_fail: bool = False) -> bytes:
-    """Run git in `root`, and return its stdout."""
-    # In a git hook, the GIT_ variables would point git at the repository of that commit. Those
-    # that only carry settings are kept, since a container may give `safe.directory` that way.
-    environment = {
-        name: value
-        for name, value in os.environ.items()
-        if not name.startswith("GIT_") or name.startswith("GIT_CONFIG_")
-    }
     try:
-        result = subprocess.run(
-            ["git", *arguments],
-            cwd=root,
-            env=environment,
-            capture_output=True,
-            timeout=_GIT_SECONDS,
-        )
-    except FileNotFoundError:
-        raise UncopyableProjectError(
-            "A check in a project needs git, to list its files. Install it."
-        ) from None
-    except subprocess.TimeoutExpired:
-        raise ListingTimeout(root) from None
-    if result.returncode != 0 and not may_fail:
-        reason = clip(os.fsdecode(result.stderr).strip(), 400)
-        raise UncopyableProjectError(f"git cannot list {root}: {reason}")
-    return result.stdout
+        return git.list_files(root, *selection, *(f"--exclude={pattern}" for pattern in excluded))
+    except git.GitError as error:
+        raise UncopyableProjectError(str(error)) from None

@@ -17,7 +17,6 @@ from reflection_graph.sandbox.bubblewrap import SCRATCH
 from reflection_graph.sandbox.discovery import NoProjectError
 from reflection_graph.sandbox.environment import build_environment, build_project_environment
 from reflection_graph.sandbox.listing import (
-    ListingTimeout,
     Suffixes,
     UncopyableProjectError,
     list_files,
@@ -250,25 +249,18 @@ def _list_files_to_copy(root: Path, suffixes: Suffixes) -> list[Path]:
     """List the project's files, and refuse them if they are too many or too large."""
     files = []
     total_bytes = 0
-    try:
-        for path in list_files(root, suffixes):
+    for path in list_files(root, suffixes):
+        files.append(path)
+        total_bytes += path.lstat().st_size
+        if len(files) > MAX_FILES or total_bytes > MAX_BYTES:
+            raise UncopyableProjectError(
+                f"The project {root} is too large to copy: the limit is {MAX_FILES:,} files and "
+                f"{MAX_BYTES // MEGABYTE} MB. List what the tests do not need in its .gitignore."
+            )
+    # Tests may not need these, so one that does not fit is left out and is no error.
+    for path in list_generated_files(root):
+        size = path.lstat().st_size
+        if len(files) < MAX_FILES and total_bytes + size <= MAX_BYTES:
             files.append(path)
-            total_bytes += path.lstat().st_size
-            if len(files) > MAX_FILES or total_bytes > MAX_BYTES:
-                raise _too_large_error(root)
-        # Tests may not need these, so one that does not fit is left out and is no error.
-        for path in list_generated_files(root):
-            size = path.lstat().st_size
-            if len(files) < MAX_FILES and total_bytes + size <= MAX_BYTES:
-                files.append(path)
-                total_bytes += size
-    except ListingTimeout as timeout:
-        raise _too_large_error(timeout.folder) from None
+            total_bytes += size
     return files
-
-
-def _too_large_error(root: Path) -> UncopyableProjectError:
-    return UncopyableProjectError(
-        f"The project {root} is too large to copy: the limit is {MAX_FILES:,} files and "
-        f"{MAX_BYTES // MEGABYTE} MB. List what the tests do not need in its .gitignore."
-    )

@@ -10,11 +10,11 @@ from typing import Any
 import regex
 
 from reflection_graph.documents.io.documents import is_indexed
+from reflection_graph.documents.io.git import GitError, find_repository, list_ignored
 from reflection_graph.documents.io.sql.passwords import find_passwords
 from reflection_graph.documents.privacy.files import holds_credentials
 from reflection_graph.errors import SetupError
 from reflection_graph.prompts import Prompts
-from reflection_graph.sandbox.listing import ListingTimeout, list_ignored
 from reflection_graph.settings.declaration import DECLARATIONS
 from reflection_graph.settings.forms import TEXTS, Form
 
@@ -91,7 +91,7 @@ def require_harmless(table: dict[str, Any], path: Path) -> None:
     if any("://" in address for address in databases):
         raise refusal("set a database URL")
     folder = path.parent.resolve()
-    repository = _repository_around(folder)
+    repository = find_repository(folder) or folder
     for name in [*table.get("documents", []), table.get("sources"), *databases]:
         if name and (reason := _why_private((folder / name).resolve(), repository)):
             raise refusal(f"show a model {name}, which {reason}")
@@ -106,18 +106,10 @@ def _why_private(path: Path, repository: Path) -> str | None:
         return "may hold keys"
     try:
         ignored = list_ignored(repository, path)
-    except (SetupError, ListingTimeout):
+    except GitError:
         return "git may ignore (git could not be asked)"
     if path.is_dir():
         ignored = [file for file in ignored if is_indexed(file.relative_to(name))]
     if ignored:
         return f"holds {ignored[0]}, a file that git ignores" if path.is_dir() else "git ignores"
     return None
-
-
-def _repository_around(folder: Path) -> Path:
-    """The root of the git repository that holds the folder, or else the folder itself."""
-    for candidate in (folder, *folder.parents):
-        if (candidate / ".git").exists():
-            return candidate
-    return folder

@@ -2,14 +2,13 @@
 
 import codecs
 import os
+import shutil
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
-from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
-
-from reflection_graph.documents.io.files import MAX_BYTES, explaining_read_errors, resolve_path
+from reflection_graph.documents.io import git
+from reflection_graph.documents.io.files import MAX_BYTES, resolve_path
 from reflection_graph.errors import SetupError
 
 # These have the suffix of a document, but are read by programs.
@@ -25,14 +24,6 @@ _NOT_PROSE = [
 # A folder that holds one of these is a virtual environment.
 _ENVIRONMENT_MARKERS = {"pyvenv.cfg", "conda-meta"}
 _BYTE_ORDER_MARKS = [codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE]
-
-
-class _IgnoreRule(NamedTuple):
-    """One line of a .gitignore."""
-
-    base: str  # the absolute path of that file's folder, with a final slash
-    pattern: GitIgnoreSpecPattern
-    folders_only: bool
 
 
 def expand_folders(names: Sequence[str], suffixes: Collection[str]) -> list[str]:
@@ -63,88 +54,56 @@ def is_folder(name: str) -> bool:
 
 
 def _find_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
-    files = []
-    for path in _walk(folder.resolve()):
-        if path.suffix.lower() in suffixes and not any(map(path.match, _NOT_PROSE)):
-            files.append(path)
+    files = [folder / name for name in list_own_files(folder.resolve(), suffixes)]
     if not files:
         raise SetupError(
             f"{folder} has no file that ends in {', '.join(sorted(suffixes))} and is not hidden "
-            "or in a .gitignore. Name the files themselves."
+            "or ignored by git. Name the files themselves."
         )
-    top = folder.resolve()
-    return [folder / path.relative_to(top) for path in sorted(files)]
+    return files
 
 
-def _walk(top: Path) -> Iterator[Path]:
-    """Yield the files under a resolved folder that are not hidden, ignored or installed."""
-    waiting = [(top, _read_rules_above(top))]
-    while waiting:
-        folder, rules = waiting.pop()
-        with explaining_read_errors(folder), os.scandir(folder) as listing:
-            entries = {entry.name: entry for entry in listing}
-        if folder != top and entries.keys() & _ENVIRONMENT_MARKERS:
-            continue
-        if ".git" in entries:  # a repository has its own rules alone
-            rules = []
-        rules = [*rules, *_read_rules(folder)]
-        for name, entry in entries.items():
-            path = folder / name
-            # A link to a folder is not followed: it leads out, or to what is walked anyway.
-            is_subfolder = entry.is_dir(follow_symlinks=False)
-            if name.startswith(".") or name == "node_modules":
-                continue
-            if _is_ignored(path, rules, is_subfolder=is_subfolder):
-                continue
-            if is_subfolder:
-                waiting.append((path, rules))
-            elif entry.is_file(follow_symlinks=False) or _links_to_file_within(path, top):
-                yield path
+def list_own_files(top: Path, suffixes: Collection[str]) -> list[Path]:
+    """The files under a resolved folder that are not hidden, ignored or installed, from there."""
+
+    @cache
+    def is_own(folder: Path) -> bool:
+        if folder == top:
+            return True
+        is_installed = any((folder / marker).exists() for marker in _ENVIRONMENT_MARKERS)
+        is_hidden = folder.name.startswith(".") or folder.name == "node_modules"
+        # A link to a folder is not followed: it leads out, or to what is listed anyway.
+        return not (is_installed or is_hidden or folder.is_symlink()) and is_own(folder.parent)
+
+    def is_wanted(path: Path) -> bool:
+        if path.suffix.lower() not in suffixes or any(map(path.match, _NOT_PROSE)):
+            return False
+        is_file = _links_to_file_within(path, top) if path.is_symlink() else path.is_file()
+        return is_file and not path.name.startswith(".") and is_own(path.parent)
+
+    return sorted(path.relative_to(top) for path in _list_with_git(top) if is_wanted(path))
+
+
+def _list_with_git(top: Path) -> Iterator[Path]:
+    """Outside a repository, the rules hold from the current folder down."""
+    repository = git.find_repository(top)
+    if repository is None and not shutil.which("git"):
+        yield from top.rglob("*")
+        return
+    root = repository or (Path.cwd() if top.is_relative_to(Path.cwd()) else top)
+    if root != top and git.is_ignored(root, top):  # the user has named it all the same
+        root = top
+    options = ["--cached", "--others", "--exclude=node_modules/"]
+    for name in git.list_files(root, *options, "--", top.relative_to(root).as_posix()):
+        path = root / name
+        # git lists a repository within this one as a folder.
+        is_repository = path != top and (path / ".git").exists()
+        yield from _list_with_git(path) if is_repository and not path.is_symlink() else [path]
 
 
 def _links_to_file_within(link: Path, top: Path) -> bool:
     target = resolve_path(link)
     return target.is_relative_to(top) and target.is_file()
-
-
-def _read_rules_above(folder: Path) -> list[_IgnoreRule]:
-    """Read the rules from the repository's root down. Without one, the current folder is the root."""
-    repositories = (parent for parent in folder.parents if (parent / ".git").exists())
-    root = next(repositories, Path.cwd())
-    rules = []
-    for parent in reversed(folder.parents):
-        if parent.is_relative_to(root):
-            rules += _read_rules(parent)
-    return rules
-
-
-def _read_rules(folder: Path) -> list[_IgnoreRule]:
-    file = folder / ".gitignore"
-    if not file.is_file():
-        return []
-    with explaining_read_errors(file):
-        lines = file.read_bytes().removeprefix(codecs.BOM_UTF8).splitlines()
-    base = folder.as_posix().rstrip("/") + "/"
-    rules = []
-    for line in map(os.fsdecode, lines):
-        folders_only = line.rstrip().endswith("/")
-        glob = line.rstrip().removesuffix("/") if folders_only else line
-        with suppress(ValueError):  # git also skips a pattern that is not valid
-            rules.append(_IgnoreRule(base, GitIgnoreSpecPattern(glob), folders_only))
-    return rules
-
-
-def _is_ignored(path: Path, rules: list[_IgnoreRule], *, is_subfolder: bool) -> bool:
-    """Apply the last rule that matches the path itself."""
-    for rule in reversed(rules):
-        if rule.folders_only and not is_subfolder:
-            continue
-        result = rule.pattern.match_file(path.as_posix().removeprefix(rule.base))
-        # pathspec captures a group if only a folder above matches. That was decided on the way
-        # down, or the user has named the folder.
-        if result and result.match.lastgroup is None:
-            return bool(rule.pattern.include)
-    return False
 
 
 def _is_blank(path: Path) -> bool:

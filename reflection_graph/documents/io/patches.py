@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from reflection_graph.documents.io.files import resolve_path
+from reflection_graph.documents.io.git import find_repository
 from reflection_graph.documents.text import whole_lines
 
 
@@ -16,7 +17,7 @@ def find_patch_folder(path: Path) -> Path:
     """
     file = resolve_path(path)
     current_folder = Path.cwd()
-    candidates = [_find_repository(current_folder), current_folder, _find_repository(file.parent)]
+    candidates = [find_repository(current_folder), current_folder, find_repository(file.parent)]
     for folder in [*candidates, *current_folder.parents]:
         if folder and file.is_relative_to(folder):
             return folder
@@ -53,13 +54,6 @@ def format_patch(
         if not line.endswith("\n"):
             diff.append("\n\\ No newline at end of file\n")
     return "".join(diff)
-
-
-def _find_repository(start: Path) -> Path | None:
-    for folder in (start, *start.parents):
-        if (folder / ".git").exists():
-            return folder
-    return None
 
 
 def _quote_name(name: str, encoding: str) -> str:

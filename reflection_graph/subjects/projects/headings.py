@@ -7,7 +7,7 @@ import regex
 
 from reflection_graph.checks.scope import Scope
 from reflection_graph.documents.io.files import resolve_path
-from reflection_graph.sandbox.listing import is_ignored
+from reflection_graph.documents.io.git import is_ignored
 from reflection_graph.sandbox.project import Project
 from reflection_graph.subjects.edits.protocol import Edit, EditError
 

@@ -2,13 +2,9 @@
 
 import os
 import subprocess
-import tempfile
-from contextlib import chdir
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from reflection_graph import SetupError
 from reflection_graph.documents.io.folders import expand_folders
@@ -27,7 +23,7 @@ def find(*names):
 
 def test_documents_come_sorted_without_what_is_hidden_installed_or_for_programs():
     create("b.md", "A.MD", "a/z.txt", "a.py", "env/guide.md")
-    create(".git/a.md", ".github/a.md", "._b.md", "a/node_modules/x/a.md")
+    create(".hg/a.md", ".github/a.md", "._b.md", "a/node_modules/x/a.md")
     create("py/pyvenv.cfg", "py/a.md", "conda/conda-meta/history", "conda/a.md")
     create("requirements-dev.txt", "requirements/base.txt", "a/CMakeLists.txt")
     assert find(".") == ["A.MD", "a/z.txt", "b.md", "env/guide.md"]
@@ -40,17 +36,35 @@ def test_named_file_is_always_taken_and_only_once():
     assert find("docs", "docs/", *named) == ["docs/a.md", *named]
 
 
-def test_rules_hold_from_the_repositorys_root_down_without_git(monkeypatch):
-    monkeypatch.setenv("PATH", "")
-    create("repo/.git/HEAD", *(f"repo/docs/{name}.md" for name in ("a", "b", "c", "d", "e/b")))
+def test_rules_hold_from_the_repositorys_root_down():
+    create(*(f"repo/docs/{name}.md" for name in ("a", "b", "c", "d", "e/b")))
+    subprocess.run(["git", "init", "-q", "repo"], check=True)
     write({".gitignore": "a.md", "repo/docs/e/.gitignore": "!b.md"})
     Path("repo/.gitignore").write_bytes(b"\xef\xbb\xbfb.md\r\n/docs/c.md\r\n!\r\n\xff\r\n/d.md")
     assert find("repo/docs") == ["repo/docs/a.md", "repo/docs/d.md", "repo/docs/e/b.md"]
 
 
+def test_tracked_file_is_taken_and_one_that_is_excluded_locally_is_not():
+    create("kept.md", "mine.md", "gone.md", "inner/a.md")
+    write({".gitignore": "kept.md"})
+    for command in ("init -q", "init -q inner", "add -f kept.md gone.md"):
+        subprocess.run(["git", *command.split()], check=True)
+    write({".git/info/exclude": "mine.md"})
+    Path("gone.md").unlink()
+    assert find(".") == ["inner/a.md", "kept.md"]
+
+
+def test_only_a_repository_needs_git(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    create("docs/a.md", "repo/.git/HEAD", "repo/a.md")
+    assert find("docs") == ["docs/a.md"]
+    with pytest.raises(SetupError, match="It takes git"):
+        find("repo")
+
+
 def test_ignored_folder_gives_its_files_if_it_is_named():
     create("build/a.md", "build/b.md")
-    write({".gitignore": "build/\nb.md"})
+    write({".gitignore": "build/", "build/.gitignore": "b.md"})
     assert find("build") == ["build/a.md"]
 
 
@@ -73,25 +87,3 @@ def test_folder_with_no_document_is_refused():
     create("src/a.py")
     with pytest.raises(SetupError, match=r"src has no file that ends in \.md, \.txt"):
         find("src")
-
-
-PARTS = st.lists(st.sampled_from(["a", "b", "*", "**", "*.md", "x.md"]), min_size=1, max_size=3)
-RULE = st.tuples(
-    st.sampled_from(["", "", "!", "/", "!/"]), PARTS.map("/".join), st.sampled_from(["", "", "/"])
-)
-RULES = st.lists(RULE.map("".join), max_size=4).map("\n".join)
-
-
-@pytest.mark.external
-@settings(max_examples=200)
-@given(RULES, RULES)
-def test_the_files_are_those_that_git_lists(top, nested):
-    with tempfile.TemporaryDirectory() as temporary, chdir(temporary):
-        for parent in (".", "a", "b", "a/a", "a/b", "b/a", "a/b/a"):
-            create(f"{parent}/x.md", f"{parent}/y.md")
-        create("keep.txt")
-        write({".gitignore": f"{top}\n!/keep.txt", "a/.gitignore": nested})
-        subprocess.run(["git", "init", "-q"], check=True)
-        command = ["git", "ls-files", "--others", "--exclude-per-directory=.gitignore"]
-        listed = subprocess.check_output(command, text=True).split()
-        assert set(find(".")) == {name for name in listed if not name.endswith(".gitignore")}
