@@ -142,8 +142,6 @@ class Plan(TypedDict):
 
     action: Action
     parts: NotRequired[list[FaultyPart]]  # to mend
-    part: NotRequired[str]  # the one sentence to patch
-    needs: NotRequired[dict[str, int]]  # the phrases to patch in, and how often each is lacking
 
 
 class Round(Attempt):

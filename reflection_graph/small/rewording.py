@@ -24,7 +24,7 @@ from reflection_graph.small.vetting import in_the_form_of
 from reflection_graph.writers.cutting import Sentences
 from reflection_graph.writers.requests import steering
 
-SPARE_TOKENS = 30  # beyond the length of the old sentence
+SPARE_TOKENS = 30  # beyond the length of the old sentence, and again for each phrase that it gains
 
 
 class Job(NamedTuple):
@@ -34,9 +34,10 @@ class Job(NamedTuple):
     note: str = ""  # such as its problem, shown below it
     unsaid: tuple[str, ...] = ()  # words that a grammar bars from the new sentence
     needs_sources: bool = False
+    needs: tuple[tuple[str, int], ...] = ()  # phrases that it must have, each with how many times
 
 
-def tokens_at_most(sentence: str) -> int:
+def _tokens_at_most(sentence: str) -> int:
     """A generous estimate, at three bytes a token."""
     return len(sentence.encode(errors="replace")) // 3
 
@@ -66,13 +67,16 @@ async def _ask(situation: Situation, ask: Ask, sentence: str, job: Job) -> Reply
     """Ask with the sources in view if the job needs them, and without them if that overflows."""
     instruction = f"{job.instruction} {situation.settings.prompts.one_sentence}"
     question = f"{instruction}\nSentence: {sentence}\n{job.note}".strip()
+    uses = sum(times for _, times in job.needs)
 
     def request(background: str) -> Request:
         return Request(
             [("system", briefing.system_prompt(situation)), ("user", joined(background, question))],
             temperature=situation.settings.temperature,
-            max_tokens=tokens_at_most(sentence) + SPARE_TOKENS,
-            steering=Steering(banned="\n" + steering(situation).banned, unsaid=job.unsaid),
+            max_tokens=_tokens_at_most(sentence) + SPARE_TOKENS * (1 + uses),
+            steering=Steering(
+                banned="\n" + steering(situation).banned, unsaid=job.unsaid, needs=job.needs
+            ),
         )
 
     background = briefing.background(situation) if job.needs_sources else ""

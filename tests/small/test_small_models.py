@@ -3,9 +3,6 @@
 import json
 
 import pytest
-import regex
-from hypothesis import given
-from hypothesis import strategies as st
 
 from benchmarks.stub import Fail
 from reflection_graph import build_graph
@@ -49,19 +46,16 @@ def test_missing_word_goes_into_one_sentence():
     assert not requests[1].is_draft  # a fragment must not stream as a new draft
 
 
-def test_second_patch_opens_with_the_word_and_a_third_is_not_tried():
+def test_third_patch_is_not_tried():
     replies = [TEXT, "It was of tin.", "It was of brass.", "Then came tea."]
-    result, actions, requests = loop(replies, "include=tea")
+    result, actions, _ = loop(replies, "include=tea")
     assert actions == ["draft", "patch", "patch", "extend"]
-    assert [request.steering.opening for request in requests] == ["", "The kettle", "Tea", ""]
     assert result["approved"]
 
 
-def test_patch_keeps_the_json_around_it():
+def test_json_is_never_patched():
     first = json.dumps({"pro": "It boils water very fast", "con": "Loud"})
-    result, _, requests = loop([first, "It boils water for tea"], "include=tea", "json")
-    assert json.loads(result["draft"]) == {"pro": "It boils water for tea", "con": "Loud"}
-    assert '"' in requests[1].steering.banned
+    assert loop([first, '{"pro": "tea"}'], "include=tea", "json")[1] == ["draft", "repair"]
 
 
 def test_patch_keeps_within_the_output_limit():
@@ -95,12 +89,12 @@ def test_addition_goes_before_the_closing_words(end, closing):
     assert extended(f"{TEXT}\n\n{end}", "Tea helps.", closing) == f"{TEXT}\n\nTea helps.\n\n{end}"
 
 
-@given(st.lists(st.sampled_from(["a b c d", ". ", "\n", '"', "<", "- ", "1. ", " e"]), min_size=1))
-def test_patch_touches_one_sentence_and_no_markup(pieces):
-    result, actions, _ = loop(["".join(pieces), "tea"], "include=tea")
-    if actions[1] == "patch":
-        old, (before, after) = result["rounds"][0]["draft"], result["draft"].split("tea")
-        assert regex.fullmatch(rf'{regex.escape(before)}[^\n"<]+{regex.escape(after)}', old)
+@pytest.mark.parametrize(
+    "layout", ["- {}\n- Loud.", "1. {}", "> {}", "# Kettles\n\n{}", "<p>{}</p>"]
+)
+def test_patch_touches_one_sentence_and_no_markup(layout):
+    result, _, _ = loop([layout.format(LONGEST), "It made tea."], "include=tea")
+    assert result["draft"] == layout.format("It made tea.")
 
 
 def test_copies_of_the_shown_tests_are_dropped():
