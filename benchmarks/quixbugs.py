@@ -52,7 +52,9 @@ def measure(data, name, arm, model):
     file, spec = Path(f"python_programs/{name}.py"), f"pytest=python_testcases/test_{name}.py"
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         for part in ("python_programs", "python_testcases", "json_testcases"):
-            shutil.copytree(data / part, part)
+            # The tests of other programs never end, and a fix would wait for them.
+            shutil.copytree(data / part, part, ignore=shutil.ignore_patterns("test_*.py"))
+        shutil.copy(data / f"python_testcases/test_{name}.py", "python_testcases")
         settings, before = (data / "conftest.py").read_text("utf-8"), file.read_bytes()
         for first in (0, 1):
             Path("conftest.py").write_text(settings + HALF.format(first), "utf-8")

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from reflection_graph.documents.text import words
+from reflection_graph.documents.text import count_words_up_to
 from reflection_graph.errors import BudgetError, ReflectionError
 from reflection_graph.findings import CRITIC, HUMAN, Finding, Source, finding
 from reflection_graph.state import Action, Round, State, StopReason
@@ -16,11 +16,11 @@ INDEPENDENT_ACTIONS = ("initial", "draft", "resample")  # which see no other dra
 
 
 def is_short(draft: str) -> bool:
-    return len(words(draft[:2000])) < SHORT_ANSWER
+    return count_words_up_to(SHORT_ANSWER, draft[:2000]) < SHORT_ANSWER
 
 
 def is_long(draft: str) -> bool:
-    return len(words(draft[:12_000])) > LONG_ANSWER
+    return count_words_up_to(LONG_ANSWER + 1, draft[:12_000]) > LONG_ANSWER
 
 
 # Which round is the best
@@ -36,6 +36,8 @@ def since_last_review(rounds: Sequence[Round]) -> Sequence[Round]:
 
 def best(rounds: Sequence[Round]) -> Round:
     """The best draft that was not rejected; of equals, the later one."""
+    if len(rounds) == 1:
+        return rounds[0]
     verdicts = {id(round_): Verdict.of(round_) for round_ in rounds}
     # If a draft is found to be still the original, so are those that it was mended from.
     first_unrevised = next((x["round"] for x in rounds if verdicts[id(x)].is_unrevised), -1)

@@ -4,7 +4,7 @@ Scanners such as detect-secrets and Kingfisher report on known vendors' keys, an
 Here a false alarm costs little, as a mask is undone in the reply, and a password matters as much.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import pairwise
 
 import regex
@@ -66,13 +66,22 @@ _BESIDE_ELLIPSIS = regex.compile(
 
 
 def find_secrets(text: str) -> Iterator[Span]:
-    for pattern in (_KEY_BLOCK, _IN_HEADER, _AFTER_USER):
-        for match in pattern.finditer(text):
-            yield from match.spans("secret")
-    for match in _IN_URL.finditer(text):
+    folded = text.casefold()
+
+    def matches(pattern: regex.Pattern[str], *words: str) -> Iterable[regex.Match[str]]:
+        """Each match holds one of the words, and to look for those is many times as fast."""
+        return pattern.finditer(text) if any(word in folded for word in words) else ()
+
+    for match in (
+        *matches(_KEY_BLOCK, "private key"),
+        *matches(_IN_HEADER, "bearer", "basic"),
+        *matches(_AFTER_USER, "login", "auth"),
+    ):
+        yield from match.spans("secret")
+    for match in matches(_IN_URL, "://"):
         if not _STANDS_FOR_ONE.match(match["secret"]):
             yield match.span("secret")
-    for match in _NAMED.finditer(text):
+    for match in matches(_NAMED, "pass", "pw", "secret", "credential", "key", "token", "salt"):
         if _is_named_secret(match):
             yield match.span("secret")
     for match in _LONG_WORD.finditer(text):

@@ -6,6 +6,7 @@ Counts, diffs and search all use these, so that they agree on what a word is.
 import hashlib
 import unicodedata
 from collections.abc import Iterator
+from itertools import islice
 
 import regex
 
@@ -72,6 +73,11 @@ def words(text: str) -> list[str]:
     script.
     """
     return _WORD.findall(composed(text))
+
+
+def count_words_up_to(limit: int, text: str) -> int:
+    """Count the words, and stop at the limit."""
+    return len(list(islice(_WORD.finditer(composed(text)), limit)))
 
 
 def pieces(text: str) -> list[str]:
