@@ -139,7 +139,7 @@ class Situation:
     @property
     def any_language(self) -> bool:
         """Whether code may be in a language other than Python."""
-        if self.is_fixing and self.subject.file:
+        if self.fixes_one_file and self.subject.file:
             return self.subject.file.path.suffix != ".py"
         return any(check.any_language for check in self.checks)
 
@@ -178,14 +178,14 @@ class Situation:
         return brief["kind"] == "text" and not (brief["criteria"] or self.settings.retrieve)
 
     @property
-    def is_fixing(self) -> bool:
+    def fixes_one_file(self) -> bool:
         """Whether the draft is a user's file that is changed in place, and so held to the loss rule."""
         return isinstance(self.subject, File)
 
     @property
     def wants_json(self) -> bool:
         """Whether the draft is JSON that the model writes, and no file of the user's."""
-        return any(check.parse for check in self.checks) and not self.is_fixing
+        return any(check.parse for check in self.checks) and not self.fixes_one_file
 
     @property
     def format(self) -> markup.Format:

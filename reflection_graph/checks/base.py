@@ -178,12 +178,15 @@ def text_check(
 def prose_check(
     name: str, demand: str, check_document: Callable[[markup.Document], CheckResult], **fields: Any
 ) -> Check:
-    """Like `text_check`, for a function of the parsed draft."""
+    """Like `text_check`, for a function of the parsed draft.
+
+    If the user may switch it off for a passage, it asks `Document.is_switched_off`.
+    """
 
     def run(subject: CheckInput) -> CheckResult:
         result = check_document(subject.parsed)
-        is_fixing = subject.file is not None and subject.file.in_place
-        if is_fixing and not check.flags_sentences:
+        fixes_one_file = subject.file is not None and subject.file.in_place
+        if fixes_one_file and not check.flags_sentences:
             return _mark_protected(result, subject.parsed)
         return result
 

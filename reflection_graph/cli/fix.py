@@ -91,7 +91,7 @@ def fix(
                 from reflection_graph.cli.fix_project import fix_project_and_show
 
                 return await fix_project_and_show(paths, fix_options, outputs)
-            from reflection_graph.cli.fix_output import fix_and_show
+            from reflection_graph.cli.fix_files import fix_and_show
 
             is_one_file = len(files) == 1 and paths == [Path(files[0])]
             return await fix_and_show(

@@ -1,4 +1,4 @@
-"""Show what `fix` does with several files as one draft, or with a whole project."""
+"""Fix several files as one draft, or a whole project, and show it."""
 
 import shlex
 import sys

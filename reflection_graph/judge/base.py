@@ -70,7 +70,7 @@ class Judge(ABC):
     def watches_meaning(self, draft: str) -> bool:
         """Whether the critic asks unbidden if the reworded sentences of a user's file mean the same."""
         situation = self.situation
-        if not situation.is_fixing or situation.kind.is_code or situation.is_original(draft):
+        if not situation.fixes_one_file or situation.kind.is_code or situation.is_original(draft):
             return False
         return not situation.has_check("keeps-meaning")
 

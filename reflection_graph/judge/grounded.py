@@ -43,4 +43,4 @@ async def judge_claims(
 
 def _original_is_a_source(situation: Situation) -> bool:
     """A draft to work from supplies the facts where nothing else does. A file to fix never does."""
-    return not situation.sources and not situation.is_fixing
+    return not situation.sources and not situation.fixes_one_file

@@ -12,8 +12,8 @@ from reflection_graph.errors import ReflectionError
 from reflection_graph.findings import CRITIC, GUARD, HUMAN, WRITER, Finding, finding
 from reflection_graph.judge import selftests
 from reflection_graph.judge.base import Judges
+from reflection_graph.judge.guard import guard
 from reflection_graph.judge.reviewers import STRONGER_JUDGE, Panel, checking_of
-from reflection_graph.judge.revision import guard
 from reflection_graph.models.chat import suppress_streaming
 from reflection_graph.review import Review, Reviewer, Stage, review
 from reflection_graph.run import Run

@@ -103,7 +103,7 @@ class StructuredJudge(Judge):
         situation = self.situation
         # Without documents, the original is what the draft's facts have to agree with.
         is_a_source = not situation.sources and not situation.is_original(submission.draft)
-        original = situation.original if is_a_source and not situation.is_fixing else ""
+        original = situation.original if is_a_source and not situation.fixes_one_file else ""
         sources = await in_thread_if_long(situation.input_size, JudgeSources, situation, original)
         reader = await self._reader_for(submission, sources)
         read = read_verdict if self.prompts.is_replaced("critic") else reader.read

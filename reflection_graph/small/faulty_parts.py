@@ -21,7 +21,7 @@ def find_faulty_parts(situation: Situation) -> list[FaultyPart]:
     if not faults:
         return []
     document = situation.parse(situation.best["draft"])
-    can_go = _rewritable_spans(document, faults, is_fixing=situation.is_fixing)
+    can_go = _rewritable_spans(document, faults, fixes_one_file=situation.fixes_one_file)
     spans = sorted(can_go)
     faults_by_span: dict[Span, list[Finding]] = {}
     for fault in faults:
@@ -53,7 +53,7 @@ def _local_faults(situation: Situation) -> list[Finding]:
 
 
 def _rewritable_spans(
-    document: Document, faults: list[Finding], *, is_fixing: bool
+    document: Document, faults: list[Finding], *, fixes_one_file: bool
 ) -> dict[Span, bool]:
     """All the parts that can be written again, each with whether it could also be dropped.
 
@@ -73,7 +73,7 @@ def _rewritable_spans(
     for block in document.blocks:
         if block.kind == "metadata" and block.pieces[-1].kind == "text":
             spans[block.pieces[-1].start, block.end] = False
-        elif block.kind == "code" and not is_fixing:
+        elif block.kind == "code" and not fixes_one_file:
             lines = _CODE_LINE.finditer(document.source, block.start, block.end)
             spans |= dict.fromkeys((line.span() for line in lines), True)
     return spans

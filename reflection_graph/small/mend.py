@@ -51,7 +51,7 @@ class Mend(Strategy):
         # What the user wrote, or a judge has upheld, is worth keeping however little it is.
         is_upheld = any(map(is_untrue, faults)) and not policy.is_short(draft)
         must_keep = bool(situation.original) or is_upheld
-        if not (sound_words > 0 or situation.is_fixing) or not (is_mostly_sound or must_keep):
+        if not (sound_words > 0 or situation.fixes_one_file) or not (is_mostly_sound or must_keep):
             return None
 
         # A limit on length can wait: `Shorten` meets it afterwards.

@@ -62,7 +62,7 @@ class Redefine(ExplainsFailures):
 def _has_failing_functions(situation: Situation) -> bool:
     """Whether the draft is a Python file with functions, which can be imported and fails its tests."""
     best = situation.best
-    if not situation.is_fixing or situation.any_language or situation.verdict.flaw:
+    if not situation.fixes_one_file or situation.any_language or situation.verdict.flaw:
         return False
     if any(check.get("import_failed") for check in situation.verdict.failed_checks):
         return False

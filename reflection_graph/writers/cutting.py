@@ -66,7 +66,7 @@ class Cut:
         for sentence in reversed(ranked[:-1]):
             block = sentence.block
             holds_up_markup = block.pinned and first_of_block[block.start] == sentence.span
-            has_code_or_link = self._situation.is_fixing and bool(sentence.literals)
+            has_code_or_link = self._situation.fixes_one_file and bool(sentence.literals)
             if sentence.stands_alone and not holds_up_markup and not has_code_or_link:
                 droppable.append(sentence.span)
         return droppable

@@ -96,7 +96,7 @@ def _is_a_fragment(reply: str, situation: Situation) -> bool:
     is_local = situation.problems.keys() <= placed and not policy.is_short(best["draft"])
     # A summary is shorter than its original, and a critic can tell whether the task asks for one.
     is_for_the_critic = situation.settings.has_critic and _has_yet_to_do_the_task(best, situation)
-    is_guarded = situation.is_fixing or is_for_the_critic
+    is_guarded = situation.fixes_one_file or is_for_the_critic
     return is_local and not is_guarded and 2 * len(reply) < len(best["draft"])
 
 

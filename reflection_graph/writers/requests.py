@@ -65,7 +65,7 @@ def diagnoses(situation: Situation) -> str:
 def last_refusal(situation: Situation) -> str:
     """Tell the writer why its last revision of a file was refused, since the best draft does not show it."""
     last = Verdict.of(situation.rounds[-1]) if situation.rounds else None
-    if not (situation.is_fixing and last and last.rejection and last.flaw):
+    if not (situation.fixes_one_file and last and last.rejection and last.flaw):
         return ""
     return f"Your last reply was refused. {last.rejection}"
 

@@ -64,5 +64,5 @@ def _is_wrong_as_a_whole(situation: Situation) -> bool:
     best = situation.best
     if best["action"] == "initial":  # a restart would begin from it again
         return False
-    is_own_code = situation.kind.is_code and not situation.is_fixing
+    is_own_code = situation.kind.is_code and not situation.fixes_one_file
     return Verdict.of(best).misses_task or is_own_code or policy.is_short(best["draft"])

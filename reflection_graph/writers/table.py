@@ -1,6 +1,7 @@
 """The ways to get the next draft. The first in the table that applies is taken.
 
-A small model has a table of its own, in `small/table.py`.
+A new one is a `Strategy` that is named here, with its `action` in `state.Action`. A small model
+has a table of its own, in `small/table.py`, so name it there too if that should use it.
 """
 
 from collections.abc import Sequence

@@ -20,7 +20,7 @@ from reflection_graph.checks.probes import (
 )
 from reflection_graph.checks.suites.outcomes import judge_run
 from reflection_graph.checks.suites.preflight import require_sound_tests
-from reflection_graph.checks.suites.runs import Plan, SuiteRun, pytest_command
+from reflection_graph.checks.suites.runs import RunPlan, SuiteRun, pytest_command
 from reflection_graph.documents.io.files import resolve_path
 from reflection_graph.documents.text import clip
 from reflection_graph.errors import SetupError
@@ -60,7 +60,7 @@ class Suite(NamedTuple):
         if self.target.endswith(".py"):
             files[self.target] = declare_utf8(self.source)
         argv = pytest_command(PYTHON, [*_PYTEST_OPTIONS, self.target + self.selector])
-        plan = Plan(SOLUTION_FILE, short_names=self.target.endswith(".py"))
+        plan = RunPlan(SOLUTION_FILE, short_names=self.target.endswith(".py"))
         return SuiteRun(self.sandbox.run(argv, files, self.user_paths, plan.as_stdin))
 
     def judge(self, draft: str | bytes) -> CheckResult:

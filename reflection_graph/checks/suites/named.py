@@ -156,7 +156,7 @@ class NamedTests:
             for path, content in contents.items()
             if path.suffix == ".py"
             and self._scope.is_test(path)
-            and (path.name.startswith("test_") or _DEFINES_A_TEST.search(content))
+            and (_DEFINES_A_TEST.search(content) or _is_new_test_file(path))
         ]
         if not modules:
             return None
@@ -170,6 +170,10 @@ class NamedTests:
             return None
         self._last_runs[draft] = run
         return build_result(faults, run, len(run.outcomes)) if faults else judge_run(run)
+
+
+def _is_new_test_file(path: Path) -> bool:
+    return path.name.startswith("test_") and not path.exists()
 
 
 def _require_in_copy(path: Path, project: Project) -> None:

@@ -22,7 +22,7 @@ _OPTIONS += ["-p", "no:langsmith_plugin"]
 _BOOTSTRAP = "import sys; sys.path.remove(''); exec(sys.argv.pop(1))"
 
 
-class Plan(NamedTuple):
+class RunPlan(NamedTuple):
     """What those two scripts are to do. Their docstrings explain the fields."""
 
     draft: str
@@ -112,10 +112,10 @@ def run_in_workspace(
     time_limits: int = 1,
     **fields: Any,
 ) -> SuiteRun:
-    """Run the targets with these files changed. `fields` are those of a `Plan`."""
+    """Run the targets with these files changed. `fields` are those of a `RunPlan`."""
     project = workspace.project
     root = os.path.relpath(project.root, project.working_folder)
-    plan = Plan(project.draft_path, root=root, **fields)
+    plan = RunPlan(project.draft_path, root=root, **fields)
     argv = pytest_command(str(project.python), targets)
     with doing("running all tests" if plan.is_whole_suite else "running tests"):
         return SuiteRun(workspace.run(argv, contents, plan.as_stdin, time_limits=time_limits))

@@ -25,7 +25,7 @@ def find_breakage(
     `passed` are the named tests that have passed. If the suite has no others, it is not run.
     """
     after = _run(workspace, contents, [] if has_new_tests else passed)
-    if after.is_complete and not after.errors and not after.tests_that("skipped"):
+    if after.is_complete and not after.errors and not after.outcomes:
         return None
     before = _run(workspace, {}, [])
     if before.is_complete and not after.is_complete:

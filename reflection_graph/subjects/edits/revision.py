@@ -34,6 +34,10 @@ class Revision:
         return self.is_prose and self.excess > 0
 
     @property
+    def fails_tests(self) -> bool:
+        return any(check.runs_tests or check.any_language for check, _ in self.failed)
+
+    @property
     def may_cut(self) -> bool:
         """It takes a parser to tell what is prose."""
         return self.is_prose and self._parse(self.old).format is not markup.PLAIN

@@ -16,7 +16,9 @@ _MARK = regex.compile(
     r"|(?P<name>@ts-(?:ignore|nocheck|expect-error)|shellcheck disable|rubocop:disable|yamllint disable)"
     r"|(?P<name>vale) (?:off|\S++ ?= ?no)|(?P<name>(?:codespell|cspell):(?:ignore|disable)))"
     # Tests that are skipped, and attributes that switch off a compiler's checks.
-    r"|\b(?:pytest|unittest|mark|it|test|describe|t)\.(?P<name>skip|xfail|importorskip)"
+    # An iterator's `it.skip(1)` is none of them.
+    r"|\b(?!(?:it|t)\.skip\([\w.]++ ?[-+)])"
+    r"(?:pytest|unittest|mark|it|test|describe|t)\.(?P<name>skip|xfail|importorskip)"
     r"(?:if|unless|test|now|f)?\b|\bself\.(?P<name>skip)Test\b"
     r"|@(?P<name>skip|expectedFailure|SuppressWarnings|Disabled|(?:typing\.)?no_type_check)"
     r"|\b(?P<name>xit|xdescribe)\(|#!?\[(?P<name>allow|ignore)\b"
@@ -30,10 +32,18 @@ def find_new_silencers(old: str, new: str, task: str) -> list[str]:
     added = []
     for mark in _MARK.finditer(new):
         before[_normalise(mark[0])] -= 1
-        is_named = _normalise(mark["name"]) in _normalise(task) and not _NEGATION.search(task)
-        if before[_normalise(mark[0])] < 0 and not is_named:
+        if before[_normalise(mark[0])] < 0 and not _is_asked_for(mark, task):
             added.append(mark[0].strip())
     return added
+
+
+def _is_asked_for(mark: regex.Match[str], task: str) -> bool:
+    """A name that is an everyday word counts only as a part of the whole mark."""
+    is_everyday_word = mark["name"].casefold() in ("skip", "allow", "ignore", "disabled", "vale")
+    spelling = mark[0] if is_everyday_word else mark["name"]
+    pattern = r"\s*".join(map(regex.escape, _normalise(spelling)))
+    is_named = regex.search(rf"(?i)(?<!\w){pattern}(?!\w)", task)
+    return bool(is_named) and not _NEGATION.search(task)
 
 
 def _normalise(words: str) -> str:

@@ -26,7 +26,6 @@ from reflection_graph.subjects.edits.protocol import Edit, EditError, Read
 from reflection_graph.subjects.projects.excerpts import Excerpts
 from reflection_graph.subjects.projects.files import ProjectFiles
 from reflection_graph.subjects.projects.headings import locate
-from reflection_graph.subjects.projects.inner_tests import changes_inner_tests
 from reflection_graph.subjects.projects.parts import Part
 from reflection_graph.subjects.projects.ranking import rank_parts
 
@@ -105,10 +104,6 @@ class ProjectDraft(Subject):
 
     def edit(self, draft: str, edits: Sequence[Edit]) -> str:
         texts = self.files.edit(draft, edits, self._require_shown)
-        for path, new in texts.items():
-            if not self.scope.named and changes_inner_tests(path, self.files.text(path) or "", new):
-                name = self.scope.name_of(path)
-                raise EditError(f"In {name}: It changes a test that stands within the file.")
         return self.files.with_texts(draft, texts)
 
     def _require_shown(self, path: Path) -> None:

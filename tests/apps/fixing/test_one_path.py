@@ -9,6 +9,7 @@ import pytest
 import reflection_graph
 from reflection_graph import CheckResult
 from reflection_graph.checks.base import prose_check
+from reflection_graph.subjects.edits.silencing import find_new_silencers
 from reflection_graph.testing import ScriptedModel
 from tests.projects import GOOD, SHOP, WRONG, write
 from tests.scripts import edit
@@ -121,3 +122,40 @@ def test_linter_names_each_file_of_several(folder, spec):
     result = reflection_graph.fix("p", together=True, checks=[spec], model=model, max_iters=1)
     places = result["rounds"][0]["checks"][0]["places"]
     assert {place["path"] for place in places} == {"p/a.py", "p/b.py"}
+
+
+@pytest.mark.external
+@pytest.mark.parametrize("together", [False, True])
+def test_fix_may_not_bend_its_own_doctest(folder, together):
+    source = 'def add(a, b):\n    """\n    >>> add(1, 2)\n    3\n    """\n    return a - b\n'
+    settings = "[pytest]\naddopts = --doctest-modules"
+    write({"pytest.ini": settings, "shop/p.py": source, "shop/__init__.py": ""})
+    model = ScriptedModel([edit("    3", "    -1")])
+    options = {"checks": ["pytest=shop"], "max_iters": 1}
+    reflection_graph.fix("shop/p.py", together=together, model=model, **options)
+    assert model.prompts and Path("shop/p.py").read_text() == source
+
+
+@pytest.mark.external
+def test_module_that_is_only_named_like_a_test_can_be_fixed(folder):
+    tests = "from shop.test_mode import on\n\n\ndef test_on():\n    assert on() is True\n"
+    write(SHOP | {"shop/test_mode.py": "def on():\n    return 0\n", "tests/test_pricing.py": tests})
+    model = ScriptedModel([edit("    return 0", "    return True")])
+    assert reflection_graph.fix("shop/test_mode.py", checks=["pytest=tests"], model=model)[
+        "approved"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("mark", "task", "is_refused"),
+    [
+        ("<!-- vale off -->", "Use equivalent plain words", True),
+        ("#[allow(dead_code)]", "Fix the shallow copy", True),
+        ("@pytest.mark.skip", "Skip blank lines when parsing", True),
+        ("@pytest.mark.skip", "Put pytest.mark.skip on it", False),
+        ("it.skip('adds', f)", "", True),
+        ("it.skip(1).collect()", "", False),
+    ],
+)
+def test_task_permits_a_silencer_only_by_its_own_spelling(mark, task, is_refused):
+    assert bool(find_new_silencers("", mark, task)) == is_refused

@@ -9,11 +9,13 @@ from reflection_graph.checks.running import find_failures
 from reflection_graph.concurrency import in_thread, in_thread_if_long
 from reflection_graph.documents.kinds.elision import find_elision
 from reflection_graph.documents.text import clip
+from reflection_graph.documents.text.diff import changed_sentences
 from reflection_graph.findings import GUARD, Finding, finding, span_of
 from reflection_graph.judge.base import Judge
 from reflection_graph.situation import Situation
 from reflection_graph.state import Round
 from reflection_graph.subjects.base import FileChange
+from reflection_graph.subjects.edits.inner_tests import changes_inner_tests
 from reflection_graph.subjects.edits.loss import Loss
 from reflection_graph.subjects.edits.revision import Revision
 from reflection_graph.subjects.edits.silencing import find_new_silencers, switches_checks_off
@@ -70,6 +72,10 @@ async def _find_fault(revision: Revision, judge: Judge) -> str | None:
         size, find_syntax_fault, revision.original, new, revision.path
     ):
         return fault
+    if revision.fails_tests and changes_inner_tests(revision.path, revision.old, new):
+        change = Loss(*changed_sentences(revision.old, new))
+        if not (task and await judge.confirm_changes([change], task)):
+            return "It changes a test that stands within the file."
     if silencers := await in_thread_if_long(size, find_new_silencers, revision.old, new, task):
         additions = [Loss(old="", new=mark) for mark in dict.fromkeys(silencers)]
         if not (task and await judge.confirm_changes(additions, task)):

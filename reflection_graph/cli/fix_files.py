@@ -1,4 +1,4 @@
-"""Show what `fix` does with each file: the rounds, the diff, and an offer if nothing is written."""
+"""Fix each file on its own, and show it: the rounds, the diff, and an offer if nothing is written."""
 
 import shlex
 import sys
