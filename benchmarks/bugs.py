@@ -21,7 +21,7 @@ import regex
 
 from benchmarks.rows import arguments, measured, read, spent
 from reflection_graph.apps.evaluation.cache import open_cache, with_cache
-from reflection_graph.apps.fixing.files import FixOptions
+from reflection_graph.apps.fixing.options import FixOptions
 from reflection_graph.apps.fixing.project import fix_project
 from reflection_graph.settings.resolved import Settings
 from reflection_graph.testing import ScriptedModel

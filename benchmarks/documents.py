@@ -11,7 +11,8 @@ from pathlib import Path
 import regex
 
 from benchmarks.rows import arguments, measured, spent
-from reflection_graph.apps.fixing.files import FixOptions, fix_file
+from reflection_graph.apps.fixing.files import fix_file
+from reflection_graph.apps.fixing.options import FixOptions
 from reflection_graph.apps.fixing.preparing import without_margins
 from reflection_graph.checks import build_checks
 from reflection_graph.checks.base import DraftFile

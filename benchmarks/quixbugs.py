@@ -9,7 +9,8 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks.rows import arguments, measured, spent
-from reflection_graph.apps.fixing.files import FixOptions, fix_file
+from reflection_graph.apps.fixing.files import fix_file
+from reflection_graph.apps.fixing.options import FixOptions
 from reflection_graph.checks import parse_check
 from reflection_graph.checks.base import CheckInput
 from reflection_graph.sandbox.scratch import Sandbox

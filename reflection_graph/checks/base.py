@@ -10,6 +10,8 @@ from reflection_graph.documents import markup
 from reflection_graph.documents.io.sql.database import Database
 from reflection_graph.documents.kinds import Kind
 from reflection_graph.documents.kinds.replies import Draft
+from reflection_graph.documents.markup.anchors import anchors_of
+from reflection_graph.documents.markup.document import Spans, overlaps
 from reflection_graph.findings import Details, Source
 from reflection_graph.models.base import NO_STEERING, Reply, Request, Steering
 from reflection_graph.prompts import joined
@@ -48,6 +50,7 @@ class DetailedResult(CheckResult):
 
 
 PASS = CheckResult(passed=True)
+_NO_PROSE = "Code and link targets must stay as they are."
 
 
 class DraftFile(NamedTuple):
@@ -59,12 +62,16 @@ class DraftFile(NamedTuple):
             encoding, line endings, and white space at either end.
         leading_lines: How many blank lines the file has before the draft begins.
         in_place: The file is being fixed, so a revision must lose nothing of it.
+        find_held: Gives the headings of a draft that must stay, each with the link that is the reason.
+        follow_links: Raises BrokenLink if a link cannot follow the headings of a draft.
     """
 
     path: Path
     to_bytes: Callable[[str], bytes] | None = None
     leading_lines: int = 0
     in_place: bool = False
+    find_held: Callable[[markup.Document], Mapping[markup.Span, str]] | None = None
+    follow_links: Callable[[str], object] | None = None
 
 
 class CheckInput(NamedTuple):
@@ -79,7 +86,21 @@ class CheckInput(NamedTuple):
     @property
     def parsed(self) -> markup.Document:
         """The draft, parsed in the format of its file."""
-        return markup.parse(self.draft, markup.format_of(self.file.path if self.file else None))
+        return markup.parse_file(self.draft, self.file.path if self.file else None)
+
+    def find_protected(self, spans: Sequence[markup.Span]) -> dict[markup.Span, str]:
+        """Those of the places that no rewording may touch, each with the reason."""
+        document = self.parsed
+        reason = "The file cannot be parsed." if document.error else _NO_PROSE
+        protected = dict.fromkeys(filter(document.is_protected, spans), reason)
+        if not (self.file and self.file.find_held):
+            return protected
+        anchors = Spans([anchor.span for anchor in anchors_of(document).all])
+        for span in filter(anchors.touch, spans):
+            for heading, link in self.file.find_held(document).items():
+                if overlaps(span, heading):
+                    protected[span] = f"The heading must stay, as {link}."
+        return protected
 
 
 @dataclass(frozen=True)
@@ -109,6 +130,7 @@ class Check:
         needs_judge: `run` is a placeholder: the judge reviews the draft in its place.
         any_language: The code in the draft need not be Python.
         flags_sentences: Its places are whole sentences, and not unwanted words.
+        is_about_wording: A sentence with one of its phrases is to be reworded, and not removed.
         json_schema: The schema that the draft must fit, for a provider's structured output.
         parse: Turns a passing draft into the result's `parsed` value.
         fix: Tries to correct a failing draft without a model.
@@ -138,6 +160,7 @@ class Check:
     needs_judge: bool = False
     any_language: bool = False
     flags_sentences: bool = False
+    is_about_wording: bool = False
     json_schema: dict[str, Any] | None = field(default=None, repr=False, hash=False)
     parse: Callable[[str], Any] | None = field(default=None, repr=False)
     fix: Callable[[CheckInput], Draft] | None = field(default=None, repr=False)
@@ -187,16 +210,15 @@ def prose_check(
         result = check_document(subject.parsed)
         fixes_one_file = subject.file is not None and subject.file.in_place
         if fixes_one_file and not check.flags_sentences:
-            return _mark_protected(result, subject.parsed)
+            return _mark_protected(result, subject.find_protected(result.spans))
         return result
 
     check = Check(name, run, demand, quick=True, needs_only_draft=True, **fields)
     return check
 
 
-def _mark_protected(result: CheckResult, document: markup.Document) -> CheckResult:
+def _mark_protected(result: CheckResult, protected: Mapping[markup.Span, str]) -> CheckResult:
     """Mark the places that `fix` may not rewrite. They go last, since a record keeps only the first."""
-    protected = frozenset(filter(document.is_protected, result.spans))
     if not protected:
         return result
     detailed = DetailedResult(**vars(result))
@@ -204,8 +226,8 @@ def _mark_protected(result: CheckResult, document: markup.Document) -> CheckResu
     places = sorted(zip(result.spans, notes, strict=True), key=lambda x: x[0] in protected)
     return replace(
         detailed,
-        feedback=f"{result.feedback} Code and link targets must stay as they are.",
+        feedback=f"{result.feedback} {next(iter(protected.values()))}",
         spans=[span for span, _ in places],
-        notes=[note for _, note in places],
-        protected=protected,
+        notes=[f"{note} {protected[x]}" if x in protected else note for x, note in places],
+        protected=frozenset(protected),
     )

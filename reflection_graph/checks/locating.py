@@ -3,14 +3,16 @@
 import regex
 
 from reflection_graph.checks.phrases import find_spans
-from reflection_graph.documents.markup import Document, Span
+from reflection_graph.documents.markup import Document, Span, names
 
 _LOOKS_LIKE_AN_ADDRESS = regex.compile(r"[./:(]")
 
 
 def find_in_prose(phrase: str, document: Document) -> list[Span]:
-    """The phrase's places in prose alone: not in code, link targets, markup or front matter."""
-    return [document.prose.to_source(span) for span in find_spans(phrase, document.prose.text)]
+    """The phrase's places in prose alone: not in code, link targets, markup, names or front matter."""
+    prose = document.prose
+    spans = find_spans(phrase, prose.text)
+    return [prose.to_source(span) for span in spans if not names.name_around(span, prose.text)]
 
 
 def find_anywhere(phrase: str, document: Document) -> list[Span]:

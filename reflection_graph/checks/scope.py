@@ -67,6 +67,8 @@ class Scope:
 
     def objection(self, path: Path) -> str | None:
         """Why the file may not change, as the rest of a sentence that begins with its name."""
+        if path in self.project.generated:
+            return "is written by a build, so it may not be changed."
         if self.named:
             return None if self.is_named(path) else f"may not be changed. {self.describe()}"
         if any(map(_SETTINGS.fullmatch, path.relative_to(self.project.root).parts)):

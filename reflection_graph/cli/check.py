@@ -16,6 +16,7 @@ from reflection_graph.cli.terminal import DONE, NOT_DONE, answer, answer_json
 from reflection_graph.documents.text import format_count, printable
 from reflection_graph.errors import ReflectionError, SetupError
 from reflection_graph.findings import describe
+from reflection_graph.settings.coverage import Coverage
 from reflection_graph.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 
 @click.command(cls=GroupedHelp)
-@click.argument("files", metavar="FILE|FOLDER...", nargs=-1, required=True)
+@click.argument("files", metavar="[FILE|FOLDER]...", nargs=-1)
 @option("--task", metavar="TEXT", help="What the files were written for.")
 @option("--by-line", is_flag=True, help="Print FILE:LINE: findings even for a single file.")
 @option(
@@ -44,6 +45,7 @@ def check(
     output_format: str,
     concurrency: int | None,
     as_json: bool,
+    coverage: Coverage,
     **judge_options: Any,
 ) -> None:
     """Judge files, and leave them as they are.
@@ -53,8 +55,9 @@ def check(
       reflection-graph check docs --check max-words=900 --check avoid=simply
       reflection-graph check reply.txt --document policy.txt --check grounded -m local
 
-    A FOLDER stands for the documents in it, and - for stdin. Only a task, a criterion, a document
-    or the check `grounded` brings in a model.
+    A FOLDER stands for the documents in it, and - for stdin. With no path, it takes the `paths`
+    of the configuration. Only a task, a criterion, a document or the check `grounded`
+    brings in a model.
     """
     from reflection_graph.cli.checker import Checker
 
@@ -62,8 +65,12 @@ def check(
         raise SetupError(f"Give --json or --format {output_format}, not both.")
     from reflection_graph.apps.fixing import preparing
 
-    names = preparing.expand_folders(files, judge_options["checks"])
-    checker = Checker(task, judge_options)
+    if not (files or coverage.paths or coverage.checks_for):
+        raise SetupError(
+            'Name files or folders, or give paths = ["docs"] in reflection-graph.toml.'
+        )
+    checker = Checker(task, judge_options, coverage)
+    names = preparing.covered(files, task, judge_options, coverage)
     is_one_file = len(files) == 1 and names == list(files)
     if by_line or output_format != "text" or not is_one_file:
         style = "json" if as_json else output_format

@@ -21,6 +21,7 @@ from reflection_graph.documents.io.files import (
 from reflection_graph.errors import SetupError
 from reflection_graph.review import review
 from reflection_graph.sandbox.scratch import Sandbox
+from reflection_graph.settings.coverage import Coverage
 from reflection_graph.state import Usage
 from reflection_graph.verdict import Verdict
 
@@ -51,13 +52,15 @@ class JudgedFile(NamedTuple):
 class Checker:
     """Judges files with one set of options. Several calls of `judge` may run at once."""
 
-    def __init__(self, task: str | None, judge_options: Options) -> None:
-        _require_a_reader(task, judge_options)
+    def __init__(self, task: str | None, judge_options: Options, coverage: Coverage) -> None:
+        all_specs = [*judge_options["checks"], *coverage.all_checks]
+        _require_a_reader(task, judge_options | {"checks": all_specs})
+        self._coverage = coverage
         self.usages: list[Usage] = []  # of each run of a model, even one that raised
         self._options = judge_options
         self._specs = judge_options["checks"]
         self._sandbox = Sandbox(judge_options["sandbox"], judge_options["check_timeout"])
-        preparing.require_sound_text_checks(self._specs)
+        preparing.require_sound_text_checks(all_specs)
         self._input: dict[str, Any] = {
             "task": task,
             "documents": options.read_documents(judge_options),
@@ -83,9 +86,8 @@ class Checker:
         """Judge the file of this name, or standard input for "-"."""
         text, file = _read(name, self._options["encoding"])
         draft = preparing.without_margins(text)
-        checked = await preparing.with_checks(
-            CheckInput(draft, file=file), self._specs, self._sandbox
-        )
+        specs = [*self._specs, *self._coverage.checks_of(Path(name))]
+        checked = await preparing.with_checks(CheckInput(draft, file=file), specs, self._sandbox)
         start = _count_leading_lines(text)
         if self._settings is not None:
             settings = preparing.settings_for(checked, self._settings, self._input["task"])

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import regex
 
+from reflection_graph.documents.io.git import find_repository
 from reflection_graph.findings import describe
 from reflection_graph.state import MOST_PLACES
 from reflection_graph.verdict import Verdict
@@ -60,7 +61,10 @@ def format_annotation(file: str, finding: Located) -> str:
     message = finding.text.translate(_MESSAGE_ESCAPES)
     if file == "-":
         return f"::error::{message}"
-    name = Path(os.path.normpath(file)).as_posix().translate(_PROPERTY_ESCAPES)
+    path = Path(os.path.abspath(file))  # noqa: PTH100
+    repository = find_repository(path.parent)  # GitHub's paths start there
+    relative = path.relative_to(repository) if repository else Path(os.path.normpath(file))
+    name = relative.as_posix().translate(_PROPERTY_ESCAPES)
     column = f",col={finding.column}" if finding.column else ""
     return f"::error file={name},line={finding.line}{column}::{message}"
 

@@ -14,6 +14,7 @@ from reflection_graph.cli.outputs import Outputs
 from reflection_graph.cli.signals import run_until_stopped
 from reflection_graph.cli.status import status_line
 from reflection_graph.errors import SetupError
+from reflection_graph.settings.coverage import Coverage
 
 
 @click.command(cls=GroupedHelp)
@@ -38,6 +39,7 @@ def fix(
     as_json: bool,
     report: Path | None,
     verbose: bool,
+    coverage: Coverage,
     **loop: Any,
 ) -> None:
     """Improve files in place, and show the diff.
@@ -50,13 +52,13 @@ def fix(
       reflection-graph fix --together shop tests --task "Add gift cards" --check pytest=tests
 
     A FOLDER stands for the documents in it. With no path, it finds the place from the failing
-    tests. Only an approved draft is written.
+    tests, or takes the `paths` of the configuration. Only what is approved is written.
     """
     from reflection_graph.apps.fixing import preparing
-    from reflection_graph.apps.fixing.files import FixOptions
+    from reflection_graph.apps.fixing.options import FixOptions
 
-    preparing.require_a_demand(task, loop)
-    is_one_draft = together or not files
+    preparing.require_a_demand(task, loop, coverage)
+    is_one_draft = together or preparing.is_for_a_project(files, loop, coverage)
     if interactive and (only_diff or as_json):
         raise SetupError("--interactive asks what to write, so it excludes --diff and --json.")
     if interactive and is_one_draft:
@@ -66,7 +68,7 @@ def fix(
     paths = (
         list(map(Path, files))
         if is_one_draft
-        else preparing.list_files(files, loop["checks"], task)
+        else preparing.list_files(files, task, loop, coverage)
     )
     if report and not is_one_draft and (only_diff or len(paths) != 1):
         raise SetupError("--report writes a page for one file. Give one, and no --diff.")
@@ -85,6 +87,7 @@ def fix(
                 dry_run=only_diff,
                 concurrency=concurrency,
                 may_download=True,
+                coverage=coverage,
                 store=store,
             )
             if is_one_draft:

@@ -2,35 +2,32 @@
 
 import shlex
 import sys
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from reflection_graph.apps.fixing.changes import map_to_old_lines
-from reflection_graph.apps.fixing.files import FailedFile, FixedFile, Fixer, FixOptions, summarise
-from reflection_graph.apps.fixing.preparing import without_margins
+from reflection_graph.apps.fixing.files import Fixer
+from reflection_graph.apps.fixing.options import FixOptions
+from reflection_graph.apps.fixing.outcomes import FailedFile, FixedFile, summarise
 from reflection_graph.apps.report import Report
 from reflection_graph.cli import terminal
 from reflection_graph.cli.choosing import Chooser
-from reflection_graph.cli.findings import find_line_starts
+from reflection_graph.cli.findings import by_line
 from reflection_graph.cli.ordering import in_turn, map_in_order
 from reflection_graph.cli.outputs import Outputs, save_in_data_folder
 from reflection_graph.cli.terminal import DONE, ERROR, NOT_DONE
 from reflection_graph.cli.watch import Watcher
-from reflection_graph.documents.io.in_place import TextFile
-from reflection_graph.documents.io.patches import find_patch_folder
+from reflection_graph.documents.io.patches import can_be_applied, encode_patch, find_patch_folder
 from reflection_graph.documents.text import format_count
 from reflection_graph.errors import ReflectionError
+from reflection_graph.verdict import Verdict
 
 if TYPE_CHECKING:
     from reflection_graph.graph import Graph
 
 Outcome = FixedFile | FailedFile | None  # None is for a file that the command stopped before
-# A patch is made of lines that begin with these, so its encoding must spell them as ASCII does.
-_PATCH_SYNTAX = "\n +-@\\"
 
 
 async def fix_and_show(
@@ -45,7 +42,7 @@ async def fix_and_show(
     chooser = Chooser()
     if interactive:
         fix_options = replace(fix_options, choose_changes=chooser.choose)
-    fixer = Fixer(fix_options)
+    fixer = Fixer(paths, fix_options)
     codes = []
     must_stop = False
 
@@ -81,23 +78,18 @@ async def _fix_and_show_one(
     graph_has_run = False
 
     async def run_graph(graph: "Graph", graph_input: dict[str, Any]) -> dict[str, Any]:
-        from reflection_graph.cli.session import Session
-
         nonlocal graph_has_run
         graph_has_run = True
         if watcher.live and not is_one_file:
             terminal.say(f"{path}:")
-        session = Session(graph, None, "fix", outputs)
-        session.watcher = watcher
-        await session.stream(graph_input)
-        return session.result
+        return await run_watched(graph, graph_input, watcher, outputs)
 
     fixed = await fixer.fix(path, run_graph)
     # Among many files, one that needed no model is worth only a line.
     if not fixed.declined and (graph_has_run or is_one_file or outputs.verbose):
         watcher.show_state(fixed.result)
         watcher.show_ending(fixed.result)
-    _show_protected_places(fixed)
+    _show_what_is_left(fixed)
     _show_outcome(fixed, fixer.options, as_json=outputs.as_json)
     if outputs.report:
         Report(fixed.result).save(outputs.report)
@@ -134,53 +126,49 @@ def _classify(outcome: Outcome) -> str:
         return "error"
     if _exit_code(outcome) == DONE:
         return "fixed" if outcome.patch else "nothing to fix"
-    return "partly fixed" if outcome.written else "not fixed"
+    return (
+        "partly fixed"
+        if outcome.written or (outcome.is_partial and not outcome.obstacle)
+        else "not fixed"
+    )
 
 
-def _show_protected_places(fixed: FixedFile) -> None:
-    """Name the faults in the user's file that `fix` may not rewrite."""
-    if fixed.result["approved"] or not fixed.result["rounds"]:
+def _show_what_is_left(fixed: FixedFile) -> None:
+    """Name each place in the file that still has a fault."""
+    rounds = fixed.result["rounds"]
+    if fixed.result["approved"] or fixed.declined or not rounds:
         return
-    first = fixed.result["rounds"][0]
-    faults = [
-        (found["span"][0], f"{found['by']}: {found['message']}")
-        for found in first["findings"]
-        if found.get("protected")
-    ]
-    if not faults:
-        return
-    file = fixed.file
-    line_starts = find_line_starts(first["draft"])
-    # A fix that needed no model may have joined lines in that draft, but not in the file.
-    old_lines = map_to_old_lines(without_margins(file.text), first["draft"])
-    messages = []
-    for offset, fault in sorted(faults):
-        line = file.leading_lines + old_lines[bisect_right(line_starts, offset) - 1] + 1
-        what = " ".join(fault.split()).rstrip(".")
-        messages.append(
-            f"{file.path}:{line}: {what}, in code or a link target, which fix leaves to you"
-        )
-    terminal.say("\n".join(dict.fromkeys(messages)))
+    verdict = fixed.left or Verdict.of(rounds[0])
+    draft = fixed.draft if fixed.left else rounds[0]["draft"]
+    placed = Verdict([x for x in verdict.findings if x["span"] or verdict.places_of(x)])
+    start = fixed.file.leading_lines
+    for entry in by_line(placed, "\n" * start + draft, start):
+        terminal.say(f"{fixed.file.path}:{entry['line']}: {entry['text']}")
 
 
 def _show_outcome(fixed: FixedFile, fix_options: FixOptions, *, as_json: bool) -> None:
     path = fixed.file.path
     approved = fixed.approved
-    was_just_shown = approved or fixed.declined
+    was_just_shown = approved or fixed.declined or fixed.is_partial
     is_on_screen = fix_options.choose_changes and was_just_shown and sys.stdout.isatty()
     if fixed.patch and not as_json and not is_on_screen:
-        in_turn(lambda: _print_patch(fixed))
+        in_turn(lambda: _print_patches(fixed))
 
     if not fixed.patch:
         terminal.say(f"{path}: {'nothing to fix' if approved else 'not fixed'}.")
         if approved and fix_options.task:
             terminal.say("It seems to do what the task asks. To have it changed, add --revise.")
     elif fix_options.dry_run:
-        terminal.say(f"{path}: {'approved' if approved else 'not approved'}, not written.")
+        verdict = "can be partly fixed" if fixed.is_partial else "not approved"
+        terminal.say(f"{path}: {'approved' if approved else verdict}, not written.")
         _explain_diff(fixed)
     elif not fixed.written:
         reason = fixed.obstacle or "no draft was approved"
-        command = _save_patch(fixed) if _patch_applies(fixed) else _save_copy(fixed)
+        command = (
+            _save_patch(fixed)
+            if can_be_applied(fixed.patch, fixed.file.encoding)
+            else _save_copy(fixed)
+        )
         terminal.say(f"{path} is untouched: {reason}. To take the best attempt as it is:")
         terminal.say(f"  {command}")
     elif fixed.declined:
@@ -189,49 +177,33 @@ def _show_outcome(fixed: FixedFile, fix_options: FixOptions, *, as_json: bool) -
             f"{path}: written without {format_count(fixed.declined, 'change')}, and {verdict}."
         )
     else:
-        terminal.say(f"{path}: fixed.")
+        terminal.say(f"{path}: {'partly fixed' if fixed.is_partial else 'fixed'}.")
+    if fixed.linked:
+        names = ", ".join(str(other.file.path) for other in fixed.linked)
+        terminal.say(f"Links follow its headings in {names}.")
 
 
 def _explain_diff(fixed: FixedFile) -> None:
     """Say how to take the changes, if `git apply` in the current folder would not."""
     folder = find_patch_folder(fixed.file.path)
-    if not _patch_applies(fixed):
+    if not can_be_applied(fixed.patch, fixed.file.encoding):
         terminal.say("That diff cannot be applied. To take a copy with the changes:")
         terminal.say(f"  {_save_copy(fixed)}")
     elif folder != Path.cwd():
         terminal.say(f"Its diff applies in {folder}.")
 
 
-def _has_ascii_syntax(file: TextFile) -> bool:
-    return _PATCH_SYNTAX.encode(file.encoding, errors="replace") == _PATCH_SYNTAX.encode()
-
-
-def _patch_applies(fixed: FixedFile) -> bool:
-    """Whether the patch can be written in the file's encoding. No tool patches UTF-16."""
-    try:
-        fixed.patch.encode(fixed.file.encoding)
-    except UnicodeEncodeError:
-        return False
-    return _has_ascii_syntax(fixed.file)
-
-
-def _encode_patch(fixed: FixedFile) -> bytes:
-    """The patch in the file's own encoding if it applies, and else in UTF-8, to be read."""
-    encoding = fixed.file.encoding if _patch_applies(fixed) else "utf-8"
-    return fixed.patch.encode(encoding, errors="replace")
-
-
-def _print_patch(fixed: FixedFile) -> None:
-    if sys.stdout.isatty():
-        terminal.print_diff(fixed.patch, sys.stdout)
-    else:
-        sys.stdout.buffer.write(_encode_patch(fixed))
-        sys.stdout.flush()
+def _print_patches(fixed: FixedFile) -> None:
+    patches = [(fixed.patch, fixed.file.encoding)]
+    patches += [(other.patch, other.file.encoding) for other in fixed.linked]
+    terminal.print_patches(patches)
 
 
 def _save_patch(fixed: FixedFile) -> str:
     """Save the patch in the data folder, and return the command that applies it."""
-    saved = save_in_data_folder(fixed.file.path.name, ".patch", _encode_patch(fixed))
+    saved = save_in_data_folder(
+        fixed.file.path.name, ".patch", encode_patch(fixed.patch, fixed.file.encoding)
+    )
     return shlex.join(["patch", "--binary", str(fixed.file.path.resolve()), str(saved)])
 
 
@@ -239,3 +211,14 @@ def _save_copy(fixed: FixedFile) -> str:
     """Save the whole new file in the data folder, and return the command that puts it in place."""
     saved = save_in_data_folder(fixed.file.path.name, ".new", fixed.file.to_bytes(fixed.draft))
     return shlex.join(["cp", str(saved), str(fixed.file.path.resolve())])
+
+
+async def run_watched(
+    graph: "Graph", graph_input: dict[str, Any], watcher: Watcher, outputs: Outputs
+) -> dict[str, Any]:
+    from reflection_graph.cli.session import Session
+
+    session = Session(graph, None, "fix", outputs)
+    session.watcher = watcher
+    await session.stream(graph_input)
+    return session.result

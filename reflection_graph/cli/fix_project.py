@@ -3,21 +3,23 @@
 import shlex
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from reflection_graph.apps.fixing import preparing
-from reflection_graph.apps.fixing.files import FixOptions
+from reflection_graph.apps.fixing.options import FixOptions
 from reflection_graph.apps.fixing.project import FixedProject, fix_project
 from reflection_graph.apps.report import Report
 from reflection_graph.cli import terminal
+from reflection_graph.cli.fix_files import run_watched
 from reflection_graph.cli.outputs import Outputs, save_in_data_folder
 from reflection_graph.cli.terminal import DONE, ERROR, NOT_DONE
 from reflection_graph.cli.watch import Watcher
-from reflection_graph.documents.io.patches import find_patch_folder
+from reflection_graph.documents.io.patches import encode_patch, find_patch_folder
 
 if TYPE_CHECKING:
-    from reflection_graph.graph import Graph
+    pass
 
 
 async def fix_project_and_show(paths: Sequence[Path], options: FixOptions, outputs: Outputs) -> int:
@@ -26,24 +28,14 @@ async def fix_project_and_show(paths: Sequence[Path], options: FixOptions, outpu
     if watcher.live:
         terminal.say("Checking the project as it stands.")
 
-    async def run_graph(graph: "Graph", graph_input: dict[str, Any]) -> dict[str, Any]:
-        from reflection_graph.cli.session import Session
-
-        session = Session(graph, None, "fix", outputs)
-        session.watcher = watcher
-        await session.stream(graph_input)
-        return session.result
-
+    run_graph = partial(run_watched, watcher=watcher, outputs=outputs)
     fixed = await fix_project(paths, options, run_graph)
     watcher.show_state(fixed.result)
     watcher.show_ending(fixed.result)
     if outputs.as_json:
         terminal.answer_json(fixed.as_json())
-    elif fixed.patch and sys.stdout.isatty():
-        terminal.print_diff(fixed.patch, sys.stdout)
-    elif fixed.patch:
-        sys.stdout.buffer.write(_encode_patch(fixed))
-        sys.stdout.flush()
+    else:
+        terminal.print_patches(_patches(fixed))
     _show_outcome(fixed, dry_run=options.dry_run)
     if outputs.report:
         Report(fixed.result).save(outputs.report)
@@ -67,21 +59,15 @@ def _show_outcome(fixed: FixedProject, *, dry_run: bool) -> None:
         terminal.say(f"{names}: fixed.")
     else:
         reason = fixed.obstacle or "no draft was approved"
-        saved = save_in_data_folder(fixed.project.root.name, ".patch", _encode_patch(fixed))
+        patch = b"".join(encode_patch(*of_file) for of_file in _patches(fixed))
+        saved = save_in_data_folder(fixed.project.root.name, ".patch", patch)
         folder = find_patch_folder(next(iter(fixed.project.files.changed(fixed.patch))))
         command = ["git", "-C", str(folder), "apply", str(saved)]  # all of it, or nothing
         terminal.say(f"All files are untouched: {reason}. To take the best attempt as it is:")
         terminal.say(f"  {shlex.join(command)}")
 
 
-def _encode_patch(fixed: FixedProject) -> bytes:
-    """The patch, with each file's part in the encoding of that file."""
+def _patches(fixed: FixedProject) -> list[tuple[str, str]]:
+    """Each file's part of the patch, with its encoding."""
     files = fixed.project.files
-    parts = []
-    for write in files.writes(fixed.patch):
-        encoding = files.encoding_of(write.path)
-        is_wide = (
-            "\n".encode(encoding) != b"\n"
-        )  # no tool patches UTF-16, so it is only for reading
-        parts.append(files.patch_of(write).encode("utf-8" if is_wide else encoding, "replace"))
-    return b"".join(parts)
+    return [(files.patch_of(x), files.encoding_of(x.path)) for x in files.writes(fixed.patch)]

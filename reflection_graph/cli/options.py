@@ -15,7 +15,7 @@ from reflection_graph.documents.io.documents import read_document
 from reflection_graph.documents.io.files import SAVE_OR_NAME, home_folder, validate_encoding
 from reflection_graph.models.names import default_spec
 from reflection_graph.sandbox.scratch import Sandbox
-from reflection_graph.settings import find_file, merge, named_or_found
+from reflection_graph.settings import find_file, load_coverage, merge, named_or_found
 from reflection_graph.settings.declaration import DECLARATIONS, flag_group
 
 if TYPE_CHECKING:
@@ -61,6 +61,8 @@ def _with_configuration_file(command: Callable[..., Any]) -> Callable[..., Any]:
             if name in parsed or not DECLARATIONS[name].only_with_flag
         }
         path = find_file(config)
+        if context.command.name in ("check", "fix"):
+            parsed["coverage"] = load_coverage(path, profile)
         return command(
             **parsed | merge(from_file, typed), config_file=path and str(path.absolute())
         )

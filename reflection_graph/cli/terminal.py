@@ -9,6 +9,7 @@ from typing import Any, TextIO
 
 from reflection_graph.cli.ordering import in_turn
 from reflection_graph.documents.io.files import SAVE_OR_NAME, read_stream, read_text
+from reflection_graph.documents.io.patches import encode_patch
 from reflection_graph.documents.text import clip, format_count, printable
 from reflection_graph.errors import FATAL, ModelError, SetupError
 from reflection_graph.state import Usage
@@ -135,3 +136,13 @@ def show_log(*, events: bool) -> None:
     logger.handlers = [_LogHandler()]
     logger.propagate = False
     logger.setLevel(logging.INFO if events else logging.WARNING)
+
+
+def print_patches(patches: Sequence[tuple[str, str]]) -> None:
+    """Print patches, each with the encoding of its file, on stdout: to be read, or to be applied."""
+    for patch, encoding in patches:
+        if sys.stdout.isatty():
+            print_diff(patch, sys.stdout)
+        else:
+            sys.stdout.buffer.write(encode_patch(patch, encoding))
+            sys.stdout.flush()

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import regex
 
-from reflection_graph.documents import markup, text
+from reflection_graph.documents import text
 from reflection_graph.documents.markup import Document
 from reflection_graph.documents.markup.blocks import Block
 from reflection_graph.documents.markup.document import SWITCH
@@ -73,7 +73,7 @@ def _claims_of(block: Block, document: Document) -> list[Claim]:
         return [whole] if json_values is None else json_values
     sentences = list(split_sentences(block, source)) if block.is_prose else []
     claims = [Claim(sentence.source, *sentence.span) for sentence in sentences]
-    if document.format is markup.format_of(None):
+    if document.format.name in ("Markdown", "text"):
         # Markdown is also read as plain text, where nothing hides a comment or a tag.
         in_a_sentence = {piece.start for sentence in sentences for piece in sentence.pieces}
         for piece in block.pieces:

@@ -7,7 +7,9 @@ the task asks for what no finding permits.
 from reflection_graph.checks.base import Check, CheckResult, DraftFile
 from reflection_graph.checks.running import find_failures
 from reflection_graph.concurrency import in_thread, in_thread_if_long
+from reflection_graph.documents import markup
 from reflection_graph.documents.kinds.elision import find_elision
+from reflection_graph.documents.markup.links import Renaming, unfollow
 from reflection_graph.documents.text import clip
 from reflection_graph.documents.text.diff import changed_sentences
 from reflection_graph.findings import GUARD, Finding, finding, span_of
@@ -43,7 +45,7 @@ async def _find_flaw(new: Round, judge: Judge) -> str | None:
         for revision in await in_thread(_revisions, new, situation):
             if fault := await _find_fault(revision, judge):
                 return f"In {revision.name}: {fault}" if revision.name else fault
-        return None
+        return await in_thread(situation.subject.find_broken_link, draft)
     if switches_checks_off(situation.original, draft, task):
         return _SWITCHED_OFF
     if situation.rounds and not situation.subject.has_files_to_keep:
@@ -72,6 +74,8 @@ async def _find_fault(revision: Revision, judge: Judge) -> str | None:
         size, find_syntax_fault, revision.original, new, revision.path
     ):
         return fault
+    if fault := await in_thread_if_long(size, _find_damage, revision):
+        return fault
     if revision.fails_tests and changes_inner_tests(revision.path, revision.old, new):
         change = Loss(*changed_sentences(revision.old, new))
         if not (task and await judge.confirm_changes([change], task)):
@@ -80,6 +84,16 @@ async def _find_fault(revision: Revision, judge: Judge) -> str | None:
         additions = [Loss(old="", new=mark) for mark in dict.fromkeys(silencers)]
         if not (task and await judge.confirm_changes(additions, task)):
             return f'It adds "{silencers[0]}", which hides the fault. Correct the fault itself.'
+    return None
+
+
+def _find_damage(revision: Revision) -> str | None:
+    if error := revision.parse_error:
+        return f"The file cannot be parsed, so it is not changed: {error}"
+    if hidden := revision.hidden_phrases:
+        return f'It hides "{hidden[0]}" in code, markup or a name. Use other words.'
+    if added := revision.added_markup:
+        return f'It adds code or markup: "{clip(added[0], 120)}". Change only the words.'
     return None
 
 
@@ -102,10 +116,21 @@ def _revisions(new: Round, situation: Situation) -> list[Revision]:
     readings = []
     for base in _bases(new, situation):
         changes = situation.subject.changes(situation.original, base["draft"], new["draft"])
+        changes = _with_links_as_they_were(changes)
         readings.append([_revision(x, changes, base, new, situation) for x in changes])
         if not _size_of_losses(readings[-1]):
             break
     return min(readings, key=_size_of_losses)
+
+
+def _with_links_as_they_were(changes: list[FileChange]) -> list[FileChange]:
+    """A link that has only followed its heading is no change."""
+    parsed = [(markup.parse_file(x.old, x.path), markup.parse_file(x.new, x.path)) for x in changes]
+    renamings = [Renaming(old, new) for old, new in parsed]
+    return [
+        change._replace(new=unfollow(new, old, renamings))
+        for change, (old, new) in zip(changes, parsed, strict=True)
+    ]
 
 
 def _size_of_losses(revisions: list[Revision]) -> int:

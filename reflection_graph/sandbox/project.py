@@ -53,6 +53,7 @@ class Project:
         draft_path: The path of `file`, relative to `working_folder`.
         python: The Python that the project uses.
         other_files: Every file that is copied, except `file`.
+        generated: Those of them that git ignores, as a build wrote them.
     """
 
     def __init__(self, sandbox: Sandbox, suffixes: Suffixes = None) -> None:
@@ -71,11 +72,13 @@ class Project:
             self.root, self._ancestors, self.python
         )
         try:
-            self.other_files = set(_list_files_to_copy(self.root, self._suffixes)) - {self.file}
+            own, generated = _list_files_to_copy(self.root, self._suffixes)
         except UncopyableProjectError as error:
             if discovery.has_sign_of_project(self._ancestors):
                 raise
             raise NoProjectError(str(error)) from None  # It is a folder such as Downloads.
+        self.other_files = {*own, *generated} - {self.file}
+        self.generated = set(generated)
         self._shown_paths = visibility.read_shown_paths()
         for path in self._shown_paths:
             if self._copies_from(path):
@@ -159,7 +162,8 @@ class Project:
 
     def _copy_to(self, copy_root: Path) -> None:
         """Copy the project, with `file` and the working folder even if git ignores them."""
-        for path in (*_list_files_to_copy(self.root, self._suffixes), self.file):
+        own, generated = _list_files_to_copy(self.root, self._suffixes)
+        for path in (*own, *generated, self.file):
             destination = self._path_in_copy(path, copy_root)
             destination.parent.mkdir(parents=True, exist_ok=True)
             if os.path.lexists(path) and not os.path.lexists(destination):
@@ -245,8 +249,8 @@ class Project:
         ]
 
 
-def _list_files_to_copy(root: Path, suffixes: Suffixes) -> list[Path]:
-    """List the project's files, and refuse them if they are too many or too large."""
+def _list_files_to_copy(root: Path, suffixes: Suffixes) -> tuple[list[Path], list[Path]]:
+    """List the project's own files and the generated ones. Refuse too many, or too large ones."""
     files = []
     total_bytes = 0
     for path in list_files(root, suffixes):
@@ -258,9 +262,10 @@ def _list_files_to_copy(root: Path, suffixes: Suffixes) -> list[Path]:
                 f"{MAX_BYTES // MEGABYTE} MB. List what the tests do not need in its .gitignore."
             )
     # Tests may not need these, so one that does not fit is left out and is no error.
+    generated: list[Path] = []
     for path in list_generated_files(root):
         size = path.lstat().st_size
-        if len(files) < MAX_FILES and total_bytes + size <= MAX_BYTES:
-            files.append(path)
+        if len(files) + len(generated) < MAX_FILES and total_bytes + size <= MAX_BYTES:
+            generated.append(path)
             total_bytes += size
-    return files
+    return files, generated

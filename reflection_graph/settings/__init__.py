@@ -10,6 +10,7 @@ from reflection_graph.checks import AnchoredSpec, is_trusted
 from reflection_graph.documents.io.documents import read_document
 from reflection_graph.errors import SetupError
 from reflection_graph.settings import file, keys
+from reflection_graph.settings.coverage import Coverage
 
 Arguments = dict[str, Any]
 P = ParamSpec("P")
@@ -27,6 +28,13 @@ def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> Arguments:
         added = overrides.get(key) or []
         if key in base and isinstance(added, list | tuple):
             merged[key] = [*base[key], *added]
+    for pattern, specs in overrides.get("checks_for", {}).items():
+        earlier = base.get("checks_for", {})
+        merged["checks_for"] = {
+            **earlier,
+            **merged["checks_for"],
+            pattern: [*earlier.get(pattern, []), *specs],
+        }
     return merged
 
 
@@ -38,13 +46,30 @@ def load(path: Path, profile: str | None, *, trusted: bool) -> Arguments:
     table = _with_profile(file.read_table(path), profile, path)
     if not trusted:
         keys.require_harmless(table, path)
-    values = _anchor_paths(table, path.absolute().parent)
+    arguments = {key: value for key, value in table.items() if key not in keys.FILE_KEYS}
+    values = _anchor_paths(arguments, path.absolute().parent)
     if isinstance(values.get("critic"), bool):
         values["critic"] = None if values["critic"] else "none"
     for key in _HAVE_VARIABLES:
         if os.environ.get(f"REFLECTION_GRAPH_{key.upper()}"):
             values.pop(key, None)
     return values
+
+
+def load_coverage(path: Path | None, profile: str | None) -> Coverage:
+    """The rest of a file that `load` has read, and has found harmless."""
+    if path is None:
+        return Coverage()
+    table = _with_profile(file.read_table(path), profile, path)
+    folder = path.absolute().parent
+    checks_for = {
+        x: _anchor_checks(specs, folder) for x, specs in table.get("checks_for", {}).items()
+    }
+    return Coverage(folder.resolve(), table.get("paths", ()), checks_for)
+
+
+def _anchor_checks(specs: list[str], folder: Path) -> list[str]:
+    return [AnchoredSpec(spec, folder) if is_trusted(spec) else spec for spec in specs]
 
 
 def _with_profile(table: Arguments, profile: str | None, path: Path) -> Arguments:
@@ -73,9 +98,7 @@ def _anchor_paths(table: Arguments, folder: Path) -> Arguments:
 
     values = table.copy()
     if "checks" in table:
-        values["checks"] = [
-            AnchoredSpec(spec, folder) if is_trusted(spec) else spec for spec in table["checks"]
-        ]
+        values["checks"] = _anchor_checks(table["checks"], folder)
     if "documents" in table:
         values["documents"] = [anchor(path) for path in table["documents"]]
     if "sources" in table:

@@ -8,7 +8,7 @@ import regex
 
 from reflection_graph.documents.io.files import read_text
 from reflection_graph.errors import SetupError
-from reflection_graph.settings.keys import KEYS
+from reflection_graph.settings.keys import FILE_KEYS, KEYS
 
 NAME = "reflection-graph.toml"
 PYPROJECT = "pyproject.toml"
@@ -40,7 +40,7 @@ def read_table(path: Path) -> dict[str, Any]:
         if path.name == PYPROJECT:
             raise SetupError(f"{path} has no table [tool.{TOOL}]. Add one.")
         return document
-    stray_keys = document.keys() & {*KEYS, "profiles"}
+    stray_keys = document.keys() & {*KEYS, *FILE_KEYS, "profiles"}
     if stray_keys and path.name != PYPROJECT:
         raise SetupError(
             f"{path} has {min(stray_keys)} outside [tool.{TOOL}]. Drop that prefix everywhere."

@@ -19,6 +19,7 @@ from reflection_graph.settings.declaration import DECLARATIONS
 from reflection_graph.settings.forms import TEXTS, Form
 
 KEYS = {name: setting.form for name, setting in DECLARATIONS.items() if setting.form.toml_types}
+FILE_KEYS = ("paths", "checks_for")  # only `check` and `fix` read these
 # Names such as api_key, hf_token or client_secret; but not max_total_tokens.
 _SECRET = regex.compile(r"(?i)key$|(?:^|api.?|auth.?|access.?|hf.?)token$|secret|password")
 _ADDRESS = regex.compile(r"(?i)url$|api[_-]base|endpoint")
@@ -50,7 +51,8 @@ def _has_form(value: Any, form: Form) -> bool:
 
 def _databases(table: dict[str, Any]) -> list[str]:
     """The files and URLs that the table's `sql=` checks name."""
-    specs = (spec.partition("=") for spec in table.get("checks", []))
+    lists = [table.get("checks", []), *table.get("checks_for", {}).values()]
+    specs = (spec.partition("=") for specs in lists for spec in specs)
     return [address for name, _, address in specs if name.strip() == "sql"]
 
 
@@ -64,8 +66,13 @@ def require_valid(table: dict[str, Any], where: str) -> None:
             )
         if _ADDRESS.search(key):
             raise SetupError(f"{where}: a file cannot set {key}. Set OPENAI_BASE_URL.")
+        if key in FILE_KEYS:
+            _require_patterns(key, value, where)
+            continue
         if key not in KEYS:
-            raise SetupError(f"{where}: unknown key {key!r}. {suggest(key, [*KEYS, 'profiles'])}")
+            raise SetupError(
+                f"{where}: unknown key {key!r}. {suggest(key, [*KEYS, *FILE_KEYS, 'profiles'])}"
+            )
         if not _has_form(value, KEYS[key]):
             raise SetupError(f"{where}: {key} must be {KEYS[key].description}.")
     prompt_names = [field.name for field in dataclasses.fields(Prompts)]
@@ -74,6 +81,16 @@ def require_valid(table: dict[str, Any], where: str) -> None:
             raise SetupError(f"{where}: unknown prompt {name!r}. {suggest(name, prompt_names)}")
     if any(map(find_passwords, _databases(table))):
         raise SetupError(f"{where}: no file may hold a password. Set PGPASSWORD, or use ~/.pgpass.")
+
+
+def _require_patterns(key: str, value: Any, where: str) -> None:
+    if key == "paths" and not _has_form(value, TEXTS):
+        raise SetupError(f'{where}: paths must be a list, such as ["docs", "README.md"].')
+    is_table = isinstance(value, dict) and all(_has_form(x, TEXTS) for x in value.values())
+    if key == "checks_for" and not is_table:
+        raise SetupError(
+            f'{where}: under [checks_for], write lines such as "docs/*.md" = ["avoid=simply"].'
+        )
 
 
 def require_harmless(table: dict[str, Any], path: Path) -> None:

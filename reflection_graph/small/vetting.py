@@ -8,6 +8,7 @@ import regex
 from reflection_graph.documents import markup, text
 from reflection_graph.documents.markup import Document, Format, Span
 from reflection_graph.documents.markup.blocks import Piece
+from reflection_graph.documents.markup.integrity import frame_of
 from reflection_graph.judge.evidence import stems
 from reflection_graph.judge.unsourced import SourceFacts
 
@@ -31,18 +32,8 @@ def _pieces(document: Document) -> list[Piece]:
 
 
 def _markup_of(document: Document) -> Counter[str]:
-    """All that a sentence's source has beside its prose: code, targets, delimiters and structure."""
-    source = document.source
-    found: Counter[str] = Counter(document.faults)
-    offset = 0
-    for piece in _pieces(document):
-        found[source[offset : piece.start].strip()] += 1
-        if piece.kind != "text":
-            found[source[piece.start : piece.end]] += 1
-        offset = piece.end
-    found[source[offset:].strip()] += 1
-    del found[""]
-    return found
+    marks = (document.source[x.start : x.end] for x in _pieces(document) if x.kind == "mark")
+    return frame_of(document) + Counter(marks)
 
 
 def fits(old: str, new: str, markup_format: Format, *, may_split: bool = False) -> bool:

@@ -8,6 +8,8 @@ from reflection_graph.checks.base import DraftFile
 from reflection_graph.documents import markup
 from reflection_graph.documents.kinds import Draft
 from reflection_graph.documents.kinds.file import choose_reading
+from reflection_graph.documents.markup import integrity
+from reflection_graph.documents.markup.links import BrokenLink
 from reflection_graph.subjects.edits.protocol import Edit, EditError, apply_edits, require_one_file
 
 
@@ -52,6 +54,10 @@ class Subject:
         """What the draft `new` changes of the draft `old`. `original` is the user's own."""
         return []
 
+    def find_broken_link(self, draft: str) -> str | None:
+        """Say which link to a heading cannot follow what the draft has done to that."""
+        return None
+
 
 class File(Subject):
     """The user's file, which is changed in place."""
@@ -60,6 +66,7 @@ class File(Subject):
 
     def __init__(self, file: DraftFile, *, is_prose: bool) -> None:
         super().__init__(file)
+        self._follow = file.follow_links
         self._path = file.path
         self._is_prose = is_prose
 
@@ -67,7 +74,19 @@ class File(Subject):
         return choose_reading(reply, draft, old) if reply.strip() else draft
 
     def tidy(self, new: str, old: str) -> str:
-        return self.format.tidy(new, old)
+        return integrity.tidy(new, markup.parse(old, self.format))
 
     def changes(self, original: str, old: str, new: str) -> list[FileChange]:
         return [FileChange("", self._path, self._is_prose, original, old, new)]
+
+    def find_broken_link(self, draft: str) -> str | None:
+        try:
+            if self._follow:
+                self._follow(draft)
+        except BrokenLink as error:
+            return must_stay(error)
+        return None
+
+
+def must_stay(error: BrokenLink) -> str:
+    return f"A heading must stay as it is: {error}."

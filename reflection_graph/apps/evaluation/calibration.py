@@ -27,7 +27,11 @@ from reflection_graph.verdict import Verdict
 JudgedRow = dict[str, Any]
 MAX_CANDIDATE_THRESHOLDS = 300
 _TIE_DECIMALS = 9  # Accuracies that agree this far differ only by rounding.
-_LABELS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+# A spreadsheet exports its truth values in its own language.
+_LABELS = {
+    **dict.fromkeys("true t yes y 1 1.0 wahr vrai verdadero vero verdadeiro waar".split(), True),  # noqa: SIM905
+    **dict.fromkeys("false f no n 0 0.0 falsch faux falso onwaar".split(), False),  # noqa: SIM905
+}
 
 
 class LabelledRow(NamedTuple):

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from reflection_graph.apps.fixing import preparing
-from reflection_graph.apps.fixing.files import FailedFile, FixedFile, Fixer, FixOptions, summarise
+from reflection_graph.apps.fixing.files import Fixer
+from reflection_graph.apps.fixing.options import FixOptions
+from reflection_graph.apps.fixing.outcomes import FailedFile, FixedFile, summarise
 from reflection_graph.apps.fixing.project import fix_project
 from reflection_graph.concurrency import run_sync
 from reflection_graph.documents.io.files import validate_encoding
 from reflection_graph.errors import ReflectionError, SetupError
-from reflection_graph.settings import configured
+from reflection_graph.settings import configured, load_coverage
 from reflection_graph.settings.declaration import DECLARATIONS
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
@@ -36,22 +38,31 @@ async def afix(
     """
     store = options.pop("store", None)
     arguments = configured(options)
+    config = options.get("config")
+    coverage = load_coverage(Path(config) if config else None, options.get("profile"))
     for name in arguments.keys() - DECLARATIONS.keys() | arguments.keys() & {"review"}:
         raise SetupError(f"fix has no argument {name}.")
     specs = arguments.get("checks") or ()
     if isinstance(specs, str):
         raise SetupError('checks must be a list, such as ["pytest=tests"].')
-    preparing.require_a_demand(task, arguments)
+    preparing.require_a_demand(task, arguments, coverage)
     fix_options = FixOptions(
-        arguments, task, validate_encoding(encoding), check_timeout, diff, concurrency, store=store
+        arguments,
+        task,
+        validate_encoding(encoding),
+        check_timeout,
+        diff,
+        concurrency,
+        coverage=coverage,
+        store=store,
     )
     given = [paths] if isinstance(paths, str | os.PathLike) else list(paths or ())
     names = [os.fspath(path) for path in given]
-    if together or not names:
+    if together or preparing.is_for_a_project(names, arguments, coverage):
         return (await fix_project(list(map(Path, names)), fix_options)).as_json()
 
-    files = preparing.list_files(names, specs, task)
-    fixer = Fixer(fix_options)
+    files = preparing.list_files(names, task, arguments, coverage)
+    fixer = Fixer(files, fix_options)
     slots = asyncio.Semaphore(fixer.files_at_once)
 
     async def fix_one(path: Path) -> FixedFile | FailedFile:

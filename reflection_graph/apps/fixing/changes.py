@@ -39,15 +39,3 @@ def apply_changes(old: str, changes: Iterable[Change]) -> str:
         lines += change.new_lines
         position = change.end
     return "\n".join(lines + old_lines[position:])
-
-
-def map_to_old_lines(old: str, new: str) -> list[int]:
-    """For each line of the new text, the index of the old line that it is, or stands in place of."""
-    indexes: list[int] = []
-    position = 0
-    for change in find_changes(old, new):
-        indexes += range(position, change.start)
-        last = max(change.start, change.end - 1)
-        indexes += [min(change.start + offset, last) for offset in range(len(change.new_lines))]
-        position = change.end
-    return [*indexes, *range(position, old.count("\n") + 1)]

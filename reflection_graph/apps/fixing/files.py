@@ -4,7 +4,8 @@ The graph's modules are imported only once a file needs a model.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,108 +13,33 @@ from typing import TYPE_CHECKING, Any
 
 from reflection_graph import policy, views
 from reflection_graph.apps.fixing import model_free, preparing
-from reflection_graph.apps.fixing.changes import Change, apply_changes, find_changes
+from reflection_graph.apps.fixing.changes import apply_changes, find_changes
+from reflection_graph.apps.fixing.options import ChooseChanges, FixOptions, Result, RunGraph, invoke
+from reflection_graph.apps.fixing.outcomes import FixedFile
+from reflection_graph.apps.fixing.partial import keep_approved_sentences
+from reflection_graph.apps.fixing.saving import Saver
 from reflection_graph.checks import CheckSpec, name_of
-from reflection_graph.checks.base import CheckInput, DraftFile
+from reflection_graph.checks.base import CheckInput
 from reflection_graph.checks.running import Checking
+from reflection_graph.documents import markup
 from reflection_graph.documents.io.files import require_writable
 from reflection_graph.documents.io.in_place import TextFile
 from reflection_graph.documents.io.transaction import (
     NotWritten,
     finish_interrupted_write,
-    write_all,
+    remove_leftovers,
 )
+from reflection_graph.documents.markup import integrity
+from reflection_graph.documents.markup.links import Renaming, unfollow
 from reflection_graph.errors import FATAL, ReflectionError, SetupError
-from reflection_graph.models.names import default_spec
-from reflection_graph.prompts import Prompts
 from reflection_graph.review import review
 from reflection_graph.sandbox.scratch import Sandbox
-from reflection_graph.state import Usage
+from reflection_graph.state import Round, Usage, no_usage
 from reflection_graph.verdict import Verdict
 
 if TYPE_CHECKING:
-    from langgraph.store.base import BaseStore
-
-    from reflection_graph.graph import Graph
+    from reflection_graph.run import Run
     from reflection_graph.settings.resolved import Settings
-    from reflection_graph.writers.base import Strategy
-
-Result = dict[str, Any]
-RunGraph = Callable[["Graph", dict[str, Any]], Awaitable[Result]]
-# From a file and the changes of its approved draft, to those that are to be made.
-ChooseChanges = Callable[[TextFile, list[Change]], list[Change]]
-
-
-async def invoke(graph: "Graph", graph_input: dict[str, Any]) -> Result:
-    return await graph.ainvoke(graph_input)
-
-
-@dataclass(frozen=True)
-class FixOptions:
-    """What is to be done with each file."""
-
-    arguments: Mapping[str, Any]  # those of `build_graph`
-    task: str | None = None  # without one, a file only has to meet its requirements
-    encoding: str | None = None
-    check_timeout: float = 30.0
-    dry_run: bool = False  # nothing is written
-    concurrency: int | None = None  # how many files at once; by default, what the model allows
-    may_download: bool = False  # the embedded model may be fetched, though nobody named it
-    store: "BaseStore | None" = None
-    first_strategies: "Sequence[Strategy]" = ()
-    choose_changes: ChooseChanges | None = None  # by default all are made
-
-    @property
-    def prompts(self) -> Prompts:
-        prompts = self.arguments.get("prompts") or Prompts()
-        return Prompts(**prompts) if isinstance(prompts, dict) else prompts  # a file gives a table
-
-    def build_settings(self) -> "Settings":
-        """The settings without the checks, which are built for what is being fixed."""
-        from reflection_graph.settings.resolved import Settings
-
-        arguments = {**self.arguments, "checks": ()}
-        if self.may_download:
-            arguments["model"] = arguments.get("model") or default_spec()
-        return Settings.of(**arguments)
-
-
-@dataclass(frozen=True)
-class FixedFile:
-    """What became of a file on which the loop has run."""
-
-    file: TextFile
-    result: Result
-    draft: str  # that of the result, without any change that a person left out
-    approved: bool
-    patch: str  # from the file to that draft; empty if they are the same
-    written: bool = False
-    obstacle: str | None = None  # why an approved draft could not be written
-    declined: int = 0  # how many changes a person left out
-    model_is_unusable: bool = False  # it failed in a way that it would on every other file
-
-    @classmethod
-    def of(cls, file: TextFile, result: Result) -> "FixedFile":
-        draft = result["draft"]
-        return cls(file, result, draft, result["approved"], file.patch(draft))
-
-    def as_json(self) -> dict[str, Any]:
-        outcome = {"written": self.written, "patch": self.patch}
-        if self.obstacle:
-            outcome |= not_written(self.obstacle)
-        return {"file": str(self.file.path), **self.result, **outcome}
-
-
-@dataclass(frozen=True)
-class FailedFile:
-    """A file that could not be read, or for which the loop could not start."""
-
-    path: Path
-    error: Exception
-
-    def as_json(self) -> dict[str, Any]:
-        outcome = {"approved": False, "written": False, "patch": "", "error": str(self.error)}
-        return {"file": str(self.path), **outcome}
 
 
 @dataclass(frozen=True)
@@ -128,17 +54,27 @@ class _Job:
 class Fixer:
     """Fixes files with one set of options. Several calls of `fix` may run at once, and share the models."""
 
-    def __init__(self, options: FixOptions) -> None:
+    def __init__(self, paths: Sequence[Path], options: FixOptions) -> None:
         self.options = options
-        self.usages: list[Usage] = []  # of each run, even one that raised
+        self._saver = Saver(paths, options.encoding, dry_run=options.dry_run)
+        self._last_done: asyncio.Event | None = None
+        if not options.dry_run:
+            remove_leftovers(paths)
+        self._usages: dict[Path, Usage] = {}
         self._specs: Sequence[CheckSpec] = options.arguments.get("checks") or ()
         self._one_by_one = asyncio.Lock()
         has_facts = options.task or any(map(options.arguments.get, ("documents", "sources")))
-        if "grounded" in map(name_of, self._specs) and not has_facts:
+        self._all_specs = [*self._specs, *options.coverage.all_checks]
+        if "grounded" in map(name_of, self._all_specs) and not has_facts:
             raise SetupError(
                 "The check grounded needs facts. Give a --document or --sources, or put them in --task."
             )
-        preparing.require_sound_text_checks(self._specs)
+        preparing.require_sound_text_checks(self._all_specs)
+
+    @property
+    def usages(self) -> list[Usage]:
+        """Of each file's run, even one that raised."""
+        return list(self._usages.values())
 
     @property
     def files_at_once(self) -> int:
@@ -146,42 +82,72 @@ class Fixer:
         if self.options.choose_changes:
             return 1
         # Two drafts that each pass beside the other's old text need not pass together.
-        default = 1 if any(map(_tests_other_files, self._specs)) else preparing.FILES_AT_ONCE
+        default = 1 if any(map(_tests_other_files, self._all_specs)) else preparing.FILES_AT_ONCE
         return self.options.concurrency or default
 
     async def fix(self, path: Path, run_graph: RunGraph = invoke) -> FixedFile:
         """Fix one file. With `run_graph` a caller may stream the run, to show it."""
+        previous_done = self._last_done
+        done = self._last_done = asyncio.Event()
+        try:
+            fixed = await self._improve(path, run_graph)
+            if previous_done and self.options.dry_run:  # each diff applies after those before it
+                await previous_done.wait()
+            may_save = fixed.approved or fixed.is_partial or fixed.declined
+            return self._save(fixed) if fixed.patch and may_save else fixed
+        finally:
+            done.set()
+
+    async def _improve(self, path: Path, run_graph: RunGraph) -> FixedFile:
         # The lock is fair, so files queue for the model in their order.
         async with self._one_by_one:
             job = await self._prepare(path)
             result = await self._settle_without_model(job)
             if result is None:
+                preparing.require_parsed(job.checked.subject)
                 await self._load_models()
         if result is None:
             fixed = await self._run_loop(job, run_graph)
         else:
             fixed = FixedFile.of(job.file, result)
+        if not fixed.approved and not self.options.task and preparing.is_document(path):
+            fixed = await self._keep_approved_part(fixed, job)
+            if path in self._usages:
+                fixed = replace(fixed, result=fixed.result | {"usage": self._usages[path]})
+        choose = self.options.choose_changes
+        if choose and fixed.patch and (fixed.approved or fixed.is_partial):
+            return await self._keep_chosen(fixed, job, choose)
+        return fixed
 
-        if self.options.dry_run or not (fixed.patch and fixed.approved):
-            return fixed
-        if self.options.choose_changes:
-            fixed = await self._keep_chosen(fixed, job, self.options.choose_changes)
-        return _write(fixed) if fixed.patch else fixed
+    def _save(self, fixed: FixedFile) -> FixedFile:
+        try:
+            own, *linked = self._saver.save(fixed.file, fixed.draft)
+        except NotWritten as obstacle:
+            return replace(fixed, obstacle=str(obstacle))
+        is_written = not self.options.dry_run
+        return replace(
+            fixed,
+            file=own.file,
+            draft=own.draft,
+            patch=own.patch,
+            linked=linked,
+            written=is_written,
+        )
 
     async def _prepare(self, path: Path) -> _Job:
         options = self.options
         finish_interrupted_write(path, may_write=not options.dry_run)
-        file = TextFile(path, options.encoding)
+        file = self._saver.open(path)
         draft = preparing.without_margins(file.text)
         if not draft:
             raise SetupError(f"{path} is empty. Write it with `run TASK -o {path}`.")
         if not options.dry_run:
             require_writable(path)
 
-        draft_file = DraftFile(path, file.to_bytes, file.leading_lines, in_place=True)
-        subject = CheckInput(draft, self._task, file=draft_file)
+        subject = CheckInput(draft, self._task, file=self._saver.describe(file))
         sandbox = Sandbox(options.arguments.get("sandbox") or "bubblewrap", options.check_timeout)
-        checked = await preparing.with_checks(subject, self._specs, sandbox)
+        specs = [*self._specs, *options.coverage.checks_of(path)]
+        checked = await preparing.with_checks(subject, specs, sandbox)
         alone = not options.task and model_free.checks_decide_alone(
             options.arguments, checked.checks
         )
@@ -222,7 +188,7 @@ class Fixer:
         start_early(self.options.arguments.get("model"))
         from reflection_graph.run import Run
 
-        if self._specs:
+        if self._all_specs:
             await Run(self._settings).load_models()
 
     def _settings_for(self, job: _Job) -> "Settings":
@@ -247,31 +213,78 @@ class Fixer:
                     graph_input = {"task": self._task, "initial_draft": job.file.text}
                     result = _prefer_original(await run_graph(graph, graph_input))
                 finally:
-                    self.usages.append(watch.usage)
+                    self._usages[job.file.path] = watch.usage
         is_unusable = watch.fault is not None and watch.fault.cause in FATAL
         return replace(FixedFile.of(job.file, result), model_is_unusable=is_unusable)
 
+    async def _keep_approved_part(self, fixed: FixedFile, job: _Job) -> FixedFile:
+        """Keep the corrections that needed no model, and each new sentence that is approved."""
+        rounds = fixed.result["rounds"]
+        if not rounds or not any(found["span"] for found in rounds[0]["findings"]):
+            return fixed
+        first = Verdict.of(rounds[0])
+        old = markup.parse_file(rounds[0]["draft"], job.file.path)
+        best = policy.best(rounds)
+        draft = old.source
+        left = first
+        try:
+            if best["draft"] != old.source:
+                new = markup.parse_file(best["draft"], job.file.path)
+                part = keep_approved_sentences(
+                    old, first, new, await self._judge_wholly(best, rounds, job)
+                )
+                on_part = await self._run_checks(part, job)
+                if _is_no_worse(on_part, first):
+                    draft, left = part, on_part
+        except ReflectionError as error:
+            preparing.logger.warning("%s was not judged again. %s", job.file.path, error)
+        patch = job.file.patch(draft)
+        return (
+            replace(fixed, draft=draft, patch=patch, is_partial=True, left=left) if patch else fixed
+        )
+
+    async def _judge_wholly(self, best: Round, rounds: list[Round], job: _Job) -> Verdict:
+        """The critic has not read a draft that fails a check, so it does now."""
+        from reflection_graph.apps.evaluation.alone import judge_again
+
+        verdict = Verdict.of(best)
+        judged = [found for found in verdict.findings if found["status"] != "unjudged"]
+        failing = {check["by"] for check in verdict.refusing_checks if not check.get("per_claim")}
+        if not failing or judged == verdict.findings:
+            return verdict
+        with self._going_on(
+            job, checks=[x for x in job.checked.checks if x.name not in failing]
+        ) as run:
+            again = await judge_again(self._input_for(job), rounds, best, run)
+        return Verdict([*judged, *again.findings])
+
     async def _keep_chosen(self, fixed: FixedFile, job: _Job, choose: ChooseChanges) -> FixedFile:
         """Leave out the changes that are not chosen. What remains has to be approved anew."""
-        original = job.checked.subject.draft
-        changes = find_changes(original, fixed.draft)
+        original = job.checked.subject.parsed
+        new = markup.parse(fixed.draft, original.format)
+        # A link is no change of its own, as it follows its heading.
+        changes = find_changes(original.source, unfollow(new, original, [Renaming(original, new)]))
         chosen = choose(job.file, changes)
         if chosen == changes:
             return fixed
-        draft = apply_changes(original, chosen)
+        draft = integrity.tidy(apply_changes(original.source, chosen), original)
         approved = bool(chosen) and await self._passes(job, draft)
         patch = job.file.patch(draft)
         declined = len(changes) - len(chosen)
-        return replace(fixed, draft=draft, approved=approved, patch=patch, declined=declined)
+        return replace(
+            fixed, draft=draft, approved=approved, patch=patch, declined=declined, left=None
+        )
+
+    async def _run_checks(self, draft: str, job: _Job) -> Verdict:
+        checks = [check for check in job.checked.checks if not check.needs_judge]
+        reviewed = await review(draft, [Checking(checks, job.checked.subject).reviewers])
+        return reviewed.verdict_or_raise()
 
     async def _passes(self, job: _Job, draft: str) -> bool:
         """Judge a draft as `check` would. One that cannot be judged does not pass."""
         try:
             if job.checks_decide_alone:
-                reviewed = await review(
-                    draft, [Checking(job.checked.checks, job.checked.subject).reviewers]
-                )
-                return reviewed.verdict.approved
+                return (await self._run_checks(draft, job)).approved
             return await self._passes_the_judge(job, draft)
         except ReflectionError as error:
             preparing.logger.warning("%s was not judged again. %s", job.file.path, error)
@@ -279,29 +292,28 @@ class Fixer:
 
     async def _passes_the_judge(self, job: _Job, draft: str) -> bool:
         from reflection_graph.apps.evaluation.alone import judge_alone
+
+        with self._going_on(job) as run:
+            return (await judge_alone(self._input_for(job), draft, run)).approved
+
+    def _input_for(self, job: _Job) -> dict[str, Any]:
+        return {"task": self.options.task, "initial_draft": job.file.text}
+
+    @contextmanager
+    def _going_on(self, job: _Job, **settings: Any) -> Iterator["Run"]:
+        """A run that goes on from what the loop has spent on this file, so that the budgets hold."""
         from reflection_graph.run import Run
 
-        # The run goes on from what the loop has spent on this file, so that the budgets hold.
-        run = Run(self._settings_for(job).with_overrides(revise=False), self.usages.pop())
-        graph_input = {"task": self.options.task, "initial_draft": job.file.text}
+        overridden = self._settings_for(job).with_overrides(revise=False, **settings)
+        run = Run(overridden, self._usages.get(job.file.path) or no_usage())
         try:
-            return (await judge_alone(graph_input, draft, run)).approved
+            yield run
         finally:
-            self.usages.append(run.usage)
+            self._usages[job.file.path] = run.usage
 
 
 async def fix_file(path: Path, options: FixOptions) -> FixedFile:
-    return await Fixer(options).fix(path)
-
-
-def not_written(obstacle: str) -> dict[str, Any]:
-    """The keys of a result whose approved draft could not be written, so that the file is not done."""
-    return {"approved": False, "approved_by": [], "error": f"Not written: {obstacle}."}
-
-
-def summarise(files: list[dict[str, Any]]) -> dict[str, Any]:
-    """The result for files that were fixed one by one, from that of each."""
-    return {"approved": all(file["approved"] for file in files), "files": files}
+    return await Fixer([path], options).fix(path)
 
 
 def _tests_other_files(spec: CheckSpec) -> bool:
@@ -318,10 +330,6 @@ def _prefer_original(result: Result) -> Result:
     return result | views.of_best(rounds[0]["draft"], Verdict.of(rounds[0]))
 
 
-def _write(fixed: FixedFile) -> FixedFile:
-    try:
-        write = fixed.file.change_to(fixed.draft)
-        write_all(write.path.parent, [write])
-    except NotWritten as obstacle:
-        return replace(fixed, obstacle=str(obstacle))
-    return replace(fixed, written=True)
+def _is_no_worse(new: Verdict, old: Verdict) -> bool:
+    distances = {check["by"]: check["distance"] for check in old.refusing_checks}
+    return all(x["distance"] <= distances.get(x["by"], -1) for x in new.refusing_checks)

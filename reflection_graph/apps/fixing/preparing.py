@@ -19,6 +19,7 @@ from reflection_graph.documents.io.files import resolve_path
 from reflection_graph.documents.kinds import KINDS, Kind
 from reflection_graph.errors import SetupError
 from reflection_graph.sandbox.scratch import Sandbox
+from reflection_graph.settings.coverage import Coverage
 from reflection_graph.subjects.base import File, Subject
 
 if TYPE_CHECKING:
@@ -48,9 +49,17 @@ def kind_of(path: Path, text: str) -> Kind:
 
 
 def warn_if_unparsed(path: Path, draft: str) -> None:
-    if error := markup.parse(draft, markup.format_of(path)).error:
+    if error := markup.parse_file(draft, path).error:
         reason = error.rstrip(".")
         logger.warning("%s could not be parsed (%s), so it is read as plain text.", path, reason)
+
+
+def require_parsed(subject: CheckInput) -> None:
+    """No edit of such a file could be told from damage, so no model is paid for one."""
+    if subject.file and (error := subject.parsed.error):
+        raise SetupError(
+            f"{subject.file.path} cannot be parsed: {error.rstrip('.')}. Mend that first."
+        )
 
 
 def is_command_on_file(spec: CheckSpec) -> bool:
@@ -63,18 +72,54 @@ def tests_the_project(spec: CheckSpec) -> bool:
     return name_of(spec) in ("pytest", "command") and not is_command_on_file(spec)
 
 
-def require_a_demand(task: str | None, arguments: Mapping[str, Any]) -> None:
-    if not (task or any(map(arguments.get, ("checks", "criteria", "documents", "sources")))):
+def has_a_demand(task: str | None, arguments: Mapping[str, Any]) -> bool:
+    """Whether there is one for every file."""
+    return bool(task) or any(map(arguments.get, ("checks", "criteria", "documents", "sources")))
+
+
+def covered(
+    names: Sequence[str], task: str | None, arguments: Mapping[str, Any], coverage: Coverage
+) -> list[str]:
+    """The files that these files and folders stand for, or with none those of the configuration.
+
+    A file on which nothing is demanded is left out.
+    """
+    specs = arguments.get("checks") or ()
+    if names:
+        files = expand_folders(names, specs, coverage)
+    else:
+        files = list(map(from_here, coverage.list_files()))
+    if has_a_demand(task, arguments):
+        return files
+    return [name for name in files if coverage.checks_of(Path(name))]
+
+
+def is_for_a_project(
+    names: Sequence[str], arguments: Mapping[str, Any], coverage: Coverage
+) -> bool:
+    """With no path, failing tests lead to the place, unless only the configuration can say where."""
+    has_tests = any(map(tests_the_project, arguments.get("checks") or ()))
+    return not names and (has_tests or not (coverage.paths or coverage.checks_for))
+
+
+def require_a_demand(task: str | None, arguments: Mapping[str, Any], coverage: Coverage) -> None:
+    if not (has_a_demand(task, arguments) or coverage.checks_for):
         raise SetupError("Say what to fix, with --task, --check, --criterion or --document.")
 
 
-def expand_folders(names: Sequence[str], specs: Sequence[CheckSpec]) -> list[str]:
+def expand_folders(
+    names: Sequence[str], specs: Sequence[CheckSpec], coverage: Coverage
+) -> list[str]:
     """Replace each folder with its documents, or with its Python files if the checks lint those."""
     lints_python = any(name_of(spec) in ("ruff", "mypy") for spec in specs)
-    return folders.expand_folders(names, [".py"] if lints_python else markup.DOCUMENT_SUFFIXES)
+    suffixes = {".py"} if lints_python else markup.DOCUMENT_SUFFIXES
+    files = folders.expand_folders(names, suffixes | coverage.named_suffixes)
+    return [name for name in files if name in names or not coverage.leaves_out(Path(name))]
 
 
-def list_files(names: Sequence[str], specs: Sequence[CheckSpec], task: str | None) -> list[Path]:
+def list_files(
+    names: Sequence[str], task: str | None, arguments: Mapping[str, Any], coverage: Coverage
+) -> list[Path]:
     """The files to fix one by one, each once. Refuse a task that needs code and tests changed as one."""
     are_tests = {
         looks_like_a_test(Path(from_here(Path(name)))) for name in names if Path(name).suffix
@@ -85,7 +130,9 @@ def list_files(names: Sequence[str], specs: Sequence[CheckSpec], task: str | Non
             "Each file would get the whole task on its own. To change code and its tests as one, "
             "add --together."
         )
-    distinct = {resolve_path(name): Path(name) for name in expand_folders(names, specs)}
+    distinct = {
+        resolve_path(name): Path(name) for name in covered(names, task, arguments, coverage)
+    }
     return list(distinct.values())
 
 

@@ -7,13 +7,15 @@ from typing import Any
 
 from reflection_graph import policy
 from reflection_graph.apps.fixing import model_free, preparing
-from reflection_graph.apps.fixing.files import FixOptions, Result, RunGraph, invoke, not_written
+from reflection_graph.apps.fixing.options import FixOptions, Result, RunGraph, invoke
+from reflection_graph.apps.fixing.outcomes import not_written
 from reflection_graph.checks.base import CheckInput
 from reflection_graph.concurrency import in_thread
 from reflection_graph.documents.io.files import require_writable
 from reflection_graph.documents.io.transaction import (
     NotWritten,
     finish_interrupted_write,
+    remove_leftovers,
     write_all,
 )
 from reflection_graph.errors import SetupError
@@ -56,6 +58,15 @@ async def fix_project(
             "Name the files to fix; or give tests, as in --check pytest=tests or "
             '--check "command=npm test", and the place will be found.'
         )
+    named = (
+        preparing.expand_folders(list(map(str, paths)), specs, options.coverage)
+        if options.coverage.checks_for
+        else []
+    )
+    if name := next((x for x in named if options.coverage.checks_of(Path(x))), None):
+        raise SetupError(
+            f"{name} has checks under [checks_for], which hold for one file at a time. Leave out --together."
+        )
     for path in paths or [Path.cwd()]:
         finish_interrupted_write(path, may_write=not options.dry_run)
         if path.is_file() and not options.dry_run:
@@ -64,6 +75,8 @@ async def fix_project(
     project = await in_thread(
         ProjectDraft, paths, specs, sandbox, options.task or "", options.encoding
     )
+    if not options.dry_run:
+        remove_leftovers(filter(project.scope.may_change, project.files.project.other_files))
     result = await _settle_without_model(project, options) or await _run_loop(
         project, options, run_graph
     )

@@ -12,6 +12,7 @@ from typing import BinaryIO, Literal
 
 import chardet
 import platformdirs
+import regex
 from filelock import FileLock, Timeout
 
 from reflection_graph.documents.limits import MAX_CHARS, require_size
@@ -25,6 +26,9 @@ MAX_BYTES = MAX_BYTES_PER_CHAR * MAX_CHARS
 # own input: sources and the files of checks have many authors, so no one encoding holds for them.
 SAVE_AS_UTF8 = "save it as UTF-8."
 SAVE_OR_NAME = "save it as UTF-8, or name its encoding with --encoding."
+_NO_TEXT_SUFFIXES = (".doc", ".docx", ".odt", ".pages", ".pdf", ".ppt", ".pptx", ".xls", ".xlsx")
+# chardet heeds a declaration only of an encoding that it may choose. These three need no such leave.
+_CHARSET = regex.compile(rb"""(?i)<meta[^>]*charset=["']?+(?!utf-8|us-ascii|iso-8859-1\b)""")
 _MAX_NAME_BYTES = 255  # of a file's name, on the usual file systems
 
 
@@ -56,13 +60,16 @@ def validate_encoding(name: str | None) -> str | None:
 
 def detect_encoding(data: bytes, name: str, advice: str) -> str:
     """Guess the encoding of the file `name`. A legacy encoding may be wrong, so it is logged."""
+    if name.lower().endswith(_NO_TEXT_SUFFIXES) and data.startswith((b"PK", b"%PDF", b"\xd0\xcf")):
+        raise SetupError(f"{name} is no text file. Export it as plain text, Markdown or HTML.")
     is_ascii = data.isascii()
+    is_declared = name.lower().endswith((".html", ".htm")) and _CHARSET.search(data, 0, 4096)
     detection = chardet.detect(
         data,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        encoding_era=chardet.EncodingEra.ALL if is_declared else chardet.EncodingEra.MODERN_WEB,
         max_bytes=len(data) + 1,
         # chardet's superset of ASCII is Windows-1252, but an ASCII file is a UTF-8 file.
-        prefer_superset=not is_ascii,
+        prefer_superset=not is_ascii and not is_declared,
     )
     encoding = detection["encoding"] or "utf-8"
     if not is_ascii and not encoding.lower().startswith("utf"):

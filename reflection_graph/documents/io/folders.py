@@ -41,7 +41,7 @@ def expand_folders(names: Sequence[str], suffixes: Collection[str]) -> list[str]
             continue
         for path in _find_files(Path(name), suffixes):
             real_path = resolve_path(path)
-            if real_path not in taken and not _is_blank(path):
+            if real_path not in taken and not is_blank(path):
                 taken.add(real_path)
                 files.append(str(path))
     return files
@@ -81,10 +81,10 @@ def list_own_files(top: Path, suffixes: Collection[str]) -> list[Path]:
         is_file = _links_to_file_within(path, top) if path.is_symlink() else path.is_file()
         return is_file and not path.name.startswith(".") and is_own(path.parent)
 
-    return sorted(path.relative_to(top) for path in _list_with_git(top) if is_wanted(path))
+    return sorted(path.relative_to(top) for path in list_with_git(top) if is_wanted(path))
 
 
-def _list_with_git(top: Path) -> Iterator[Path]:
+def list_with_git(top: Path) -> Iterator[Path]:
     """Outside a repository, the rules hold from the current folder down."""
     repository = git.find_repository(top)
     if repository is None and not shutil.which("git"):
@@ -98,7 +98,7 @@ def _list_with_git(top: Path) -> Iterator[Path]:
         path = root / name
         # git lists a repository within this one as a folder.
         is_repository = path != top and (path / ".git").exists()
-        yield from _list_with_git(path) if is_repository and not path.is_symlink() else [path]
+        yield from list_with_git(path) if is_repository and not path.is_symlink() else [path]
 
 
 def _links_to_file_within(link: Path, top: Path) -> bool:
@@ -106,7 +106,7 @@ def _links_to_file_within(link: Path, top: Path) -> bool:
     return target.is_relative_to(top) and target.is_file()
 
 
-def _is_blank(path: Path) -> bool:
+def is_blank(path: Path) -> bool:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)

@@ -8,6 +8,23 @@ from reflection_graph.documents.io.files import resolve_path
 from reflection_graph.documents.io.git import find_repository
 from reflection_graph.documents.text import whole_lines
 
+# A patch is made of lines that begin with these, so its encoding must spell them as ASCII does.
+_SYNTAX = "\n +-@\\"
+
+
+def can_be_applied(patch: str, encoding: str) -> bool:
+    """Whether the patch can be written in the encoding of its file. No tool patches UTF-16."""
+    try:
+        patch.encode(encoding)
+    except UnicodeEncodeError:
+        return False
+    return _SYNTAX.encode(encoding, errors="replace") == _SYNTAX.encode()
+
+
+def encode_patch(patch: str, encoding: str) -> bytes:
+    """The patch in its file's own encoding if it applies, and else in UTF-8, to be read."""
+    return patch.encode(encoding if can_be_applied(patch, encoding) else "utf-8", errors="replace")
+
 
 def find_patch_folder(path: Path) -> Path:
     """Find the folder that a patch for `path` names it from, and in which the patch applies.

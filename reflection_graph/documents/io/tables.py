@@ -134,10 +134,11 @@ def _read_delimited_rows(path: Path, encoding: str, delimiter: str) -> Iterator[
     parser = csv.reader(
         record_lines(), delimiter=delimiter, strict=True, skipinitialspace=not is_tsv
     )
-    for number in count(1):
+    numbers = count(1)
+    for number in numbers:
         lines_of_row.clear()
         try:
-            yield _RawRow(number, next(parser))
+            cells = next(parser)
         except StopIteration:
             return
         except csv.Error as error:
@@ -149,6 +150,18 @@ def _read_delimited_rows(path: Path, encoding: str, delimiter: str) -> Iterator[
             cells = lines_of_row[0].rstrip("\n").split(delimiter)
             # TSV is often written without quoting, so a quotation mark there is plain text.
             yield _RawRow(number, cells, None if is_tsv else "it has a stray quotation mark")
+            continue
+        if not (is_tsv and _are_rows_of_their_own(lines_of_row, cells)):
+            yield _RawRow(number, cells)
+            continue
+        for index, line in enumerate(lines_of_row):
+            yield _RawRow(next(numbers) if index else number, line.rstrip("\n").split("\t"))
+
+
+def _are_rows_of_their_own(lines: list[str], cells: list[str]) -> bool:
+    """Whether two quotation marks that are plain text have made one cell of several whole rows."""
+    has_swallowed_cells = len(lines) > 1 and any("\t" in cell for cell in cells)
+    return has_swallowed_cells and len({line.count("\t") for line in lines}) == 1
 
 
 def _find_headers(path: Path, readers: Sequence[_Reader], needed: Sequence[str]) -> list[_Header]:

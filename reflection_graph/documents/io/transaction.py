@@ -7,7 +7,7 @@ import base64
 import json
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -76,6 +76,22 @@ def finish_interrupted_write(path: Path, *, may_write: bool) -> None:
         with _lock_writing():
             if journal.is_file():  # otherwise it belonged to a run that was still writing
                 _finish(root, journal, may_write=may_write)
+
+
+def remove_leftovers(paths: Iterable[Path]) -> None:
+    """Remove the new contents that a run which was killed has left beside these files."""
+    targets = set(map(resolve_path, paths))
+    leftovers = [
+        partial
+        for folder in {path.parent for path in targets}
+        for partial in folder.glob(".*.????????.partial")
+        if partial.with_name(partial.name[1:].rsplit(".", 2)[0]) in targets
+    ]
+    if leftovers:
+        with _lock_writing():  # a run that is alive has none outside the lock
+            for partial in leftovers:
+                with suppress(OSError):
+                    partial.unlink()
 
 
 def _finish(root: Path, journal: Path, *, may_write: bool) -> None:

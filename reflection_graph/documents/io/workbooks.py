@@ -1,11 +1,14 @@
 """Read the cells of a workbook as text. A formula gives the value that was saved with it."""
 
+import logging
 import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from reflection_graph.documents.io.formats import format_cell
 from reflection_graph.errors import SetupError
@@ -30,7 +33,7 @@ def choose_sheets(path: Path, wanted: str | None) -> list[str]:
 
 
 def read_sheet(path: Path, sheet: str) -> Iterator[list[str]]:
-    """Yield the cells of each row, blank rows included, as Excel shows them."""
+    """Yield the cells of each row, blank rows included, as Excel shows them. A hidden row is blank."""
     missing_values = _find_missing_value_markers(path)
     # openpyxl gives either the saved values or the formulas, so the file is opened twice.
     with (
@@ -39,11 +42,33 @@ def read_sheet(path: Path, sheet: str) -> Iterator[list[str]]:
     ):
         for book in (values, formulas):
             book[sheet].reset_dimensions()  # Some programs state a wrong size.
-        for value_row, formula_row in zip(values[sheet], formulas[sheet], strict=True):
-            yield [
-                _read_cell(value_cell, formula_cell, missing_values)
-                for value_cell, formula_cell in zip(value_row, formula_row, strict=False)
-            ]
+        hidden = _find_hidden_rows(values[sheet])
+        if hidden:
+            _warn_once(
+                f"The hidden rows of {path} are left out: {len(hidden)}. To take them, show them."
+            )
+        for number, rows in enumerate(zip(values[sheet], formulas[sheet], strict=True), 1):
+            pairs = () if number in hidden else zip(*rows, strict=False)
+            yield [_read_cell(value, formula, missing_values) for value, formula in pairs]
+
+
+def _find_hidden_rows(sheet: Any) -> set[int]:
+    """Those that a filter or a person has hidden. When it only reads, openpyxl does not tell."""
+    hidden = set()
+    number = 0
+    with sheet._get_source() as source:
+        for _, element in ElementTree.iterparse(source):
+            if element.tag.endswith("}row"):
+                number = int(element.get("r", number + 1))
+                if element.get("hidden") in ("1", "true"):
+                    hidden.add(number)
+                element.clear()
+    return hidden
+
+
+@cache  # a sheet is read several times
+def _warn_once(message: str) -> None:
+    logging.getLogger("reflection_graph").warning("%s", message)
 
 
 def _read_cell(value_cell: Any, formula_cell: Any, missing_values: list[int | None]) -> str:

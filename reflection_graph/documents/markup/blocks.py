@@ -33,6 +33,9 @@ class Piece(NamedTuple):
     end: int
     text: str = ""
     nesting: int = 0  # 1 if it opens emphasis, a link or the like, and -1 if it closes one
+    in_full: str = (
+        ""  # of the end of a link whose words are its label: that end with the label in it
+    )
 
 
 class Block(NamedTuple):
@@ -48,6 +51,7 @@ class Block(NamedTuple):
     pinned: bool = False  # the markup around it would be left hanging if all its text went
     editable: bool = True  # its length may change, as that of a cell in a drawn table may not
     indented: bool = False  # it is code by its indentation alone, so in plain text it may be prose
+    is_section: bool = False  # it is a heading that gets an anchor from its words
     row: Span | None = None  # of a cell: where its whole row stands
     column_title: str = ""  # of a cell below a header row
 

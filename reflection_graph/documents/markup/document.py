@@ -1,11 +1,13 @@
 """A parsed text, and the questions that checks and strategies ask of it."""
 
-from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from itertools import accumulate
 
 import regex
 
+from reflection_graph.documents.markup import names
 from reflection_graph.documents.markup.blocks import Block, Format, Parsed, Piece, Span
 from reflection_graph.documents.markup.sentences import Sentence, split_sentences
 from reflection_graph.documents.markup.views import View
@@ -17,6 +19,19 @@ SWITCH = regex.compile(r"reflection-graph:\s*+(?P<state>off|on)\b")
 
 def overlaps(one: Span, other: Span) -> bool:
     return one[0] < other[1] and other[0] < one[1]
+
+
+class Spans:
+    """A set of places, which can be asked whether it touches another."""
+
+    def __init__(self, spans: Sequence[Span] = ()) -> None:
+        ordered = sorted((start, max(end, start + 1)) for start, end in spans)
+        self._starts = [start for start, _ in ordered]
+        self._furthest_ends = list(accumulate((end for _, end in ordered), max))
+
+    def touch(self, span: Span) -> bool:
+        count = bisect_left(self._starts, span[1])
+        return count > 0 and self._furthest_ends[count - 1] > span[0]
 
 
 class Document:
@@ -69,12 +84,22 @@ class Document:
 
     def is_protected(self, span: Span) -> bool:
         """Whether the span touches code, a link target or other markup that no rewording may change."""
+        if self.error:  # nothing tells its code from its prose
+            return True
         entries = list(self.pieces_in(span))
         if not entries:  # it lies in structure, such as a link's definition or a tag's attribute
             return bool(regex.search(r"\w", self.source[slice(*span)]))
-        return any(
-            piece.kind in ("code", "target") or not block.editable for piece, block in entries
-        )
+        if any(x.kind in ("code", "target") or not block.editable for x, block in entries):
+            return True
+        return self.format.name != "plain text" and self._is_in_a_name(span)
+
+    def _is_in_a_name(self, span: Span) -> bool:
+        (piece, _), *others = self.pieces_in(span)
+        if others or len(piece.text) != piece.end - piece.start:
+            return False
+        start, end = (at - piece.start for at in span)
+        name = names.name_around((max(0, start), end), piece.text)
+        return bool(name) and not names.is_everyday(name)
 
     def with_code_changed(self, change: Callable[[str], str]) -> str:
         """The source, with a change made to each stretch of code in backticks or a fence."""

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 import regex
 
+from reflection_graph.documents.markup import templates
 from reflection_graph.documents.markup.blocks import (
     Block,
     Format,
@@ -18,6 +19,7 @@ from reflection_graph.documents.markup.blocks import (
     Unreadable,
     require_depth,
 )
+from reflection_graph.documents.markup.editing import replace_spans
 from reflection_graph.documents.markup.plain import text_pieces
 
 
@@ -88,6 +90,11 @@ _TEMPLATE = regex.compile(
     | <\?php\b (?: (?!<\?) . )*+ \Z
     """,
     regex.VERBOSE | regex.DOTALL,
+)
+# The tags of a page's template that only say when or where its text is shown.
+_AROUND_PROSE = _names(
+    "if unless case for block macro call with autoescape spaceless filter trans blocktrans "
+    "blocktranslate cache language localize"
 )
 _MASK = "\x1a"  # stands for each character of a template, so that the parser sees no tags in it
 # Within text whose templates are masked: a URL without the punctuation after it, or an entity.
@@ -232,12 +239,18 @@ class _Element:
     cells: list[_Cell] = field(default_factory=list)  # of a row; of a cell, that cell itself
 
 
+def _mask_templates(source: str) -> str:
+    tags = (match.span() for match in _TEMPLATE.finditer(source))
+    spans = templates.with_content(tags, source, _AROUND_PROSE)
+    return replace_spans(source, {(start, end): _MASK * (end - start) for start, end in spans})
+
+
 class _Reader:
     """Follows the open elements, and ends a block at each tag that is not inline."""
 
     def __init__(self, source: str) -> None:
         self.source = source
-        self.masked = _TEMPLATE.sub(lambda match: _MASK * len(match[0]), source)
+        self.masked = _mask_templates(source)
         self.blocks: list[Block] = []
         self.faults: list[str] = []
         self.open: list[_Element] = []

@@ -173,6 +173,10 @@ _INLINE_VERBATIM = {
     "lstinline": regex.compile(rf"{_OPTIONS}+(?:{_BRACED}|{_DELIMITED})"),
     "mintinline": regex.compile(rf"{_OPTIONS}+(?:\{{[^{{}}\n]*+\}})?+(?:{_BRACED}|{_DELIMITED})"),
 }
+_CONDITIONAL = regex.compile(
+    r"%[^\n]*+|\\(?P<name>else|fi|if(?!f\b|thenelse)[a-zA-Z@]*+)(?![a-zA-Z])|\\."
+)
+_IN_A_LET = regex.compile(r"(?r)\\let\s*\\[\w@]+\s*=?\s*")
 _LENGTH = r"[ \t]*+-?[0-9.]++[ \t]*+(?:pt|em|ex|cm|mm|in|bp|pc|sp)\b"
 # What belongs to a command without being in braces: `\def\a#1`, `\input a.tex`, `\item<2->`,
 # `\cmidrule(lr)`, `\vskip 2pt`; and for any other, a star or an assignment such as `=0pt`.
@@ -268,6 +272,8 @@ class _Tokenizer:
 
     def _read_command(self, name: str, start: int) -> _Token:
         end = start + 1 + len(name)
+        if name == "iffalse" and not _IN_A_LET.match(self.source, max(0, start - 100), start):
+            return _Token("comment", start, _skip_false_branch(self.source, end))
         if name in _ACCENTS and (accented := _ACCENTED.match(self.source, end)):
             letter = unicodedata.normalize("NFC", accented[1] + _ACCENTS[name])
             return _Token("symbol", start, accented.end(), letter if accented[1] else name)
@@ -307,6 +313,17 @@ class _Tokenizer:
             yield _Token("{", *url.span("open"))
             yield _Token("text", url.end("open"), url.end() - 1)
             yield _Token("}", url.end() - 1, url.end())
+
+
+def _skip_false_branch(source: str, offset: int) -> int:
+    """The end of the `\\else` or `\\fi` that belongs to an `\\iffalse`, or else of the source."""
+    depth = 0
+    for command in _CONDITIONAL.finditer(source, offset):
+        if command["name"] in ("else", "fi") and depth == 0:
+            return command.end()
+        if command["name"]:
+            depth += {"fi": -1, "else": 0}.get(command["name"], 1)
+    return len(source)
 
 
 def _pair(tokens: list[_Token], faults: list[str]) -> dict[int, int]:

@@ -9,7 +9,6 @@ import regex
 
 from reflection_graph.documents.markup import markdown
 from reflection_graph.documents.markup.blocks import (
-    Block,
     Format,
     Parsed,
     Piece,
@@ -17,14 +16,11 @@ from reflection_graph.documents.markup.blocks import (
     require_depth,
 )
 from reflection_graph.documents.markup.markdown.front_matter import find_front_matter
-from reflection_graph.documents.markup.markdown.inline import FILLER
-from reflection_graph.documents.markup.markdown.reader import Reader
+from reflection_graph.documents.markup.markdown.masking import FENCED_CODE, INLINE_CODE, read_around
 
 _NEXT = regex.compile(
     # Markdown in which a bracket or a brace starts no JavaScript.
-    r"(?P<skip>(?m:^[ \t>]*+(?:(?:[-*+]|\d++[.)]) ++)?(?P<fence>`{3,}+(?=[^`\n]*+$)|~{3,}+)"
-    r"(?s:.*?)(?:\n[ \t>]*+(?P=fence)[`~]*+[ \t\r]*+$|\Z))"
-    r"|(?<!`)(?P<ticks>`++)(?:[^`\n]++|\n(?![ \t\r]*+\n)|(?!(?P=ticks)(?!`))`++){0,1000}+(?P=ticks)"
+    rf"(?P<skip>{FENCED_CODE}|{INLINE_CODE}"
     r"|\\.|(?m:^[ \t]*+:::[^\n]*+)|\{#[\w-]++\}|\]\([^\s()]*+\)|(?s:\$\$.*?\$\$))"
     r"|(?P<comment><!--(?s:.*?)-->|\{\s*+/\*(?s:.*?)\*/\s*+\})"
     r"|(?P<element><(?P<name>pre|script|style|svg)\b(?s:.*?)</(?P=name)>)"
@@ -37,21 +33,13 @@ _TOKEN = regex.compile(
     r"""(?<![\w])"(?:[^"\\\n]|\\.)*+"|(?<![\w])'(?:[^'\\\n]|\\.)*+'|(?<==)"[^"]*+"|"""
     r"`(?:[^`\\]|(?s:\\.))*+`|/\*(?s:.*?)\*/|(?<=\s)//[^\n]*+|[{}>]|\n[ \t\r]*+(?=\n)"
 )
-_REST_OF_LINE = regex.compile(r"[ \t\r\x01]*+(?:\n|\Z)")
 
 
 def read(source: str) -> Parsed:
     front_matter = find_front_matter(source)
     scripts = list(_find_javascript(source, front_matter.end() if front_matter else 0))
-    filled = _mask(source, scripts, FILLER)
-    # What has its lines to itself stands between blocks. The rest is part of a sentence.
-    between_blocks = [piece for piece in scripts if _has_its_own_lines(piece, filled)]
-    inline = {piece.start: piece for piece in set(scripts) - set(between_blocks)}
-    masked = _mask(filled, between_blocks, " ")
-    parsed = Reader(source, masked, inline, has_indented_code=False).read()
-    comments = [Block("comment", [piece]) for piece in between_blocks if piece.kind == "comment"]
-    blocks = sorted([*parsed.blocks, *comments], key=lambda block: block.start)
-    return Parsed(blocks, [*parsed.faults, *_unpaired_tags(scripts, source)])
+    parsed = read_around(scripts, source, source, has_indented_code=False)
+    return Parsed(parsed.blocks, [*parsed.faults, *_unpaired_tags(scripts, source)])
 
 
 def _find_javascript(source: str, offset: int) -> Iterator[Piece]:
@@ -84,22 +72,6 @@ def _find_end(source: str, start: int, closer: str) -> int:
         return len(source)
     line = source.count("\n", 0, start) + 1
     raise Unreadable(f"the {source[start]} in line {line} is never closed")
-
-
-def _mask(source: str, pieces: list[Piece], filler: str) -> str:
-    parts = []
-    offset = 0
-    for piece in pieces:
-        parts += [source[offset : piece.start], filler * (piece.end - piece.start)]
-        offset = piece.end
-    return "".join([*parts, source[offset:]])
-
-
-def _has_its_own_lines(piece: Piece, filled: str) -> bool:
-    if not _REST_OF_LINE.match(filled, piece.end):
-        return False
-    line_start = filled.rfind("\n", 0, piece.start) + 1
-    return not filled[line_start : piece.start].strip(f" \t{FILLER}")
 
 
 def _unpaired_tags(scripts: list[Piece], source: str) -> list[str]:

@@ -4,7 +4,7 @@ import regex
 
 from reflection_graph.documents.markup.blocks import Block, Format, Parsed, Piece
 
-_PARAGRAPH = regex.compile(r"\S(?:[^\n]*\S)?(?:[^\S\n]*\n[^\S\n]*\S(?:[^\n]*\S)?)*+")
+PARAGRAPH = regex.compile(r"\S(?:[^\n]*\S)?(?:[^\S\n]*\n[^\S\n]*\S(?:[^\n]*\S)?)*+")
 _WORDS_OR_BREAK = regex.compile(r"(?P<words>\S(?:[^\n]*\S)?)|\s+")
 
 
@@ -18,7 +18,7 @@ def text_pieces(source: str, start: int, end: int, line_break: str = " ") -> lis
 
 
 def read(source: str) -> Parsed:
-    paragraphs = _PARAGRAPH.finditer(source)
+    paragraphs = PARAGRAPH.finditer(source)
     return Parsed([Block("paragraph", text_pieces(source, *x.span(), "\n")) for x in paragraphs])
 
 

@@ -235,7 +235,8 @@ class _Reader:
             self.faults.append("an underline is shorter than its title")
         if title.overline and title.overline.text != title.underline.text:
             self.faults.append("a title's overline and underline differ")
-        return _pin_first(self._read_prose([title.line], "heading"))
+        blocks = _pin_first(self._read_prose([title.line], "heading"))
+        return [block._replace(is_section=True) for block in blocks]
 
     def _read_paragraph(self, cursor: _Cursor) -> list[Block]:
         previous = cursor.peek(-1)
@@ -319,8 +320,8 @@ class _Reader:
                 blocks += _pin_first(self._read_body(cursor.take_indented()))
             elif _EXPLICIT.match(cursor.peek().text):
                 blocks += _read_comment_or_target(cursor)
-            else:
-                blocks += _pin_first(self._read_prose([cursor.take()]))
+            else:  # a term is the label by which `:term:` finds it
+                blocks += self._read_code([cursor.take()])
         return blocks
 
     def _read_list_table(self, lines: list[_Line], options: dict[str, str]) -> list[Block]:

@@ -4,11 +4,10 @@ It is judged on the diff, so it needs no list of the ways in which a model drops
 always be added. What else a revision may do is given as `Permissions`.
 """
 
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, groupby
+from itertools import groupby
 from typing import NamedTuple, TypeVar
 
 import regex
@@ -16,6 +15,7 @@ from rapidfuzz.distance import Indel
 
 from reflection_graph.documents import text
 from reflection_graph.documents.markup import Document, Span
+from reflection_graph.documents.markup.document import Spans
 from reflection_graph.subjects.edits.units import Unit, split_units
 
 KEPT_SHARE = 0.5  # of its words; with so many still there, a unit was reworded
@@ -23,19 +23,6 @@ LEAST_SIZE = 1 / 3  # of the old text; what is shorter does not stand in its pla
 LEAST_OF_ROOM = 1 / 5  # a limit on length does not ask for less of what it allows
 _WORD = regex.compile(rf"[{text.UNSPACED}]|[^\W{text.UNSPACED}]+")
 T = TypeVar("T")
-
-
-class Spans:
-    """A set of places, which can be asked whether it touches another."""
-
-    def __init__(self, spans: Sequence[Span] = ()) -> None:
-        ordered = sorted((start, max(end, start + 1)) for start, end in spans)
-        self._starts = [start for start, _ in ordered]
-        self._furthest_ends = list(accumulate((end for _, end in ordered), max))
-
-    def touch(self, span: Span) -> bool:
-        count = bisect_left(self._starts, span[1])
-        return count > 0 and self._furthest_ends[count - 1] > span[0]
 
 
 @dataclass(frozen=True)
@@ -48,6 +35,8 @@ class Permissions:
     flagged: Sequence[Span] = ()
     # Here a unit may be reworded, though not removed.
     rewordable: Sequence[Span] = ()
+    # Here a sentence may be reworded, but keeps its code, link targets and names.
+    to_reword: Sequence[Span] = ()
     # These stay to the letter, whatever else is allowed.
     protected: Sequence[Span] = ()
     # The share of the text that is over a limit on length. If there is any, any sentence may go.
@@ -63,7 +52,7 @@ class Loss(NamedTuple):
     passage: str = ""  # all that `new` takes the place of, if that is more than `old`
 
 
-class _Hunk(NamedTuple):
+class Hunk(NamedTuple):
     """A run of old units that are not in the revision, and the run of new ones between the same neighbours."""
 
     old: list[Unit]
@@ -112,8 +101,9 @@ class _Comparison:
         self._free = Spans(permissions.free)
         self._pointed_at = Spans([*permissions.free, *permissions.flagged])
         self._rewordable = Spans(permissions.rewordable)
+        self._to_reword = Spans(permissions.to_reword)
         self._protected = Spans(permissions.protected)
-        self.hunks = list(_find_hunks(old, new))
+        self.hunks = list(find_hunks(old, new))
         changed = {unit for hunk in self.hunks for unit in hunk.old}
         added = [unit for hunk in self.hunks for unit in hunk.new]
         # Each of these can account for one old unit, or literal, that is missing from its place.
@@ -128,7 +118,7 @@ class _Comparison:
             return False
         return self._pointed_at.touch(unit.span) or (self._prose_may_go and unit.kind == "sentence")
 
-    def find_lost(self, hunk: _Hunk) -> list[Unit]:
+    def find_lost(self, hunk: Hunk) -> list[Unit]:
         """The hunk's old units that are lost, in their order."""
         new_prose = " " + " ".join(unit.text for unit in hunk.new if unit.kind == "sentence") + " "
         here = [unit for unit in hunk.old if not self._is_elsewhere(unit)]
@@ -138,12 +128,24 @@ class _Comparison:
             if unit in missing and not self._may_go(unit):
                 lost.add(unit)
         lost.update(self._find_stripped_of_literals(hunk))
+        lost.update(unit for unit in missing if hunk.new and self._loses_a_name(unit, new_prose))
         return [unit for unit in hunk.old if unit in lost]
+
+    def _loses_a_name(self, unit: Unit, new_prose: str) -> bool:
+        """Whether a rewording has changed a path, a flag or the like that no finding points at."""
+        if self._prose_may_go or self._rewordable.touch(unit.span):
+            return False
+        return any(
+            name not in new_prose and not self._has_finding(span) for name, span in unit.names
+        )
+
+    def _has_finding(self, span: Span) -> bool:
+        return self._pointed_at.touch(span) or self._to_reword.touch(span)
 
     def _may_reword(self, unit: Unit) -> bool:
         if unit.kind != "sentence" and self._protected.touch(unit.span):
             return False
-        return self._rewordable.touch(unit.span)
+        return self._rewordable.touch(unit.span) or self._to_reword.touch(unit.span)
 
     def _is_elsewhere(self, unit: Unit) -> bool:
         """Whether the diff only missed it, as it has moved or has a twin."""
@@ -152,7 +154,7 @@ class _Comparison:
             return True
         return not self._may_go(unit) and _take(self._kept_though_free, unit.key)
 
-    def _find_stripped_of_literals(self, hunk: _Hunk) -> Iterator[Unit]:
+    def _find_stripped_of_literals(self, hunk: Hunk) -> Iterator[Unit]:
         """The sentences that have lost code or a link target. If they may be reworded, another will do."""
         old_literals = Counter(literal for unit in hunk.old for literal, _ in unit.literals)
         new_literals = Counter(literal for unit in hunk.new for literal, _ in unit.literals)
@@ -175,7 +177,7 @@ class _Comparison:
         is_all_changed = sum(len(hunk.old) for hunk in self.hunks) == len(self._old)
         if not is_all_changed or self._prose_may_go or self._rewordable.touch((0, len(old))):
             return False
-        sound = [x[0] for x in _WORD.finditer(old) if not self._pointed_at.touch(x.span())]
+        sound = [x[0] for x in _WORD.finditer(old) if not self._has_finding(x.span())]
         kept = Counter(map(text.folded, sound)) & Counter(_WORD.findall(text.folded(new)))
         return len(sound) > 1 and kept.total() < LEAST_SIZE * len(sound)
 
@@ -194,7 +196,7 @@ def _take(counter: Counter[T], key: T) -> bool:
     return True
 
 
-def _find_hunks(old: list[Unit], new: list[Unit]) -> Iterator[_Hunk]:
+def find_hunks(old: list[Unit], new: list[Unit]) -> Iterator[Hunk]:
     numbers: dict[tuple[str, str], int] = {}
     old_keys = [numbers.setdefault(unit.key, len(numbers)) for unit in old]
     new_keys = [numbers.setdefault(unit.key, len(numbers)) for unit in new]
@@ -203,7 +205,7 @@ def _find_hunks(old: list[Unit], new: list[Unit]) -> Iterator[_Hunk]:
         if not is_equal:
             changes = list(run)
             old_run = old[changes[0].src_start : changes[-1].src_end]
-            yield _Hunk(old_run, new[changes[0].dest_start : changes[-1].dest_end])
+            yield Hunk(old_run, new[changes[0].dest_start : changes[-1].dest_end])
 
 
 def _words(unit: Unit) -> list[str]:

@@ -11,6 +11,7 @@ Whatever stands around the blocks is ignored. A reply with no block is a whole n
 project, an empty search creates a file, and a line `READ path` asks to see one.
 """
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import PurePath
@@ -33,6 +34,8 @@ DIVIDER = "======="
 _SEARCH = regex.compile(r"(?P<margin>[ \t]*+)<{5,9} ?SEARCH[ \t]*+")
 _DIVIDER = regex.compile(r"={5,9}[ \t]*+")
 _REPLACE = regex.compile(r"[ \t]*+>{5,9} ?REPLACE[ \t]*+(?:`{3,})?")
+# A line that is meant for a marker, and is none.
+_LIKE_A_MARKER = regex.compile(r"[ \t]*+[<>=+*#~-]{3,}+ ?(?:SEARCH|REPLACE)\b.{0,20}")
 _FENCE = regex.compile(r"\s*+(?:`{3,}|~{3,})\S*+\s*+")
 # "shop/cart.py", "**cart.py**" or "File: `cart.py`", with nothing else on its line.
 _BARE_NAME = regex.compile(
@@ -63,20 +66,41 @@ class Edit(NamedTuple):
     lines: list[str]  # all between its first marker and its last
 
     @property
-    def creates(self) -> bool:
-        """Whether its search is empty, as that of a new file is."""
-        search, _ = self.readings[-1]
-        return not "".join(search).strip()
+    def dividers(self) -> list[int]:
+        """The lines that may part search and replacement. A title's underline looks like one too."""
+        similar = [index for index, line in enumerate(self.lines) if _DIVIDER.fullmatch(line)]
+        return [index for index in similar if self.lines[index].rstrip() == DIVIDER] or similar
 
     @property
-    def readings(self) -> list[tuple[list[str], list[str]]]:
-        """The ways to split it into search and replacement, the longest search first.
+    def creates(self) -> bool:
+        """Whether its search is empty, as that of a new file is."""
+        return not "".join(self.lines[: self.dividers[0]]).strip()
 
-        There are several if the text has a line like the divider, such as a title's underline.
-        """
-        similar = [index for index, line in enumerate(self.lines) if _DIVIDER.fullmatch(line)]
-        dividers = [index for index in similar if self.lines[index].rstrip() == DIVIDER] or similar
-        return [(self.lines[:index], self.lines[index + 1 :]) for index in reversed(dividers)]
+    def read(self, text: str = "") -> tuple[list[str], list[str]]:
+        """Its search and its replacement. The search is the longest that the text has, if it has any."""
+        dividers = self.dividers
+        unix_text = text.replace("\r\n", "\n")
+        found = bisect_left(
+            dividers, True, key=lambda x: "\n".join(self.lines[:x]) not in unix_text
+        )
+        divider = dividers[max(0, found - 1)]
+        replacement = self.lines[divider + 1 :]
+        if _has_a_stray_divider(replacement, unix_text):
+            raise EditError(f"Edit {self.number} has a second line {DIVIDER}. It needs only one.")
+        return self.lines[:divider], replacement
+
+
+def _has_a_stray_divider(lines: list[str], text: str) -> bool:
+    """One that the text does not have either, and that draws no title of at most its own length."""
+    for index, line in enumerate(lines):
+        if line != DIVIDER:
+            continue
+        above = lines[index - 1] if index else ""
+        is_overline = lines[index + 2 : index + 3] == [DIVIDER]
+        is_underline = len(above) <= len(DIVIDER) and above[:1].isalnum()
+        if not (is_overline or is_underline or f"\n{DIVIDER}\n" in f"\n{text}\n"):
+            return True
+    return False
 
 
 def parse_reads(reply: str) -> list[Read]:
@@ -100,22 +124,38 @@ def parse_edits(reply: str, text: str = "") -> list[Edit]:
             start = index
         elif start is not None and _REPLACE.fullmatch(line):
             if "\n".join(lines[start : index + 1]) not in unix_text:
+                _refuse_whole_files(lines[talk_start:start])
                 edits.append(
                     _read_edit(len(edits) + 1, lines[talk_start:start], lines[start:index])
                 )
             start = None
             talk_start = index + 1
-        elif _is_stray_marker(line, is_open=start is not None) and line not in unix_text:
+        elif _LIKE_A_MARKER.fullmatch(line) and line not in unix_text:
             raise _lacks_a_marker(len(edits) + 1)
         if len(edits) > MOST_EDITS:
             raise EditError(f"There are over {MOST_EDITS:,} edits. Send the whole new text.")
     if start is not None and "\n".join(lines[start : start + 2]) not in unix_text:
         raise _lacks_a_marker(len(edits) + 1)
+    if edits:
+        _refuse_whole_files(lines[talk_start:])
     return edits
 
 
-def _is_stray_marker(line: str, *, is_open: bool) -> bool:
-    return bool((_SEARCH if is_open else _REPLACE).fullmatch(line))
+def _refuse_whole_files(talk: list[str]) -> None:
+    """A name with a fence below it is meant as a file, which would be dropped unseen."""
+    lines = [line for line in talk if line.strip()]
+    for above, fence, content in zip(lines, lines[1:], lines[2:], strict=False):
+        bare = _BARE_NAME.fullmatch(above)
+        if (
+            bare
+            and _FENCE.fullmatch(fence)
+            and not _FENCE.fullmatch(content)
+            and not _BARE_NAME.fullmatch(content)
+        ):
+            raise EditError(
+                f"{bare['name']} is given as a fence, which is no edit. To create a file, send an edit "
+                "with an empty SEARCH."
+            )
 
 
 def _lacks_a_marker(number: int) -> EditError:
@@ -130,7 +170,7 @@ def _read_edit(number: int, talk: list[str], block: list[str]) -> Edit:
     margin = marker[: marker.index("<")]
     headings = [x.strip()[:HEADING_CHARS] for x in talk if x.strip() and not _FENCE.fullmatch(x)]
     edit = Edit(number, headings[::-1][:MOST_HEADINGS], [x.removeprefix(margin) for x in body])
-    if not edit.readings:
+    if not edit.dividers:
         raise _lacks_a_marker(number)
     return edit
 
@@ -176,23 +216,30 @@ def _apply_at_once(text: str, edits: Sequence[Edit]) -> str:
 
 def _locate(text: str, edit: Edit) -> tuple[Span, str]:
     """Where in the text the edit applies, and what goes there, with the text's own line ends."""
-    for search, replacement in edit.readings:
-        if not "".join(search).strip():
-            continue
-        pattern = r"\r?\n".join(map(regex.escape, search))
-        whole_lines = _find_twice(rf"(?m)^{pattern}(?P<end>\r?\n|\Z)", text)
-        matches = whole_lines or _find_twice(pattern, text)
-        if len(matches) > 1:
-            first, second = (text.count("\n", 0, match.start()) + 1 for match in matches)
-            raise EditError(
-                f"The SEARCH of edit {edit.number} occurs more than once, as in lines {first} and "
-                f"{second}. Add lines around it until it is unique."
-            )
-        if matches:
-            (match,) = matches
-            new = _line_end_at(text, match.start()).join(replacement)
-            return match.span(), new + match["end"] if whole_lines and replacement else new
-    raise _not_found(text, edit)
+    search, replacement = edit.read(text)
+    if not "".join(search).strip():
+        raise _not_found(text, edit)
+    pattern = r"\r?\n".join(map(regex.escape, search))
+    whole_lines = _find_twice(rf"(?m)^{pattern}(?P<end>\r?\n|\Z)", text)
+    matches = whole_lines or _find_twice(pattern, text)
+    if not matches:
+        raise _not_found(text, edit)
+    if len(matches) > 1:
+        first, second = (text.count("\n", 0, match.start()) + 1 for match in matches)
+        raise EditError(
+            f"The SEARCH of edit {edit.number} occurs more than once, as in lines {first} and "
+            f"{second}. Add lines around it until it is unique."
+        )
+    (match,) = matches
+    margin = text[text.rfind("\n", 0, match.start()) + 1 : match.start()]
+    new_lines = [line for line in replacement[1:] if line.strip() and line not in search]
+    if margin.isspace() and not all(line.startswith(margin) for line in new_lines):
+        raise EditError(
+            f"Edit {edit.number} leaves out the indentation of its first line, so its other lines "
+            "would lack that. Send it with all its spaces and tabs."
+        )
+    new = _line_end_at(text, match.start()).join(replacement)
+    return match.span(), new + match["end"] if whole_lines and replacement else new
 
 
 def _find_twice(pattern: str, text: str) -> list[regex.Match[str]]:
@@ -206,7 +253,7 @@ def _line_end_at(text: str, offset: int) -> str:
 
 
 def _not_found(text: str, edit: Edit) -> EditError:
-    search, _ = edit.readings[-1]
+    search = edit.lines[: edit.dividers[0]]
     if edit.creates:
         return EditError(
             f"The SEARCH of edit {edit.number} is empty. To add text, search for a line beside "

@@ -25,10 +25,27 @@ class PythonFile:
         end_line = (last or first).end_lineno or first.lineno
         return self._line_starts[first.lineno - 1], self._line_starts[end_line]
 
-    def header_of(self, name: str) -> Span:
-        """The line on which a definition begins."""
-        line = self.definitions[name].lineno
-        return self._line_starts[line - 1], self._line_starts[line]
+    def first_line_of(self, statement: ast.stmt) -> Span:
+        return self._line_starts[statement.lineno - 1], self._line_starts[statement.lineno]
+
+    @property
+    def variables(self) -> dict[str, ast.stmt]:
+        """Those of the module and of its classes, by their dotted names."""
+        classes = {
+            f"{name}.": x for name, x in self.definitions.items() if isinstance(x, ast.ClassDef)
+        }
+        variables: dict[str, ast.stmt] = {}
+        for prefix, body in [
+            ("", self._tree.body),
+            *((name, x.body) for name, x in classes.items()),
+        ]:
+            for statement in body:
+                for target in getattr(statement, "targets", [getattr(statement, "target", None)]):
+                    if isinstance(target, ast.Name) and isinstance(
+                        statement, ast.Assign | ast.AnnAssign
+                    ):
+                        variables[prefix + target.id] = statement
+        return variables
 
     def bodies_that_stay(self, revision: "PythonFile") -> list[Span]:
         """The bodies, without their docstrings, of the functions that the revision still defines."""

@@ -1,16 +1,25 @@
 """A change to one of the user's files, and what the faults of its old text allow it to lose."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from reflection_graph.checks.base import Check
+from reflection_graph.checks.locating import find_in_prose
+from reflection_graph.checks.phrases import count_occurrences
 from reflection_graph.documents import markup
-from reflection_graph.documents.markup import Document, Span
-from reflection_graph.subjects.edits.loss import Loss, Permissions, Spans, find_losses
+from reflection_graph.documents.markup import Document, Span, integrity
+from reflection_graph.documents.markup.document import Spans, overlaps
+from reflection_graph.documents.privacy.files import is_source
+from reflection_graph.documents.text import words
+from reflection_graph.subjects.edits.definitions import find_definitions
+from reflection_graph.subjects.edits.loss import Loss, Permissions, find_losses
 from reflection_graph.subjects.edits.python import PythonFile
-from reflection_graph.subjects.edits.syntax import PYTHON_SUFFIXES
+from reflection_graph.subjects.edits.syntax import PYTHON_SUFFIXES, find_syntax_fault
+
+MOST_HIDDEN_WORDS = 5  # a longer place is a sentence, and no phrase
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +30,7 @@ class Revision:
     old: str
     new: str
     is_prose: bool
-    is_edit: bool  # it was made by edits, which quote all that they change
+    is_edit: bool  # it was made by edits, so nothing was left out for brevity
     # What is wrong with the old text.
     failed: Sequence[tuple[Check, Sequence[Span]]]
     refused: Sequence[Span] = ()  # the places to which the judge objects
@@ -34,6 +43,10 @@ class Revision:
         return self.is_prose and self.excess > 0
 
     @property
+    def parse_error(self) -> str | None:
+        return self._parse(self.original).error
+
+    @property
     def fails_tests(self) -> bool:
         return any(check.runs_tests or check.any_language for check, _ in self.failed)
 
@@ -44,46 +57,94 @@ class Revision:
 
     @cached_property
     def losses(self) -> list[Loss]:
-        permissions = self._permissions()
-        if self.is_edit and not self.shortens_prose:  # to shorten is never to take code or markup
-            permissions = replace(permissions, free=[(0, len(self.old))])
-        gone = []
+        permissions = self._permissions
         if self.path.suffix.lower() in PYTHON_SUFFIXES:
-            old = PythonFile(self.old)
-            new = PythonFile(self.new)
-            pointed_at = Spans([*permissions.free, *permissions.flagged])
-            for name in old.definitions.keys() - new.definitions.keys():
-                if not pointed_at.touch(old.header_of(name)):
-                    gone.append(old.lines_of(old.definitions[name]))
-            permissions = self._widen_for_python(permissions, old, new)
+            permissions = self._widen_for_python(
+                permissions, PythonFile(self.old), PythonFile(self.new)
+            )
+        if self.is_edit and self.fails_tests and not self.is_prose and is_source(self.path):
+            # Failing tests do not say where the fault is, so any line may go but a definition.
+            permissions = replace(permissions, free=[(0, len(self.old))])
         losses = find_losses(
             self._parse(self.old), self._parse(self.new), permissions, is_prose=self.is_prose
         )
-        losses = [loss for loss in losses if not self._has_moved(loss.old)]
-        return losses or [Loss(self.old[start:end].rstrip()) for start, end in sorted(gone)]
+        return [
+            loss for loss in losses if not self._has_moved(loss.old)
+        ] or self._lost_definitions()
+
+    def _lost_definitions(self) -> list[Loss]:
+        """Those that no finding points at, and that have not moved to another file."""
+        if self.is_prose or find_syntax_fault(self.old, self.new, self.path):
+            return []
+        old = find_definitions(self.old, self.path)
+        kept = set(find_definitions(self.new, self.path))
+        for before, after in self.others:
+            kept |= find_definitions(after, self.path).keys() - find_definitions(before, self.path)
+        pointed_at = Spans(
+            [*self._permissions.free, *self._permissions.flagged, *self._permissions.to_reword]
+        )
+        gone = [
+            whole
+            for name, (first_line, whole) in old.items()
+            if name not in kept and not pointed_at.touch(first_line)
+        ]
+        return [Loss(self.old[start:end].rstrip()) for start, end in sorted(gone)]
+
+    @property
+    def added_markup(self) -> list[str]:
+        """The code or markup that a document gains, though nothing asks for more than other words."""
+        old = self._parse(self.old)
+        if (
+            not self.is_prose
+            or old.format is markup.PLAIN
+            or self.demands
+            or self._permissions.free
+        ):
+            return []
+        return integrity.find_additions(old, self._parse(self.new))
+
+    @property
+    def hidden_phrases(self) -> list[str]:
+        """The words at fault that are now in code, markup or a name, where a check of prose does not look."""
+        old = self._parse(self.old)
+        if not self.is_prose or old.format is markup.PLAIN:
+            return []
+        new = self._parse(self.new)
+        places = [span for _, spans in self.failed for span in spans if not old.is_protected(span)]
+        phrases = {" ".join(self.old[start:end].lower().split()) for start, end in places}
+        short = sorted(x for x in phrases if 0 < len(words(x)) <= MOST_HIDDEN_WORDS)
+        return [
+            phrase for phrase in short if _count_hidden(phrase, new) > _count_hidden(phrase, old)
+        ]
 
     def _has_moved(self, part: str) -> bool:
         return any(new.count(part) > old.count(part) for old, new in self.others)
 
     def _parse(self, text: str) -> Document:
-        return markup.parse(text, markup.format_of(self.path))
+        return markup.parse_file(text, self.path)
 
+    @cached_property
     def _permissions(self) -> Permissions:
         document = self._parse(self.old)
         free = list(self.refused)
         flagged: list[Span] = []
+        to_reword: list[Span] = []
         protected: list[Span] = []
         for check, spans in self.failed:
-            if not check.needs_only_draft:
-                free += spans
-                continue
             for span in spans:
-                is_protected = not check.flags_sentences and document.is_protected(span)
-                (protected if is_protected else flagged).append(span)
+                if not check.needs_only_draft:
+                    free.append(span)
+                elif not check.flags_sentences and document.is_protected(span):
+                    protected.append(span)
+                elif check.flags_sentences or (
+                    check.is_about_wording and not _is_most_of_its_sentence(span, document)
+                ):
+                    to_reword.append(span)
+                else:
+                    flagged.append(span)
         everywhere = [(0, len(self.old))] if self.demands else []
-        return Permissions(
-            free, flagged, everywhere, protected, self.excess if self.may_cut else 0.0
-        )
+        excess = self.excess if self.may_cut else 0.0
+        return Permissions(free, flagged, everywhere, to_reword, protected, excess)
 
     def _widen_for_python(
         self, permissions: Permissions, old: PythonFile, new: PythonFile
@@ -100,3 +161,18 @@ class Revision:
             free += old.bodies_that_stay(new)
         rewordable = [*permissions.rewordable, *old.functions_at(places)]
         return replace(permissions, free=free, rewordable=rewordable)
+
+
+def _is_most_of_its_sentence(span: Span, document: Document) -> bool:
+    """As "I hope this helps" is. Such a sentence may go with its phrase."""
+    sentences = document.sentences
+    index = bisect_right(sentences, span[0], key=lambda sentence: sentence.span[1])
+    own = [x for x in sentences[index : index + 1] if overlaps(x.span, span)]
+    phrase = words(document.source[slice(*span)])
+    return all(2 * len(phrase) > len(words(sentence.text)) for sentence in own)
+
+
+def _count_hidden(phrase: str, document: Document) -> int:
+    in_markup = count_occurrences(phrase, "\0".join(integrity.frame_of(document).elements()))
+    in_names = count_occurrences(phrase, document.prose.text) - len(find_in_prose(phrase, document))
+    return in_markup + in_names

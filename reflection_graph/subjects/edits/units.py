@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 import regex
 
-from reflection_graph.documents.markup import PLAIN, Document, Span
+from reflection_graph.documents.markup import PLAIN, Document, Span, names
+from reflection_graph.documents.markup.blocks import Piece
 from reflection_graph.documents.markup.sentences import Sentence
 
 _LINE = regex.compile(r"[^\n]*\S")
@@ -24,10 +25,19 @@ class Unit(NamedTuple):
     text: str  # as it is compared
     span: Span
     literals: tuple[tuple[str, Span], ...] = ()  # a sentence's code and link targets
+    pieces: tuple[Piece, ...] = ()  # of a sentence
 
     @property
     def key(self) -> tuple[str, str]:
         return self.kind, self.text
+
+    @property
+    def names(self) -> Iterator[tuple[str, Span]]:
+        """The paths, flags and the like in its prose."""
+        for piece in self.pieces:
+            for start, end in names.find_names(piece.text) if piece.kind == "text" else ():
+                if not names.is_everyday(piece.text[start:end]):
+                    yield piece.text[start:end], (piece.start + start, piece.start + end)
 
     @property
     def is_remark(self) -> bool:
@@ -61,10 +71,13 @@ def _has_crowded_lines(source: str) -> bool:
 
 def _from_sentence(sentence: Sentence, source: str) -> Unit:
     literals = tuple(
-        (" ".join(source[piece.start : piece.end].split()), (piece.start, piece.end))
+        (
+            piece.in_full or " ".join(source[piece.start : piece.end].split()),
+            (piece.start, piece.end),
+        )
         for piece in sentence.literals
     )
-    return Unit("sentence", sentence.source, sentence.span, literals)
+    return Unit("sentence", sentence.source, sentence.span, literals, tuple(sentence.pieces))
 
 
 def _markup_between(units: list[Unit], source: str) -> Iterator[Unit]:

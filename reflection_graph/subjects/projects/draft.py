@@ -14,6 +14,7 @@ from reflection_graph.checks.clues import Clues, read_output
 from reflection_graph.checks.scope import Scope
 from reflection_graph.documents import markup
 from reflection_graph.documents.io.files import resolve_path
+from reflection_graph.documents.kinds import Draft
 from reflection_graph.documents.privacy import files as privacy
 from reflection_graph.documents.text import clip, whole_lines
 from reflection_graph.errors import SetupError
@@ -100,7 +101,18 @@ class ProjectDraft(Subject):
                     return PASS
             return self.files.sum_up(files, results)
 
-        return replace(check, run=run, quick=False, fix=None)
+        def fix(subject: CheckInput) -> Draft:
+            assert check.fix
+            files = self.files.files(subject)
+            failing = {path: file for path, file in files.items() if not run(file).passed}
+            texts = {path: check.fix(file).text for path, file in failing.items()}
+            try:
+                return Draft(self.files.with_texts(subject.draft, texts))
+            except EditError:
+                return Draft(subject.draft)
+
+        has_replacement = check.fix and check.is_about_wording
+        return replace(check, run=run, quick=False, fix=fix if has_replacement else None)
 
     def edit(self, draft: str, edits: Sequence[Edit]) -> str:
         texts = self.files.edit(draft, edits, self._require_shown)

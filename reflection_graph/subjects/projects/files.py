@@ -1,18 +1,24 @@
 """The files of a project as a draft has them. The draft itself is their patch."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 from reflection_graph.checks.base import PASS, CheckInput, CheckResult, DetailedResult, DraftFile
 from reflection_graph.checks.scope import Scope
 from reflection_graph.checks.workspace import Contents, Files, Workspace
+from reflection_graph.documents import markup
 from reflection_graph.documents.io.in_place import TextFile
 from reflection_graph.documents.io.patches import format_patch
 from reflection_graph.documents.io.transaction import NotWritten, Write
 from reflection_graph.documents.limits import MAX_CHARS
+from reflection_graph.documents.markup import integrity
+from reflection_graph.documents.markup.links import BrokenLink, rename_links
 from reflection_graph.errors import SetupError
+from reflection_graph.subjects.base import must_stay
 from reflection_graph.subjects.edits.protocol import Edit, EditError, apply_edits
 from reflection_graph.subjects.projects.headings import find_file
+from reflection_graph.subjects.site import Site
 
 Texts = Mapping[Path, str]  # of the files that differ from the user's, with Unix line ends
 MOST_LINES_LISTED = 20
@@ -22,6 +28,7 @@ class ProjectFiles(Workspace):
     def __init__(self, scope: Scope, encoding: str | None = None) -> None:
         super().__init__(scope)
         self._encoding = encoding
+        self._site = Site(self.project.root, self._may_relink)
         self._seen: dict[Path, bytes] = {}  # so that a later change by the user is noticed
         self._originals: dict[Path, TextFile] = {}
         self._texts_by_patch: dict[str, Texts] = {"": {}}
@@ -69,14 +76,22 @@ class ProjectFiles(Workspace):
         return {write.path: write.new for write in self.writes(subject.draft)}
 
     def files(self, subject: CheckInput) -> Files:
-        named = filter(self.scope.is_named, self.project.other_files)
+        named = filter(self.scope.is_named, self.project.other_files - self.project.generated)
         texts = {path: self.peek(path) for path in named if not path.is_symlink()}
-        texts |= self.changed(subject.draft)
+        changed = self.changed(subject.draft)
+        texts |= changed
         return {
-            path: subject._replace(draft=text, file=DraftFile(path, in_place=True))
+            path: subject._replace(draft=text, file=self._draft_file(path, changed))
             for path, text in sorted(texts.items())
             if text is not None
         }
+
+    def _draft_file(self, path: Path, texts: Texts) -> DraftFile:
+        find_held = cache(lambda document: self._site.find_held(path, document, texts))
+        return DraftFile(path, in_place=True, find_held=find_held)
+
+    def _may_relink(self, path: Path) -> bool:
+        return path in self.project.other_files and self.scope.may_change(path)
 
     def sum_up(self, files: Files, results: Mapping[Path, CheckResult]) -> CheckResult:
         failures = {path: result for path, result in results.items() if not result.passed}
@@ -108,8 +123,8 @@ class ProjectFiles(Workspace):
         return format_patch(write.path, old, write.new.decode(encoding), encoding, one_of_many=True)
 
     def with_texts(self, patch: str, new_texts: Texts) -> str:
-        """The patch that has these texts on top of what another patch changes."""
-        texts = {**self.changed(patch), **new_texts}
+        """The patch that has these texts on top of what another patch changes, and links that follow."""
+        texts = self._with_links(patch, new_texts)
         texts = {path: text for path, text in texts.items() if text != self.text(path)}
         patches = []
         for path, text in sorted(texts.items()):
@@ -122,6 +137,22 @@ class ProjectFiles(Workspace):
             raise EditError(f"The change is over the limit of {MAX_CHARS:,} characters.")
         self._texts_by_patch[new_patch] = texts
         return new_patch
+
+    def _with_links(self, patch: str, new_texts: Texts) -> Texts:
+        texts = {**self.changed(patch), **new_texts}
+        olds = {path: self.text(path, patch) or "" for path in new_texts}
+        documents = [path for path in olds if path.suffix.lower() in markup.DOCUMENT_SUFFIXES]
+        for path in documents:
+            texts[path] = integrity.tidy(texts[path], markup.parse_file(olds[path], path))
+        for path in documents:
+            try:
+                followers = self._site.follow(path, olds[path], texts[path], texts)
+            except BrokenLink as error:
+                raise EditError(f"In {self.scope.name_of(path)}: {must_stay(error)}") from None
+            for file, names in followers.items():
+                text = texts.get(file) or self.text(file) or ""
+                texts[file] = rename_links(markup.parse_file(text, file), names)
+        return texts
 
     def edit(
         self, patch: str, edits: Sequence[Edit], require_shown: Callable[[Path], None]
@@ -151,7 +182,7 @@ class ProjectFiles(Workspace):
 def _apply(text: str | None, edits: list[Edit]) -> str:
     first, *others = edits
     if first.creates and not (text or "").strip():
-        _, lines = first.readings[-1]
+        lines = first.lines[first.dividers[0] + 1 :]
         return apply_edits("".join(f"{line}\n" for line in lines), others)
     if text is None:
         raise EditError("There is no such file. To create it, leave the SEARCH empty.")

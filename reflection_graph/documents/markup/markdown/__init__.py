@@ -3,7 +3,9 @@
 import regex
 
 from reflection_graph.documents.markup.blocks import Format, Parsed
-from reflection_graph.documents.markup.markdown.reader import Reader
+from reflection_graph.documents.markup.markdown.dialects import find_foreign
+from reflection_graph.documents.markup.markdown.front_matter import find_front_matter
+from reflection_graph.documents.markup.markdown.masking import read_around
 
 _TAG_START = regex.compile(r"<(?=/?(?P<name>[A-Za-z][\w.-]*+)(?:[ /][^<>\n]*+)?>)")
 _TAG_NAMES = """a abbr address article aside audio b blockquote body br button caption center cite
@@ -12,13 +14,22 @@ _TAG_NAMES = """a abbr address article aside audio b blockquote body br button c
     s samp script section small source span strong style sub summary sup svg table tbody td textarea
     tfoot th thead title tr tt u ul var video"""
 _HTML_TAGS = frozenset(_TAG_NAMES.split())
+_BETWEEN_DOLLARS = regex.compile(r"(?<!\$)\$(?=[^\s$])[^$]{1,1000}+(?<=\S)\$(?P<digit>\d)?")
 _SPECIAL = regex.compile(r"[\\`*\[\]<|]|(?<!\w)_|_(?!\w)")
 
 
 def read(source: str) -> Parsed:
     # "<your name>" and "<<A Title>>" would be taken for tags, which no reader or judge sees.
     masked = _TAG_START.sub(lambda tag: "<" if tag["name"].lower() in _HTML_TAGS else "(", source)
-    return Reader(source, masked).read()
+    masked = _BETWEEN_DOLLARS.sub(_without_prices, masked)
+    front_matter = find_front_matter(source)
+    foreign = find_foreign(source, front_matter.end() if front_matter else 0)
+    return read_around(foreign, source, masked)
+
+
+def _without_prices(pair: regex.Match[str]) -> str:
+    """As in Pandoc, a dollar before a digit closes no formula."""
+    return pair[0].replace("$", "S") if pair["digit"] else pair[0]
 
 
 def escape(text: str) -> str:

@@ -8,7 +8,7 @@ from reflection_graph.documents.markup.blocks import Piece
 from reflection_graph.documents.markup.html import CODE_TAGS, VOID_TAGS
 from reflection_graph.documents.markup.markdown.tree import Node
 
-FILLER = "\x01"  # masks what the Markdown parser is not to look into
+FILLER = "\x7f"  # masks what the Markdown parser is not to look into; a link's target may hold it
 JOINED_CHARS = 2000  # joining copies the text, so this bound keeps the time linear
 SHORT_LINE = 50  # characters; a line that is no longer was probably ended on purpose
 _DELIMITER_LENGTHS = {"Emphasis": 1, "Strong": 2, "Strikethrough": 2, "Link": 1, "Image": 2}
@@ -16,7 +16,8 @@ _DELIMITER_LENGTHS = {"Emphasis": 1, "Strong": 2, "Strikethrough": 2, "Link": 1,
 _CODE_IN_TEXT = regex.compile(
     r"(?:\b[a-z][a-z+]{1,15}://|\bwww\.)[^\s<>]*[^\s<>.,;:!?'\")\]*_]"  # a URL
     r"|(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++"  # an e-mail address
-    r"|\{\{[^{}\n]*+\}\}|\{%[^{}\n]*+\}|\{[:#.][^{}\n]*+\}"  # a template's tag, or attributes
+    r"|\{\{[^{}\n]*+\}\}|\{%[^{}\n]*+\}"  # a template's tag
+    r"|\{ ?(?:[:#.]|[\w-]++=)[^{}\n]*+\}"  # attributes
     r"|\[\^[^\[\]\s]++\]"  # a footnote that another file defines
     r"|</?[A-Za-z][^<>\n]*+>"  # a tag that is not HTML's
     r"|`[^`\n]++`"  # code within an HTML block
@@ -68,8 +69,11 @@ def _add_wrapper(
         pieces.append(Piece("mark", node.end - length, node.end, nesting=-1))
         return
     link_type = node.value["link_type"]
-    end = node.end + 2 if link_type == "Collapsed" else node.end  # the parser leaves out the "[]"
-    pieces.append(Piece("target", pieces[-1].end, end, nesting=-1))
+    # The parser leaves out the "[]".
+    end = node.end + 2 if link_type.startswith("Collapsed") else node.end
+    label = " ".join(source[node.start + length : pieces[-1].end].split())
+    in_full = f"][{label}]" if link_type.startswith(("Collapsed", "Shortcut")) else ""
+    pieces.append(Piece("target", pieces[-1].end, end, nesting=-1, in_full=in_full))
 
 
 def _add_text(node: Node, pieces: list[Piece], source: str, stand_ins: Mapping[int, Piece]) -> None:

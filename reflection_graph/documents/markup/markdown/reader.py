@@ -22,6 +22,22 @@ from reflection_graph.documents.markup.offsets import Dedented, relocate
 
 _CONTAINERS = {"BlockQuote", "List", "Item", "FootnoteDefinition"}
 _BLOCKS = {*_CONTAINERS, "Paragraph", "Heading", "Table", "CodeBlock", "HtmlBlock", "Rule"}
+# The directives of MyST and its extensions whose content is prose. Any other's is code.
+PROSE_DIRECTIVE = (
+    r"(?:admonition|attention|caution|danger|error|hint|important|note|seealso|tip|warning|todo"
+    r"|version(?:added|changed|removed)|deprecated|topic|sidebar|margin|epigraph|highlights|pull-quote"
+    r"|container|div|only|figure|table|list-table|dropdown|toggle|card|card-carousel|grid|grid-item"
+    r"|grid-item-card|tab-set|tab-item|tabs|tab)"
+)
+_PROSE_FENCE = regex.compile(rf"\{{{PROSE_DIRECTIVE}\}}")
+# The options with which a directive's content begins.
+_OPTIONS = regex.compile(
+    r"(?:[ \t]*+:[\w-]++:[^\n]*+\n(?:[ \t]++[^\s:][^\n]*+\n)*+)++|[ \t]*+---\s(?s:.*?)\n[ \t]*+---\s"
+)
+_OPTIONS_AFTER_COLONS = regex.compile(
+    r"(?m)^[ \t]*+:{3,}+ ?\{\w[^\n]*+\n\K(?:[ \t]*+:[\w-]++:[^\n]*+\n)++"
+)
+_FENCE_IN_HTML = regex.compile(r"(?m)^[ \t]*+(`{3,}+|~{3,}+)[^`\n]*+\n(?s:.*?)(?:^[ \t]*+\1|\Z)")
 # A line of MkDocs, whose content is indented: `!!! note "Title"` or `=== "Tab"`.
 _ADMONITION = (
     r"""(?P<indents>(?:!!!|\?\?\?\+?) +\w[\w -]*+|===\+? +(?="))(?:"(?P<title>[^\n]*)")?"""
@@ -35,6 +51,15 @@ _FALSE_DEFINITION = regex.compile(
 )
 _DEFINITION_LINES = regex.compile(r"(?m)(?:^[ \t>]*+\[(?!\^)[^\[\]\n]++\]:[^\n]*+\n?)++")
 _USED_LABEL = regex.compile(r"(?<=\])\[([^\[\]\n]++)\]")
+
+
+def _blanked(match: regex.Match[str]) -> str:
+    return regex.sub(r"[^\n]", " ", match[0])
+
+
+def _as_markup(match: regex.Match[str]) -> str:
+    """A tag of the same length, which ends a paragraph."""
+    return "<hr".ljust(len(match[0]) - 1) + ">"
 
 
 def _mask_false_definitions(lines: str, used_labels: set[str]) -> str:
@@ -60,6 +85,7 @@ class Reader:
         self._stand_ins = stand_ins or {}
         self._has_indented_code = has_indented_code
         masked = regex.sub(r"\r(?!\n)", "\n", masked)
+        masked = _OPTIONS_AFTER_COLONS.sub(_blanked, masked)
         self._directives = {line.start(): line for line in _DIRECTIVE.finditer(masked)}
         # A thematic break ends a paragraph, as a directive does.
         masked = _DIRECTIVE.sub(lambda line: "___".ljust(len(line[0])), masked)
@@ -108,11 +134,11 @@ class Reader:
         if node.name == "Paragraph":
             return self._prose("paragraph", node.children)
         if node.name == "Heading":
-            return self._prose("heading", node.children, pinned=True)
+            return self._prose("heading", node.children, pinned=True, is_section=True)
         if node.name == "Table":
             return self._table(node)
         if node.name == "CodeBlock":
-            return self._code(node)
+            return self._code(node, depth)
         if node.name == "HtmlBlock":
             return self._html(node)
         if node.name == "Rule":
@@ -156,7 +182,7 @@ class Reader:
                 blocks += cells
         return blocks
 
-    def _code(self, node: Node) -> list[Block]:
+    def _code(self, node: Node, depth: int) -> list[Block]:
         is_indented = node.value == "Indented"
         content_end = node.children[-1].end if node.children else node.start + 3
         is_closed = self._source[content_end : node.end].rstrip().endswith(("```", "~~~"))
@@ -166,11 +192,26 @@ class Reader:
         code = self._source[start:content_end].rstrip()
         if not code:
             return []
+        if not is_indented and _PROSE_FENCE.match(node.value["Fenced"]):
+            return self._directive_content(start, start + len(code), depth)
         piece = Piece("code", start, start + len(code), code)
         return [Block("code", [piece], pinned=True, indented=is_indented)]
 
+    def _directive_content(self, start: int, end: int, depth: int) -> list[Block]:
+        start = self._masked.rfind("\n", 0, start) + 1
+        if options := _OPTIONS.match(self._masked, start, end + 1):
+            start = options.end()
+        if start >= end:
+            return []
+        part = Dedented(self._masked, start, end)
+        blocks = self._read_part(part.text, part.to_source, depth + 1)
+        return [block._replace(pinned=True) for block in blocks[:1]] + blocks[1:]
+
     def _html(self, node: Node) -> list[Block]:
-        parsed = html.FORMAT.read(self._source[node.start : node.end])
+        # Several generators read Markdown within HTML, so a fence there may well be code.
+        parsed = html.FORMAT.read(
+            _FENCE_IN_HTML.sub(_as_markup, self._source[node.start : node.end])
+        )
         self._faults += parsed.faults
         blocks = relocate(parsed.blocks, lambda offset: offset + node.start)
         return [

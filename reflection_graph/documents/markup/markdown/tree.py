@@ -59,7 +59,7 @@ def parse_tree(text: str, to_source: Callable[[int], int], depth: int = 0) -> li
 def _link_defined_elsewhere(link: Any) -> tuple[str, str] | None:
     """Take `[words][label]` for a link though the label is not defined here, unless it is a citation."""
     is_citation = not any(map(str.isalpha, link["reference"]))
-    return ("", "") if link["link_type"] == "Reference" and not is_citation else None
+    return ("", "") if link["link_type"] in ("Reference", "Collapsed") and not is_citation else None
 
 
 def _name_and_value(event: Any) -> tuple[str, Any]:

@@ -1,0 +1,91 @@
+"""To delete a word is to reword its sentence. With no model that is done in a few plain places only.
+
+Those are the start of a sentence, and the place of an adverb before its verb. Any other use is
+left to the writer.
+"""
+
+import regex
+
+from reflection_graph.documents.markup import Document, Span
+
+SENTENCE_CHARS = 300  # that are searched for a negation
+
+
+def _words(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_BEFORE_A_VERB = _words(
+    "i you he she it we they that which who to please then can could may might must shall should will "
+    "would am is are was were be been has have had it's that's you'll we'll you're we're they're"
+)
+# After one of these, an adverb belongs to what it stands before, or the sentence is not over.
+_NEVER_BEFORE = _words(
+    "a an the this these those my your his her its our their some any each every more most less least "
+    "so as too very quite rather how and or but of in on at by for with from than"
+)
+# Before one of these it limits or compares, as in "just one", "just as" and "simply because".
+_NEVER_AFTER = _words(
+    "and or but nor as than so enough because that like if when where while before after until since "
+    "about around above below over under in on at by for with from to of as now then one two three "
+    "four five six seven eight nine ten half some few once this these those what how put yet"
+)
+# Without one of these, the sentence would say something else.
+_CHANGES_SENSE = regex.compile(
+    r"(?i)\b(?:no|not|never|none|nor|neither|cannot|without|unless|except|only|almost|nearly|hardly"
+    r"|barely|scarcely|rarely|seldom|nothing|nobody)\b|n['’]t\b|\d"
+)
+_SENTENCE_SO_FAR = regex.compile(r"(?r)[^.!?;:\0]*")
+_WORD_BEFORE = regex.compile(r"(?r)(?<!\S)(?P<word>[\p{L}'’]+)\s+")
+_WORD_AFTER = regex.compile(
+    r"(?P<comma>,)?\s++(?P<word>\p{Ll}++(?:['’]\p{Ll}++)?|I)(?=[.!?]?(?:\s|\Z)|(?P<stop>[,;:]\s))"
+)
+_OPENS_A_SENTENCE = regex.compile(r"""(?r)[.!?]["”’)]*\s+""")
+
+
+def deletion(span: Span, document: Document) -> dict[Span, str]:
+    """The edit that deletes these words, or none if that could harm the sentence."""
+    source = document.source
+    start, end = span
+    entries = list(document.pieces_in(span))
+    block = entries[0][1]
+    words = source[start:end]
+    if any(piece.kind != "text" for piece, _ in entries):
+        return {}
+    if not any(map(str.isalnum, words)):  # a sign, such as ™ or an emoji
+        return _deletion_of_sign(span, source)
+    after = _WORD_AFTER.match(source, end, block.end)
+    if not after or _CHANGES_SENSE.search(words):
+        return {}
+    following = after["word"]
+    is_bound = not after["comma"] and following in _NEVER_AFTER
+    if start == block.start or _OPENS_A_SENTENCE.match(source, block.start, start):
+        if is_bound or (after["stop"] and not after["comma"]):
+            return {}
+        first = following[0].upper() if words[0].isupper() else following[0]
+        return {(start, after.start("word") + 1): first}
+    before = _WORD_BEFORE.match(source, block.start, start)
+    so_far = _SENTENCE_SO_FAR.match(source, max(block.start, start - SENTENCE_CHARS), start)
+    if not before or is_bound or after["comma"] or (so_far and _CHANGES_SENSE.search(so_far[0])):
+        return {}
+    if not _is_before_a_verb(before["word"].lower().replace("’", "'"), words, following):
+        return {}
+    keeps_line_break = "\n" in source[end : after.start("word")]
+    return {(before.end("word"), end) if keeps_line_break else (start, after.start("word")): ""}
+
+
+def _is_before_a_verb(previous: str, words: str, following: str) -> bool:
+    if previous in _BEFORE_A_VERB:
+        return True
+    is_adverb = words.endswith("ly")
+    return is_adverb and previous not in _NEVER_BEFORE and following.endswith(("s", "ed"))
+
+
+def _deletion_of_sign(span: Span, source: str) -> dict[Span, str]:
+    """One between two words may be all that parts them."""
+    start, end = span
+    before = source[start - 1 : start]
+    after = source[end : end + 1]
+    if before.isalnum() and after.isalnum():
+        return {}
+    return {(start - 1 if before == " " and not after.isalnum() else start, end): ""}

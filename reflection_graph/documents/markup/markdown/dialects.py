@@ -1,0 +1,60 @@
+"""What site generators add to Markdown, and CommonMark would take for prose."""
+
+from collections.abc import Iterator
+
+import regex
+
+from reflection_graph.documents.markup import templates
+from reflection_graph.documents.markup.blocks import Piece, Span, require_depth
+from reflection_graph.documents.markup.markdown.masking import FENCED_CODE, INLINE_CODE
+from reflection_graph.documents.markup.markdown.reader import PROSE_DIRECTIVE
+
+LEVELS_A_FENCE = 10  # of nesting, as each is read to its end again
+_MAY_HAVE_ANY = regex.compile(r"\{[{%#!]|\[\[|\\[(\[b]|:::|-8<-|\)=|\*\[|\n%|\A%|\[TOC\]")
+# A scan stops at the next opener of its kind, or after so many characters, which keeps the time linear.
+_NEXT = regex.compile(
+    rf"(?P<skip>{FENCED_CODE}|{INLINE_CODE}|<(?P<element>pre|code)\b(?s:.{{0,5000}}?)</(?P=element)>)"
+    r"|(?:\{%(?:(?!\{%|%\})(?s:.))*+%\}|\{\{(?:(?!\{\{|\}\})(?s:.))*+\}\}++)"
+    r"|\{#\s(?:(?!\{#|#\})(?s:.))*+#\}|\{![^{}\n]*+\}"  # a comment of Jinja, or an include
+    r"|!?\[\[[^\[\]\n]++\]\](?![(\[])"  # a wiki's link
+    r"|\\\([^\n]{1,300}?\\\)"  # a formula
+    r"|(?m:^[ \t]*+\K(?:"
+    r"(?:\([^\s()]++\)=|\[TOC\]|\*\[[^\]\n]++\]:[^\n]*+)(?=[ \t\r]*+$)"  # a label, or an abbreviation
+    r"|-++8<-++(?:[ \t]++\S[^\n]*+|(?s:.{0,2000}?)-8<-++)"  # the files of a snippet
+    r"|%(?= )[^\n]*+"  # a comment of MyST
+    r"|\\\[(?=\s)(?s:.{0,5000}?)\\\]|\\begin\{(?P<name>[\w*]++)\}(?s:.{0,5000}?)\\end\{(?P=name)\}"
+    # A directive between colons whose content is not known to be prose.
+    rf"|(?P<colons>:{{3,}}+) ?(?:\{{(?!{PROSE_DIRECTIVE}\}})\w[\w:-]*+\}}|(?:mermaid|math)\b)"
+    r"(?s:.*?)(?:\n[ \t]*+(?P=colons):*+(?=[ \t\r]*+$)|\Z)"
+    r"))"
+)
+_IS_PROSE_FENCE = regex.compile(rf" ?\{{{PROSE_DIRECTIVE}\}}")
+
+
+def find_foreign(source: str, start: int) -> list[Piece]:
+    """All such pieces from `start` on, in their order."""
+    if not _MAY_HAVE_ANY.search(source, start):
+        return []
+    spans = templates.with_content(_scan(source, start), source)
+    return [_as_piece(span, source) for span in spans]
+
+
+def _scan(source: str, offset: int) -> Iterator[Span]:
+    prose_fences: list[Span] = []  # the last line of each that is open
+    while found := _NEXT.search(source, offset):
+        offset = found.end()
+        if prose_fences and found.start() >= prose_fences[-1][0]:
+            offset = prose_fences.pop()[1]
+        elif found["fence"] and _IS_PROSE_FENCE.match(found["fenced"]):
+            require_depth(LEVELS_A_FENCE * len(prose_fences))
+            prose_fences.append((found.end("fenced"), found.end()))
+            offset = found.start("fenced")
+        elif not found["skip"]:
+            yield found.span()
+
+
+def _as_piece(span: Span, source: str) -> Piece:
+    spelled = source[slice(*span)]
+    if spelled.startswith("%"):
+        return Piece("comment", *span)
+    return Piece("code", *span, spelled)
