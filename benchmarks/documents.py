@@ -1,4 +1,4 @@
-"""`fix` on files of real documentation trees. Does anything change outside the flagged sentences?
+"""`fix` on files of real documentation trees. How many flagged sentences get fixed?
 
 The files themselves stay as they are. `--diffs` names a folder for the diffs, which are for reading.
 """
@@ -27,11 +27,10 @@ CHECKS = [f"avoid={phrase}" for phrase in PHRASES]
 UNDERLINE = regex.compile(r"(?m)^([=~^*#+-])\1{2,}$")  # it follows a reworded title
 
 
-def flagged_sentences(path):
-    """The file's text, and the places of its sentences that have a finding."""
-    file = TextFile(path, None)
-    text = without_margins(file.text)
-    failures = find_failures(build_checks(CHECKS), text, DraftFile(path, file.to_bytes, 0))
+def flagged_sentences(path, text=None):
+    """The file's text, or another, and the places of its sentences that have a finding."""
+    text = text or without_margins(TextFile(path, None).text)
+    failures = find_failures(build_checks(CHECKS), text, DraftFile(path))
     findings = [span for failure in failures for span in failure.spans]
     sentences = markup.parse(text, markup.format_of(path)).sentences
     return text, [x.span for x in sentences if any(overlaps(x.span, span) for span in findings)]
@@ -52,12 +51,15 @@ def measure(path, name, args):
     old, spans = flagged_sentences(path)
     options = FixOptions({"model": args.model, "checks": CHECKS}, dry_run=True)
     fixed = asyncio.run(fix_file(path, options))
-    if args.diffs:
+    would_write = fixed.approved or fixed.is_partial
+    new, left = flagged_sentences(path, fixed.draft if would_write else old)
+    if args.diffs and would_write:
         args.diffs.mkdir(exist_ok=True)
         (args.diffs / f"{name.replace('/', '_')}.diff").write_text(fixed.patch, "utf-8")
     return {
         "sentences": len(spans),
-        "rest_kept": keeps_the_rest(old, spans, fixed.draft),
+        "fixed": len(spans) - len(left),
+        "rest_kept": keeps_the_rest(old, spans, new),
         **spent(fixed.result),
     }
 
@@ -76,7 +78,8 @@ def main():
     jobs = {name: partial(measure, path, name, args) for name, path in names.items()}
     rows = measured(args.out, jobs)
     print(f"Fixed: {sum(row['approved'] for row in rows)} of {len(rows)} files")
-    print(f"Sentences with findings: {sum(row['sentences'] for row in rows)}")
+    sentences = sum(row["sentences"] for row in rows)
+    print(f"Sentences fixed: {sum(row['fixed'] for row in rows)} of {sentences}")
     print(f"Files changed elsewhere: {sum(not row['rest_kept'] for row in rows)}")
 
 

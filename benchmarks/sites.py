@@ -29,6 +29,7 @@ NO_CONTENT = STOP_WORDS | set(
 )
 STANDS_ALONE = regex.compile(r"""(?<![^\s("“])\p{L}++(?=[.,;:!?)"”]*+(?:\s|\Z))""")
 HEADING = regex.compile(r"(?m)^#++ .*|^\S.*\n(?:={3,}|-{3,}|~{3,})$")
+TAG = regex.compile(r"(?s)\{%.*?%\}|\{\{[<%].*?[>%]\}\}")  # what lies between two still counts
 WARNING = regex.compile(r"(?i)warn|error|does not contain|no such anchor|not found")
 
 
@@ -45,7 +46,8 @@ class Page(HTMLParser):
             self.code += [] if self.depth else [""]
             self.depth += 1
         self.ids.update(filter(None, map(values.get, ("id", "name"))))
-        self.targets += filter(None, map(values.get, ("href", "src")))
+        if tag in ("a", "img"):
+            self.targets += filter(None, map(values.get, ("href", "src")))
 
     def handle_endtag(self, tag):
         self.depth -= tag in ("pre", "code") and self.depth > 0
@@ -119,7 +121,7 @@ def plain_words(folder):
 
 def drop_headings(path):
     source = regex.sub(r"(?s)\A(---|\+\+\+)\n.*?\n\1\n", "", path.read_text("utf-8"))
-    return HEADING.sub("", source)
+    return HEADING.sub("", TAG.sub("x", source))
 
 
 def show(label, differences):
@@ -129,7 +131,8 @@ def show(label, differences):
 
 
 def measure(args, temporary):
-    subprocess.run(["git", "init", "-q"], check=True)
+    for command in ("init -q", "add -A", "-c user.name=x -c user.email=x commit -q -m before"):
+        subprocess.run(["git", *command.split()], check=True)
     before = Build(args.build, temporary / "before")
     counts = plain_words(args.docs)
     common = (word for word, _ in counts.most_common() if len(word) > 3 and word not in NO_CONTENT)

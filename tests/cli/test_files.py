@@ -59,7 +59,7 @@ def test_run_and_its_resumed_thread_know_the_document(shell, stub, seen, folder,
     write({"edit.txt": "Hi."})
     shell("resume", "t", "--draft", "edit.txt")
     assert seen[-1].draft == "Hi."
-    assert {subject.file for subject in seen} == {name and (folder / name, None, 0, False)}
+    assert {x.file and x.file.path for x in seen} == {name and folder / name}
 
 
 @pytest.mark.parametrize("command", ["check", "fix"])
@@ -83,8 +83,9 @@ def test_every_document_is_text():
 def test_protected_place_is_named_by_its_line_with_no_model(shell):
     write({"a.md": "\nCall it in order\nto see:\n\n    leverage()\n"})
     done = shell("fix", "a.md", *JARGON, "--check", "avoid=in order to->to", "-m", "needs-a-key")
-    (line,) = (line for line in done.stderr.splitlines() if line.startswith("a.md:5: "))
-    assert line.endswith(", in code or a link target, which fix leaves to you")
+    assert Path("a.md").read_text() == "\nCall it to see:\n\n    leverage()\n"
+    (line,) = (line for line in done.stderr.splitlines() if line.startswith("a.md:4: "))
+    assert line.endswith("Code and link targets must stay as they are.")
     assert done.returncode == 3
 
 
@@ -110,7 +111,9 @@ def test_report_never_replaces_a_file_of_the_run(shell, stub, command):
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-32"])
-@pytest.mark.parametrize("why", [["--diff"], ["--check", "include=tea", "--max-iters", 1]])
+@pytest.mark.parametrize(
+    "why", [["--diff"], ["--check", "include=tea", "--max-iters", 1, "--task", "Plainly"]]
+)
 def test_copy_is_offered_where_no_patch_applies(shell, stub, encoding, why):
     Path("a b.md").write_bytes("We leverage it.\r\n".encode(encoding))
     stub.script("We use it.")

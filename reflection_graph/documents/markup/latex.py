@@ -150,6 +150,7 @@ _MATHS_CLOSERS = {"$": "$", "$$": "$$", "\\(": "\\)", "\\[": "\\]"}
 _TEXT = regex.compile(r"(?:[^\\{}$%&~\[\]`'\n-]++|'(?!')|-(?!-)|\n(?![^\S\n]*+\n))++")
 _WHITESPACE = regex.compile(r"\s*+")
 _LIGATURE = regex.compile(r"~|---?|``?|''")
+_FLAG = regex.compile(r"(?<!\S)--(?=\p{Ll})")  # it is meant as two hyphens, and no dash
 _URL = regex.compile(r"\b(?:https?|ftp)://\S*[\w/]")
 # A comment also takes the end of its line, unless a blank line follows.
 _COMMENT_END = regex.compile(r"(?:\r?\n[ \t]*+(?![\r\n]))?")
@@ -252,6 +253,8 @@ class _Tokenizer:
     def _read_token(self, start: int) -> _Token:
         if text := _TEXT.match(self.source, start):
             return _Token("text", start, text.end())
+        if flag := _FLAG.match(self.source, start):
+            return _Token("text", start, flag.end())
         if ligature := _LIGATURE.match(self.source, start):
             return _Token("symbol", start, ligature.end(), _LIGATURES[ligature[0]])
         character = self.source[start]

@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reflection_graph.apps.fixing.changes import apply_changes, find_changes, map_to_old_lines
+from reflection_graph.apps.fixing.changes import apply_changes, find_changes
 
 TEXTS = st.lists(st.sampled_from(["", "a", "b", "c\x0c", "d\u2028"]), max_size=12).map("\n".join)
 
@@ -12,7 +12,6 @@ TEXTS = st.lists(st.sampled_from(["", "a", "b", "c\x0c", "d\u2028"]), max_size=1
 def test_all_changes_give_the_new_text_and_none_the_old(old, new):
     assert apply_changes(old, find_changes(old, new)) == new
     assert apply_changes(old, []) == old
-    assert len(map_to_old_lines(old, new)) == len(new.split("\n"))
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.booleans()), max_size=8))
@@ -29,7 +28,3 @@ def test_exactly_the_chosen_changes_are_made(parts):
     changes = find_changes(old, build([True] * len(parts)))
     chosen = [change for change, is_taken in zip(changes, takes, strict=True) if is_taken]
     assert apply_changes(old, chosen) == build(takes)
-
-
-def test_lines_after_two_that_were_joined_keep_their_old_numbers():
-    assert map_to_old_lines("a\nin order\nto b\nc", "a\nto b.\nc") == [0, 1, 3]

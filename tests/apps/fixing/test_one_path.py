@@ -159,3 +159,10 @@ def test_module_that_is_only_named_like_a_test_can_be_fixed(folder):
 )
 def test_task_permits_a_silencer_only_by_its_own_spelling(mark, task, is_refused):
     assert bool(find_new_silencers("", mark, task)) == is_refused
+
+
+@pytest.mark.external
+def test_file_that_a_build_wrote_is_not_linted(folder):
+    write({"pyproject.toml": "", ".gitignore": "_version.py", "src/a.py": "x = 1\n"})
+    write({"src/_version.py": "import os\n"})
+    assert reflection_graph.fix("src", together=True, checks=["ruff"])["approved"]

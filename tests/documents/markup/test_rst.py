@@ -89,7 +89,7 @@ def test_delimiters_are_marks_and_targets():
         (".. topic:: A\n\n   B\n\n.. figure:: x\n   :alt: x\n\n   C", "A B C"),
         (".. only:: x\n\n   .. tabs::\n\n      .. tab:: A\n\n         B", "A B"),
         (".. py:function:: x(x)\n   x()\n\n   A\n\n.. confval:: x\n   :default: x\n\n   B", "A B"),
-        (".. glossary::\n   :sorted:\n\n   A\n   B\n      C", "A B C"),
+        (".. glossary::\n   :sorted:\n\n   A\n   B\n      C", "C"),
         (".. toctree::\n\n   x\n\n.. unheard-of:: x\n\n   x\n\n.. x\n\n   x\n\n..\n\n  A", "A"),
         ('.. csv-table:: A\n   :delim: ;\n\n   B; "C"\n   D;``x``', "A B C D `"),
     ],

@@ -14,16 +14,19 @@ _TAG_NAMES = """a abbr address article aside audio b blockquote body br button c
     s samp script section small source span strong style sub summary sup svg table tbody td textarea
     tfoot th thead title tr tt u ul var video"""
 _HTML_TAGS = frozenset(_TAG_NAMES.split())
+# A template is filled in first, so this fence begins its line by then.
+_TAG_BEFORE_FENCE = regex.compile(r"(?m)^[ \t]*+\K\{%-? ?endraw ?-?%\}(?P<fence>`{3,}+|~{3,}+)")
 _BETWEEN_DOLLARS = regex.compile(r"(?<!\$)\$(?=[^\s$])[^$]{1,1000}+(?<=\S)\$(?P<digit>\d)?")
 _SPECIAL = regex.compile(r"[\\`*\[\]<|]|(?<!\w)_|_(?!\w)")
 
 
 def read(source: str) -> Parsed:
+    rendered = _TAG_BEFORE_FENCE.sub(lambda line: line["fence"].ljust(len(line[0])), source)
     # "<your name>" and "<<A Title>>" would be taken for tags, which no reader or judge sees.
-    masked = _TAG_START.sub(lambda tag: "<" if tag["name"].lower() in _HTML_TAGS else "(", source)
+    masked = _TAG_START.sub(lambda tag: "<" if tag["name"].lower() in _HTML_TAGS else "(", rendered)
     masked = _BETWEEN_DOLLARS.sub(_without_prices, masked)
     front_matter = find_front_matter(source)
-    foreign = find_foreign(source, front_matter.end() if front_matter else 0)
+    foreign = find_foreign(rendered, front_matter.end() if front_matter else 0)
     return read_around(foreign, source, masked)
 
 

@@ -10,7 +10,7 @@ from reflection_graph.documents.markup.markdown.masking import FENCED_CODE, INLI
 from reflection_graph.documents.markup.markdown.reader import PROSE_DIRECTIVE
 
 LEVELS_A_FENCE = 10  # of nesting, as each is read to its end again
-_MAY_HAVE_ANY = regex.compile(r"\{[{%#!]|\[\[|\\[(\[b]|:::|-8<-|\)=|\*\[|\n%|\A%|\[TOC\]")
+_MAY_HAVE_ANY = regex.compile(r"\{[{%#!]|\[\[|\\[(\[b]|:::|-8<-|\)=|\*\[|\n%|\A%|\[TOC\]|(?m:^ *<)")
 # A scan stops at the next opener of its kind, or after so many characters, which keeps the time linear.
 _NEXT = regex.compile(
     rf"(?P<skip>{FENCED_CODE}|{INLINE_CODE}|<(?P<element>pre|code)\b(?s:.{{0,5000}}?)</(?P=element)>)"
@@ -28,6 +28,9 @@ _NEXT = regex.compile(
     r"(?s:.*?)(?:\n[ \t]*+(?P=colons):*+(?=[ \t\r]*+$)|\Z)"
     r"))"
 )
+HTML_CHARS = 2000  # that are searched for a tag above a fence
+# A line that begins with a tag, with no blank line or fence below it.
+_OPEN_HTML = regex.compile(r"(?rm)^[ \t]*<[/A-Za-z].*\n(?:(?![ \t]*(?:```|~~~))[ \t]*\S.*\n)*\Z")
 _IS_PROSE_FENCE = regex.compile(rf" ?\{{{PROSE_DIRECTIVE}\}}")
 
 
@@ -49,8 +52,18 @@ def _scan(source: str, offset: int) -> Iterator[Span]:
             require_depth(LEVELS_A_FENCE * len(prose_fences))
             prose_fences.append((found.end("fenced"), found.end()))
             offset = found.start("fenced")
+        elif found["fence"] and _is_within_html(found):
+            yield found.start("fence"), found.end()
         elif not found["skip"]:
             yield found.span()
+
+
+def _is_within_html(fence: regex.Match[str]) -> bool:
+    """To CommonMark a fence there is text, but several generators read it as code."""
+    source = fence.string
+    is_bare = not source[fence.start() : fence.start("fence")].strip()
+    lines_above = source[max(0, fence.start() - HTML_CHARS) : fence.start()]
+    return is_bare and bool(_OPEN_HTML.match(lines_above))
 
 
 def _as_piece(span: Span, source: str) -> Piece:

@@ -37,7 +37,6 @@ _OPTIONS = regex.compile(
 _OPTIONS_AFTER_COLONS = regex.compile(
     r"(?m)^[ \t]*+:{3,}+ ?\{\w[^\n]*+\n\K(?:[ \t]*+:[\w-]++:[^\n]*+\n)++"
 )
-_FENCE_IN_HTML = regex.compile(r"(?m)^[ \t]*+(`{3,}+|~{3,}+)[^`\n]*+\n(?s:.*?)(?:^[ \t]*+\1|\Z)")
 # A line of MkDocs, whose content is indented: `!!! note "Title"` or `=== "Tab"`.
 _ADMONITION = (
     r"""(?P<indents>(?:!!!|\?\?\?\+?) +\w[\w -]*+|===\+? +(?="))(?:"(?P<title>[^\n]*)")?"""
@@ -55,11 +54,6 @@ _USED_LABEL = regex.compile(r"(?<=\])\[([^\[\]\n]++)\]")
 
 def _blanked(match: regex.Match[str]) -> str:
     return regex.sub(r"[^\n]", " ", match[0])
-
-
-def _as_markup(match: regex.Match[str]) -> str:
-    """A tag of the same length, which ends a paragraph."""
-    return "<hr".ljust(len(match[0]) - 1) + ">"
 
 
 def _mask_false_definitions(lines: str, used_labels: set[str]) -> str:
@@ -208,10 +202,7 @@ class Reader:
         return [block._replace(pinned=True) for block in blocks[:1]] + blocks[1:]
 
     def _html(self, node: Node) -> list[Block]:
-        # Several generators read Markdown within HTML, so a fence there may well be code.
-        parsed = html.FORMAT.read(
-            _FENCE_IN_HTML.sub(_as_markup, self._source[node.start : node.end])
-        )
+        parsed = html.FORMAT.read(self._source[node.start : node.end])
         self._faults += parsed.faults
         blocks = relocate(parsed.blocks, lambda offset: offset + node.start)
         return [
