@@ -128,15 +128,16 @@ class _Comparison:
             if unit in missing and not self._may_go(unit):
                 lost.add(unit)
         lost.update(self._find_stripped_of_literals(hunk))
-        lost.update(unit for unit in missing if hunk.new and self._loses_a_name(unit, new_prose))
+        new_names = {name for unit in hunk.new for name, _ in unit.names}
+        lost.update(unit for unit in missing if hunk.new and self._loses_a_name(unit, new_names))
         return [unit for unit in hunk.old if unit in lost]
 
-    def _loses_a_name(self, unit: Unit, new_prose: str) -> bool:
+    def _loses_a_name(self, unit: Unit, new_names: set[str]) -> bool:
         """Whether a rewording has changed a path, a flag or the like that no finding points at."""
         if self._prose_may_go or self._rewordable.touch(unit.span):
             return False
         return any(
-            name not in new_prose and not self._has_finding(span) for name, span in unit.names
+            name not in new_names and not self._has_finding(span) for name, span in unit.names
         )
 
     def _has_finding(self, span: Span) -> bool:

@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 
 import regex
 
+from reflection_graph.documents.markup.document import BARRIER
+from reflection_graph.documents.markup.views import View
 from reflection_graph.documents.markup import PLAIN, Document, Span, names
 from reflection_graph.documents.markup.blocks import Piece
 from reflection_graph.documents.markup.sentences import Sentence
@@ -34,10 +36,10 @@ class Unit(NamedTuple):
     @property
     def names(self) -> Iterator[tuple[str, Span]]:
         """The paths, flags and the like in its prose."""
-        for piece in self.pieces:
-            for start, end in names.find_names(piece.text) if piece.kind == "text" else ():
-                if not names.is_everyday(piece.text[start:end]):
-                    yield piece.text[start:end], (piece.start + start, piece.start + end)
+        prose = View([x._replace(text=BARRIER) if x.kind == "code" else x for x in self.pieces])
+        for start, end in names.find_names(prose.text):
+            if not names.is_everyday(prose.text[start:end]):
+                yield prose.text[start:end], prose.to_source((start, end))
 
     @property
     def is_remark(self) -> bool:
