@@ -5,7 +5,6 @@ from itertools import product
 from statistics import fmean
 
 import regex
-from rapidfuzz.distance import Indel
 
 from reflection_graph.documents.markup.editing import one_line
 from reflection_graph.findings import Finding, as_doubt, span_of
@@ -17,16 +16,16 @@ from reflection_graph.prompts import Prompts, joined, quoted
 from reflection_graph.situation import Situation
 from reflection_graph.small.claims import asserts_nothing
 from reflection_graph.small.logprobs import ask_alone, probability, yes_or_no
+from reflection_graph.small.swaps import Swap, find_swaps, is_bound
 from reflection_graph.small.vetting import negates
 from reflection_graph.verdict import Verdict
 
 # The log-odds at which the embedded model is undecided on each question, as in `claims.py`.
 STILL_STATED_BIAS = 0.1
 KEEPS_ALL_BIAS = 1.0
+SWAP_BIAS = 1.5
 # A longer place is a sentence to be reworded, and not a phrase to be dropped.
 MOST_REFUSED_WORDS = 5
-# A word, or any sign but a comma, which may go with the phrase that it sets off.
-_TOKEN = regex.compile(r"\w+|[^\w\s,]")
 
 
 async def chance_of_survival(old: str, new: str, prompts: Prompts, ask: Ask) -> float:
@@ -39,12 +38,15 @@ async def chance_of_survival(old: str, new: str, prompts: Prompts, ask: Ask) -> 
 
 
 async def judge_survival(rewording: Rewording, situation: Situation, ask: Ask) -> Finding:
-    """Whether the draft still says what the user's sentence did. A lost number is a doubt at least."""
+    """Whether the draft still says what the user's sentence did."""
     settings = situation.settings
     old = rewording.old
     refused = _refused_words(situation)
-    if rewording.new and only_drops(refused, old.text, rewording.new.text):
-        return rewording.judgement(passed=True, message="Only words that a check refuses are gone.")
+    places = [found.span() for found in _any_of(refused).finditer(old.text)] if refused else []
+    if rewording.new and (swaps := find_swaps(old.text, rewording.new.text, places)):
+        return await _judge_swaps(swaps, rewording, situation, ask)
+    if any(is_bound(old.text, start) for start, _ in places):
+        refused = set()  # they are part of what it says
     chance = 0.0
     for said, says_now in _ways_to_compare(rewording, refused):
         chance = max(chance, await chance_of_survival(said, says_now, settings.prompts, ask))
@@ -54,8 +56,36 @@ async def judge_survival(rewording: Rewording, situation: Situation, ask: Ask) -
         old, settings.prompts, partial(ask_alone, ask)
     ):
         return rewording.judgement(passed=True, message="It asserts nothing.")
-    judgement = graded(rewording.judgement(passed=False), chance, settings, UNSURE_OF_SURVIVAL)
-    lost_values = SourceFacts(rewording.passage).new_values(old.unnumbered)
+    return _graded(rewording, chance, situation)
+
+
+async def _judge_swaps(
+    swaps: list[Swap], rewording: Rewording, situation: Situation, ask: Ask
+) -> Finding:
+    """Where only refused words are gone, there is nothing to ask."""
+    prompts = situation.settings.prompts
+    if any(swap.is_bound and not swap.new for swap in swaps):
+        return as_doubt(rewording.judgement(passed=False), UNSURE_OF_SURVIVAL)
+    scores = []
+    for swap in swaps:
+        question = prompts.can_swap if swap.new else prompts.can_drop
+        question = question.replace("{old}", swap.old).replace("{new}", swap.new)
+        if not swap.only_drops:
+            scores.append(
+                await ask_alone(ask, joined(f"Sentence: {rewording.old.text}", yes_or_no(question)))
+            )
+    if not scores:
+        return rewording.judgement(passed=True, message="Only words that a check refuses are gone.")
+    chance = probability(min(scores) - SWAP_BIAS)
+    return _graded(rewording, chance, situation)
+
+
+def _graded(rewording: Rewording, chance: float, situation: Situation) -> Finding:
+    """A lost number is a doubt at least."""
+    judgement = graded(
+        rewording.judgement(passed=False), chance, situation.settings, UNSURE_OF_SURVIVAL
+    )
+    lost_values = SourceFacts(rewording.passage).new_values(rewording.old.unnumbered)
     if judgement["status"] == "pass" and lost_values:
         return as_doubt(judgement, f"The draft no longer has {', '.join(lost_values)} here.")
     return judgement
@@ -88,25 +118,6 @@ def _refused_words(situation: Situation) -> set[str]:
             phrases |= {as_given["draft"][slice(*span_of(x))] for x in verdict.places_of(check)}
     short = {phrase for phrase in phrases if 0 < len(phrase.split()) <= MOST_REFUSED_WORDS}
     return {phrase for phrase in short if not (negates(phrase) or has_value(phrase))}
-
-
-def only_drops(phrases: set[str], old: str, new: str) -> bool:
-    """Whether `new` is `old`, word for word, less some words of these phrases.
-
-    There is then nothing to ask, and a small model doubts even that a long sentence says what it says.
-    """
-    if not phrases:
-        return False
-    places = [found.span() for found in _any_of(phrases).finditer(old)]
-    old_tokens = list(_TOKEN.finditer(old))
-    edits = Indel.editops(
-        [token[0].lower() for token in old_tokens], [token.lower() for token in _TOKEN.findall(new)]
-    )
-    return bool(edits) and all(
-        edit.tag == "delete"
-        and any(start <= old_tokens[edit.src_pos].start() < end for start, end in places)
-        for edit in edits
-    )
 
 
 def _without(phrases: set[str], sentence: str) -> str:

@@ -66,6 +66,8 @@ class SmallPrompts:
     keeps_all: str = (
         "Does the rewritten text keep every fact, condition and instruction of the original?"
     )
+    can_swap: str = 'Can "{old}" be replaced by "{new}" here without changing the meaning?'
+    can_drop: str = 'Can "{old}" be left out here without changing the meaning?'
     is_case: str = (
         "Does the task ask what the document's rules, limits or prices mean for one particular "
         "person or case?"

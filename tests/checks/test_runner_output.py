@@ -92,7 +92,9 @@ def test_pytest_check_names_every_test_despite_long_messages(folder):
     check = parse_check("pytest=tests", Sandbox(mode="none"))
     feedback = check.run(CheckInput("def f(): return 0")).feedback
     names = "; ".join(f"test_number_{n}" for n in range(40))
-    assert feedback.startswith(f"40 of 40 tests failed: {names}\n")
+    assert feedback.startswith(
+        f"40 of 40 tests failed in tests/test_with_a_long_name.py: {names}\n"
+    )
     assert "why why" in feedback
     assert len(feedback) <= MAX_FEEDBACK_CHARS
 

@@ -9,7 +9,7 @@ from reflection_graph import SetupError, build_graph
 from reflection_graph.documents import markup
 from reflection_graph.judge.claims import find_claims
 from reflection_graph.judge.rewordings import find_rewordings
-from reflection_graph.small.meaning import only_drops
+from reflection_graph.small.swaps import find_swaps
 from tests.scripts import chance, edit, loop, small_judge
 
 MOVE = "We move on Monday."
@@ -33,6 +33,7 @@ def judging_survival(chances, *drafts, **judge):
     def reply(body):
         asked = prompt_of(body)
         is_on_survival = "<rewritten" in asked or "Is every detail" in asked
+        is_on_survival |= "without changing the meaning" in asked
         for phrase, yes in chances.items():
             if body.get("logprobs") and is_on_survival and phrase in asked:
                 return chance(yes)
@@ -167,7 +168,24 @@ def test_a_word_that_a_check_refuses_may_go_unless_it_is_a_not(
 )
 def test_only_the_refused_words_may_be_gone_for_a_sentence_to_need_no_question(new, is_exact):
     old = "In order to sort, simply call it with -1."
-    assert only_drops({"In order to", "simply"}, old, new) is is_exact
+    swaps = find_swaps(old, new, [(0, 11), (18, 24)])
+    assert (bool(swaps) and all(swap.only_drops for swap in swaps)) is is_exact
+
+
+def test_approved_sentences_are_written_and_a_doubted_one_is_left(stub, shell, folder):
+    (folder / "a.md").write_text("It simply runs. It is not simply fast.\n")
+    stub.script(small_judge("It runs.", "It is not fast."))
+    done = shell("fix", "a.md", "--check", "avoid=simply", *FLAGS)
+    assert (folder / "a.md").read_text() == "It runs. It is not simply fast.\n"
+    assert (done.returncode, "a.md:1: avoid=simply" in done.stderr) == (3, True)
+
+
+@pytest.mark.parametrize(("odds", "is_written"), [(0.99, True), (0.3, False)])
+def test_sentence_is_judged_though_another_keeps_its_phrase(stub, shell, folder, odds, is_written):
+    (folder / "a.md").write_text("We leverage the queue. They leverage the cache.\n")
+    stub.script(judging_survival({"queue": odds}, "We use the queue.", "They leverage the cache."))
+    assert shell("fix", "a.md", "--check", "avoid=leverage", *FLAGS).returncode == 3
+    assert ("We use the queue." in (folder / "a.md").read_text()) == is_written
 
 
 def test_a_judge_that_doubts_every_rewording_does_not_hold_up_a_plain_deletion(stub, shell, folder):

@@ -113,7 +113,7 @@ def build_result(
     symptoms = {name: describe_symptom(details) for name, details in run.errors.items()}
     failures = {name: symptoms.get(name, fault) for name, fault in faults.items()}
     details = Details(failures=failures, tests=total)
-    if run.broken:
+    if faults.keys() & run.broken:
         details["import_failed"] = True
     return DetailedResult(
         passed=False,
@@ -127,6 +127,11 @@ def build_result(
 def summarise_failures(failures: dict[str, str], total: int, headline: str = "") -> str:
     """Say which tests failed, and how. `failures` is keyed by test name."""
     headline = headline or f"{len(failures)} of {total} tests failed"
+    files = {name.partition("::")[0] for name in failures}
+    # Said once, their one file leaves more room for how they fail.
+    if len(files) == 1 and all(".py::" in name for name in failures):
+        headline = f"{headline} in {files.pop()}"
+        failures = {name.partition("::")[2]: how for name, how in failures.items()}
     return format_failures(headline, [Failure(*failure) for failure in failures.items()])
 
 

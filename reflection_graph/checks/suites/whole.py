@@ -51,6 +51,8 @@ def _run(workspace: Workspace, contents: Contents, passed: list[str]) -> SuiteRu
 def _list_broken(before: SuiteRun, after: SuiteRun, named: list[str]) -> dict[str, str]:
     """The tests that no longer pass, and the errors that are new. A run that was cut short shows only so much."""
     passed = [x for x in before.tests_that("passed") if after.is_complete or x in after.outcomes]
+    if not after.outcomes:  # there were no other tests, so the named ones did not run again
+        passed = [test for test in passed if test not in named]
     new_errors = {
         name: error
         for name, error in list_errors(after).items()

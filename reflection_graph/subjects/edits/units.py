@@ -5,11 +5,11 @@ from typing import Literal, NamedTuple
 
 import regex
 
-from reflection_graph.documents.markup.document import BARRIER
-from reflection_graph.documents.markup.views import View
 from reflection_graph.documents.markup import PLAIN, Document, Span, names
 from reflection_graph.documents.markup.blocks import Piece
+from reflection_graph.documents.markup.document import BARRIER
 from reflection_graph.documents.markup.sentences import Sentence
+from reflection_graph.documents.markup.views import View
 
 _LINE = regex.compile(r"[^\n]*\S")
 _TRIMMED_LINE = regex.compile(r"\S(?:[^\n]*\S)?")

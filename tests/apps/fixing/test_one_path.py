@@ -166,3 +166,16 @@ def test_file_that_a_build_wrote_is_not_linted(folder):
     write({"pyproject.toml": "", ".gitignore": "_version.py", "src/a.py": "x = 1\n"})
     write({"src/_version.py": "import os\n"})
     assert reflection_graph.fix("src", together=True, checks=["ruff"])["approved"]
+
+
+@pytest.mark.external
+def test_unrelated_test_file_that_cannot_be_imported_bars_no_fix(folder):
+    named = SHOP["tests/test_pricing.py"] + "\n\ndef test_none():\n    assert total([]) == 0\n"
+    write(SHOP | {"tests/test_pricing.py": named, "tests/test_old.py": "import absent"})
+    checks = ["pytest=tests/test_pricing.py"]
+    result = reflection_graph.fix("shop/pricing.py", checks=checks, model=ScriptedModel([GOOD]))
+    assert result["approved"]
+    assert (
+        "failed in tests/test_pricing.py.\ntest_total:"
+        in result["files"][0]["rounds"][0]["critique"]
+    )

@@ -96,7 +96,10 @@ SKIPS = "    raise __import__('unittest').SkipTest()"
         (RIGHT + create("link/a.py", "A = 1"), "symbolic link"),
         (RIGHT + create("ignored.py", "A = 1"), "no file of the project's own"),
         (RIGHT + create("shop/a.py", "def ("), "no longer valid Python"),
-        (RIGHT + create("tests/test_new.py", "def test_a():\n    assert 0"), "test_new.py::test_a"),
+        (
+            RIGHT + create("tests/test_new.py", "def test_a():\n    assert 0"),
+            "in tests/test_new.py.\ntest_a",
+        ),
         (RIGHT + create("tests/test_new.py", "A = 1"), "No test of it ran"),
         (create("tests/test_a.py", PATCHES_THE_CODE), "test_total"),
         ("shop/pricing.py\n" + edit("    return sum(prices)", SKIPS), "It is skipped"),
@@ -127,7 +130,7 @@ def test_change_that_bends_the_tests_or_leaves_the_project_is_refused(
             create("tests/test_a.py", "from shop import tax\ndef test_a():\n    tax.RATE = 2"),
             "test_total",
         ),
-        ({}, create("tests/checks.py", "def test_a():\n    assert 0"), "checks.py::test_a"),
+        ({}, create("tests/checks.py", "def test_a():\n    assert 0"), "checks.py.\ntest_a"),
         ({".gitignore": "lib/"}, create("shop/lib/a.py", "A = 1"), "git ignores it"),
         (
             {
