@@ -1,7 +1,6 @@
 """To delete a word is to reword its sentence. With no model that is done in a few plain places only.
 
-Those are the start of a sentence, and the place of an adverb before its verb. Any other use is
-left to the writer.
+Those are an aside that opens a sentence, and a filler before a verb. Any other use is left to the writer.
 """
 
 import regex
@@ -15,9 +14,22 @@ def _words(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-_BEFORE_A_VERB = _words(
-    "i you he she it we they that which who to please then can could may might must shall should will "
-    "would am is are was were be been has have had it's that's you'll we'll you're we're they're"
+_FILLERS = _words(
+    "simply just basically actually obviously really very quite literally essentially definitely "
+    "certainly totally absolutely kindly"
+)
+_MODALS = _words("can could may might must shall should will would you'll we'll")
+_BEFORE_A_VERB = _MODALS | _words(
+    "i you he she it we they that which who to please then am is are was were be been has have had "
+    "it's that's you're we're they're"
+)
+# These take a capital at the start of a sentence, as the name of a command would not.
+_OPENERS = _words(
+    "i you he she it we they there this that these those the a an my your our their its all each every "
+    "some most many no if when it's you'll we'll add ask bring call change check choose click close "
+    "contact copy create define delete do download drag edit enter fill follow get give go import include "
+    "install keep leave let look make move open pass paste pick place press read remove replace restart "
+    "return run save see select send set show start stop take tell try turn type update use visit wait write"
 )
 # After one of these, an adverb belongs to what it stands before, or the sentence is not over.
 _NEVER_BEFORE = _words(
@@ -26,7 +38,7 @@ _NEVER_BEFORE = _words(
 )
 # Before one of these it limits or compares, as in "just one", "just as" and "simply because".
 _NEVER_AFTER = _words(
-    "and or but nor as than so enough because that like if when where while before after until since "
+    "and or but nor as than so enough because that like unless if when where while before after until since "
     "about around above below over under in on at by for with from to of as now then one two three "
     "four five six seven eight nine ten half some few once this these those what how put yet"
 )
@@ -59,8 +71,11 @@ def deletion(span: Span, document: Document) -> dict[Span, str]:
         return {}
     following = after["word"]
     is_bound = not after["comma"] and following in _NEVER_AFTER
+    phrase = words.lower()
     if start == block.start or _OPENS_A_SENTENCE.match(source, block.start, start):
-        if is_bound or (after["stop"] and not after["comma"]):
+        is_aside = after["comma"] or phrase.split()[-1] == "that"
+        is_filler = phrase in {*_FILLERS, "please"} and not is_bound and not after["stop"]
+        if not (is_aside or is_filler) or following.lower() not in _OPENERS:
             return {}
         first = following[0].upper() if words[0].isupper() else following[0]
         return {(start, after.start("word") + 1): first}
@@ -68,17 +83,18 @@ def deletion(span: Span, document: Document) -> dict[Span, str]:
     so_far = _SENTENCE_SO_FAR.match(source, max(block.start, start - SENTENCE_CHARS), start)
     if not before or is_bound or after["comma"] or (so_far and _CHANGES_SENSE.search(so_far[0])):
         return {}
-    if not _is_before_a_verb(before["word"].lower().replace("’", "'"), words, following):
+    if not _is_before_a_verb(before["word"].lower().replace("’", "'"), phrase, following):
         return {}
     keeps_line_break = "\n" in source[end : after.start("word")]
     return {(before.end("word"), end) if keeps_line_break else (start, after.start("word")): ""}
 
 
-def _is_before_a_verb(previous: str, words: str, following: str) -> bool:
-    if previous in _BEFORE_A_VERB:
-        return True
-    is_adverb = words.endswith("ly")
-    return is_adverb and previous not in _NEVER_BEFORE and following.endswith(("s", "ed"))
+def _is_before_a_verb(previous: str, phrase: str, following: str) -> bool:
+    if phrase == "easily":  # "is easily broken" does not say "is broken"
+        return previous in _MODALS
+    if phrase not in _FILLERS or previous in _NEVER_BEFORE:
+        return False
+    return previous in _BEFORE_A_VERB or (phrase.endswith("ly") and following.endswith(("s", "ed")))
 
 
 def _deletion_of_sign(span: Span, source: str) -> dict[Span, str]:

@@ -17,9 +17,13 @@ MOST_TRIALS = 60  # each parses the whole text
 _ARTICLE_BEFORE = regex.compile(
     r"""(?r)(?<![\w'’/-])(?P<article>an?|An|(?<![\w,] |[\w,]\r?\n)A)\s++[*_\["“]*+"""
 )
-# Other beginnings, such as those of "user", "hour" and "SQL", do not show how they sound.
-_TAKES_AN = regex.compile(r"(?i)(?!on[ce]|eu|ew)[aeio]")
-_TAKES_A = regex.compile(r"(?i:[bcdfgj-np-tvwyz])[a-z]*[aeiouy]")
+# Other beginnings, such as those of "unit" and "SQL", do not show how they sound.
+_TAKES_AN = regex.compile(
+    r"(?i)(?!on[ce]|eu|ew)[aeio]|u(?:p|m|l|r[gb]|n(?!i|an))|hour|hon(?:est|ou?r)|heir"
+)
+_TAKES_A = regex.compile(
+    r"(?i:[b-df-hj-np-tvwyz])[a-z]*[aeiouy]|(?i:us[eau]|uti|uni[fqtvo]|eu|on[ce])"
+)
 
 
 def replace_uses(spans: Iterable[Span], phrase: str, replacement: str, document: Document) -> str:
@@ -44,7 +48,7 @@ def replace_uses(spans: Iterable[Span], phrase: str, replacement: str, document:
 
 def _is_harmless(edits: Edits, document: Document) -> bool:
     text = document.format.tidy(replace_spans(document.source, edits), document.source)
-    return integrity.differs_only_in_prose(document, markup.parse(text, document.format))
+    return not integrity.find_differences(document, markup.parse(text, document.format))
 
 
 def _substitution(span: Span, phrase: str, replacement: str, document: Document) -> Edits:
@@ -70,7 +74,10 @@ def _substitution(span: Span, phrase: str, replacement: str, document: Document)
         return {}
     article = _ARTICLE_BEFORE.match(source, max(0, span[0] - 200), span[0])
     if article and not document.is_protected(article.span("article")):
-        edits[article.span("article")] = _article_for(new, article["article"])
+        fitting = _article_for(new, old, article["article"])
+        if not fitting:
+            return {}
+        edits[article.span("article")] = fitting
     return edits | _keep_label(span, document)
 
 
@@ -85,10 +92,13 @@ def _keep_label(span: Span, document: Document) -> Edits:
     return {}
 
 
-def _article_for(words: str, old_article: str) -> str:
-    if _TAKES_AN.match(words):
+def _article_for(new: str, old: str, old_article: str) -> str:
+    """The article that the new words take, or "" if that cannot be told."""
+    if new[:3].lower() == old[:3].lower():
+        return old_article
+    if _TAKES_AN.match(new):
         return old_article[0] + "n"
-    return old_article[0] if _TAKES_A.match(words) else old_article
+    return old_article[0] if _TAKES_A.match(new) else ""
 
 
 def capitalise(words: str) -> str:

@@ -92,8 +92,8 @@ def _find_damage(revision: Revision) -> str | None:
         return f"The file cannot be parsed, so it is not changed: {error}"
     if hidden := revision.hidden_phrases:
         return f'It hides "{hidden[0]}" in code, markup or a name. Use other words.'
-    if added := revision.added_markup:
-        return f'It adds code or markup: "{clip(added[0], 120)}". Change only the words.'
+    if changed := revision.changed_markup:
+        return f'It changes code or markup: "{clip(changed[0], 120)}". Change only the words.'
     return None
 
 

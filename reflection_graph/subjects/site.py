@@ -123,8 +123,8 @@ class Site:
 
     def _leads_to(self, path: Path, link: Link, file: Path, texts: Texts) -> bool | None:
         """Whether a link in `file` leads to the page `path`, or None if that cannot be told."""
-        if link.page == "" and (file == path or link.by_title):
-            return file == path
+        if link.page == "" and file == path:
+            return True
         if not link.page and as_title(link.name) in self._index.labels:
             return False
         pages = self._find_pages(link, file)
@@ -199,8 +199,8 @@ class _Index:
         self.labels.update(as_title(label["id"]) for label in LABEL.finditer(text))
 
     def _add_links(self, path: Path, text: str, *, is_document: bool) -> None:
-        for link in find_links(text, is_rst=False):
-            if link.page == "" and not is_document:
+        for link in find_links(text, is_rst=path.suffix == ".rst"):
+            if not (link.page or link.by_title or is_document):
                 continue
             self.texts[path] = text
             for name in (*_address_of(link.page or "")[-1:], letters_of(link.name)):

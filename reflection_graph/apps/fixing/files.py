@@ -246,6 +246,7 @@ class Fixer:
     async def _judge_wholly(self, best: Round, rounds: list[Round], job: _Job) -> Verdict:
         """The critic has not read a draft that fails a check, so it does now."""
         from reflection_graph.apps.evaluation.alone import judge_again
+        from reflection_graph.judge.impression import NOTHING_TO_GO_BY
 
         verdict = Verdict.of(best)
         judged = [found for found in verdict.findings if found["status"] != "unjudged"]
@@ -256,7 +257,8 @@ class Fixer:
             job, checks=[x for x in job.checked.checks if x.name not in failing]
         ) as run:
             again = await judge_again(self._input_for(job), rounds, best, run)
-        return Verdict([*judged, *again.findings])
+        # The checks that were left out are what a small critic has to go by.
+        return Verdict([*judged, *(x for x in again.findings if x["message"] != NOTHING_TO_GO_BY)])
 
     async def _keep_chosen(self, fixed: FixedFile, job: _Job, choose: ChooseChanges) -> FixedFile:
         """Leave out the changes that are not chosen. What remains has to be approved anew."""

@@ -20,7 +20,7 @@ _STOP_REASONS = {
     "max_iters": "Not approved: the last round was reached.",
     "stalled": "Not approved: the model keeps repeating itself.",
     "doubted": "Not approved: no fault was found, but there are doubts. Read them.",
-    "protected": "Not approved: what is left lies in code or a link target, for you to change.",
+    "protected": "Not approved: what is left lies where fix may not rewrite it, and is for you to change.",
     "budget": "Not approved: the budget is spent.",
     "error": "Not approved: the run met an error.",
     "single_pass": "One pass, not judged.",

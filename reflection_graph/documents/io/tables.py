@@ -27,6 +27,7 @@ MAX_ROW_CHARS = MAX_CHARS
 HEADER_SEARCH_ROWS = 30
 _CELLS_IN_MESSAGE = 12
 _SAMPLE_BYTES = 1 << 20
+_JOINED_ROWS = "a quotation mark joins it with the lines below; close that mark, or save the file as XLSX or JSONL"
 
 
 class Row(NamedTuple):
@@ -134,8 +135,7 @@ def _read_delimited_rows(path: Path, encoding: str, delimiter: str) -> Iterator[
     parser = csv.reader(
         record_lines(), delimiter=delimiter, strict=True, skipinitialspace=not is_tsv
     )
-    numbers = count(1)
-    for number in numbers:
+    for number in count(1):
         lines_of_row.clear()
         try:
             cells = next(parser)
@@ -151,15 +151,12 @@ def _read_delimited_rows(path: Path, encoding: str, delimiter: str) -> Iterator[
             # TSV is often written without quoting, so a quotation mark there is plain text.
             yield _RawRow(number, cells, None if is_tsv else "it has a stray quotation mark")
             continue
-        if not (is_tsv and _are_rows_of_their_own(lines_of_row, cells)):
-            yield _RawRow(number, cells)
-            continue
-        for index, line in enumerate(lines_of_row):
-            yield _RawRow(next(numbers) if index else number, line.rstrip("\n").split("\t"))
+        may_be_joined = is_tsv and _may_be_rows_of_their_own(lines_of_row, cells)
+        yield _RawRow(number, cells, _JOINED_ROWS if may_be_joined else None)
 
 
-def _are_rows_of_their_own(lines: list[str], cells: list[str]) -> bool:
-    """Whether two quotation marks that are plain text have made one cell of several whole rows."""
+def _may_be_rows_of_their_own(lines: list[str], cells: list[str]) -> bool:
+    """Whether two quotation marks that are plain text may have made one cell of several whole rows."""
     has_swallowed_cells = len(lines) > 1 and any("\t" in cell for cell in cells)
     return has_swallowed_cells and len({line.count("\t") for line in lines}) == 1
 

@@ -96,6 +96,9 @@ class Anchors:
         similar = (position for position, own in enumerate(self._letters) if letters in own)
         return next((Hit(position, None) for position in similar), None)
 
+    def count(self, title: str) -> int:
+        return sum(as_title(anchor.title) == as_title(title) for anchor in self.all)
+
     def name_of(self, position: int, spelling: Spelling) -> str:
         return self._names[spelling][position]
 

@@ -40,6 +40,7 @@ _LIST_TAGS = _names("menu ol ul")
 _TABLE_SECTIONS = _names("tbody tfoot thead")
 _RAW_TEXT_TAGS = _names("script style textarea xmp")
 _NO_PROSE_TAGS = CODE_TAGS | _RAW_TEXT_TAGS | _names("math pre svg")
+_NO_PROSE_CLASSES = _names("math mermaid")
 _ENDS_A_PARAGRAPH = (_HEADING_TAGS - {"title"}) | _names(
     "address article aside blockquote center dd details dialog div dl dt fieldset figcaption "
     "figure footer form header hgroup hr li main menu nav ol p pre search section summary table ul"
@@ -239,6 +240,12 @@ class _Element:
     cells: list[_Cell] = field(default_factory=list)  # of a row; of a cell, that cell itself
 
 
+def _holds_no_prose(tag: _Token) -> bool:
+    classes = (tag.attributes.get("class") or "").split()
+    is_submitted = tag.name == "option" and "value" not in tag.attributes
+    return tag.name in _NO_PROSE_TAGS or is_submitted or not _NO_PROSE_CLASSES.isdisjoint(classes)
+
+
 def _mask_templates(source: str) -> str:
     tags = (match.span() for match in _TEMPLATE.finditer(source))
     spans = templates.with_content(tags, source, _AROUND_PROSE)
@@ -349,7 +356,7 @@ class _Reader:
         depth = outer_depth + 1 if tag.name in _BLOCK_TAGS else outer_depth
         require_depth(depth)
         element = _Element(tag, is_inline, depth, piece_index=len(self.pieces) - 1)
-        if tag.name in _NO_PROSE_TAGS and not self.code:
+        if _holds_no_prose(tag) and not self.code:
             self.code = element
         elif tag.name == "li":
             enclosing_list = self._innermost(_LIST_TAGS)

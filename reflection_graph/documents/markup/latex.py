@@ -298,7 +298,11 @@ class _Tokenizer:
         return _Token("command", start, self._skip(_TAILS.get(name, _ANY_TAIL), end), name)
 
     def _read_begin(self, name: str, start: int, end: int) -> _Token:
-        if name.rstrip("*") not in self.verbatim_environments or self._is_in_a_definition(end):
+        # minted's own environments are named as `pythoncode` is.
+        is_verbatim = name.rstrip("*") in self.verbatim_environments or name.rstrip("*").endswith(
+            "code"
+        )
+        if not is_verbatim or self._is_in_a_definition(end):
             return _Token("begin", start, end, name)
         closer = f"\\end{{{name}}}"
         body_end = self.source.find(closer, end)

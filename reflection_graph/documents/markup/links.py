@@ -16,7 +16,7 @@ from reflection_graph.documents.markup.document import Document
 from reflection_graph.documents.markup.editing import replace_spans
 
 _FRAGMENT = regex.compile(
-    r"#(?:(?<=\[\[[^\[\]#\n]{0,200}#)(?P<name>[^\[\]|\n]++)|(?P<name>[\w%-](?:[\w%.:-]*[\w%-])?))"
+    r"(?:#|\?id=)(?:(?<=\[\[[^\[\]#\n]{0,200}#)(?P<name>[^\[\]|\n]++)|(?P<name>[\w%-](?:[\w%.:-]*[\w%-])?))"
 )
 _PAGE_BEFORE = regex.compile(r"""(?r)(?:\{[{%][^{}\n]*[}%]\}|[^\s()<>"'`\[\]{}=#])*""")
 _OPENS_A_TARGET = regex.compile(
@@ -33,6 +33,12 @@ _REFERENCE = regex.compile(
     r"(?<![\w`])(?P<name>`[^`<>\s][^`<>]{0,200}+`|[^\W_]++(?:[-.][^\W_]++)*+)_(?![\w>])"
     r"|<(?P<name>[^`<>]{1,200}?)_>`_"
     r"|[^\W_]++(?:[-.][^\W_]++)*+(*SKIP)(*FAIL)"  # no part of a word is tried again
+)
+# Pandoc and MkDocs take a label that is not defined for a heading, and an include may begin at one.
+_LABEL_USED = regex.compile(r"\]\[(?P<name>[^\[\]\n]{1,200}+)\]")
+_LABEL_DEFINED = regex.compile(r"(?m)^[ \t>]*+\[([^\[\]\n]++)\]:")
+_PLACE_IN_INCLUDE = regex.compile(
+    r""":(?:start-after|start-at|end-before): ++["']?+#*+ *+(?P<name>[^\n"']*[^\s"'])"""
 )
 _LOOK_BACK = 300
 NewNames = dict[tuple[str | None, str], str]  # for links, by their page and their name
@@ -55,6 +61,12 @@ def find_links(source: str, *, is_rst: bool) -> list[Link]:
     links = list(_find_fragments(source))
     for role in _ROLE.finditer(source):
         links.append(Link(role.span("name"), role["name"], role["page"], by_title=True))
+    defined = set(map(as_title, _LABEL_DEFINED.findall(source)))
+    for label in _LABEL_USED.finditer(source):
+        if as_title(label["name"]) not in defined:
+            links.append(Link(label.span("name"), label["name"], page=None))
+    for place in _PLACE_IN_INCLUDE.finditer(source):
+        links.append(Link(place.span("name"), place["name"], page=None, by_title=True))
     for reference in _REFERENCE.finditer(source) if is_rst else ():
         links.append(Link(reference.span("name"), reference["name"].strip("`"), "", by_title=True))
     return sorted(links, key=lambda link: link.span)
@@ -117,12 +129,16 @@ class Renaming:
             if as_title(title) == as_title(old_title):
                 return None
             raise BrokenLink(f'it may lead to "{old_title}"')
+        if link.by_title and self._new.count(title) > self.old.count(old_title):
+            raise BrokenLink(f'there would be a second "{title}"')
         name = self._new.name_of(position, hit.spelling)
         if name == as_title(link.name):
             return None
         spelled = source[slice(*link.span)]
         if hit.spelling is not as_title:
             return quote(name) if "%" in spelled else name
+        if "%" in spelled and not link.by_title:
+            return quote(title)
         is_bare = source.startswith("_", link.span[1]) and not source.startswith("_>", link.span[1])
         needs_quotes = is_bare and (spelled.startswith("`") or not title.isalnum())
         return f"`{title}`" if needs_quotes else title

@@ -23,7 +23,7 @@ _NEXT = regex.compile(
     rf"(?P<skip>{FENCED_CODE}|{INLINE_CODE}"
     r"|\\.|(?m:^[ \t]*+:::[^\n]*+)|\{#[\w-]++\}|\]\([^\s()]*+\)|(?s:\$\$.*?\$\$))"
     r"|(?P<comment><!--(?s:.*?)-->|\{\s*+/\*(?s:.*?)\*/\s*+\})"
-    r"|(?P<element><(?P<name>pre|script|style|svg)\b(?s:.*?)</(?P=name)>)"
+    r"|(?P<element><(?P<name>pre|script|style|svg|Code|CodeBlock|Mermaid)\b(?s:.*?)</(?P=name)>)"
     r"|(?P<module>(?<=\A|\n[ \t\r]*\n|---\r?\n)(?:import|export)(?=[\s{*]))"
     r"|(?P<tag><(?=/?>|/?[A-Za-z][\w.-]*+[\s/>]))"
     r"|(?P<expression>\{)"

@@ -15,8 +15,10 @@ _IN_TOKEN = rf"[^\s\0—–…{UNSPACED}\u3000-\u303f\uff00-\uffef]"
 # A dash of two hyphens, or an ellipsis, parts words as a space does.
 _PARTING = r"(?<=[\p{L}\p{N}])(?:--++|\.\.\.)(?=[\p{L}\p{N}])"
 _TOKEN = regex.compile(rf"{_PARTING}(*SKIP)(*FAIL)|(?:(?!{_PARTING}){_IN_TOKEN})++")
-_OPENING = regex.compile(r"""(?:[(\["'\p{Pi}\p{Pf}„‚¿¡]|\.\.\.)*+""")
-_CLOSING = regex.compile(r"""(?r)(?:[)\].,;:!?"'\p{Pi}\p{Pf}\p{So}\ufe0f،؟।]|--|\[\d+\])*""")
+_OPENING = regex.compile(r"""(?:[(\["'\p{Pi}\p{Pf}„‚¿¡]|\.\.\.|==)*+""")
+_CLOSING = regex.compile(
+    r"""(?r)(?:(?<!:):(?!:)|==|[)\].,;!?"'\p{Pi}\p{Pf}\p{So}\ufe0f،؟।]|--|\[\d+\])*"""
+)
 _WORD = regex.compile(r"[\p{L}\p{N}\p{M}\p{Cf}'’]*+")
 # "well-known", "e.g", "and/or" and "1,000" are names to a replacement, but a rewording may do without them.
 _EVERYDAY = regex.compile(r"\w[\p{L}\p{N}\p{M}'’‐‑-]*+|(?:\p{L}\.)++\p{L}|and/or|\P{L}*+")

@@ -91,8 +91,8 @@ class Revision:
         return [Loss(self.old[start:end].rstrip()) for start, end in sorted(gone)]
 
     @property
-    def added_markup(self) -> list[str]:
-        """The code or markup that a document gains, though nothing asks for more than other words."""
+    def changed_markup(self) -> list[str]:
+        """The code or markup in which a document has changed, though nothing asks for more than other words."""
         old = self._parse(self.old)
         if (
             not self.is_prose
@@ -101,7 +101,10 @@ class Revision:
             or self._permissions.free
         ):
             return []
-        return integrity.find_additions(old, self._parse(self.new))
+        new = self._parse(self.new)
+        if len(new.sentences) < len(old.sentences):  # one that may go takes its markers along
+            return integrity.find_additions(old, new)
+        return integrity.find_differences(old, new)
 
     @property
     def hidden_phrases(self) -> list[str]:

@@ -105,6 +105,7 @@ def test_edit_is_written_only_if_the_rest_is_intact(folder, suffix):
                 "Write it simply and clearly.",
                 "It fails simply because it is late.",
                 "Das ist nicht simply schnell.",
+                "Simply npm install it.",
             )
         ],
     ],
@@ -112,6 +113,20 @@ def test_edit_is_written_only_if_the_rest_is_intact(folder, suffix):
 def test_word_is_deleted_with_no_model_only_where_that_is_safe(folder, old, new):
     is_deleted = old != new
     assert fix("a.md", old, "avoid=simply->") == (new, is_deleted, int(not is_deleted))
+
+
+@pytest.mark.parametrize(
+    ("phrase", "text"),
+    [
+        ("note that", "It is important to note that the API is slow."),
+        ("in order to", "In order to run it, click Start."),
+        ("please", "We aim to please customers."),
+        ("easily", "It is easily broken."),
+        ("clearly", "You speak clearly unless told."),
+    ],
+)
+def test_phrase_that_is_no_filler_goes_to_the_writer(folder, phrase, text):
+    assert fix("a.md", text, f"avoid={phrase}->") == (text, False, 1)
 
 
 def test_file_that_cannot_be_parsed_costs_no_call(shell, stub, folder):

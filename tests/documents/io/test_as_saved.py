@@ -16,9 +16,11 @@ def rows(name):
     return [(row.number, *row.values.values()) for row in open_table(Path(name), ["task"]).rows()]
 
 
-def test_quotation_marks_in_two_rows_of_a_tsv_do_not_join_them():
+def test_quotation_marks_in_two_rows_of_a_tsv_are_named_as_the_cause():
     Path("a.tsv").write_text('id\ttask\n1\t"Best screen\n2\tSize 27"\n3\t"Two\nlines"\n')
-    assert rows("a.tsv") == [(2, "1", '"Best screen'), (3, "2", 'Size 27"'), (4, "3", "Two\nlines")]
+    joined, sound = open_table(Path("a.tsv"), ["task"]).rows()
+    assert "a quotation mark joins it" in joined.error
+    assert (sound.values["task"], sound.error) == ("Two\nlines", None)
 
 
 def test_hidden_rows_of_a_workbook_are_left_out(caplog):

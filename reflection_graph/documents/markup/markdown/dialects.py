@@ -10,16 +10,23 @@ from reflection_graph.documents.markup.markdown.masking import FENCED_CODE, INLI
 from reflection_graph.documents.markup.markdown.reader import PROSE_DIRECTIVE
 
 LEVELS_A_FENCE = 10  # of nesting, as each is read to its end again
-_MAY_HAVE_ANY = regex.compile(r"\{[{%#!]|\[\[|\\[(\[b]|:::|-8<-|\)=|\*\[|\n%|\A%|\[TOC\]|(?m:^ *<)")
+_MAY_HAVE_ANY = regex.compile(
+    r"\{[{%#!]|\[\[|\\[(\[b]|:::|-8<-|\)=|\*\[|\n%|\A%|\[TOC\]|%%|\A\{"
+    r"|(?m:^ *(?:<|\$ |>>> |import |export |(?i:slug|url|save_as|permalink|template): ))"
+)
 # A scan stops at the next opener of its kind, or after so many characters, which keeps the time linear.
 _NEXT = regex.compile(
     rf"(?P<skip>{FENCED_CODE}|{INLINE_CODE}|<(?P<element>pre|code)\b(?s:.{{0,5000}}?)</(?P=element)>)"
     r"|(?:\{%(?:(?!\{%|%\})(?s:.))*+%\}|\{\{(?:(?!\{\{|\}\})(?s:.))*+\}\}++)"
     r"|\{#\s(?:(?!\{#|#\})(?s:.))*+#\}|\{![^{}\n]*+\}"  # a comment of Jinja, or an include
+    r"|%%[^%]{1,2000}+%%"  # a comment of Obsidian
+    r'|\A\{\s*\n\s*+"(?s:.*?)\n\}(?=\s*\n\S)'  # Hugo's front matter in JSON
     r"|!?\[\[[^\[\]\n]++\]\](?![(\[])"  # a wiki's link
     r"|\\\([^\n]{1,300}?\\\)"  # a formula
     r"|(?m:^[ \t]*+\K(?:"
     r"(?:\([^\s()]++\)=|\[TOC\]|\*\[[^\]\n]++\]:[^\n]*+)(?=[ \t\r]*+$)"  # a label, or an abbreviation
+    r"|(?:\$|>>>) \S[^\n]*+|(?i:slug|url|save_as|permalink|template): \S++(?=[ \t\r]*+$)"
+    r"""|import [^\n]*["'];?(?=[ \t\r]*+$)|export (?:const|function) [^\n]*+"""
     r"|-++8<-++(?:[ \t]++\S[^\n]*+|(?s:.{0,2000}?)-8<-++)"  # the files of a snippet
     r"|%(?= )[^\n]*+"  # a comment of MyST
     r"|\\\[(?=\s)(?s:.{0,5000}?)\\\]|\\begin\{(?P<name>[\w*]++)\}(?s:.{0,5000}?)\\end\{(?P=name)\}"
