@@ -97,7 +97,13 @@ def alters_meaning(old: str, new: str, unwanted: str, *, is_users_text: bool) ->
     gained = len(stems(new) - stems(old))
     lost_most = len(to_keep) >= LEAST_TERMS and 2 * lost > len(to_keep)
     lost_users_words = is_users_text and lost > max(1, gained)
-    return lost_most or lost_users_words
+    return lost_most or lost_users_words or (is_users_text and _drops_a_clause(old, new, unwanted))
+
+
+def _drops_a_clause(old: str, new: str, unwanted: str) -> bool:
+    """Whether more is gone than the unwanted words and one beside them, as "to use this" may be."""
+    before, after, refused = (Counter(text.words(text.folded(x))) for x in (old, new, unwanted))
+    return (before - refused - after).total() - (after - before).total() > 1
 
 
 def in_the_form_of(old: str, new: str, markup_format: Format) -> str:

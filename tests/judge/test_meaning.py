@@ -257,3 +257,11 @@ def test_a_sentence_is_tightened_only_if_it_means_the_same(stub, survives, is_ta
     graph = build_graph(**SMALL, critic=False, checks=["max-words=12"])
     result = graph.invoke({"task": "Announce it."})
     assert result["approved"] and (tight in result["draft"]) is is_taken
+
+
+def test_clause_may_not_go_with_the_phrase_that_opens_it(stub, shell, folder):
+    old = "In order to do that, we will use the reducer.\n"
+    (folder / "a.md").write_text(old)
+    stub.script(small_judge("We will use the reducer."))
+    shell("fix", "a.md", "--check", "avoid=in order to", "--max-iters", 1, *FLAGS)
+    assert (folder / "a.md").read_text() == old
