@@ -3,15 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from reflection_graph.apps.fixing.options import Result
 from reflection_graph.apps.fixing.saving import Saved
 from reflection_graph.documents.io.in_place import TextFile
 from reflection_graph.verdict import Verdict
-
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass(frozen=True)

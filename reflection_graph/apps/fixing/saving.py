@@ -33,14 +33,15 @@ class Saver:
         self._encoding = encoding
         self._dry_run = dry_run
         self._sites: dict[Path, Site] = {}  # by their roots
-        # Of the files that this run has changed.
-        self._contents: dict[Path, bytes] = {}
-        self._texts: dict[Path, str] = {}
+        self._contents: dict[Path, bytes] = {}  # as this run last read or wrote them
+        self._texts: dict[Path, str] = {}  # of the files that it has changed
         self._followed: dict[Path, list[NewNames]] = defaultdict(list)  # since each was opened
 
     def open(self, path: Path) -> TextFile:
         self._followed.pop(resolve_path(path), None)
-        return self._read(path)
+        file = self._read(path)
+        self._contents[resolve_path(path)] = file.data
+        return file
 
     def _read(self, path: Path) -> TextFile:
         in_memory = self._contents.get(resolve_path(path)) if self._dry_run else None
@@ -95,4 +96,6 @@ class Saver:
 
     def _as_it_is(self, path: Path) -> Saved:
         file = self._read(self._paths[path])
+        if file.data != self._contents.get(path, file.data):
+            raise NotWritten(f"{path.name} was changed in the meantime")
         return Saved(file, without_margins(file.text))

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 import reflection_graph
+from reflection_graph.apps.fixing.saving import Saver
+from reflection_graph.documents.io.transaction import NotWritten
 from reflection_graph.testing import ScriptedModel
 from tests.projects import write
 from tests.scripts import edit
@@ -190,3 +192,14 @@ def test_failing_tests_do_not_let_an_edit_drop_a_definition(folder, name, gone):
     checks = [f"command=grep -q 2$ {name}"]
     reflection_graph.fix(name, together=True, checks=checks, model=model, max_iters=1)
     assert model.prompts and gone in Path(name).read_text()
+
+
+def test_following_link_does_not_hide_that_the_user_changed_its_file(folder):
+    write(LINKED)
+    saver = Saver(map(Path, LINKED), None, dry_run=False)
+    first, second = (saver.open(Path(name)) for name in LINKED)
+    write({"b.md": LINKED["b.md"] + "Mine.\n"})
+    for file in (first, second):
+        with pytest.raises(NotWritten, match="changed in the meantime"):
+            saver.save(file, file.text.replace("We utilize", "We use").strip())
+    assert Path("b.md").read_text().endswith("Mine.\n")
