@@ -4,7 +4,7 @@ import asyncio
 import math
 import random
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from typing import Literal, Self
 from reflection_graph.budget import fit_to_budget
 from reflection_graph.concurrency import in_thread, in_thread_if_long
 from reflection_graph.documents.io.activity import doing
+from reflection_graph.documents.privacy.secrets import secrets_in
 from reflection_graph.errors import BudgetError, ModelError, SetupError
 from reflection_graph.models.base import (
     Ask,
@@ -68,6 +69,8 @@ class Run:
         self, settings: Settings, usage: Usage | None = None, listener: Listener | None = None
     ) -> None:
         self.settings = settings
+        # A secret of theirs is masked even in an excerpt that lacks its name.
+        self.documents: Sequence[str] = settings.documents
         self.models: dict[Role, LoadedModel] = {}
         self.strong: LoadedModel | None = None
         # A thread from an earlier release lacks some of the counts.
@@ -172,9 +175,11 @@ class Run:
         return masked.restore(await self._ask_until_answered(masked.request, role))
 
     async def _secrets(self) -> set[str]:
-        """Those that the checks may have come across, and may print."""
+        """Those of the documents, and those that the checks may have come across, and may print."""
         finders = {check.find_secrets for check in self.settings.checks if check.find_secrets}
-        return set().union(*[await in_thread(find) for find in finders])
+        known = [await in_thread(find) for find in finders]
+        known += [await in_thread_if_long(len(x), secrets_in, x) for x in self.documents]
+        return set().union(*known)
 
     async def _ask_until_answered(self, request: Request, role: Role) -> Reply:
         """No other layer retries, and each attempt counts as a call."""

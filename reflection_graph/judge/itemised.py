@@ -192,6 +192,8 @@ class Reader:
         all_passed = all(judgement["status"] == "pass" for judgement in judgements)
         # With no issue of its own, the overall verdict would only repeat the judgements.
         is_explained = not all_passed or doubts_a_claim
+        if on_needs is None and approves(overall) and not is_explained:  # it has skipped the needs
+            return None
         return judgements + overall if answer.issues or not is_explained else judgements
 
     def _read_task(self, answer: forms.Itemised) -> Finding:

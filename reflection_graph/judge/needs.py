@@ -29,4 +29,5 @@ def earlier_needs(situation: Situation) -> list[Need]:
         judged = [found for found in Verdict.of(round_).findings if found["about"] == "need"]
         if judged:
             return [Need(found["text"], found["evidence"]) for found in judged]
-    return []
+    hand_back = situation.settings.hand_back
+    return [Need(*need) for need in hand_back.needs] if hand_back else []

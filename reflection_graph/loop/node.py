@@ -53,6 +53,8 @@ class Node(Runnable[Any, Update]):
         settings = self.settings.with_overrides(**effective)
         run = Run(settings, usage, settings.listener or runtime.stream_writer)
         run.task = state.get("task", "")
+        if "brief" in state:
+            run.documents = state["brief"]["documents"]
         # The first node loads the models itself, once it knows that the input is valid.
         if self.needs_models and not self.begins_task:
             await run.load_models(escalated=state.get("escalated_after") is not None)

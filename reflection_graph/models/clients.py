@@ -165,12 +165,9 @@ def _load_openai_compatible(spec: str) -> Model:
 def _load_from_other_provider(spec: str) -> Model:
     """Load `PROVIDER:NAME` through LangChain's package for that provider."""
     hint = f"If {spec} is a name on an OpenAI-compatible server, write openai:{spec}."
-    try:
-        from langchain.chat_models import init_chat_model
-    except ImportError:
-        raise SetupError(
-            f"The model {spec} needs the `providers` extra: pip install '.[providers]'. {hint}"
-        ) from None
+    extras.require("This model", hint)
+    from langchain.chat_models import init_chat_model
+
     provider, _, name = spec.partition(":")
     try:
         chat_model = init_chat_model(name, model_provider=provider, max_retries=0)

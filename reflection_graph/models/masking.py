@@ -9,7 +9,12 @@ from itertools import count
 
 import regex
 
-from reflection_graph.documents.privacy.secrets import Span, find_again, find_secrets
+from reflection_graph.documents.privacy.secrets import (
+    SHORTEST_SECRET,
+    Span,
+    find_secrets,
+    places_of,
+)
 from reflection_graph.models.base import Message, Reply, Request
 
 _MASK = regex.compile(r"\[secret-\d+\]")
@@ -64,14 +69,9 @@ class Masked:
         return request._replace(messages=messages, cache_points=points)
 
     def _to_mask(self, text: str, found: list[Span]) -> Iterator[Span]:
-        """The places in their order, with those that overlap joined."""
-        merged: list[Span] = []
-        for start, end in sorted([*found, *find_again(self._secrets, text)]):
-            if merged and start < merged[-1][1]:
-                earlier_start, earlier_end = merged.pop()
-                start, end = earlier_start, max(end, earlier_end)
-            merged.append((start, end))
-        return ((start, end) for start, end in merged if text[start:end] not in self._task)
+        for start, end in places_of(self._secrets, found, text):
+            if end - start < SHORTEST_SECRET or text[start:end] not in self._task:
+                yield start, end
 
     def _with_masks(self, text: str, spans: list[Span]) -> str:
         parts = []

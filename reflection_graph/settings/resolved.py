@@ -1,7 +1,7 @@
 """What the graph's builder decided, and the part of it that one run may override."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -126,6 +126,9 @@ class HandBack(NamedTuple):
     drafts_before: int
     usage: Usage
     is_structured: bool  # only the agent can change such an answer: no fix or stronger writer may
+    needs: Sequence[
+        Sequence[str]
+    ] = ()  # text and quotation, if no tool was called since their listing
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

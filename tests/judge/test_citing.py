@@ -92,7 +92,9 @@ def test_a_tools_result_is_read_as_its_values(returned, document, field):
 
     call = AIMessage("", tool_calls=[{"name": "look_up", "args": {}, "id": "1"}])
     claims = [{"number": 1, "verdict": "stated", "quotation": PASSAGE}]
-    critic = ScriptedModel([{"claims": claims, "task": "yes", "is_satisfactory": True}])
+    critic = ScriptedModel(
+        [{"claims": claims, "needs": [], "task": "yes", "is_satisfactory": True}]
+    )
     guard = ReflectionMiddleware(checks=["grounded"], critic=critic)
     agent = create_agent(
         ScriptedModel([call, "Für Möbel ist sie frei."]), [look_up], middleware=[guard]
@@ -167,7 +169,7 @@ def ask_after(result, answer, critic, **more):
 
 def quoting(quotation):
     claims = [{"number": 1, "verdict": "stated", "quotation": quotation}]
-    return ScriptedModel([{"claims": claims, "task": "yes", "is_satisfactory": True}])
+    return ScriptedModel([{"claims": claims, "needs": [], "task": "yes", "is_satisfactory": True}])
 
 
 def citations(result, answer, critic):
@@ -201,7 +203,10 @@ def test_of_fields_with_the_same_words_that_of_the_claims_record_is_cited():
     assert field == "[2].status"
 
 
-@pytest.mark.parametrize("password", ["correct horse battery9", "Summer(2024)", "ab3d,ef;gh#99"])
+@pytest.mark.parametrize(
+    "password",
+    ["correct horse battery9", "Summer(2024)", "ab3d,ef;gh#99", 'ab3d";ef"gh#99', "it's\\gh#99"],
+)
 def test_a_secret_in_a_tools_result_is_neither_sent_nor_cited(password):
     result = ToolMessage(
         json.dumps({"note": PASSAGE, "db": {"password": password}}), tool_call_id="1"
@@ -209,6 +214,22 @@ def test_a_secret_in_a_tools_result_is_neither_sent_nor_cited(password):
     critic = ScriptedJudge()
     reply = ask_after(result, "We reset your password.", critic)
     assert password[-5:] not in critic.prompts[0] + json.dumps(reply.response_metadata)
+
+
+def test_a_secret_that_the_judge_quotes_is_in_no_part_of_the_verdict():
+    result = ToolMessage('{"password": "Summer(2024)"}', tool_call_id="1")
+    for answer in ("unsure", "unsupported"):
+        claims = [{"number": 1, "verdict": answer, "quotation": "[secret-1]"}]
+        critic = ScriptedModel([{"claims": claims, "needs": [], "is_satisfactory": True}])
+        reply = ask_after(result, "Your password was reset.", critic, checks=["grounded"])
+        verdict = reply.response_metadata["reflection"]
+        assert verdict["judgements"][0]["evidence"] == "[secret]"
+        assert "Summer" not in json.dumps(verdict)
+
+
+def test_a_lone_document_from_a_tool_keeps_its_source():
+    result = ToolMessage(str(POSTAGE), tool_call_id="1")
+    assert citations(result, ANSWER, ScriptedJudge())[0][2] == "postage.md"
 
 
 def test_an_answer_that_lacks_the_right_one_is_held_back():

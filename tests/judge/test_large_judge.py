@@ -24,7 +24,7 @@ def itemised(*met, contradictions=()):
     items = [
         {"number": n, "met": x, "quotation": "", "fix": "Add it."} for n, x in enumerate(met, 1)
     ]
-    return {"criteria": items, "contradictions": list(contradictions), **FINE}
+    return {"criteria": items, "contradictions": list(contradictions), "needs": [], **FINE}
 
 
 def grounded(draft, *replies):

@@ -3,8 +3,10 @@
 import json
 
 import pytest
+from langchain.agents import create_agent
 
 from reflection_graph import Report, SetupError, build_graph
+from reflection_graph.middleware import ReflectionMiddleware
 from reflection_graph.testing import ScriptedJudge, ScriptedModel
 from tests.scripts import loop, verdict
 
@@ -50,6 +52,22 @@ def test_the_check_works_with_no_critic():
     (check,) = result["rounds"][0]["checks"]
     assert (check["name"], check["passed"]) == ("complete", False)
     assert CHARGED in check["feedback"]
+
+
+def test_a_critic_that_skips_the_needs_is_asked_again():
+    skipping = {"task": "yes", **verdict(satisfied=True)}
+    result, _, _ = loop([LACKING], [skipping, with_need("no")], GIVEN, max_iters=1)
+    assert needs_of(result["rounds"][0]) == [("The double charges", False)]
+
+
+def test_an_agents_next_answer_is_held_to_the_same_list():
+    forgetful = {**with_need("yes"), "needs": []}
+    critic = ScriptedModel([with_need("no"), forgetful])
+    middleware = ReflectionMiddleware(critic=critic, documents=[INCIDENT], use_tools=True)
+    agent = create_agent(ScriptedModel([LACKING, "It was down."]), middleware=[middleware])
+    reply = agent.invoke({"messages": [GIVEN["task"]]})["messages"][-1]
+    assert not reply.response_metadata["reflection"]["approved"]
+    assert "The double charges" in critic.prompts[1]
 
 
 def test_the_list_stands_though_the_judge_would_now_make_another():

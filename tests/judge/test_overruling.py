@@ -31,7 +31,7 @@ def test_a_paraphrase_blames_no_sentence_and_ends_with_its_draft():
         "Goods go back within 30 days. You get credit.",
     ]
     objection = {"draft": "returned goods are paid out in money", "source": "store credit only"}
-    replies = [{"contradictions": [objection], **FINE}, {"contradictions": [], **FINE}]
+    replies = [{"contradictions": [objection], **FINE}, FINE]
     result, _, _ = loop(drafts, replies, POLICY)
     assert [x["span"] for x in result["rounds"][0]["judgements"] if not x["passed"]] == [None]
     assert (result["draft"], result["approved"]) == (drafts[1], True)

@@ -208,7 +208,7 @@ def judge_everything(body):
         for line in claims
         if line[:1].isdigit()
     ]
-    return json.dumps({"claims": items, **ALL_MET})
+    return json.dumps({"claims": items, "needs": [], **ALL_MET})
 
 
 def prefixes(requests):

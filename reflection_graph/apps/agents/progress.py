@@ -29,6 +29,7 @@ class Progress(TypedDict):
     refusals: list[Refusal]
     task_id: NotRequired[str]
     usage: NotRequired[Usage]
+    needs: NotRequired[list[list[str]]]  # as in `HandBack`
 
 
 class ReflectionState(AgentState[Any]):

@@ -83,7 +83,10 @@ class Step:
         settings = self._settings
         if self._hands_back(answer):
             usage = self._progress.get("usage") or no_usage()
-            hand_back = HandBack(self._task_id, self._answers - 1, usage, answer.is_structured)
+            needs = self._progress.get("needs", [])
+            hand_back = HandBack(
+                self._task_id, self._answers - 1, usage, answer.is_structured, needs
+            )
             settings = settings.with_overrides(hand_back=hand_back, listener=self._listener())
         system = [self._request.system_message] if self._request.system_message else []
         # The response may hold the results of tools that ran on the provider's side.
@@ -132,8 +135,11 @@ class Step:
         )
         after = self._request.messages[-1].id
         refusal = progress.Refusal(after=after, answer=judged.text or "(nothing)", review=review)
+        findings = [x for round_ in judged.result["rounds"][-1:] for x in round_["findings"]]
+        needs = [[x["text"], x["evidence"]] for x in findings if x["about"] == "need"]
         self._progress = {
             **self._progress,
+            "needs": needs or self._progress.get("needs", []),
             "refusals": [*self._progress["refusals"], refusal],
             "task_id": self._task_id,
             "usage": judged.result["usage"],
@@ -141,7 +147,9 @@ class Step:
         self._refused_tokens = add_usage(self._refused_tokens, answer.message.usage_metadata)
 
     def go_on(self, response: ModelResponse[Any]) -> StepResult:
-        """The model has called a tool."""
+        """The model has called a tool, whose result may change what an answer needs."""
+        if self._progress.get("needs"):
+            self._progress = {**self._progress, "needs": []}
         return self._saving(self._for_history(response), self._progress)
 
     async def end(self, answer: Answer, judged: Answered) -> StepResult:

@@ -2,16 +2,16 @@
 
 import inspect
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from langchain_core.messages import AIMessage
 
 from reflection_graph.concurrency import in_thread
-from reflection_graph.documents.privacy.secrets import find_secrets
+from reflection_graph.documents.privacy.secrets import secrets_in, without_secrets
 from reflection_graph.errors import ReflectionError, SetupError
 from reflection_graph.policy import best, halted
-from reflection_graph.state import Judgement, Round, Usage
+from reflection_graph.state import Usage
 from reflection_graph.verdict import Verdict
 from reflection_graph.views import judgements
 
@@ -38,6 +38,7 @@ class Answered(NamedTuple):
     text: str  # the best draft, with code back in its fence
     result: dict[str, Any]
     may_be_sent: bool  # where the user gave no fallback
+    documents: Sequence[str] = ()
 
 
 def require_fallback(fallback: object) -> None:
@@ -69,17 +70,19 @@ def build_reply(chosen: object, answered: Answered) -> AIMessage:
     """The chosen text as a message with its verdict."""
     if not isinstance(chosen, str):
         raise SetupError(f"The fallback function must return a text, not {type(chosen).__name__}.")
+    return _with_verdict(answered.text if chosen == answered.result["draft"] else chosen, answered)
+
+
+def _with_verdict(text: str, answered: Answered) -> AIMessage:
     result = answered.result
-    if chosen == result["draft"]:
-        return _with_verdict(answered.text, result)
-    return _with_verdict(chosen, result)
-
-
-def _with_verdict(text: str, result: Mapping[str, Any]) -> AIMessage:
     verdict = {key: result[key] for key in VERDICT_KEYS}
     if not result["approved"]:
         verdict["draft"] = result["draft"]
-    verdict["judgements"] = _list_judgements(result["rounds"])
+    rounds = result["rounds"]
+    verdict["judgements"] = judgements(Verdict.of(best(rounds))) if rounds else []
+    secrets = set().union(*map(secrets_in, answered.documents))
+    for key in ("judgements", "doubts", "critique"):
+        verdict[key] = _to_show(verdict[key], secrets)
     verdict["sources"] = [source for source in result["sources"] if source["cited"]]
     input_tokens = result["usage"]["input_tokens"]
     output_tokens = result["usage"]["output_tokens"]
@@ -115,10 +118,12 @@ def unjudged_result(text: str, error: ReflectionError, usage: Usage, drafts: int
     }
 
 
-def _list_judgements(rounds: list[Round]) -> list[Judgement]:
-    """An app may show them, so none has a secret of the documents as its evidence."""
-    found = judgements(Verdict.of(best(rounds))) if rounds else []
-    for judgement in found:
-        if any(find_secrets(judgement["evidence"])):
-            judgement["evidence"] = ""
-    return found
+def _to_show(value: Any, secrets: set[str]) -> Any:
+    """An app may show what the judge has quoted, so that holds no secret of the documents."""
+    if isinstance(value, str):
+        return without_secrets(value, secrets)
+    if isinstance(value, list):
+        return [_to_show(item, secrets) for item in value]
+    if isinstance(value, dict):
+        return {key: _to_show(item, secrets) for key, item in value.items()}
+    return value

@@ -17,6 +17,10 @@ MAX_ARGUMENT_CHARS = 200
 MOST_SEARCHED = 20  # of the texts that may hold an argument, the latest
 # A run of digits, a run of Latin letters, or any other letter, so that no script needs spaces.
 _INDEX_KEY = regex.compile(r"\d+|\p{Latin}+|\p{L}")
+# What LangChain makes of one `Document` that a tool returns.
+_PRINTED_DOCUMENT = regex.compile(
+    r"(?s)page_content='.*' metadata=\{[^\n]*?'source': '(?P<source>[^'\n]+)'[^\n]*\}"
+)
 
 
 class _Said:
@@ -72,6 +76,8 @@ def _as_documents(result: ToolMessage, call: str) -> list[str]:
     retrieved = [with_source(x) for x in artifacts if is_langchain_document(x)]
     if retrieved and " ".join(retrieved).split() == text.split():
         return [Sourced.of(f"{heading}\n{x}", x.source or call) for x in retrieved]
+    if printed := _PRINTED_DOCUMENT.fullmatch(text):
+        return [Sourced.of(f"{heading}\n{text}", printed["source"])]
     return [Sourced.of(f"{heading}\n{text}", call)]
 
 

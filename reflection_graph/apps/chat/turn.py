@@ -51,5 +51,6 @@ class Turn:
     def _answered(self, result: Any) -> Answered:
         any_language = any(check.any_language for check in self._settings.checks)
         is_sendable = may_be_sent(result, self._settings)
-        kind = KINDS[result.pop("brief")["kind"]]
-        return Answered(kind.format_draft(result["draft"], any_language), result, is_sendable)
+        brief = result.pop("brief")
+        text = KINDS[brief["kind"]].format_draft(result["draft"], any_language)
+        return Answered(text, result, is_sendable, brief["documents"])

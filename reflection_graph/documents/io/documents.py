@@ -9,6 +9,7 @@ from typing import Any
 
 import regex
 
+from reflection_graph.documents.io import extras
 from reflection_graph.documents.io.files import SAVE_AS_UTF8, decode, read_text
 from reflection_graph.documents.io.html import extract_text
 from reflection_graph.documents.limits import text_list
@@ -52,8 +53,6 @@ def read_document(path: Path, encoding: str | None = None, advice: str = SAVE_AS
         text = _read_rich(path, encoding, advice)
     except SetupError:
         raise
-    except ImportError:
-        raise SetupError(f"{path} needs an extra: pip install '.[documents]'") from None
     except Exception as error:  # Each parser has its own errors for a damaged file.
         raise SetupError(f"Cannot read {path}: {error!s:.100}. Export it again.") from None
     if not text.strip():
@@ -83,6 +82,7 @@ def _read_rich(path: Path, encoding: str | None, advice: str) -> str:
 
 
 def _read_pdf(path: Path) -> str:
+    extras.require("A PDF or Word file")
     from pypdf import PdfReader
 
     logging.getLogger("pypdf").setLevel(logging.ERROR)
@@ -94,6 +94,7 @@ def _read_pdf(path: Path) -> str:
 
 
 def _read_docx(path: Path) -> str:
+    extras.require("A PDF or Word file")
     import mammoth
 
     require_safe_archive(path)

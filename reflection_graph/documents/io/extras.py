@@ -10,6 +10,8 @@ _NEEDS = {
     # Without one of the last four, a format would go unchecked.
     "json-schema=": ("schema", "jsonschema fqdn isoduration rfc3339_validator rfc3986_validator"),
     "sql=": ("sql", "sqlglot"),
+    "A PDF or Word file": ("documents", "mammoth pypdf"),
+    "This model": ("providers", "langchain"),
     "DuckDB": ("databases", "duckdb"),
     "PostgreSQL": ("databases", "psycopg"),
     "Temporal": ("temporal", "temporalio"),
@@ -21,7 +23,8 @@ def is_installed(part: str) -> bool:
     return all(map(find_spec, modules.split()))
 
 
-def require(part: str) -> None:
+def require(part: str, otherwise: str = "") -> None:
     extra, _ = _NEEDS[part]
     if not is_installed(part):
-        raise SetupError(f"{part} needs the `{extra}` extra: pip install '.[{extra}]'")
+        message = f"{part} needs the `{extra}` extra: pip install '.[{extra}]'"
+        raise SetupError(f"{message}. {otherwise}" if otherwise else message)

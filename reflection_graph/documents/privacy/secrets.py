@@ -5,6 +5,7 @@ Here a false alarm costs little, as a mask is undone in the reply, and a passwor
 """
 
 from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
 from itertools import pairwise
 
 import regex
@@ -17,7 +18,12 @@ SHORTEST_PIECE = 6  # of a secret that a program has printed with its middle lef
 LEAST_CHANGES = 0.4
 LEAST_CHANGES_IN_ONE_CASE = 0.2
 
-# No secret holds a quotation mark, a backslash or a line break, so one can be put back into JSON.
+# A value is masked piece by piece, between its quotation marks and backslashes. So each can be put
+# back into JSON, and is known again however those are escaped.
+_PIECE = regex.compile(r"[^\"'`\\]++")
+# A quotation mark that is escaped, doubled or of another kind does not end the value.
+_IN_QUOTES = r"(?P<quote>[\"'`])"
+    r"(?P<secret>(?:\\.|(?<![\"'`])(?P=quote){2}(?!(?P=quote))|(?!(?P=quote))[^\\\n]){1,500}+)(?P=quote)"
 _KEY_BLOCK = regex.compile(
     r"PRIVATE KEY(?: BLOCK)?-----(?:(?:\s|\\[nr]|[\"',]|[\w-]++: .*+)*+(?P<secret>[A-Za-z0-9+/=]++))+"
 )
@@ -26,9 +32,7 @@ _IN_HEADER = regex.compile(
     r"(?:\bBearer|(?<=(?i:authorization)\W{1,6}|[\"'])Basic) (?=[\w.-]*[\d=])(?P<secret>[\w.~+/=-]{8,}+)"
 )
 # login("ada", "…") or auth=("ada", "…").
-_AFTER_USER = regex.compile(
-    r"(?i)(?:login|auth) ?=? ?\(\s*+[^,()\n]{1,100}+,\s*+([\"'])(?P<secret>[^\"'\\\n]{4,200}+)\1"
-)
+_AFTER_USER = regex.compile(r"(?i)(?:login|auth) ?=? ?\(\s*+[^,()\n]{1,100}+,\s*+" + _IN_QUOTES)
 _NAME = (
     r"(?:(?P<surely>pass(?:word|wd|phrase)|(?<![a-z])(?:pass|pw)|pwd|secret|credentials?"
     r"|(?:api|secret|access|private|auth|signing|encryption)[_ -]?(?:key|token))|token|key|salt)"
@@ -38,13 +42,18 @@ _NAME = (
 # PASSWORD = "…", "apiKey": '…', password: str = "…", getenv("SECRET", "…") or ["token"] == "…".
 _QUOTED = (
     r"(?:[\"']\]?[ \t]*+(?::|==?>?)|(?<=(?-i:[A-Z]))[\"'],|(?:: ?\w++)?[ \t]*+(?::?=[=>]?|:))[ \t]*+(?:\(\s++)?[bru]?"
-    r"(?P<quote>[\"'`])(?P<secret>[^\"'`\\\n]{1,500}+)(?P=quote)"
-)
+) + _IN_QUOTES
 # PASSWORD=… in a shell, in an address or in YAML, but not `password=hash(text)`.
 _BARE = (
     r"(?P<sign>=|: ++| ++= ++)(?P<bare>(?P<secret>[^\s\"'`\\(){}\[\]<>,;]{1,500}+))(?=[\s\"'`;]|\Z)"
 )
-_NAMED = regex.compile(rf"(?i){_NAME}(?:{_QUOTED}|{_BARE})")
+# On a line of its own, as in .env or YAML, a value may hold any sign.
+_TO_LINE_END = (
+    r"(?:(?<=(?m:^)(?:export )?(?-i:[A-Z\d_]+))(?P<sign>=)"
+    r"|(?<=(?m:^)[ -]*[\w.-]+)(?P<sign>: ++)(?![\w.]++[(\[,;]))"
+    r"(?P<bare>(?P<secret>[^\s\"'`]\S{0,500}+))(?<![,;])(?=\r?(?m:$))"
+)
+_NAMED = regex.compile(rf"(?i){_NAME}(?:{_QUOTED}|{_TO_LINE_END}|{_BARE})")
 _LONG_WORD = regex.compile(r"(?<![A-Za-z0-9_+/-])[A-Za-z0-9_+/-]{20,}+={0,2}")
 _ALPHANUMERIC = regex.compile(r"[A-Za-z0-9]{11,}")
 # Vendors' keys that need not look random: AKIA… of AWS, sk-… of OpenAI, xoxb-… of Slack and so on.
@@ -66,6 +75,16 @@ _BESIDE_ELLIPSIS = regex.compile(
 
 
 def find_secrets(text: str) -> Iterator[Span]:
+    for start, end in _find_values(text):
+        yield from (piece.span() for piece in _PIECE.finditer(text, start, end))
+
+
+@lru_cache(maxsize=64)
+def secrets_in(document: str) -> frozenset[str]:
+    return frozenset(document[start:end] for start, end in find_secrets(document))
+
+
+def _find_values(text: str) -> Iterator[Span]:
     folded = text.casefold()
 
     def matches(pattern: regex.Pattern[str], *words: str) -> Iterable[regex.Match[str]]:
@@ -75,9 +94,11 @@ def find_secrets(text: str) -> Iterator[Span]:
     for match in (
         *matches(_KEY_BLOCK, "private key"),
         *matches(_IN_HEADER, "bearer", "basic"),
-        *matches(_AFTER_USER, "login", "auth"),
     ):
         yield from match.spans("secret")
+    for match in matches(_AFTER_USER, "login", "auth"):
+        if len(match["secret"]) >= SHORTEST_SECRET:
+            yield match.span("secret")
     for match in matches(_IN_URL, "://"):
         if not _STANDS_FOR_ONE.match(match["secret"]):
             yield match.span("secret")
@@ -114,7 +135,7 @@ def _is_random(word: str) -> bool:
     return changes >= (LEAST_CHANGES if has_both_cases else LEAST_CHANGES_IN_ONE_CASE)
 
 
-def find_again(secrets: Collection[str], text: str) -> Iterator[Span]:
+def _find_again(secrets: Collection[str], text: str) -> Iterator[Span]:
     """The places of known secrets, and of their ends where a program has left out the middle."""
     for secret in secrets:
         if secret not in text:
@@ -122,9 +143,26 @@ def find_again(secrets: Collection[str], text: str) -> Iterator[Span]:
         pattern = regex.escape(secret)
         # A password such as "postgres" is a word too, so it counts only where a value stands.
         if secret.isalpha() or len(secret) < SHORTEST_PIECE:
-            pattern = rf"(?<=[\"'/:=]){pattern}(?![\w:])"
+            pattern = rf"(?<=[\"'`\\/:=]){pattern}(?![\w:])"
         yield from (match.span() for match in regex.finditer(pattern, text))
     if "..." in text or "…" in text:
         for match in _BESIDE_ELLIPSIS.finditer(text):
             if any(x.startswith(match["piece"]) or x.endswith(match["piece"]) for x in secrets):
                 yield match.span("piece")
+
+
+def places_of(known: Collection[str], found: Iterable[Span], text: str) -> list[Span]:
+    """Those that were found and those of the known secrets, in their order, with overlaps joined."""
+    merged: list[Span] = []
+    for start, end in sorted([*found, *_find_again(known, text)]):
+        if merged and start < merged[-1][1]:
+            earlier_start, earlier_end = merged.pop()
+            start, end = earlier_start, max(end, earlier_end)
+        merged.append((start, end))
+    return merged
+
+
+def without_secrets(text: str, known: Collection[str]) -> str:
+    for start, end in reversed(places_of(known, find_secrets(text), text)):
+        text = f"{text[:start]}[secret]{text[end:]}"
+    return text

@@ -54,11 +54,7 @@ class EmbeddedModel(CompatibleModel):
 
 def load_embedded_model(spec: str) -> EmbeddedModel:
     """Load `local`, `local:REPO` or `local:FILE.gguf`, downloading and starting it if need be."""
-    if not extras.is_installed("The embedded model"):
-        raise SetupError(
-            "The embedded model needs the `local` extra: pip install '.[local]'. For a hosted "
-            "model, set OPENAI_API_KEY, or name one."
-        )
+    extras.require("The embedded model", "For a hosted model, set OPENAI_API_KEY, or name one.")
     source = name_source(spec)
     file = find_model_file(source) if source.endswith(".gguf") else fetch_model(source)
     if not file.is_file():

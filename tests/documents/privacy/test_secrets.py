@@ -61,6 +61,24 @@ def test_secret_is_masked_and_the_rest_of_its_line_stays(line, secret):
 
 
 @pytest.mark.parametrize(
+    "line",
+    [
+        r'{"password": "Zq9x\"Wv;Kj#7"}',
+        r'PASSWORD = "Zq9x\\Wv\u00e9Kj"',
+        """password = "Zq9x'Wv`Kj" """,
+        "SET password = 'Zq9x''Wv Kj'",
+        """login("ada", 'Zq9x"Wv"Kj')""",
+        'DB_PASSWORD=Zq9x"Wv;(Kj)\r\nNEXT=1',
+        "db:\n  password: Zq9x!,Wv{Kj}\n",
+    ],
+)
+def test_password_is_masked_whole_whatever_signs_it_has(line):
+    masked = Masked(Request([("user", line)], odds=True), (), task="")
+    assert not any(piece in masked.request.text for piece in ("Zq", "Wv", "Kj"))
+    assert json.loads(masked.restore(Reply(json.dumps(masked.request.text))).text) == line
+
+
+@pytest.mark.parametrize(
     "text",
     [
         'token = "SELECT"; key = "first_name"; password = hash(text)',
@@ -69,6 +87,7 @@ def test_secret_is_masked_and_the_rest_of_its_line_stays(line, secret):
         "def login(user: str, password: str) -> Token: ...",
         'PASSWORD_FILE = "login.txt"; bypass = "always"\n  password: string\n',
         "Our plan Basic 1000Mbps is at /key-features-of-the-2024-plans.",
+        "    password: Optional[str]\n    password: str,\n    password=hash(text)\n",
         "The secret: patience. Basic authentication is off.",
         "commit 5848904c0ffee0ddba11ad0be5eed5ca1ab1e123, id 123e4567-e89b-12d3-a456-426614174000",
         "tests/test_regressions.py::test_issue562_tzcasts, JSONBContainsAnyTopKeys",
