@@ -13,7 +13,7 @@ from typing import Literal, Self
 from reflection_graph.budget import fit_to_budget
 from reflection_graph.concurrency import in_thread, in_thread_if_long
 from reflection_graph.documents.io.activity import doing
-from reflection_graph.documents.privacy.secrets import secrets_in
+from reflection_graph.documents.privacy.secrets import secrets_in_text
 from reflection_graph.errors import BudgetError, ModelError, SetupError
 from reflection_graph.models.base import (
     Ask,
@@ -178,7 +178,7 @@ class Run:
         """Those of the documents, and those that the checks may have come across, and may print."""
         finders = {check.find_secrets for check in self.settings.checks if check.find_secrets}
         known = [await in_thread(find) for find in finders]
-        known += [await in_thread_if_long(len(x), secrets_in, x) for x in self.documents]
+        known += [await in_thread_if_long(len(x), secrets_in_text, x) for x in self.documents]
         return set().union(*known)
 
     async def _ask_until_answered(self, request: Request, role: Role) -> Reply:

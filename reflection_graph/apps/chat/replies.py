@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from langchain_core.messages import AIMessage
 
 from reflection_graph.concurrency import in_thread
-from reflection_graph.documents.privacy.secrets import secrets_in, without_secrets
+from reflection_graph.documents.privacy.secrets import secrets_in_text, without_secrets
 from reflection_graph.errors import ReflectionError, SetupError
 from reflection_graph.policy import best, halted
 from reflection_graph.state import Usage
@@ -80,7 +80,7 @@ def _with_verdict(text: str, answered: Answered) -> AIMessage:
         verdict["draft"] = result["draft"]
     rounds = result["rounds"]
     verdict["judgements"] = judgements(Verdict.of(best(rounds))) if rounds else []
-    secrets = set().union(*map(secrets_in, answered.documents))
+    secrets = set().union(*map(secrets_in_text, answered.documents))
     for key in ("judgements", "doubts", "critique"):
         verdict[key] = _to_show(verdict[key], secrets)
     verdict["sources"] = [source for source in result["sources"] if source["cited"]]

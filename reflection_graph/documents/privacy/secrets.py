@@ -22,8 +22,10 @@ LEAST_CHANGES_IN_ONE_CASE = 0.2
 # back into JSON, and is known again however those are escaped.
 _PIECE = regex.compile(r"[^\"'`\\]++")
 # A quotation mark that is escaped, doubled or of another kind does not end the value.
-_IN_QUOTES = r"(?P<quote>[\"'`])"
+_IN_QUOTES = (
+    r"(?P<quote>[\"'`])"
     r"(?P<secret>(?:\\.|(?<![\"'`])(?P=quote){2}(?!(?P=quote))|(?!(?P=quote))[^\\\n]){1,500}+)(?P=quote)"
+)
 _KEY_BLOCK = regex.compile(
     r"PRIVATE KEY(?: BLOCK)?-----(?:(?:\s|\\[nr]|[\"',]|[\w-]++: .*+)*+(?P<secret>[A-Za-z0-9+/=]++))+"
 )
@@ -80,7 +82,7 @@ def find_secrets(text: str) -> Iterator[Span]:
 
 
 @lru_cache(maxsize=64)
-def secrets_in(document: str) -> frozenset[str]:
+def secrets_in_text(document: str) -> frozenset[str]:
     return frozenset(document[start:end] for start, end in find_secrets(document))
 
 
