@@ -25,6 +25,7 @@ from reflection_graph.models.base import (
     TryAgain,
 )
 from reflection_graph.models.clients import LoadedModel, ModelSpec
+from reflection_graph.models.encoder import load_encoder
 from reflection_graph.models.masking import Masked
 from reflection_graph.models.usage import estimate_tokens
 from reflection_graph.settings.resolved import Listener, Settings
@@ -131,6 +132,9 @@ class Run:
         if settings.has_critic and not isinstance(settings.critic, bool | None):
             critic = await self._load(settings.critic)
         self.models = {"model": writer, "critic": critic}
+        for check in settings.checks:
+            if check.encoder:
+                await in_thread(load_encoder, check.encoder)
         # Set-up, such as a first download, does not count against the time limit.
         self._started += time.monotonic() - started
         return self

@@ -33,7 +33,8 @@ def checks_of(state: State, settings: Settings) -> list[Check]:
     """All the task's checks: the graph's, the input's, the derived ones, and that of citations."""
     checks = {check.name: check for check in settings.checks}
     for spec in state["brief"]["checks"]:
-        checks.setdefault(spec, _parse_text_check(spec))
+        check = _parse_text_check(spec)
+        checks.setdefault(check.name, check)
     for spec in state["derived_checks"]:
         derived = replace(_parse_text_check(spec), source="derived_checks", is_in_task=True)
         checks.setdefault(spec, derived)

@@ -12,6 +12,7 @@ from reflection_graph import SetupError, build_graph
     [
         ("sqlglot", "sql=shop.db", "sql"),
         ("jsonschema", "json-schema=a.json", "schema"),
+        ("transformers", "grounded=nli", "nli"),
         ("fqdn", "json-schema=a.json", "schema"),
     ],
 )

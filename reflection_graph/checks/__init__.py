@@ -23,9 +23,11 @@ from reflection_graph.checks import (
 )
 from reflection_graph.checks.base import Check, CheckInput, CheckResult
 from reflection_graph.checks.workspace import Workspace
+from reflection_graph.documents.io import extras
 from reflection_graph.documents.io.sql.passwords import without_password
 from reflection_graph.documents.text import clip
 from reflection_graph.errors import CheckError, SetupError
+from reflection_graph.models.names import DEFAULT_ENCODER
 from reflection_graph.sandbox.scratch import Sandbox
 
 CheckSpec = str | Check | Callable[..., Any]
@@ -117,7 +119,23 @@ def name_of(spec: CheckSpec) -> str:
 
 def is_trusted(spec: str) -> bool:
     """Return whether the spec names a check that reads paths or runs code."""
-    return name_of(spec) in TRUSTED_CHECKS
+    return name_of(spec) in TRUSTED_CHECKS or (uses_encoder(spec) and ":" in spec)
+
+
+def uses_encoder(spec: CheckSpec) -> bool:
+    return name_of(spec) == "grounded" and "=" in str(spec)
+
+
+def _encoder_check(value: str, sandbox: Sandbox | None) -> Check:
+    """Build `grounded=nli`, or `grounded=nli:REPO` with another classifier or its folder."""
+    kind, colon, source = value.strip().partition(":")
+    if kind != "nli" or (colon and not source):
+        raise ValueError("write it as grounded, grounded=nli or grounded=nli:REPO")
+    extras.require("grounded=nli")
+    if sandbox and source and (folder := sandbox.folder / Path(source).expanduser()).is_dir():
+        source = str(folder.absolute())
+    check = TEXT_CHECKS["grounded"].build("grounded", "")
+    return replace(check, encoder=source or DEFAULT_ENCODER, trusted=bool(source))
 
 
 def parse_check(
@@ -129,7 +147,7 @@ def parse_check(
     """
     name, _, value = spec.partition("=")
     name = name.strip()
-    if name in TRUSTED_CHECKS and sandbox is None:
+    if is_trusted(spec) and sandbox is None:
         raise SetupError(
             f"The check {name} reads files or runs code, so it cannot come from input. "
             "Give it to build_graph(checks=...) or to --check."
@@ -154,6 +172,8 @@ def _build_named_check(
         raise ValueError(f"it is longer than {MAX_SPEC_CHARS:,} characters")
     if count_name := counts.split_name(name):
         return counts.count_check(spec, count_name.bound, count_name.unit, value)
+    if uses_encoder(spec):
+        return _encoder_check(value, sandbox)
     if name in TEXT_CHECKS:
         _require_usage(name, value, TEXT_CHECKS[name].usage)
         return TEXT_CHECKS[name].build(spec, value)
@@ -205,6 +225,8 @@ def build_checks(
     if isinstance(specs, str) or callable(specs):
         raise SetupError('checks must be a list, such as ["max-words=120"].')
     specs = list(specs)
+    if any(map(uses_encoder, specs)):  # it is the same check, with its judge named
+        specs = [spec for spec in specs if uses_encoder(spec) or name_of(spec) != "grounded"]
     checks: dict[str, Check] = {}
     for spec in specs:
         if isinstance(spec, AnchoredSpec) and spec.folder != Path.cwd():

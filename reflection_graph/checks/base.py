@@ -130,6 +130,7 @@ class Check:
         paths: The files that it reads. If one of them changes, this is a different check.
         runs_tests: The check runs a test suite.
         needs_judge: `run` is a placeholder: the judge reviews the draft in its place.
+        encoder: The repository or folder of the classifier that does so for the judge.
         any_language: The code in the draft need not be Python.
         flags_sentences: Its places are whole sentences, and not unwanted words.
         is_about_wording: A sentence with one of its phrases is to be reworded, and not removed.
@@ -160,6 +161,7 @@ class Check:
     paths: tuple[str, ...] = ()
     runs_tests: bool = False
     needs_judge: bool = False
+    encoder: str = ""
     any_language: bool = False
     flags_sentences: bool = False
     is_about_wording: bool = False

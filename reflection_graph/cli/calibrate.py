@@ -54,10 +54,13 @@ def calibrate(
     from reflection_graph.apps.batch.local import default_concurrency
     from reflection_graph.apps.evaluation import calibration
     from reflection_graph.apps.evaluation.cache import open_cache
+    from reflection_graph.apps.evaluation.encoder_alone import without_needless_model
     from reflection_graph.apps.evaluation.risk import bound_risk
 
-    settings = options.build_settings(judge)
     rows = calibration.read_labelled(file, options.read_documents(judge), limit, judge["encoding"])
+    has_criteria = any(row.given.get("criteria") for row in rows)
+    changes = without_needless_model(judge, judge["checks"], has_demands=has_criteria)
+    settings = options.build_settings(judge, **changes)
     concurrency = concurrency or default_concurrency(settings)
     rows_done = itertools.count(1)
     with closing(open_cache(cache)) as db, progress_bar() as progress:

@@ -26,6 +26,7 @@ _CHECKS = {
     "case=lower|upper, quoted": "The form of the whole. Also parts=N:DIVIDER.",
     "json, json-schema=FILE": "It is JSON; it fits the schema.",
     "grounded": "A model finds each claim supported by your documents.",
+    "grounded=nli[:REPO]": "The same, by a small encoder: fast, and with no key.",
     "complete": "A model finds nothing left out that the task needs from your documents.",
     "keeps-meaning": "A model finds that nothing of your original is lost.",
     "pytest=PATH, ruff, mypy": "The tests, the linter or the type checker pass, in a sandbox.",

@@ -11,6 +11,8 @@ from reflection_graph.documents import text
 
 PASSAGE_PIECES = 70  # words and marks; a longer sentence is cut
 PASSAGES_A_CLAIM = 5  # in an excerpt, each with its neighbours
+CANDIDATES = 30  # for covering a claim
+ONCE_COVERED = 0.25  # of its weight is left to a word that a chosen passage has
 COMMON = 100  # a word in more passages says little, so only the first of those are scored
 _CAMEL_CASE_HUMP = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
 # A line that goes on in lower case was only wrapped.
@@ -63,10 +65,32 @@ class Evidence:
         scores: dict[int, float] = defaultdict(float)
         for key in sorted(_index_keys(claim) & self._passages_with.keys()):
             indexes = self._passages_with[key]
-            rarity = math.log(1 + len(self.passages) / len(indexes))
+            rarity = self._rarity(key)
             for index in indexes[:COMMON]:
                 scores[index] += rarity
         return sorted(scores, key=lambda index: (-scores[index], index))
+
+    def _rarity(self, key: str) -> float:
+        return math.log(1 + len(self.passages) / len(self._passages_with[key]))
+
+    def covering(self, claim: str, words: int) -> str:
+        """The passages that together have most of the claim, in their order and within so many words."""
+        weights = {x: self._rarity(x) for x in _index_keys(claim) if x in self._passages_with}
+        nearest = self._rank(claim)[:CANDIDATES]
+        keys = {
+            index: sorted(_index_keys(self.passages[index]) & weights.keys()) for index in nearest
+        }
+        chosen: list[int] = []
+        while keys and words > 0:
+            best = max(keys, key=lambda index: sum(weights[key] for key in keys[index]))
+            covered = keys.pop(best)
+            length = len(self.passages[best].split())
+            if length <= words or not chosen:
+                chosen.append(best)
+                words -= length
+                weights.update({key: weights[key] * ONCE_COVERED for key in covered})
+        passages = (self.passages[index] for index in sorted(chosen))
+        return " ".join(x if x.endswith((".", "!", "?")) else f"{x}." for x in passages)
 
     def nearest(self, claim: str) -> str:
         """The best passage, or "" if none shares a word with the claim."""

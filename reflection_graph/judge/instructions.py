@@ -52,7 +52,7 @@ def keys_of(situation: Situation, *, has_criteria: bool) -> list[str]:
     """Beside those of the overall verdict."""
     has_task = bool(situation.user_task)
     has_sources = bool(situation.sources)
-    is_grounded = situation.has_check("grounded")
+    is_grounded = any(x.name == "grounded" and not x.encoder for x in situation.checks)
     wanted = {
         "ruling": has_sources and has_task and not has_needs(situation),
         "needs": has_needs(situation),

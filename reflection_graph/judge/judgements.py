@@ -1,5 +1,6 @@
 """Findings on single claims and criteria: making them, and reusing them."""
 
+import math
 from collections.abc import Awaitable, Callable
 
 from reflection_graph.concurrency import in_thread_if_long
@@ -14,6 +15,7 @@ from reflection_graph.state import Asker
 from reflection_graph.verdict import Verdict
 
 MOST_CLAIMS = 5000
+COURTESY_WORDS = 16  # a longer sentence is more than a courtesy
 STILL_THE_ORIGINAL = "This is still the original. Rewrite it as the task asks."
 UNSURE_OF_SUPPORT = "The judge cannot tell whether the sources support this."
 UNSURE_OF_AGREEMENT = "The judge cannot tell whether this agrees with the sources."
@@ -61,6 +63,11 @@ def on_claim(
 def on_criterion(criterion: str, *, passed: bool, message: str = "") -> Finding:
     status: Status = "pass" if passed else "fault"
     return finding(CRITIC, "criterion", status, message.strip(), text=criterion)
+
+
+def probability(log_odds: float) -> float:
+    """The logistic function, in a form that cannot overflow."""
+    return (1 + math.tanh(log_odds / 2)) / 2
 
 
 def graded(found: Finding, chance: float, settings: Settings, reason: str) -> Finding:

@@ -16,6 +16,7 @@ from reflection_graph.findings import (
 )
 from reflection_graph.judge import selftests
 from reflection_graph.judge.base import Judges, Submission, blaming_the_judge
+from reflection_graph.judge.entailment import EncoderJudge
 from reflection_graph.judge.grounded import judge_grounding
 from reflection_graph.judge.impression import weigh_impression
 from reflection_graph.judge.judgements import STILL_THE_ORIGINAL, rewordings_in
@@ -105,7 +106,10 @@ class Panel:
 
     async def _ask_for(self, check: Check, draft: str) -> list[Finding]:
         if check.name == "grounded":
-            return await judge_grounding(draft, self.judge)
+            encoder = (
+                EncoderJudge(check.encoder, self._situation.settings) if check.encoder else None
+            )
+            return await judge_grounding(draft, self._situation, encoder or self.judge)
         if check.name == COMPLETE:
             return await self.judge.judge_needs(draft) if has_needs(self._situation) else []
         rewordings = await rewordings_in(draft, self._situation)

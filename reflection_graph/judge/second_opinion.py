@@ -34,7 +34,9 @@ async def _judge_support(doubts: list[Finding], draft: str, judge: Judge) -> lis
         return []
     claims = [Claim(doubt["text"], *(doubt["span"] or (0, 0))) for doubt in doubts]
     is_original = draft == judge.situation.original
-    return await grounded.judge_claims(claims, judge=judge, is_original=is_original)
+    return await grounded.judge_claims(
+        claims, situation=judge.situation, judge=judge, is_original=is_original
+    )
 
 
 async def _judge_as_criteria(doubts: list[Finding], draft: str, judge: Judge) -> list[Finding]:

@@ -67,6 +67,13 @@ class JudgeSources:
         """The same, but never the user's own words if there are documents: those may be a question."""
         return self._source_passages.nearest(claim) if self._has_documents else self.nearest(claim)
 
+    def covering(self, claim: str, words: int) -> str:
+        """About so many words of the sources that bear on the claim, and the user's own if needed."""
+        from_user = (
+            self._task_passages.covering(claim, words) if self.may_rest_on_user(claim) else ""
+        )
+        return f"{self._source_passages.covering(claim, words)} {from_user}".strip()
+
     def passages_on(self, topic: str) -> str:
         """The passages of the sources that bear on the topic, with their neighbours."""
         return self._source_passages.excerpts([topic])

@@ -7,7 +7,7 @@ from typing import Annotated, Any, NotRequired
 from langgraph.channels import EphemeralValue
 from typing_extensions import TypedDict
 
-from reflection_graph.checks import NEEDS_TASK_AND_DOCUMENT, build_checks
+from reflection_graph.checks import NEEDS_TASK_AND_DOCUMENT, build_checks, name_of
 from reflection_graph.concurrency import in_thread
 from reflection_graph.documents import kinds
 from reflection_graph.documents.io.documents import (
@@ -158,7 +158,7 @@ def _require_a_judge(brief: Brief, settings: Settings) -> None:
 
 
 def _names_of_checks(brief: Brief, settings: Settings) -> list[str]:
-    return [*(check.name for check in settings.checks), *map(str.strip, brief["checks"])]
+    return [*(check.name for check in settings.checks), *map(name_of, brief["checks"])]
 
 
 def _require_something_to_cover(brief: Brief, settings: Settings) -> None:

@@ -3,6 +3,7 @@
 import os
 
 DEFAULT_HOSTED_MODEL = "gpt-5.4-mini"
+DEFAULT_ENCODER = "cross-encoder/nli-deberta-v3-base"
 
 
 def default_spec() -> str:

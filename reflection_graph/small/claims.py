@@ -10,15 +10,17 @@ from reflection_graph.documents.io.activity import one_by_one
 from reflection_graph.findings import Finding
 from reflection_graph.judge.claims import Claim
 from reflection_graph.judge.judgements import (
+    COURTESY_WORDS,
     UNSURE_OF_AGREEMENT,
     UNSURE_OF_SUPPORT,
     graded,
     on_claim,
+    probability,
 )
 from reflection_graph.judge.unsourced import has_value, is_same_value
 from reflection_graph.prompts import Prompts
 from reflection_graph.situation import Situation
-from reflection_graph.small.logprobs import Questioner, probability, yes_or_no
+from reflection_graph.small.logprobs import Questioner, yes_or_no
 from reflection_graph.state import Asker
 
 # A model says yes more readily to some questions than to others. These are the log-odds at which
@@ -33,7 +35,6 @@ ACCURACY_SCALE = 2 / 3  # the second answers spread wider than the first
 SUPPORT_SCALE = 0.8  # the model is surer than it has reason to be
 LEAST_COURTESY = -3.0  # in log-odds; below it, the model is sure that a text is more than that
 NEW_WORD_PENALTY = 0.1  # in log-odds, for each word of a claim that no source has
-COURTESY_WORDS = 16  # a longer sentence is more than a courtesy
 VALUE_TOKENS = 12
 
 

@@ -23,6 +23,7 @@ from reflection_graph.judge.judgements import (
     graded,
     judge_new_claims,
     on_criterion,
+    probability,
     rewordings_in,
 )
 from reflection_graph.judge.needs import has_needs
@@ -33,7 +34,7 @@ from reflection_graph.models.base import Ask
 from reflection_graph.prompts import joined, quoted
 from reflection_graph.small import meaning
 from reflection_graph.small.claims import ClaimJudge
-from reflection_graph.small.logprobs import Questioner, probability, yes_or_no
+from reflection_graph.small.logprobs import Questioner, yes_or_no
 from reflection_graph.small.needs import NeedsJudge
 from reflection_graph.small.rules import judge_by_rules
 from reflection_graph.subjects.edits.loss import Loss

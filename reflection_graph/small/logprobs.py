@@ -49,11 +49,6 @@ def _probability_of(words: set[str], token_probabilities: dict[str, float]) -> f
     )
 
 
-def probability(log_odds: float) -> float:
-    """The logistic function, in a form that cannot overflow."""
-    return (1 + math.tanh(log_odds / 2)) / 2
-
-
 def yes_or_no(question: str, subject: str = "") -> str:
     """A prompt for the question. The subject comes last, so that a cache can hold the rest."""
     return f"{question} Answer Yes or No.\n{subject}".strip()

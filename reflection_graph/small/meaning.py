@@ -8,14 +8,14 @@ import regex
 
 from reflection_graph.documents.markup.editing import one_line
 from reflection_graph.findings import Finding, as_doubt, span_of
-from reflection_graph.judge.judgements import graded
+from reflection_graph.judge.judgements import graded, probability
 from reflection_graph.judge.rewordings import UNSURE_OF_SURVIVAL, Rewording
 from reflection_graph.judge.unsourced import SourceFacts, has_value
 from reflection_graph.models.base import Ask
 from reflection_graph.prompts import Prompts, joined, quoted
 from reflection_graph.situation import Situation
 from reflection_graph.small.claims import asserts_nothing
-from reflection_graph.small.logprobs import ask_alone, probability, yes_or_no
+from reflection_graph.small.logprobs import ask_alone, yes_or_no
 from reflection_graph.small.swaps import Swap, find_swaps, is_bound
 from reflection_graph.small.vetting import negates
 from reflection_graph.verdict import Verdict

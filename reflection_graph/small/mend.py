@@ -202,7 +202,7 @@ def _is_fit(old: str, new: str, part: FaultyPart, situation: Situation) -> bool:
     may_split = False
     for fault in part["faults"]:
         check = checks.get(problem_name(fault))
-        if not check or not (check.needs_only_draft or check.trusted):
+        if not check or check.needs_judge or not (check.needs_only_draft or check.trusted):
             only_wording = False
         elif check.flags_sentences:
             may_split = True

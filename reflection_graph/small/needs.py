@@ -7,11 +7,11 @@ from statistics import fmean
 from reflection_graph.documents.io.activity import one_by_one
 from reflection_graph.findings import COMPLETE, Finding, finding
 from reflection_graph.judge.evidence import stems
-from reflection_graph.judge.judgements import graded
+from reflection_graph.judge.judgements import graded, probability
 from reflection_graph.judge.needs import UNSURE_OF_COVERAGE, Need, earlier_needs
 from reflection_graph.prompts import joined, quoted
 from reflection_graph.situation import Situation
-from reflection_graph.small.logprobs import Questioner, probability, yes_or_no
+from reflection_graph.small.logprobs import Questioner, yes_or_no
 
 MOST_PASSAGES = 30  # that are asked about, as each costs a question or two
 MOST_NEEDS = 8  # unless the task is to keep a record

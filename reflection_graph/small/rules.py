@@ -5,11 +5,11 @@ With the draft in view, it agrees with whatever that says.
 
 from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.findings import Finding, as_doubt
-from reflection_graph.judge.judgements import on_criterion
+from reflection_graph.judge.judgements import on_criterion, probability
 from reflection_graph.prompts import Prompts, joined, quoted
 from reflection_graph.situation import Situation
 from reflection_graph.small.comparisons import compare
-from reflection_graph.small.logprobs import Questioner, probability, yes_or_no
+from reflection_graph.small.logprobs import Questioner, yes_or_no
 from reflection_graph.verdict import Verdict
 
 THE_RULES = "Gives what the rules give for this case"

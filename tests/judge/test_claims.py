@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from reflection_graph.documents import markup
 from reflection_graph.judge import claims
 from reflection_graph.judge.evidence import Evidence
+from reflection_graph.judge.judgements import probability
 from reflection_graph.judge.unsourced import SourceFacts, is_same_value
-from reflection_graph.small.logprobs import log_odds, probability
+from reflection_graph.small.logprobs import log_odds
 
 
 def find_claims(draft):

@@ -2,12 +2,14 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from reflection_graph import views
 from reflection_graph.apps.checking.lines import by_line
+from reflection_graph.apps.evaluation.encoder_alone import without_needless_model
 from reflection_graph.apps.fixing import preparing
 from reflection_graph.apps.fixing.options import FixOptions
 from reflection_graph.checks import NEEDS_TASK_AND_DOCUMENT, CheckSpec, format_valid_specs, name_of
@@ -80,8 +82,10 @@ class Checker:
         if calls_for_a_model(options):
             from reflection_graph.models.local.server import start_early
 
+            changes = without_needless_model(arguments, self._specs, has_demands=bool(options.task))
+            arguments = {**arguments, **changes}
             start_early(arguments.get("model"))
-            self._settings = options.build_settings()
+            self._settings = replace(options, arguments=arguments).build_settings()
 
     async def start_many(self) -> int:
         """Get ready for many files, and return how many to judge at once by default."""

@@ -9,6 +9,7 @@ _NEEDS = {
     "The embedded model": ("local", "xllamacpp gguf huggingface_hub ml_dtypes safetensors"),
     # Without one of the last four, a format would go unchecked.
     "json-schema=": ("schema", "jsonschema fqdn isoduration rfc3339_validator rfc3986_validator"),
+    "grounded=nli": ("nli", "torch transformers"),
     "sql=": ("sql", "sqlglot"),
     "A PDF or Word file": ("documents", "mammoth pypdf"),
     "This model": ("providers", "langchain"),

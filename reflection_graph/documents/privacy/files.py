@@ -7,7 +7,7 @@ from pathlib import Path, PurePath
 
 import regex
 
-from reflection_graph.documents.privacy.secrets import find_secrets
+from reflection_graph.documents.privacy.secrets import secrets_in_text
 
 MOST_FILES_SEARCHED = 200
 LARGEST_FILE_SEARCHED = 200_000  # bytes
@@ -83,6 +83,5 @@ def secrets_in(files: Iterable[Path], root: Path) -> frozenset[str]:
     secrets: set[str] = set()
     for name in likely[:MOST_FILES_SEARCHED]:
         with suppress(OSError), (root / name).open(encoding="utf-8", errors="replace") as file:
-            text = file.read(LARGEST_FILE_SEARCHED)
-            secrets.update(text[start:end] for start, end in find_secrets(text))
+            secrets.update(secrets_in_text(file.read(LARGEST_FILE_SEARCHED)))
     return frozenset(secrets)
