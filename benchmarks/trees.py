@@ -1,4 +1,4 @@
-"""`check` on 1,000 files beside 100 and beside Vale, and the start of `fix` beside that of `check`."""
+"""`check` on many files beside few and beside Vale, on one beside a release, and `fix` beside `check`."""
 
 import argparse
 import json
@@ -17,6 +17,7 @@ from reflection_graph.documents.io.folders import expand_folders
 COMMAND = [sys.executable, "-m", "reflection_graph"]
 FEW = 100
 MANY = 1000
+TO_FIX = 2000
 VALE_SETTINGS = "StylesPath = styles\n\n[*]\nBasedOnStyles = House\n"
 
 
@@ -42,6 +43,7 @@ def time_in_turns(commands, folder, repeats):
     """The fastest run of each command. They take turns, so that a busy spell slows all alike."""
     timings = {name: [] for name in commands}
     for _ in range(repeats):
+        shutil.copytree(folder / str(TO_FIX), folder / "fixed", dirs_exist_ok=True)
         for name, (command, exit_codes) in commands.items():
             timings[name].append(time_command(command, folder, exit_codes))
     return {name: min(runs) for name, runs in timings.items()}
@@ -51,7 +53,7 @@ def copy_trees(documents, folder):
     """The larger tree is the smaller one ten times over, so it has exactly ten times the text."""
     step = max(1, len(documents) // FEW)
     sample = list(islice(cycle(documents[::step]), FEW))
-    for size in (FEW, MANY):
+    for size in (FEW, MANY, TO_FIX):
         (folder / str(size)).mkdir()
         for number, document in enumerate(islice(cycle(sample), size)):
             shutil.copy(document, folder / str(size) / f"{number}{Path(document).suffix}")
@@ -86,6 +88,7 @@ def main():
     parser.add_argument("--suffixes", default=".md")
     parser.add_argument("--check", default="avoid=simply")
     parser.add_argument("--vale", default=shutil.which("vale"), help="the path of the program")
+    parser.add_argument("--release", type=Path, help="a checkout of an earlier commit")
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
     documents = expand_folders([str(args.data.resolve())], args.suffixes.split(","))
@@ -93,16 +96,24 @@ def main():
     commands = {
         "few": ([*COMMAND, "check", str(FEW), *check], (0, 3)),
         "many": ([*COMMAND, "check", str(MANY), *check], (0, 3)),
-        "check": ([*COMMAND, "check", "passing.md", *check], (0,)),
-        "fix": ([*COMMAND, "fix", "passing.md", *check], (0,)),
+        "one": ([*COMMAND, "check", f"{FEW}/0.md", *check], (0, 3)),
+        "check": ([*COMMAND, "check", str(TO_FIX), *check], (0, 3)),
+        "fix": (
+            [*COMMAND, "fix", "fixed", "--check", f"{args.check}->just", "--config", "none"],
+            (0, 3),
+        ),
     }
+    if args.release:
+        commands["release"] = (
+            ["env", f"PYTHONPATH={args.release.resolve()}", *commands["one"][0]],
+            (0, 3),
+        )
     if args.vale:
         commands["vale"] = ([Path(args.vale).absolute(), "--output", "line", str(MANY)], (0, 1))
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         copy_trees(documents, folder)
         write_vale_rule(args.check.partition("=")[2], folder)
-        (folder / "passing.md").write_text("# Tea\n\nWarm the pot.\n", "utf-8")
         timings = time_in_turns(commands, folder, args.repeats)
 
     many = timings["many"]
@@ -110,7 +121,9 @@ def main():
     if args.vale:
         print_ratio(f"check on {MANY:,} files, beside Vale", many, timings["vale"])
         print(f"  lines of findings: {many.lines} and {timings['vale'].lines}")
-    print_ratio("fix on a file that passes, beside check", timings["fix"], timings["check"])
+    if args.release:
+        print_ratio("check on one file, beside the release", timings["one"], timings["release"])
+    print_ratio(f"fix on {TO_FIX:,} files, beside check", timings["fix"], timings["check"])
 
 
 if __name__ == "__main__":

@@ -6,19 +6,19 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-import regex
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from pydantic import PrivateAttr
 
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import sentences
 from reflection_graph.documents.text.fields import parts_of
 from reflection_graph.judge.evidence import Evidence
 
 ScriptedReply = str | dict[str, Any] | AIMessage | Exception | Callable[[list[BaseMessage]], Any]
 # A reply is streamed a word at a time: "Green tea." comes as "Green " and "tea.".
-_STREAM_CHUNK = regex.compile(r"\S+\s*|\s+")
+_STREAM_CHUNK = lazy_pattern(r"\S+\s*|\s+")
 
 
 class ScriptedModel(BaseChatModel):
@@ -85,10 +85,10 @@ class ScriptedModel(BaseChatModel):
         yield ChatGenerationChunk(message=AIMessageChunk(content="", **metadata))
 
 
-_BLOCK = regex.compile(
+_BLOCK = lazy_pattern(
     r"(?s)<(?P<tag>(?P<label>[a-z-]+)-[0-9a-f]{4,64})>\n(?P<text>.*?)\n</(?P=tag)>"
 )
-_NUMBERED = regex.compile(r"(?m)^(\d+)\. (.*)")
+_NUMBERED = lazy_pattern(r"(?m)^(\d+)\. (.*)")
 
 
 class ScriptedJudge(ScriptedModel):

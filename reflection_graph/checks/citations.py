@@ -9,6 +9,7 @@ import regex
 
 from reflection_graph.checks.base import Check, CheckInput, CheckResult, fault_distance, verdict
 from reflection_graph.documents import markup, text
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import values
 from reflection_graph.prompts import quoted
 from reflection_graph.state import Citable
@@ -21,20 +22,20 @@ MAX_FAULTS_SHOWN = 8
 MAX_QUOTATION_CHARS = 80
 
 # This matches "[1]", "[1, 3]" and "[2-4]", and captures what is between the brackets.
-_CITATION = regex.compile(r"\[(\d{1,6}(?:\s*[,;–-]\s*\d{1,6})*)\]")
+_CITATION = lazy_pattern(r"\[(\d{1,6}(?:\s*[,;–-]\s*\d{1,6})*)\]")
 # Within a citation, this matches "1" or "2-4".
-_ID_OR_RANGE = regex.compile(r"(\d+)(?:\s*[–-]\s*(\d+))?")
-_CITATION_OR_QUOTATION_MARK = regex.compile(rf"{_CITATION.pattern}|[\"']")
+_ID_OR_RANGE = lazy_pattern(r"(\d+)(?:\s*[–-]\s*(\d+))?")
+_CITATION_OR_QUOTATION_MARK = lazy_pattern(rf"{_CITATION.pattern}|[\"']")
 # This matches the ". [1][2]" of "It boils. [1][2]".
-_CITATIONS_AFTER_STOP = regex.compile(
+_CITATIONS_AFTER_STOP = lazy_pattern(
     rf"(?P<stop>[.!?。][\"”]?)(?P<citations>(?: *{_CITATION.pattern})+)"
 )
 # This matches the "1. " or "1) " that starts an item of a list.
-_LIST_NUMBER = regex.compile(r"(?m)^[ \t]*\d+[.)] ")
+_LIST_NUMBER = lazy_pattern(r"(?m)^[ \t]*\d+[.)] ")
 # This matches "sources do not" or "source doesn't".
-_NO_ANSWER = regex.compile(r"\bsources? (?:do(?:es)? not|don['’]t|doesn['’]t)\b", regex.I)
+_NO_ANSWER = lazy_pattern(r"\bsources? (?:do(?:es)? not|don['’]t|doesn['’]t)\b", regex.I)
 # This matches a sign that a sentence says more, as in "The sources do not say, but it is likely".
-_FURTHER_CLAUSE = regex.compile(
+_FURTHER_CLAUSE = lazy_pattern(
     r"[;:—]|, (?:and|which) (?:you|it|we|they|the|is)\b|\b(?:but|however|although|though|while|yet|so"
     r"|usually|typically|generally|probably|likely|because)\b",
     regex.I,

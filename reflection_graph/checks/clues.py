@@ -6,15 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Protocol
 
-import regex
-
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.sandbox.project import Project
 from reflection_graph.sandbox.result import clip_middle
 
 _MAX_MENTIONS = 200
 _OUTPUT_CHARS = 20_000  # that are searched
 # "src/cart.js", with the line in "src/cart.js:12" or in 'File "cart.py", line 12'.
-_MENTION = regex.compile(r'(?P<path>[\w./@-]*\w\.\w++)(?:(?::|\(|", line )(?P<line>\d{1,7}))?')
+_MENTION = lazy_pattern(r'(?P<path>[\w./@-]*\w\.\w++)(?:(?::|\(|", line )(?P<line>\d{1,7}))?')
 
 
 @dataclass

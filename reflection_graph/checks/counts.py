@@ -11,6 +11,7 @@ from reflection_graph.documents import text
 from reflection_graph.documents.markup import Document, Span
 from reflection_graph.documents.markup.blocks import Block
 from reflection_graph.documents.markup.sentences import is_salutation, text_for_splitting
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.models.base import Steering
 
 BOUND_WORDS = {"max": "at most", "min": "at least", "": "exactly"}
@@ -20,12 +21,12 @@ UNITS_WITH_TARGET = ("count", "letter")
 AIM_FACTORS = {"max": 0.75, "min": 1.2}
 
 # What lies between two items of a list, or two cells, that make one paragraph together.
-_WITHIN_A_PARAGRAPH = regex.compile(r"(?!.*\n[ \t>\r]*+\n)(?:[\s>|:*+\-\d.)]|\[[ xX]\])*+", regex.S)
+_WITHIN_A_PARAGRAPH = lazy_pattern(r"(?!.*\n[ \t>\r]*+\n)(?:[\s>|:*+\-\d.)]|\[[ xX]\])*+", regex.S)
 # Bullets that are no markup, but that people type.
-_TYPED_BULLET = regex.compile(r"(?m)^[ \t]*+(?:–[ \t]|[•◦▪‣・])[ \t]*+\S")
-_HIGHLIGHT = regex.compile(r"(?<![\d\\])\*[^\s*][^\n*]*+(?<!\s)\*")
+_TYPED_BULLET = lazy_pattern(r"(?m)^[ \t]*+(?:–[ \t]|[•◦▪‣・])[ \t]*+\S")
+_HIGHLIGHT = lazy_pattern(r"(?<![\d\\])\*[^\s*][^\n*]*+(?<!\s)\*")
 # A link, a footnote, a citation, a tick box or an index is not a placeholder.
-_PLACEHOLDER = regex.compile(
+_PLACEHOLDER = lazy_pattern(
     r"(?<![a-z\]])\[(?![\d, –-]++\]|[xX]\]|\^)[^\[\]\n]++\](?![(\[]|: http)"
 )
 

@@ -3,9 +3,8 @@
 Those are an aside that opens a sentence, and a filler before a verb. Any other use is left to the writer.
 """
 
-import regex
-
 from reflection_graph.documents.markup import Document, Span
+from reflection_graph.documents.patterns import lazy_pattern
 
 SENTENCE_CHARS = 300  # that are searched for a negation
 
@@ -43,16 +42,16 @@ _NEVER_AFTER = _words(
     "four five six seven eight nine ten half some few once this these those what how put yet"
 )
 # Without one of these, the sentence would say something else.
-_CHANGES_SENSE = regex.compile(
+_CHANGES_SENSE = lazy_pattern(
     r"(?i)\b(?:no|not|never|none|nor|neither|cannot|without|unless|except|only|almost|nearly|hardly"
     r"|barely|scarcely|rarely|seldom|nothing|nobody)\b|n['’]t\b|\d"
 )
-_SENTENCE_SO_FAR = regex.compile(r"(?r)[^.!?;:\0]*")
-_WORD_BEFORE = regex.compile(r"(?r)(?<!\S)(?P<word>[\p{L}'’]+)\s+")
-_WORD_AFTER = regex.compile(
+_SENTENCE_SO_FAR = lazy_pattern(r"(?r)[^.!?;:\0]*")
+_WORD_BEFORE = lazy_pattern(r"(?r)(?<!\S)(?P<word>[\p{L}'’]+)\s+")
+_WORD_AFTER = lazy_pattern(
     r"(?P<comma>,)?\s++(?P<word>\p{Ll}++(?:['’]\p{Ll}++)?|I)(?=[.!?]?(?:\s|\Z)|(?P<stop>[,;:]\s))"
 )
-_OPENS_A_SENTENCE = regex.compile(r"""(?r)[.!?]["”’)]*\s+""")
+_OPENS_A_SENTENCE = lazy_pattern(r"""(?r)[.!?]["”’)]*\s+""")
 
 
 def deletion(span: Span, document: Document) -> dict[Span, str]:

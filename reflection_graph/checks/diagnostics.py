@@ -11,22 +11,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 import click
-import regex
 
 from reflection_graph.checks.base import CheckInput, DetailedResult, fault_distance
 from reflection_graph.checks.running import MAX_NOTE_CHARS
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import clip
 from reflection_graph.sandbox.result import ProcessResult
 
 Span = tuple[int, int]
 
 # This matches ":3:7:" or ":3:" after a file's name. markdownlint ends it with a space instead.
-_POSITION = regex.compile(r":(?P<line>[0-9]{1,9})(?::(?P<column>[0-9]{1,9}))?[: ]")
+_POSITION = lazy_pattern(r":(?P<line>[0-9]{1,9})(?::(?P<column>[0-9]{1,9}))?[: ]")
 _MAX_PATH_CHARS = 1000
 _STDIN_NAMES = {"-", "stdin", "<stdin>", "/dev/stdin", "(standard input)", "<text>"}
-_LINE = regex.compile(r"(?m)^.*$")
+_LINE = lazy_pattern(r"(?m)^.*$")
 # This matches a word such as "don't" or "e-mail", or else a run of marks such as "!!".
-_TOKEN = regex.compile(r"\w++(?:['’-]\w++)*+|[^\w\s]++")
+_TOKEN = lazy_pattern(r"\w++(?:['’-]\w++)*+|[^\w\s]++")
 # Linters count columns in characters, in bytes or, if written in JavaScript, in units of UTF-16.
 _COLUMN_UNITS = [("utf-32-le", 4), ("utf-8", 1), ("utf-16-le", 2)]
 

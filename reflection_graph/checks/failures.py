@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import regex
-
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import clip
 from reflection_graph.views import MAX_FEEDBACK_CHARS
 
@@ -13,7 +12,7 @@ _MAX_NAME_CHARS = 120
 _MIN_MESSAGE_CHARS = 250
 _MAX_COUNT_CHARS = len("; and 1000000 more")
 # This matches the file and the groups before a test's own name, as in "test_cart.py::TestCart::".
-_NAME_PREFIX = regex.compile(r"^[^\[]*(?:::| [>›] )")
+_NAME_PREFIX = lazy_pattern(r"^[^\[]*(?:::| [>›] )")
 
 
 class Failure(NamedTuple):

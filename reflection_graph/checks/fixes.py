@@ -8,12 +8,13 @@ import regex
 from reflection_graph.documents.kinds import preamble
 from reflection_graph.documents.kinds.fences import find_fences, outside_fences
 from reflection_graph.documents.kinds.replies import Draft
+from reflection_graph.documents.patterns import lazy_pattern
 
 MAX_JSON_CHARS = 100_000  # The syntax of a longer draft is not repaired.
 
 # This matches the symbol of a unit of measurement, such as "mg", "kWh" or "MiB".
 _UNIT_SYMBOL = r"[kMGTPmnpcd]?(?:g|m|s|[lL]|Wh?|V|Ah?|Hz|i?B|b|bps|J|N|Pa|K|Ω|mol|cal|Sv)|IU"
-_CASE_SENSITIVE_PART = regex.compile(
+_CASE_SENSITIVE_PART = lazy_pattern(
     # Code: a fenced block, `inline code`, camelCase or a call().
     r"```.*?(?:```|\Z)|`[^`\n]++`|\b\p{Ll}++\p{Lu}\w*+|\b\w++\(\)"
     # Placeholders and escapes: {name}, [name], <name>, $name, %s, &amp;, \n or |name|.
@@ -27,16 +28,16 @@ _CASE_SENSITIVE_PART = regex.compile(
     regex.S,
 )
 # This matches a text that is one quotation in curly marks: “Tea is ready.”
-_WHOLE_CURLY_QUOTATION = regex.compile(r"(?s)\A“([^“”]*)”\Z")
+_WHOLE_CURLY_QUOTATION = lazy_pattern(r"(?s)\A“([^“”]*)”\Z")
 # This matches one token of JSON as models miswrite it, with the white space before the token.
-_JSON_TOKEN = regex.compile(
+_JSON_TOKEN = lazy_pattern(
     r'\s*+(?:(?P<string>"(?:[^"\\]|\\.)*+")'
     r"|'(?P<misquoted>(?:[^'\\]|\\.)*+)'|“(?P<misquoted>[^“”]*+)”"
     r"|(?P<bare_key>[\p{L}_][\w-]*+)(?=\s*:)"
     r"|(?P<other>[\w.+-]++|\S))",
     regex.S,
 )
-_ESCAPE_OR_DOUBLE_QUOTE = regex.compile(r'\\.|"')
+_ESCAPE_OR_DOUBLE_QUOTE = lazy_pattern(r'\\.|"')
 # Between double quotes, an apostrophe must not be escaped and a double quote must be.
 _JSON_ESCAPES = {"\\'": "'", '"': '\\"'}
 _PYTHON_CONSTANTS = {"True": "true", "False": "false", "None": "null"}

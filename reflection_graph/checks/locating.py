@@ -1,11 +1,10 @@
 """Where a phrase stands in a document, across wrapped lines, inline markup and entities."""
 
-import regex
-
 from reflection_graph.checks.phrases import find_spans
 from reflection_graph.documents.markup import Document, Span, names
+from reflection_graph.documents.patterns import lazy_pattern
 
-_LOOKS_LIKE_AN_ADDRESS = regex.compile(r"[./:(]")
+_LOOKS_LIKE_AN_ADDRESS = lazy_pattern(r"[./:(]")
 
 
 def find_in_prose(phrase: str, document: Document) -> list[Span]:

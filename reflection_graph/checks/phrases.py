@@ -9,19 +9,21 @@ from itertools import accumulate
 
 import regex
 
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import UNSPACED, composed
 
 # Each group holds the ways of writing one punctuation mark, with the ASCII form first.
 _MARK_VARIANTS = """'’‘ʼ "“”„«»「」＂ -‐‑ !！¡ ?？؟¿ ,，、، ;；؛ :： .。． (（ )）""".split()  # noqa: SIM905
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}\p{{Hangul}}]]"
-_INVISIBLE = regex.compile(r"[\u00ad\u200b\u2060\ufeff]")
+_INVISIBLE = lazy_pattern(r"[\u00ad\u200b\u2060\ufeff]")
+_ASCII_OR_GRAPHEME = lazy_pattern(r"[\x00-\x7f]+(?![^\x00-\x7f])|\X")
 # A number goes on past a decimal mark or a thousands separator, but not past a comma in a list.
 _NOT_INSIDE_NUMBER = (
     r"(?<!(?<!\w)[-−]|\d[.:]|\d[,'’\u00a0\u202f](?=\d{3})|(?<![\d,])\d+,(?=\d\d?(?![\d,])))"
 )
 _NUMBER_ENDS = r"(?:(?=[.,:]00?(?!\d))|(?![.:]\d|[,'’\u00a0\u202f]\d{3}|(?<!,\d+),\d\d?(?![\d,])))"
 # A program fills these in, so their capitals count: {count}, {{ name }}, %d, %(total).2f or $HOME.
-_PLACEHOLDER = regex.compile(
+_PLACEHOLDER = lazy_pattern(
     r"\{\{[^{}\n]{1,80}+\}\}|\{\w[^{}\s]*+\}|\{\w++(?=, )|\$[A-Za-z_][A-Za-z0-9_]*+|%%"
     r"|(?<!\d)%(?:\(\w++\)|\d++\$)?[-+#0]?\d*+(?:\.\d++)?[A-Za-z]++"
 )
@@ -127,14 +129,18 @@ def _to_original_spans(plain_spans: list[tuple[int, int]], text: str) -> list[tu
 
     The offsets differ because normalising changes the length of some letters: "ß" becomes "ss".
     """
-    graphemes = regex.findall(r"\X", text)
-    plain_lengths = {grapheme: len(normalise(grapheme)) for grapheme in set(graphemes)}
-    # The two lists give the offset of each grapheme in the original and in the normalised text.
-    original_offsets = [0, *accumulate(len(grapheme) for grapheme in graphemes)]
-    plain_offsets = [0, *accumulate(plain_lengths[grapheme] for grapheme in graphemes)]
+    parts = _ASCII_OR_GRAPHEME.findall(text)
+    plain_lengths = {part: len(normalise(part)) for part in set(parts)}
+    # The two lists give the offset of each part in the original and in the normalised text.
+    original_offsets = [0, *accumulate(map(len, parts))]
+    plain_offsets = [0, *accumulate(plain_lengths[part] for part in parts)]
     original_spans = []
     for start, end in plain_spans:
-        first_grapheme = bisect_right(plain_offsets, start) - 1
-        next_grapheme = bisect_left(plain_offsets, end)
-        original_spans.append((original_offsets[first_grapheme], original_offsets[next_grapheme]))
+        first = bisect_right(plain_offsets, start) - 1
+        after = bisect_left(plain_offsets, end)
+        into_first = start - plain_offsets[first] if parts[first].isascii() else 0
+        left_of_last = plain_offsets[after] - end if parts[after - 1].isascii() else 0
+        original_spans.append(
+            (original_offsets[first] + into_first, original_offsets[after] - left_of_last)
+        )
     return original_spans

@@ -3,8 +3,7 @@
 Tests or commands that cannot tell a probe from the real file do not test that file.
 """
 
-import regex
-
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.errors import SetupError
 from reflection_graph.sandbox.result import ProcessResult
 
@@ -38,7 +37,7 @@ def __getattr__(name):
 NONE_PROBE = RAISING_PROBE.replace(f"return {PROBE_MARKER}", "return None")
 
 # This matches what differs from run to run, such as "0x7f3a", "tmpk2j_x" and the "0.12" of a time.
-_VARYING_TEXT = regex.compile(r"0x\w+|tmp[\w-]+|[\d_.:]+")
+_VARYING_TEXT = lazy_pattern(r"0x\w+|tmp[\w-]+|[\d_.:]+")
 
 
 class UnrelatedTestsError(SetupError):

@@ -2,26 +2,25 @@
 
 from collections.abc import Iterable
 
-import regex
-
 from reflection_graph.checks.deleting import deletion
 from reflection_graph.documents import markup
 from reflection_graph.documents.markup import Document, Span, integrity
 from reflection_graph.documents.markup.editing import replace_spans
+from reflection_graph.documents.patterns import lazy_pattern
 
 Edits = dict[Span, str]
 LONGEST_LABEL = 1000
 MOST_TRIALS = 60  # each parses the whole text
 
 # A capital "A" within a sentence is a name, as in "vitamin A".
-_ARTICLE_BEFORE = regex.compile(
+_ARTICLE_BEFORE = lazy_pattern(
     r"""(?r)(?<![\w'’/-])(?P<article>an?|An|(?<![\w,] |[\w,]\r?\n)A)\s++[*_\["“]*+"""
 )
 # Other beginnings, such as those of "unit" and "SQL", do not show how they sound.
-_TAKES_AN = regex.compile(
+_TAKES_AN = lazy_pattern(
     r"(?i)(?!on[ce]|eu|ew)[aeio]|u(?:p|m|l|r[gb]|n(?!i|an))|hour|hon(?:est|ou?r)|heir"
 )
-_TAKES_A = regex.compile(
+_TAKES_A = lazy_pattern(
     r"(?i:[b-df-hj-np-tvwyz])[a-z]*[aeiouy]|(?i:us[eau]|uti|uni[fqtvo]|eu|on[ce])"
 )
 

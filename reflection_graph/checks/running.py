@@ -68,7 +68,9 @@ class Checking:
         for check in self._checks:
             if check.fix is None or (await self._run(check, draft)).passed:
                 continue
-            fixed = await in_thread(check.fix, self._subject._replace(draft=draft))
+            subject = self._subject._replace(draft=draft)
+            is_brief = self._may_block and check.quick
+            fixed = check.fix(subject) if is_brief else await in_thread(check.fix, subject)
             if fixed.text != draft and await self._is_better(fixed.text, draft, check):
                 draft = fixed.text
                 fixes.append(check.name)

@@ -6,21 +6,20 @@ from pathlib import Path, PurePath
 
 import regex
 
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.sandbox.project import Project
 
-_TEST_FOLDER = regex.compile(
+_TEST_FOLDER = lazy_pattern(
     r"(?i)(?:.*[_-])?tests?|tests?[_-].*|testdata|e2e|__(?:tests|mocks|snapshots)__"
 )
-_TEST_FILE = regex.compile(
-    r"(?i:tests?(?:[_.-].*)?\.\w+|.*[_.-]tests?\.\w+|.*\.snap)|.*Tests?\.\w+"
-)
+_TEST_FILE = lazy_pattern(r"(?i:tests?(?:[_.-].*)?\.\w+|.*[_.-]tests?\.\w+|.*\.snap)|.*Tests?\.\w+")
 # In Ruby and JavaScript a spec is a test. In Python it is a specification.
-_SPEC = regex.compile(r"(?:.*/)?specs?/.*|.*[_.-]spec\.\w+")
-_CODE_SUFFIX = regex.compile(r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kt|php)")
-_EXPECTED = regex.compile(r"(?i)(?<![a-z])(?:expected|golden|goldens)(?![a-z])(?!.*\.(?:md|rst)$)")
+_SPEC = lazy_pattern(r"(?:.*/)?specs?/.*|.*[_.-]spec\.\w+")
+_CODE_SUFFIX = lazy_pattern(r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kt|php)")
+_EXPECTED = lazy_pattern(r"(?i)(?<![a-z])(?:expected|golden|goldens)(?![a-z])(?!.*\.(?:md|rst)$)")
 _IMPORT = regex.compile(rb"(?m)^[ \t]*+(?:from|import) .*")
 # These say how the checks run, or are loaded by Python or pytest without being imported.
-_SETTINGS = regex.compile(
+_SETTINGS = lazy_pattern(
     r"conftest\.py|(?:pytest|tox|mypy)\.(?:ini|toml)|setup\.cfg|pyproject\.toml|noxfile\.py|ruff\.toml"
     r"|(?:site|user)customize(?:\.py)?|.*\.pth|.*\.(?:dist|egg)-info|_?pytest(?:\.py)?|pluggy(?:\.py)?"
     r"|package\.json|(?:jest|vitest|vite|karma|playwright|babel|ava)\.(?:conf|config|setup|workspace)\..*"

@@ -3,8 +3,6 @@
 import time
 from pathlib import Path
 
-import regex
-
 from reflection_graph.checks.base import (
     Check,
     CheckInput,
@@ -22,13 +20,14 @@ from reflection_graph.documents.io.sql.examples import format_example_values
 from reflection_graph.documents.io.sql.passwords import without_password
 from reflection_graph.documents.io.sql.records import to_json_records
 from reflection_graph.documents.io.sql.sqlite import SQLite
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.privacy.rows import mask_error
 from reflection_graph.errors import CheckError, SetupError
 
 QUERY_SECONDS = 10.0
 ROWS_IN_RESULT = 20
 # This matches "postgres://", "postgresql://" and SQLAlchemy's "postgresql+psycopg://".
-_POSTGRES_SCHEME = regex.compile(r"postgres(?:ql)?(?:\+\w+)?://")
+_POSTGRES_SCHEME = lazy_pattern(r"postgres(?:ql)?(?:\+\w+)?://")
 
 
 def build_sql_check(

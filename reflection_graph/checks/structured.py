@@ -7,20 +7,20 @@ from dataclasses import is_dataclass, replace
 from pathlib import Path
 from typing import Any, get_origin
 
-import regex
 from typing_extensions import is_typeddict
 
 from reflection_graph.checks.base import Check, CheckResult, fault_distance, text_check, verdict
 from reflection_graph.checks.fixes import find_json_error, refuse_constant, repair_json
 from reflection_graph.documents.io import extras
 from reflection_graph.documents.io.files import read_text
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import clip, composed
 from reflection_graph.errors import SetupError
 
 MAX_FAULTS_SHOWN = 10
 MAX_FAULT_CHARS = 200
 # This matches each qualifier of a type's name, such as "shop." in "list[shop.Invoice]".
-_QUALIFIER = regex.compile(r"[\w<>]+\.")
+_QUALIFIER = lazy_pattern(r"[\w<>]+\.")
 
 
 def _build_json_check(name: str, schema: Any, find_faults: Callable[[str], list[str]]) -> Check:

@@ -4,10 +4,9 @@ import ast
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-import regex
-
 from reflection_graph.documents.kinds.code import parse_python
 from reflection_graph.documents.kinds.definitions import outline
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.privacy.files import is_source
 from reflection_graph.documents.text import clip
 from reflection_graph.prompts import joined, quoted
@@ -21,11 +20,11 @@ _MAX_MENTIONS = 50
 _MAX_LEADING_FOLDERS_DROPPED = 7
 
 # This captures the path in `from "./sum"`, `require('./sum')` or `#include "sum.h"`.
-_QUOTED_IMPORT = regex.compile(
+_QUOTED_IMPORT = lazy_pattern(
     r"""(?:from|import|require\w*|include)\W{1,3}(?<=["'])([\w./-]+)["']"""
 )
 # This matches a path such as "tests/test_cart.py" or "src/sum.spec.js".
-_TEST_PATH = regex.compile(r"(?i)[\w./-]*(?:test|spec)[\w./-]*\.\w+")
+_TEST_PATH = lazy_pattern(r"(?i)[\w./-]*(?:test|spec)[\w./-]*\.\w+")
 
 
 def describe_surroundings(project: Project, test_files: Sequence[Path] = ()) -> str:

@@ -24,6 +24,7 @@ from reflection_graph.checks.counts import parse_number_and_text, prose_paragrap
 from reflection_graph.checks.locating import find_anywhere, find_outside_targets
 from reflection_graph.documents import text
 from reflection_graph.documents.markup import Document
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.errors import CheckError
 from reflection_graph.models.base import Steering
 
@@ -36,11 +37,11 @@ EXAMPLE_WORDS = 5
 
 _MARK_NAMES = {",": "commas", "!": "exclamation marks", ";": "semicolons", "?": "question marks"}
 # A reader looks past white space, Markdown and quotation marks at either end of a text.
-_DECORATION = regex.compile(r"""[\s*_#>"'“”„«»「」]*+""")
+_DECORATION = lazy_pattern(r"""[\s*_#>"'“”„«»「」]*+""")
 # This matches any counted repeat in a pattern, such as the 5 of "a{5}".
-_REPEAT_COUNT = regex.compile(r"\{(\d+)")
+_REPEAT_COUNT = lazy_pattern(r"\{(\d+)")
 # This matches only the counted repeat of a group, such as the 5 of "(ab){5,9}".
-_GROUP_REPEAT_COUNT = regex.compile(r"\)\{(\d+)")
+_GROUP_REPEAT_COUNT = lazy_pattern(r"\)\{(\d+)")
 
 
 def include_check(spec: str, phrase: str) -> Check:

@@ -64,6 +64,7 @@ def main() -> None:
 
     Exit codes: 0 done, 1 error, 2 bad usage or set-up, 3 not approved, in doubt or waiting for review.
     """
+    gc.set_threshold(50_000)  # at the default, it scans each parsed file many times
     atexit.register(gc.freeze)  # or Python spends half a second collecting the imported modules
     show_log(events=False)
     for stream in (sys.stdout, sys.stderr):

@@ -14,6 +14,7 @@ from reflection_graph.cli.ordering import map_in_order
 from reflection_graph.cli.signals import run_until_stopped
 from reflection_graph.cli.status import status_line
 from reflection_graph.cli.terminal import DONE, NOT_DONE, answer, answer_json
+from reflection_graph.documents.io.ahead import parsing_ahead
 from reflection_graph.documents.io.history import Base
 from reflection_graph.documents.text import format_count, printable
 from reflection_graph.errors import ReflectionError, SetupError
@@ -111,6 +112,7 @@ async def _check_all(
     codes: list[int] = []
 
     async def check_one(file: str) -> dict[str, Any]:
+        take_next_parse()
         try:
             judged = await checker.judge(file)
         except ReflectionError as error:
@@ -123,7 +125,8 @@ async def _check_all(
         return judged.as_one_of_many(file) if style == "json" else {}
 
     default_concurrency = await checker.start_many()
-    results = await map_in_order(check_one, files, concurrency or default_concurrency)
+    with parsing_ahead(files) as take_next_parse:
+        results = await map_in_order(check_one, files, concurrency or default_concurrency)
     exit_code = terminal.worst(codes)
     if style == "json":
         answer_json({"passed": exit_code == DONE, "files": results})

@@ -19,6 +19,7 @@ from reflection_graph.cli.ordering import in_turn, map_in_order
 from reflection_graph.cli.outputs import Outputs, save_in_data_folder
 from reflection_graph.cli.terminal import DONE, ERROR, NOT_DONE
 from reflection_graph.cli.watch import Watcher
+from reflection_graph.documents.io.ahead import parsing_ahead
 from reflection_graph.documents.io.patches import can_be_applied, encode_patch, find_patch_folder
 from reflection_graph.documents.text import format_count
 from reflection_graph.errors import ReflectionError
@@ -51,6 +52,7 @@ async def fix_and_show(
         if must_stop:
             codes.append(NOT_DONE)
             return None
+        take_next_parse()
         try:
             fixed = await _fix_and_show_one(path, fixer, outputs, is_one_file=is_one_file)
         except (ReflectionError, OSError) as error:
@@ -62,7 +64,8 @@ async def fix_and_show(
         codes.append(_exit_code(fixed))
         return fixed
 
-    outcomes = await map_in_order(fix_one, paths, fixer.files_at_once)
+    with parsing_ahead(paths) as take_next_parse:
+        outcomes = await map_in_order(fix_one, paths, fixer.files_at_once)
     if outputs.as_json:
         terminal.answer_json(summarise(list(map(_as_json, paths, outcomes))))
     if not is_one_file:

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import regex
 
 from reflection_graph.documents.kinds.code import parse_python
+from reflection_graph.documents.patterns import lazy_pattern
 
 MOST_CALLS = 24
 MOST_EXAMPLES = 8
 MAX_CALL_CHARS = 1000
 # A name and what its brackets hold. Brackets within strings do not count.
-_CALL = regex.compile(
+_CALL = lazy_pattern(
     r"""\b(?P<name>\w++)(?P<group>\((?:[^()'"]++|"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|(?&group))*+\))"""
 )
 

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-import regex
-
 from reflection_graph.documents.io.sql.passwords import without_password
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text.fields import Field, fields_of, unescaped
 from reflection_graph.documents.text.values import QuotableText
 from reflection_graph.findings import Finding
@@ -14,7 +13,7 @@ from reflection_graph.situation import Situation
 
 OPENING_WORDS = 8  # of a quotation, by which it is sought if it spans several places
 MOST_COMPARED = 50  # fields that hold the same quotation
-_LAST_STEP = regex.compile(r"(?r)(?:\.[^.\[]*|\[\d+\])\Z")
+_LAST_STEP = lazy_pattern(r"(?r)(?:\.[^.\[]*|\[\d+\])\Z")
 
 
 def quotable_forms(document: str) -> str:

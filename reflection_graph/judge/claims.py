@@ -8,18 +8,17 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
 
-import regex
-
 from reflection_graph.documents import text
 from reflection_graph.documents.markup import Document
 from reflection_graph.documents.markup.blocks import Block
 from reflection_graph.documents.markup.document import SWITCH
 from reflection_graph.documents.markup.sentences import spell_on_one_line, split_sentences
+from reflection_graph.documents.patterns import lazy_pattern
 
 # A JSON string or other scalar, and the colon after it if it is a key.
-_JSON_TOKEN = regex.compile(r'(?:"(?:[^"\\]++|\\.)*+"|[^\s"{}\[\],:]++)(?P<colon>\s*+:)?')
+_JSON_TOKEN = lazy_pattern(r'(?:"(?:[^"\\]++|\\.)*+"|[^\s"{}\[\],:]++)(?P<colon>\s*+:)?')
 # These point at the rest of the draft, which the judge of one sentence does not see.
-_CONNECTIVE = regex.compile(
+_CONNECTIVE = lazy_pattern(
     r"(?i)\A(?:however|additionally|also|furthermore|moreover|overall|therefore|then|finally|"
     r"in addition|on the other hand|despite (?:this|that|these \w+)|"
     r"(?:based on|according to) the (?:\w+ )?(?:passages?|documents?|sources?|data)(?: provided)?), "
@@ -27,7 +26,7 @@ _CONNECTIVE = regex.compile(
     r"|\A(?:yes|no|ja|nein|oui|non)[,:] (?=(?:\S++ ){3})"  # which the judge would only echo
 )
 # The number of "Step 2" or of a heading "3. Returns" only counts the draft's own parts.
-_NUMBERING = regex.compile(
+_NUMBERING = lazy_pattern(
     r"(?i)\A[*_]*+(?:(?:step|part|section|option|chapter|question|example|tip) \d\d?\b|\d\d?[.)] )"
 )
 

@@ -5,18 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
 
-import regex
-
 from reflection_graph.documents import text
+from reflection_graph.documents.patterns import lazy_pattern
 
 PASSAGE_PIECES = 70  # words and marks; a longer sentence is cut
 PASSAGES_A_CLAIM = 5  # in an excerpt, each with its neighbours
 CANDIDATES = 30  # for covering a claim
 ONCE_COVERED = 0.25  # of its weight is left to a word that a chosen passage has
 COMMON = 100  # a word in more passages says little, so only the first of those are scored
-_CAMEL_CASE_HUMP = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
+_CAMEL_CASE_HUMP = lazy_pattern(r"(?<=\p{Ll})(?=\p{Lu})")
 # A line that goes on in lower case was only wrapped.
-_HARD_LINE_BREAK = regex.compile(r"\n(?![ \t]*+\p{Ll})")
+_HARD_LINE_BREAK = lazy_pattern(r"\n(?![ \t]*+\p{Ll})")
 
 
 def _stem(term: str) -> str:

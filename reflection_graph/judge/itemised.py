@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-import regex
 from rapidfuzz import fuzz, process, utils
 
 from reflection_graph.documents import text
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.findings import THE_TASK, Finding, as_doubt
 from reflection_graph.judge import forms
 from reflection_graph.judge.claims import Claim
@@ -30,7 +30,7 @@ LEAST_SHARE = 0.4  # of the quotation; a heading or a "Yes." is in many by chanc
 _NO_ASSUMPTION = ("", "none", "n/a", "null", "no")
 _SIGNS = "+-−–"
 # "I could not find it", "They do not mention a discount" or "There is no record of that order".
-_LACK = regex.compile(
+_LACK = lazy_pattern(
     r"(?i)(?:\b(?:I|we)(?: \S+)?(?: ?not|n['’]t| unable to)(?: able to)? (?:find|locate|know|tell|answer)"
     r"|(?:\bnot|n['’]t|\bnothing) (?:found|say|said|state|mention|specif)"
     r"|\bno (?:\S+ )?(?:information|record|result|match|mention|detail))"

@@ -2,25 +2,26 @@
 
 import regex
 
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.findings import Finding, issue
 from reflection_graph.judge import forms
 
 # "approve", "approved." or "final verdict: approve".
-_APPROVAL = regex.compile(r"(?:(?:final |overall )?(?:verdict|decision) ?[:-] ?)?approved?[.!]?")
-_REFUSAL = regex.compile(
+_APPROVAL = lazy_pattern(r"(?:(?:final |overall )?(?:verdict|decision) ?[:-] ?)?approved?[.!]?")
+_REFUSAL = lazy_pattern(
     r"\b(?:not|cannot|can['’]t|never) (?:\w+ )?approve|disapprove|verdict: (?:reject|revise)"
 )
 _CONDITION = r"\b(?:then|once|if|after|when|until|unless|provided|before|otherwise|pending)\b"
 # "Once the dates are fixed, I will say" makes the next line a promise, not a verdict.
-_PROMISE = regex.compile(
+_PROMISE = lazy_pattern(
     r"(?:[:,…—-]|\.\.\.|\b(?:not|never|cannot|say|write|to|will|would|can|could|be|i|and))\Z"
     rf"|{_CONDITION}[^.!?]*+\Z"
     rf"|\A(?=.*{_CONDITION}).*\b(?:i|we)(?: would| will| can| could|['’]d|['’]ll) (?:\w+ )?(?:say|approve)"
 )
 # "verdict:" on a line of its own, or a rule.
-_LABEL = regex.compile(r"(?:\w+ )?(?:verdict|decision):|-{3,}")
-_LOOKS_LIKE_JSON = regex.compile(r"\A\s*(?:```\w*\s*)?(?:\{|\[\s*[\]{]|null\s*\Z)|is_satisfactory")
-_VERDICT_KEY = regex.compile(r"(?<!\\)\"is_satisfactory\"")
+_LABEL = lazy_pattern(r"(?:\w+ )?(?:verdict|decision):|-{3,}")
+_LOOKS_LIKE_JSON = lazy_pattern(r"\A\s*(?:```\w*\s*)?(?:\{|\[\s*[\]{]|null\s*\Z)|is_satisfactory")
+_VERDICT_KEY = lazy_pattern(r"(?<!\\)\"is_satisfactory\"")
 
 
 def approves(issues: list[Finding] | None) -> bool:

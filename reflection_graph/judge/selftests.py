@@ -12,6 +12,7 @@ from reflection_graph.checks.suites.outcomes import summarise_failures
 from reflection_graph.concurrency import in_thread
 from reflection_graph.documents.kinds.code import parse_python
 from reflection_graph.documents.kinds.fences import find_fences
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.findings import Finding
 from reflection_graph.models.base import Ask, Request
 from reflection_graph.run import Run
@@ -27,7 +28,7 @@ def __getattr__(name):
     return lambda *args, **kwargs: None
 """
 # Where a top-level definition or import begins, together with its decorators.
-_TOP_LEVEL_START = regex.compile(r"(?m)(?<!^@.*\n)^(?=def |class |@|import |from )")
+_TOP_LEVEL_START = lazy_pattern(r"(?m)(?<!^@.*\n)^(?=def |class |@|import |from )")
 _ERRORS_OF_THE_TEST = ("NameError", "FixtureLookupError", "ModuleNotFoundError")
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import regex
 
 from reflection_graph.documents import text
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import values
 from reflection_graph.judge.evidence import stems
 
@@ -26,20 +27,18 @@ _MONTH_NUMBERS = {
 _DAY = r"(?P<day>[0-3]?[0-9])(?:st|nd|rd|th)?"
 _MONTH_NAME = r"(?=\p{Lu})(?P<name>(?i:\L<months>))"
 # 2026-03-04, 3/4/2026, 4th of March, or Mar. 4.
-_DATE = regex.compile(
+_DATE = lazy_pattern(
     r"\b(?:(?P<year>[0-9]{4})-(?P<month>[01][0-9])-(?P<day>[0-3][0-9])(?!\d)"
     r"|(?P<day>[0-3]?[0-9])[./](?P<month_or_day>[0-3]?[0-9])[./](?P<year>[0-9]{4})\b"
     rf"|{_DAY}(?:\.| of)? {_MONTH_NAME}\b|{_MONTH_NAME}\.? {_DAY}\b)",
     months=_MONTH_NUMBERS,
 )
 # 14:30, 2 pm, or 14 Uhr.
-_TIME = regex.compile(
-    r"(?i)\b([012]?[0-9])(?=:[0-5]| ?[ap]\.?m\b| ?(?:h|uhr)\b)(?::([0-5][0-9]?))?"
-)
-_QUARTER_OR_HALF = regex.compile(r"\b[QH]([1-4])\b")
-_CITATION = regex.compile(r"\[\d[\d,; –-]*+\]")
+_TIME = lazy_pattern(r"(?i)\b([012]?[0-9])(?=:[0-5]| ?[ap]\.?m\b| ?(?:h|uhr)\b)(?::([0-5][0-9]?))?")
+_QUARTER_OR_HALF = lazy_pattern(r"\b[QH]([1-4])\b")
+_CITATION = lazy_pattern(r"\[\d[\d,; –-]*+\]")
 # A word with a capital that does not begin its sentence.
-_NAME = regex.compile(r"(?<=[\p{Ll}\d,] \(?|\p{Lu}\p{L}* )\p{Lu}\p{L}{2,}")
+_NAME = lazy_pattern(r"(?<=[\p{Ll}\d,] \(?|\p{Lu}\p{L}* )\p{Lu}\p{L}{2,}")
 
 
 class _Value(NamedTuple):

@@ -5,8 +5,7 @@ from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Protocol
 
-import regex
-
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.errors import ModelError
 
 logger = logging.getLogger("reflection_graph")
@@ -16,7 +15,7 @@ Role = Literal["model", "critic"]
 
 # Each match counts as a token: up to three letters, a few spaces, or any other character.
 # "Kettle 42" counts as "Ket", "tle", "4" and "2".
-_SHORT_TOKEN = regex.compile(r"[A-Za-z]{1,3}| {2,4}|[^ ]")
+_SHORT_TOKEN = lazy_pattern(r"[A-Za-z]{1,3}| {2,4}|[^ ]")
 # A chat template may add this many tokens to a prompt.
 TEMPLATE_TOKENS = 100
 # OpenAI, vLLM and Ollama all give the probabilities of this many tokens, but not all give more.

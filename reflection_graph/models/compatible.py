@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import openai
-import regex
 from langchain_core.messages import BaseMessage
 from langchain_openai import ChatOpenAI
 from langchain_openai.chat_models.base import BaseChatOpenAI
 
 from reflection_graph.concurrency import in_thread
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.errors import ModelError
 from reflection_graph.models.adapting import AdaptingModel, Body
 from reflection_graph.models.base import TOP_LOGPROBS, Request, TryAgain
@@ -26,13 +26,13 @@ from reflection_graph.models.schemas import Schema, is_strict, suits_openai
 CONNECT_TIMEOUT_SECONDS = 10
 # This matches models that only the Responses API serves, such as "gpt-5-pro" and "o3-pro".
 # Any others are recognised when Chat Completions refuses them.
-_RESPONSES_ONLY_MODEL = regex.compile(r"(?:openai:)?(?:gpt-[\d.]+|o\d)-(?:pro|codex)")
+_RESPONSES_ONLY_MODEL = lazy_pattern(r"(?:openai:)?(?:gpt-[\d.]+|o\d)-(?:pro|codex)")
 # This matches OpenAI's models that can reason, such as "o3" and "gpt-5.4-mini".
-_REASONING_MODEL = regex.compile(r"(?:openai:)?(?:o\d|gpt-(?:[5-9]|[1-9]\d\.))")
+_REASONING_MODEL = lazy_pattern(r"(?:openai:)?(?:o\d|gpt-(?:[5-9]|[1-9]\d\.))")
 # This matches OpenAI's own servers, such as "api.openai.com" and "shop.openai.azure.com".
-_OPENAI_HOST = regex.compile(r"openai\.(azure\.)?com")
+_OPENAI_HOST = lazy_pattern(r"openai\.(azure\.)?com")
 # From GPT-5.6 on, a cached prefix is matched only at a breakpoint.
-_CACHES_AT_BREAKPOINTS = regex.compile(r"(?:openai:)?gpt-(?:5\.(?:[6-9]|\d\d)|[6-9]|[1-9]\d\.)")
+_CACHES_AT_BREAKPOINTS = lazy_pattern(r"(?:openai:)?gpt-(?:5\.(?:[6-9]|\d\d)|[6-9]|[1-9]\d\.)")
 _BREAKPOINT = {"prompt_cache_breakpoint": {"mode": "explicit"}}
 _LIMIT_PARAMETERS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _FEATURE_BY_PARAMETER = {

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import regex
 from langchain_core import exceptions as langchain_errors
 
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import clip
 from reflection_graph.errors import ModelError
 from reflection_graph.models.base import TryAgain
@@ -20,7 +21,7 @@ MIN_SECRET_CHARS = 6
 
 # Providers share no codes for the next four kinds of error, so their wording is matched.
 # An example is "This model's maximum context length is 4096 tokens".
-_CONTEXT_OVERFLOW = regex.compile(
+_CONTEXT_OVERFLOW = lazy_pattern(
     r"context_length_exceeded|maximum context length|exceeds? (?:the )?(?:available )?context"
     r"|exceed_context_size|max context size|context size has been exceeded|prompt is too long"
     r"|maximum model length|too long to fit|tokens exceed the configured limit"
@@ -29,25 +30,25 @@ _CONTEXT_OVERFLOW = regex.compile(
     regex.I,
 )
 # An example is "Your prompt was flagged".
-_CONTENT_FILTER = regex.compile(
+_CONTENT_FILTER = lazy_pattern(
     r"content_filter'|content_policy|ResponsibleAIPolicy|content management|content filter being"
     r"|(?:input|prompt) was flagged|flagged_input|requires moderation|prompt injection"
 )
 # An example is "Your credit balance is too low".
-_NO_CREDIT = regex.compile(
+_NO_CREDIT = lazy_pattern(
     r"insufficient_quota|credit balance is too low|specified (?:\w+ )?API usage limits"
     r"|billing_hard_limit|billing_not_active"
 )
 # An example is "API key not valid".
-_BAD_KEY = regex.compile(
+_BAD_KEY = lazy_pattern(
     r"API_KEY_INVALID|API key (?:not valid|expired)|(?:Incorrect|valid) API key"
 )
 # This matches the names of exception classes that are worth a retry, such as "ReadTimeout".
-_RETRYABLE_CLASS_NAME = regex.compile(
+_RETRYABLE_CLASS_NAME = lazy_pattern(
     r"Connect|Timeout|Protocol|ReadError|APIError|StreamServer|JSONDecode|^ResponseError"
 )
 # This matches "sk-abc123", the token in "Bearer abc123", and the login in "https://me:pw@host".
-_CREDENTIAL = regex.compile(r"\bsk-[\w*-]{4,}|(?<=Bearer )\S+|(?<=://)[^/\s@]+(?=@)")
+_CREDENTIAL = lazy_pattern(r"\bsk-[\w*-]{4,}|(?<=Bearer )\S+|(?<=://)[^/\s@]+(?=@)")
 
 _ERROR_STATUSES = range(400, 600)
 # LangChain's classes stand for these statuses, where a client keeps none.

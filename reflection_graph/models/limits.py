@@ -2,21 +2,22 @@
 
 import regex
 
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.models.base import USUAL_OUTPUT_TOKENS, Request, tightest_limit
 
 # A server is assumed to accept an output limit of this many tokens until it refuses one.
 ASSUMED_SERVER_LIMIT = 128_000
 
 # This matches a name of the output limit, such as "max_tokens" or "maxOutputTokens".
-_LIMIT_NAME = regex.compile(r"max_?(?:completion|output|new)?_?tokens", regex.I)
+_LIMIT_NAME = lazy_pattern(r"max_?(?:completion|output|new)?_?tokens", regex.I)
 # This matches a complaint about a value's size, such as "is too large" or "must be <= 8192".
-_SIZE_COMPLAINT = regex.compile(
+_SIZE_COMPLAINT = lazy_pattern(
     r"too (?:large|big|high)|less than|at most|range|exceed|maximum|must be|[<>]"
 )
 # This matches the number in "at most 8192 tokens", but not the one in "claude-3-20240229".
-_TOKEN_COUNT = regex.compile(r"(?<![\w-])\d{4,}(?![\w-])")
+_TOKEN_COUNT = lazy_pattern(r"(?<![\w-])\d{4,}(?![\w-])")
 # This captures the context window in "maximum context length is 4096" or "max_model_len=4096".
-_CONTEXT_WINDOW = regex.compile(
+_CONTEXT_WINDOW = lazy_pattern(
     r"(?:context length (?:is|of) (?:only )?|max_model_len=[a-z_=]*|<= )(\d+)"
 )
 

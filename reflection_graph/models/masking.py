@@ -7,8 +7,7 @@ from collections.abc import Collection, Iterator
 from functools import lru_cache
 from itertools import count
 
-import regex
-
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.privacy.secrets import (
     SHORTEST_SECRET,
     Span,
@@ -17,9 +16,9 @@ from reflection_graph.documents.privacy.secrets import (
 )
 from reflection_graph.models.base import Message, Reply, Request
 
-_MASK = regex.compile(r"\[secret-\d+\]")
+_MASK = lazy_pattern(r"\[secret-\d+\]")
 # What is left of a mask that a model has made up, or has not copied to the character.
-_BROKEN_MASK = regex.compile(r"(?i)(?<![\w)\]])\[secret\W{0,2}[\dN]*+\\?\]|secret\\?[-_]\d+")
+_BROKEN_MASK = lazy_pattern(r"(?i)(?<![\w)\]])\[secret\W{0,2}[\dN]*+\\?\]|secret\\?[-_]\d+")
 _ANY_MASK = "[secret-N]"
 _HOW_TO_COPY = "Each [secret-N] stands for a value that is hidden from you. Copy it as it is."
 _MADE_UP = "The reply has a [secret-N] that stands for nothing. Copy each exactly as it is shown."

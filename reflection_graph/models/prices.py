@@ -4,8 +4,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple, Protocol
 
-import regex
-
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.models.base import UNCACHED, CachedTokens
 
 # A price is the dollars for a million input tokens, and for a million output tokens.
@@ -16,13 +15,13 @@ Cost = Callable[[int, int], float]
 # These are the names that `genai_prices` has for the fields of `CachedTokens`, in their order.
 _CACHE_USAGE_NAMES = ("cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens")
 # This captures Bedrock's id of a model, such as "us.amazon.nova-pro-v1:0", even in an ARN.
-_BEDROCK_ID = regex.compile(
+_BEDROCK_ID = lazy_pattern(
     r"(?:^|[:/])((?:[a-z-]+\.)?"
     r"(?:ai21|amazon|anthropic|cohere|deepseek|meta|mistral|openai|qwen|writer)\.[\w.:-]+)$"
 )
 # This matches the models whose weights are not published. A server that offers one of them is a
 # gateway to its maker, whereas any other model may be running on the user's own hardware.
-_CLOSED_MODEL = regex.compile(r"(?:chat)?gpt-(?!oss)|o\d|claude|gemini|grok")
+_CLOSED_MODEL = lazy_pattern(r"(?:chat)?gpt-(?!oss)|o\d|claude|gemini|grok")
 
 
 class _Listing(NamedTuple):

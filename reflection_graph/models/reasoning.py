@@ -3,13 +3,15 @@
 import regex
 from langchain_core.messages import BaseMessage
 
+from reflection_graph.documents.patterns import lazy_pattern
+
 _OPENING_TAG = "<think>"
 _CLOSING_TAG = "</think>"
 # This matches "<think>Let me see.</think>" at the start of a reply, even if it is never closed.
 # It does not match a sentence about the tag, such as "<think> is a tag".
-_LEADING_BLOCK = regex.compile(r"\A\s*+<think>(?! \p{Ll}).*?(?:</think>|\Z)", regex.S)
+_LEADING_BLOCK = lazy_pattern(r"\A\s*+<think>(?! \p{Ll}).*?(?:</think>|\Z)", regex.S)
 # This matches a closing tag that ends or begins a line, as in "Let me see.</think>\nParis".
-_CLOSING_TAG_AT_LINE_EDGE = regex.compile(r"</think>(?=[ \t]*+(?:\r?\n|\Z))|^</think>", regex.M)
+_CLOSING_TAG_AT_LINE_EDGE = lazy_pattern(r"</think>(?=[ \t]*+(?:\r?\n|\Z))|^</think>", regex.M)
 # One of these comes before a tag that a sentence only mentions.
 _SPACES_AND_QUOTES = " \t`'\""
 

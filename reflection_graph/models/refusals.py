@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import regex
 
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.models.base import Request
 from reflection_graph.models.faults import find_http_status, format_error
 from reflection_graph.models.limits import says_limit_is_too_large
@@ -59,7 +60,7 @@ _USUAL_SUSPECTS = (
 _INVALID_REQUEST_STATUSES = (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY)
 # This matches a complaint about one schema, such as "Invalid schema for response_format". Ollama
 # and llama.cpp may send it with the status 500.
-_BAD_SCHEMA = regex.compile(
+_BAD_SCHEMA = lazy_pattern(
     r"invalid (?:json )?schema|schema conversion failed|schema is too|required for format", regex.I
 )
 

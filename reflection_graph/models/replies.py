@@ -3,9 +3,9 @@
 import math
 from typing import Any, NamedTuple
 
-import regex
 from langchain_core.messages import AIMessage, BaseMessage
 
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.errors import ModelError
 from reflection_graph.models.base import Reply, Request
 from reflection_graph.models.reasoning import strip_reasoning
@@ -18,14 +18,14 @@ BROKEN_OFF = "The answer broke off before its end ({}). Write it again, in full.
 _FINISH_REASON_KEYS = ("finish_reason", "stop_reason", "done_reason", "stopReason", "finishReason")
 # The next two match a whole finish reason, such as "end_turn" or "tool_calls". They allow
 # repeats, because a stream that gives its reason twice reaches us as "stopstop".
-_NORMAL_FINISH = regex.compile(
+_NORMAL_FINISH = lazy_pattern(
     r"(?:stop(?:_sequence)?|end(?:_turn)?|eos(?:_token)?|completed?|normal)+"
 )
-_TOOL_CALL_FINISH = regex.compile(r"(?:tool_calls?|tool_use|function_call)+")
+_TOOL_CALL_FINISH = lazy_pattern(r"(?:tool_calls?|tool_use|function_call)+")
 # The next two match a part of a finish reason, as in "model_context_window_exceeded" or
 # "guardrail_intervened".
-_LIMIT_FINISH = regex.compile("length|max_tokens|context_window")
-_FILTER_FINISH = regex.compile("content_filter|safety|guardrail|recitation|prohibited|blocklist")
+_LIMIT_FINISH = lazy_pattern("length|max_tokens|context_window")
+_FILTER_FINISH = lazy_pattern("content_filter|safety|guardrail|recitation|prohibited|blocklist")
 
 
 class Flaw(NamedTuple):

@@ -9,8 +9,10 @@ from pathlib import Path
 
 import regex
 
+from reflection_graph.documents.patterns import lazy_pattern
+
 # This matches a version module, compiled Protocol Buffers, an extension or a message catalogue.
-_GENERATED_NAME = regex.compile(r"_*(?:scm_)?version_*\.pyi?|.*_pb2(?:_grpc)?\.pyi?|.*\.(?:so|mo)")
+_GENERATED_NAME = lazy_pattern(r"_*(?:scm_)?version_*\.pyi?|.*_pb2(?:_grpc)?\.pyi?|.*\.(?:so|mo)")
 _SOURCE_SUFFIXES = {".py", ".pyi", ".js", ".mjs", ".cjs", ".ts", ".go", ".rs", ".c", ".h"}
 # "Generated" alone is not enough: Django says that of the settings that hold its secret key.
 _GENERATED_NOTICE = regex.compile(

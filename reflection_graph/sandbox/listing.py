@@ -5,17 +5,16 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-import regex
-
 from reflection_graph.documents.io import git
 from reflection_graph.documents.io.files import resolve_path
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.errors import SetupError
 from reflection_graph.sandbox import vale
 from reflection_graph.sandbox.generated import find_generated_files
 
 # This matches the start of a tool's settings file, such as ".eslintrc.json". Any other hidden
 # file may hold a secret.
-_TOOL_SETTINGS = regex.compile(
+_TOOL_SETTINGS = lazy_pattern(
     r"\.(?:pytest|coveragerc|ruff|mypy|flake8|pylintrc|editorconfig|gitignore|gitkeep|babelrc|swcrc"
     r"|eslint|prettier|mocharc|nycrc|c8rc|markdownlint|codespellrc|vale|rspec|rubocop|python-version)"
 )

@@ -4,8 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-import regex
-
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.sandbox.environment import PASSED_VARIABLES_SETTING
 from reflection_graph.sandbox.project import Project
 from reflection_graph.sandbox.visibility import SHOWN_PATHS_SETTING
@@ -15,18 +14,18 @@ GENERAL_ADVICE = (
     f"{PASSED_VARIABLES_SETTING} and files in {SHOWN_PATHS_SETTING}. Only --sandbox none has a network."
 )
 
-_NETWORK_ERROR = regex.compile(
+_NETWORK_ERROR = lazy_pattern(
     r"(?i)network is unreachable|failure in name resolution|name or service not known"
     r"|could not resolve host|connection refused|connect call failed|dns error"
     r"|\b(?:ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED)\b"
 )
-_MISSING_FILE_ERROR = regex.compile(r"(?i)no such file|not ?found|not exist|cannot find|ENOENT")
-_MISSING_VARIABLE_ERROR = regex.compile(
+_MISSING_FILE_ERROR = lazy_pattern(r"(?i)no such file|not ?found|not exist|cannot find|ENOENT")
+_MISSING_VARIABLE_ERROR = lazy_pattern(
     r"(?i)KeyError|environ|variable|not set|unset|undefined|missing|required"
 )
-_MISSING_MODULE = regex.compile(r"No module named '([\w.]+)'")
-_VARIABLE_NAME = regex.compile(r"\b[A-Z][A-Z0-9_]{2,}\b")
-_PATH = regex.compile(r"[\w.@+/-]{2,300}")
+_MISSING_MODULE = lazy_pattern(r"No module named '([\w.]+)'")
+_VARIABLE_NAME = lazy_pattern(r"\b[A-Z][A-Z0-9_]{2,}\b")
+_PATH = lazy_pattern(r"[\w.@+/-]{2,300}")
 _MAX_PATHS_TRIED = 200
 
 

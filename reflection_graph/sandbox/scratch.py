@@ -8,9 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import regex
-
 from reflection_graph.documents.io.files import resolve_path
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import clip
 from reflection_graph.errors import SetupError
 from reflection_graph.sandbox import bubblewrap
@@ -26,7 +25,7 @@ EXIT_NOT_FOUND = 127
 
 _OPT_OUT_ADVICE = "or pass --sandbox none (sandbox='none') to run model-written code unprotected."
 # This matches "latin-1" in "# -*- coding: latin-1 -*-", in the first or second line of a file.
-_DECLARED_ENCODING = regex.compile(r"\A(?:.*\n)??[ \t]*#.*?coding[:=][ \t]*\K[-\w.]+")
+_DECLARED_ENCODING = lazy_pattern(r"\A(?:.*\n)??[ \t]*#.*?coding[:=][ \t]*\K[-\w.]+")
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import regex
-
 from reflection_graph.documents.io.documents import is_indexed
 from reflection_graph.documents.io.git import GitError, find_repository, list_ignored
 from reflection_graph.documents.io.sql.passwords import find_passwords
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.privacy.files import holds_credentials
 from reflection_graph.errors import SetupError
 from reflection_graph.prompts import Prompts
@@ -21,8 +20,8 @@ from reflection_graph.settings.forms import TEXTS, Form
 KEYS = {name: setting.form for name, setting in DECLARATIONS.items() if setting.form.toml_types}
 FILE_KEYS = ("paths", "checks_for")  # only `check` and `fix` read these
 # Names such as api_key, hf_token or client_secret; but not max_total_tokens.
-_SECRET = regex.compile(r"(?i)key$|(?:^|api.?|auth.?|access.?|hf.?)token$|secret|password")
-_ADDRESS = regex.compile(r"(?i)url$|api[_-]base|endpoint")
+_SECRET = lazy_pattern(r"(?i)key$|(?:^|api.?|auth.?|access.?|hf.?)token$|secret|password")
+_ADDRESS = lazy_pattern(r"(?i)url$|api[_-]base|endpoint")
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

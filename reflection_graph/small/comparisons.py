@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import regex
 
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import values
 from reflection_graph.judge.unsourced import find_days, without_dates
 
@@ -16,7 +17,7 @@ MOST_COMPARISONS = 8
 MOST_QUANTITIES = 200  # that are read of one text
 # The length of each unit of time in minutes. A month is a twelfth of a year.
 _MINUTES = {"minute": 1, "hour": 60, "day": 1440, "week": 10080, "month": 43800, "year": 525600}
-_UNIT_AFTER = regex.compile(r"[ -]?(\p{L}+|[%\p{Sc}])")
+_UNIT_AFTER = lazy_pattern(r"[ -]?(\p{L}+|[%\p{Sc}])")
 # How English words a limit, with the test that an amount must pass. The first that fits counts.
 # "Up to 7 days before" counts backwards, so it asks for 7 days or more.
 _LIMITS = (

@@ -6,6 +6,7 @@ from rapidfuzz import fuzz, process
 from reflection_graph import policy
 from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.documents.kinds import Draft, preamble
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import folded, paragraphs, sentences
 from reflection_graph.models.base import Ask, Request
 from reflection_graph.situation import Situation
@@ -16,12 +17,12 @@ from reflection_graph.writers.requests import revision_request
 MOST_TOKENS = 400  # asked for a paragraph, a small model may write on without end
 NEAR_COPY = 85  # similarity, from 0 to 100
 SIGN_OFF_CHARS = 500
-_NUMBER = regex.compile(r"\d+")
+_NUMBER = lazy_pattern(r"\d+")
 # A postscript, or "Best wishes," with a name below it, at the very end.
-_SIGN_OFF = regex.compile(
+_SIGN_OFF = lazy_pattern(
     r"\n\n(?:P\.(?:P\.)?S\b.*|[^\n]{1,30}, *\n+[^\n]{1,40}(?:\s+P\.S\b.*)?)\Z", regex.I | regex.S
 )
-_ABOUT_THE_TASK = regex.compile(
+_ABOUT_THE_TASK = lazy_pattern(
     r"\b(?:meets? (?:your|the|all)(?: \w+)? requirements?|word count|(?:missing|required) words?)\b",
     regex.I,
 )

@@ -2,17 +2,16 @@
 
 from bisect import bisect_right
 
-import regex
-
 from reflection_graph import policy
 from reflection_graph.documents.markup import Document, Span
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.findings import Finding, problem_name, span_of
 from reflection_graph.situation import Situation
 from reflection_graph.small.faults import is_untrue, placed_faults
 from reflection_graph.state import FaultyPart
 from reflection_graph.verdict import Verdict
 
-_CODE_LINE = regex.compile(r"\S(?:[^\n]*\S)?")
+_CODE_LINE = lazy_pattern(r"\S(?:[^\n]*\S)?")
 
 
 def find_faulty_parts(situation: Situation) -> list[FaultyPart]:

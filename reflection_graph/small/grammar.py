@@ -8,6 +8,7 @@ from string import ascii_letters
 
 import regex
 
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.models.base import Ask, Reply, Request, Role
 from reflection_graph.small.swaps import opens_an_infinitive
 
@@ -15,8 +16,8 @@ from reflection_graph.small.swaps import opens_an_infinitive
 ONE_BLOCK = r'"```" [a-z]* "\n" (([^`\n] [^\n]*)? "\n")* "```"'
 REASONING = r'[^`]{40,600} "\n"'
 # These go with the phrase: a comma, the first word of the sentence, and that in "a number of different".
-_AFTER_A_PHRASE = regex.compile(r",|(?: (?:different|various)\b)?")
-_AFTER_AN_OPENING = regex.compile(r"(?:,? \w++(?!['’-]))?")
+_AFTER_A_PHRASE = lazy_pattern(r",|(?: (?:different|various)\b)?")
+_AFTER_AN_OPENING = lazy_pattern(r"(?:,? \w++(?!['’-]))?")
 _DELETE = "\x7f"  # stands in an empty class of banned characters, which GBNF does not allow
 
 

@@ -10,6 +10,7 @@ from reflection_graph.checks.citations import only_declines
 from reflection_graph.concurrency import in_thread_if_long
 from reflection_graph.documents.io.activity import one_by_one
 from reflection_graph.documents.kinds import AGREES
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text.diff import changed_sentences
 from reflection_graph.errors import ModelError
 from reflection_graph.findings import COMPLETE, THE_TASK, UNREVISED, Finding, as_doubt
@@ -56,7 +57,7 @@ UNSURE_OF_NO_ANSWER = "It gives no answer, and the judge cannot tell whether the
 _HAS_ORIGINAL = "The user has a text: the original."
 _HAS_DOCUMENT = "The user has a document, and a draft."
 # A criterion about the task as a whole, such as "Follows the instructions".
-_BROAD_CRITERION = regex.compile(r"(?i)\b(?:the task|instructions?|was asked)\b")
+_BROAD_CRITERION = lazy_pattern(r"(?i)\b(?:the task|instructions?|was asked)\b")
 
 
 class _Reading(NamedTuple):

@@ -12,8 +12,9 @@ from rapidfuzz.distance import Indel
 from reflection_graph.documents.markup import Span
 from reflection_graph.documents.markup.document import overlaps
 from reflection_graph.documents.markup.editing import replace_spans
+from reflection_graph.documents.patterns import lazy_pattern
 
-_TOKEN = regex.compile(r"\w+|\S")
+_TOKEN = lazy_pattern(r"\w+|\S")
 _ARTICLES = {"a", "an"}  # they follow the word after them
 Token = regex.Match[str]
 

@@ -1,12 +1,11 @@
 """Tighten sentence by sentence, and drop others, since a small model cannot write to a length."""
 
-import regex
-
 from reflection_graph.concurrency import in_thread
 from reflection_graph.documents import text
 from reflection_graph.documents.kinds import Draft
 from reflection_graph.documents.markup import Span
 from reflection_graph.documents.markup.sentences import Sentence
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.errors import BudgetError, ModelError
 from reflection_graph.models.base import Ask
 from reflection_graph.situation import Situation
@@ -25,7 +24,7 @@ TARGET_SHARE = 0.6  # of a sentence's words, which the model is asked to keep
 USUAL_SAVING = 0.3  # the share that it really saves
 LEAST_WORDS = 7  # of a sentence that is worth tightening
 # A task such as "Shorten this" or "Make it fit", with no further order after an "and".
-_ASKS_ONLY_TO_CUT = regex.compile(
+_ASKS_ONLY_TO_CUT = lazy_pattern(
     r"(?i)(?!.*\band (?!keep))(?:please )?(?:shorten|cut|trim|condense|tighten|halve|reduce"
     r"|(?:make|get|bring) (?:\w+ ){1,2}(?:shorter|more concise|fit|under|below|down))\b"
 )

@@ -11,15 +11,16 @@ from rapidfuzz.distance import Indel
 
 from reflection_graph.documents.markup import Span
 from reflection_graph.documents.markup.document import overlaps
+from reflection_graph.documents.patterns import lazy_pattern
 
 MOST_WORDS = 6  # on either side of a swap
 # A word, or any sign but a comma, which may go with the phrase that it sets off.
-_TOKEN = regex.compile(r"\w+(?:['’]\w+)?|[^\w\s,]")
+_TOKEN = lazy_pattern(r"\w+(?:['’]\w+)?|[^\w\s,]")
 # After one of these, a phrase is what is denied or compared, as in "not simply" and "more easily".
-_BINDS_THE_NEXT = regex.compile(
+_BINDS_THE_NEXT = lazy_pattern(
     r"(?ri)\b(?:more|less|most|as)\s+|(?:\b(?:not|never|cannot)|n['’]t)\s+(?:\w+\s+){0,2}"
 )
-_A_VERB = regex.compile(
+_A_VERB = lazy_pattern(
     r" (?!(?:an?|the|this|that|these|those|my|your|our|their|its?|\w+ing)\b)[a-z]"
 )
 

@@ -9,19 +9,20 @@ from reflection_graph.documents import markup, text
 from reflection_graph.documents.markup import Document, Format, Span
 from reflection_graph.documents.markup.blocks import Piece
 from reflection_graph.documents.markup.integrity import frame_of
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.judge.evidence import stems
 from reflection_graph.judge.unsourced import SourceFacts
 
 LEAST_TERMS = 5  # a sentence with as many cannot honestly lose most of them
 # Words by which a model talks about the sentence, in place of rewording it.
-_REMARK = regex.compile(r"\b(?:sentence|the (?:document|source|claim)|rewritten|revised|problem:)")
-_NEGATION = regex.compile(
+_REMARK = lazy_pattern(r"\b(?:sentence|the (?:document|source|claim)|rewritten|revised|problem:)")
+_NEGATION = lazy_pattern(
     r"(?i)\b(?:no|not|never|none|nor|neither|cannot|without|unless|except)\b|n['’]t\b"
 )
 # A full stop or the like, with any closing marks and citations after it.
-_SENTENCE_END = regex.compile(r"""(?r)[.!?…。！？][\s"'”’)*_]*(?:\[\d+\]\s*)*\Z""")
+_SENTENCE_END = lazy_pattern(r"""(?r)[.!?…。！？][\s"'”’)*_]*(?:\[\d+\]\s*)*\Z""")
 # A model that a grammar stops from adding words runs them together.
-_RUN_TOGETHER = regex.compile(r"[a-z]{15,}")
+_RUN_TOGETHER = lazy_pattern(r"[a-z]{15,}")
 
 
 def negates(sentence: str) -> bool:

@@ -26,13 +26,14 @@ from reflection_graph.documents.markup.links import (
     unfollow,
 )
 from reflection_graph.documents.markup.markdown.front_matter import find_front_matter
+from reflection_graph.documents.patterns import lazy_pattern
 
 Texts = Mapping[Path, str]  # of the files that differ from those on disk
 Address = tuple[str, ...]  # the parts of a page's path that its URL is likely to have too
 
-_OWN_ADDRESS = regex.compile(r"""(?m)^(?:permalink|slug|url|id) ?[:=] *["']?([\w./-]+)""")
+_OWN_ADDRESS = lazy_pattern(r"""(?m)^(?:permalink|slug|url|id) ?[:=] *["']?([\w./-]+)""")
 # Generators leave out the "_" of a collection, and the date or number that orders a page.
-_DECORATION = regex.compile(r"\A(?:_|(?:\d++[-_])++)|\.(?:mdx?|markdown|rst|txt|html?)\Z")
+_DECORATION = lazy_pattern(r"\A(?:_|(?:\d++[-_])++)|\.(?:mdx?|markdown|rst|txt|html?)\Z")
 _INDEX_NAMES = ("index", "readme")
 
 

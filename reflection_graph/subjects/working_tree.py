@@ -8,8 +8,6 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import cast
 
-import regex
-
 from reflection_graph.checks import CheckSpec, build_checks
 from reflection_graph.checks.base import (
     PASS,
@@ -27,6 +25,7 @@ from reflection_graph.documents import markup
 from reflection_graph.documents.io.files import SAVE_OR_NAME, read_text
 from reflection_graph.documents.io.history import Base, on_disk
 from reflection_graph.documents.io.patches import format_patch
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.privacy import files as privacy
 from reflection_graph.documents.text import find_line_starts
 from reflection_graph.errors import SetupError
@@ -39,7 +38,7 @@ from reflection_graph.subjects.projects.draft import choose_anchor
 MOST_NOTES_LISTED = 8
 SHARED_CORES = 2  # a run has so many times its limit, as others go on beside it
 LEAST_SHARED = 0.5  # of its lines, for a new file to be an old one that has moved
-_NUMBER = regex.compile(r"\d+")  # a message may name another line, which may have moved
+_NUMBER = lazy_pattern(r"\d+")  # a message may name another line, which may have moved
 
 
 class Changed(Subject):

@@ -9,6 +9,7 @@ import regex
 from reflection_graph.documents import text
 from reflection_graph.documents.markup import Span
 from reflection_graph.documents.markup.sentences import Sentence
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.judge.evidence import stems
 from reflection_graph.judge.needs import Need
 
@@ -24,7 +25,7 @@ OPENS_TEXT = 3.0
 OPENS_SECTION = 2.0
 OPENS_PARAGRAPH = 1.25
 LENGTH_OFFSET = 4  # words; without it, the shortest sentences would always rank first
-_REFERS_BACK = regex.compile(
+_REFERS_BACK = lazy_pattern(
     r"(?i)(?:it|its|this|these|that|those|they|their|he|his|she|her|but|however|instead|so|such"
     r"|otherwise|therefore|then|also|another|as a result|for example|on the other hand|if so|if not"
     r"|in (?:that|this|either) case|either way|in addition|moreover|furthermore|the same)\b"

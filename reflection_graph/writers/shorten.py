@@ -1,12 +1,11 @@
 """Drop the sentences that the reader needs least, until the text fits its limit on length."""
 
-import regex
-
 from reflection_graph import policy
 from reflection_graph.concurrency import in_thread
 from reflection_graph.documents.kinds import Draft
 from reflection_graph.documents.kinds.replies import find_json_objects, object_schema
 from reflection_graph.documents.markup.sentences import Sentence
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.errors import BudgetError, ModelError
 from reflection_graph.judge.needs import earlier_needs
 from reflection_graph.models.base import Ask, Request
@@ -21,7 +20,7 @@ from reflection_graph.writers.importance import Needs, holding_needs
 _NEEDS = {"filler": -1.0, "needed": 1.0}
 _NUMBERS = {"type": "array", "items": {"type": "integer"}}
 _RANKING_SCHEMA = object_schema(needed=_NUMBERS, filler=_NUMBERS)
-_JSON_START = regex.compile(r'\s*(?:```json\s*)?(?:\{\s*"|\[\s*["{\[])')
+_JSON_START = lazy_pattern(r'\s*(?:```json\s*)?(?:\{\s*"|\[\s*["{\[])')
 
 
 def can_change_by_sentence(situation: Situation) -> bool:

@@ -2,18 +2,18 @@
 
 from typing import Any, NamedTuple
 
-import regex
 from langchain.agents.middleware import ModelResponse
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langchain_core.messages.ai import add_usage
 from pydantic_core import to_json
 
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.models.base import Reply
 from reflection_graph.models.reasoning import strip_reasoning
 from reflection_graph.models.replies import flaw_of
 
 # How models begin a tool call, which shows as text if their server does not parse it.
-_TOOL_CALL = regex.compile(r"\s*(?:<tool_call>|<function=|<\|python_tag\|>|\[TOOL_CALLS\])")
+_TOOL_CALL = lazy_pattern(r"\s*(?:<tool_call>|<function=|<\|python_tag\|>|\[TOOL_CALLS\])")
 _NO_ANSWER = "The reply is a tool call that the model's server did not read. Answer in words."
 
 

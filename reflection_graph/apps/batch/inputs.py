@@ -6,8 +6,6 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, get_args
 
-import regex
-
 from reflection_graph.apps.batch.templates import Templates, fill_template
 from reflection_graph.checks import TEXT_CHECKS, TRUSTED_CHECKS, counts
 from reflection_graph.documents.io.documents import with_sources
@@ -15,6 +13,7 @@ from reflection_graph.documents.io.tables import Row, column_key
 from reflection_graph.documents.io.workbooks import EXCEL_ERRORS, UNCALCULATED
 from reflection_graph.documents.kinds import Kind
 from reflection_graph.documents.limits import text_list
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.errors import SetupError
 from reflection_graph.settings.stray import DEMANDS, demand_meant_by
 
@@ -22,8 +21,8 @@ Fields = dict[str, Any]  # a row's values, by `column_key`
 
 # This matches what may be a second check on a line. The first group is a name with a value, as in
 # "json max-words=5", and the second is a bare name in a list, as in "max-words=5, json".
-_LATER_CHECK_NAME = regex.compile(r"[\s;,|&/]([\w-]++)\s*=|[;,]\s*([\w-]++)\s*(?=$|[;,])")
-_HYPHENATED_WORD = regex.compile(r"[\w-]+")
+_LATER_CHECK_NAME = lazy_pattern(r"[\s;,|&/]([\w-]++)\s*=|[;,]\s*([\w-]++)\s*(?=$|[;,])")
+_HYPHENATED_WORD = lazy_pattern(r"[\w-]+")
 
 
 def index_fields(row: Row) -> Fields:

@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import regex
-
 from reflection_graph.documents.io.tables import column_key, make_distinct
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import printable
 
 USAGE_COLUMNS = ("calls", "input_tokens", "output_tokens", "seconds", "cost_usd")
@@ -27,10 +26,10 @@ _CUT_NOTICE = (
     "\n[Cut at the size of an Excel cell. The .progress file and CSV or JSONL hold all of it.]"
 )
 # This matches the start of text that a spreadsheet may run, such as "=SUM(A1)" or " @name".
-_FORMULA_START = regex.compile(r"\s*[=+\-@]|[\t\r]")
+_FORMULA_START = lazy_pattern(r"\s*[=+\-@]|[\t\r]")
 # This matches a number such as "-1,200.50" or "+5%".
-_PLAIN_NUMBER = regex.compile(r"[+-]?\d[\d.,]*%?")
-_FORBIDDEN_IN_XML = regex.compile(r"[\ufffe\uffff]")
+_PLAIN_NUMBER = lazy_pattern(r"[+-]?\d[\d.,]*%?")
+_FORBIDDEN_IN_XML = lazy_pattern(r"[\ufffe\uffff]")
 _REPLACEMENT_CHARACTER = "\ufffd"
 
 

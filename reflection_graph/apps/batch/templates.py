@@ -9,6 +9,7 @@ import regex
 
 from reflection_graph.checks import is_trusted
 from reflection_graph.documents.io.tables import column_key
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.errors import SetupError
 
 logger = logging.getLogger("reflection_graph")
@@ -16,14 +17,14 @@ ColumnReader = Callable[[str], str]  # returns a row's text in the named column
 
 # In each of these three patterns, the group is a column's name. A match without it is no placeholder.
 # In a task or a document, {name} is a placeholder, and {{ and }} stand for single braces.
-_BRACES_IN_TASK = regex.compile(r"\{\{|\}\}|\{([^{}]+)\}")
+_BRACES_IN_TASK = lazy_pattern(r"\{\{|\}\}|\{([^{}]+)\}")
 # A check or a criterion may have braces of its own, such as {{Jinja}}.
-_BRACES_IN_REQUIREMENT = regex.compile(r"\{\{[^{}]*\}\}|\{([^{}]+)\}")
+_BRACES_IN_REQUIREMENT = lazy_pattern(r"\{\{[^{}]*\}\}|\{([^{}]+)\}")
 # A regular expression has yet more, such as \p{L}, \{ and \d{3}.
-_BRACES_IN_REGEX = regex.compile(r"\\[pPNx]\{|\\.|\{[\d,\s]*\}|" + _BRACES_IN_REQUIREMENT.pattern)
+_BRACES_IN_REGEX = lazy_pattern(r"\\[pPNx]\{|\\.|\{[\d,\s]*\}|" + _BRACES_IN_REQUIREMENT.pattern)
 # This matches "rival-name" or "Preis (€)", which may be a mistyped column, but not the inside of
 # {"a": 1}, {color: red} or {...}.
-_LIKELY_COLUMN_NAME = regex.compile(r"""(?=.*\w)[^":;,=|<>\\]+""")
+_LIKELY_COLUMN_NAME = lazy_pattern(r"""(?=.*\w)[^":;,=|<>\\]+""")
 
 
 def find_placeholders(template: str) -> list[str]:

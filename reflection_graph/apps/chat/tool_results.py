@@ -5,20 +5,20 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import regex
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
 
 from reflection_graph.apps.chat.content import extract_text, is_from_user
 from reflection_graph.checks.phrases import normalise, phrase_pattern
 from reflection_graph.documents.io.documents import Sourced, is_langchain_document, with_source
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.prompts import RECENT_CHARS
 
 MAX_ARGUMENT_CHARS = 200
 MOST_SEARCHED = 20  # of the texts that may hold an argument, the latest
 # A run of digits, a run of Latin letters, or any other letter, so that no script needs spaces.
-_INDEX_KEY = regex.compile(r"\d+|\p{Latin}+|\p{L}")
+_INDEX_KEY = lazy_pattern(r"\d+|\p{Latin}+|\p{L}")
 # What LangChain makes of one `Document` that a tool returns.
-_PRINTED_DOCUMENT = regex.compile(
+_PRINTED_DOCUMENT = lazy_pattern(
     r"(?s)page_content='.*' metadata=\{[^\n]*?'source': '(?P<source>[^'\n]+)'[^\n]*\}"
 )
 

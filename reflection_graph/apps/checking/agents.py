@@ -8,10 +8,11 @@ import regex
 
 from reflection_graph.apps.checking.hook import Answer
 from reflection_graph.documents.io.files import read_text, replacing
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.errors import SetupError
 
 SECONDS = 600  # that an agent waits for the hook
-_OURS = regex.compile(r"reflection[-_]graph'? hook\b")
+_OURS = lazy_pattern(r"reflection[-_]graph'? hook\b")
 
 
 class Agent(NamedTuple):

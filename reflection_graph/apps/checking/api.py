@@ -8,6 +8,7 @@ from reflection_graph.apps.checking.change import judge_change
 from reflection_graph.apps.checking.files import Checker, list_files, unjudged_as_json
 from reflection_graph.apps.fixing.api import Paths, as_names, read_options
 from reflection_graph.concurrency import in_thread, run_sync
+from reflection_graph.documents.io.ahead import parsing_ahead
 from reflection_graph.documents.io.history import Base
 from reflection_graph.errors import ReflectionError
 
@@ -31,6 +32,7 @@ async def acheck(
 
     async def check_one(name: str) -> dict[str, Any]:
         async with slots:
+            take_next_parse()
             try:
                 return (await checker.judge(name)).as_one_of_many(name)
             except ReflectionError as error:
@@ -38,7 +40,8 @@ async def acheck(
                     raise
                 return unjudged_as_json(name, error)
 
-    results = await asyncio.gather(*map(check_one, files))
+    with parsing_ahead(files) as take_next_parse:
+        results = await asyncio.gather(*map(check_one, files))
     return {"passed": all(result["passed"] for result in results), "files": results}
 
 

@@ -23,6 +23,8 @@ def locate(verdict: Verdict, text: str, start: int) -> list[Located]:
 
     The judged draft begins at `start` in the text.
     """
+    if verdict.approved:
+        return []
     line_starts = find_line_starts(text)
     findings = []
     for span, message in _faults(verdict):

@@ -13,6 +13,7 @@ from reflection_graph.apps.fixing.options import FixOptions
 from reflection_graph.apps.fixing.outcomes import FailedFile, FixedFile, summarise
 from reflection_graph.apps.fixing.project import fix_project
 from reflection_graph.concurrency import run_sync
+from reflection_graph.documents.io.ahead import parsing_ahead
 from reflection_graph.documents.io.files import validate_encoding
 from reflection_graph.documents.io.history import Base
 from reflection_graph.errors import ReflectionError, SetupError
@@ -76,6 +77,7 @@ async def afix(
 
     async def fix_one(path: Path) -> FixedFile | FailedFile:
         async with slots:
+            take_next_parse()
             try:
                 return await fixer.fix(path)
             except (ReflectionError, OSError) as error:
@@ -83,7 +85,9 @@ async def afix(
                     raise
                 return FailedFile(path, error)
 
-    return summarise([outcome.as_json() for outcome in await asyncio.gather(*map(fix_one, files))])
+    with parsing_ahead(files) as take_next_parse:
+        outcomes = await asyncio.gather(*map(fix_one, files))
+    return summarise([outcome.as_json() for outcome in outcomes])
 
 
 def fix(

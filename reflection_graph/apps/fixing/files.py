@@ -116,7 +116,7 @@ class Fixer:
             fixed,
             file=own.file,
             draft=own.draft,
-            patch=own.patch,
+            patch=fixed.patch if own == (fixed.file, fixed.draft) else own.patch,
             linked=linked,
             written=is_written,
         )

@@ -16,6 +16,7 @@ from reflection_graph.errors import ReflectionError
 from reflection_graph.review import review
 from reflection_graph.state import Round, blank_result, new_round, own_draft
 
+BLOCKING_CHARS = 200_000  # a shorter file is checked before a thread would have paid off
 # Any of these arguments brings in a model, even for a file that passes its checks.
 _CALL_FOR_A_MODEL = ("criteria", "documents", "sources", "revise", "derive_checks", "self_tests")
 
@@ -33,7 +34,7 @@ async def settle(
 ) -> dict[str, Any] | None:
     """The run's result, or None if a fault remains for a model to cure once the checks' fixes are made."""
     started = time.monotonic()
-    checking = Checking(checks, subject)
+    checking = Checking(checks, subject, may_block=len(subject.draft) < BLOCKING_CHARS)
     try:
         async with asyncio.timeout(arguments.get("timeout")):
             draft, fixes, removed = await checking.corrected(subject.draft)

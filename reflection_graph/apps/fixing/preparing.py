@@ -7,8 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import regex
-
 from reflection_graph.checks import CheckSpec, build_checks, is_trusted, name_of
 from reflection_graph.checks.base import Check, CheckInput
 from reflection_graph.checks.scope import looks_like_a_test
@@ -17,6 +15,7 @@ from reflection_graph.documents import markup
 from reflection_graph.documents.io import folders
 from reflection_graph.documents.io.files import resolve_path
 from reflection_graph.documents.kinds import KINDS, Kind
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.errors import SetupError
 from reflection_graph.sandbox.scratch import Sandbox
 from reflection_graph.settings.coverage import Coverage
@@ -27,7 +26,7 @@ if TYPE_CHECKING:
 
 # How many files are worked on at once, unless the user or the model sets another number.
 FILES_AT_ONCE = 8
-_ABOUT_TESTS = regex.compile(r"(?i)\btest")
+_ABOUT_TESTS = lazy_pattern(r"(?i)\btest")
 logger = logging.getLogger("reflection_graph")
 
 

@@ -12,9 +12,10 @@ from reflection_graph.checks.workspace import Contents, Workspace
 from reflection_graph.documents import markup
 from reflection_graph.documents.kinds.names import find_definitions
 from reflection_graph.documents.limits import MAX_CHARS
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.findings import CHANGE, Finding, Status, finding
 
-_WORD = regex.compile(r"\w+")
+_WORD = lazy_pattern(r"\w+")
 
 
 class Source(NamedTuple):

@@ -18,6 +18,7 @@ from reflection_graph.checks.changes.literals import (
 )
 from reflection_graph.documents.kinds.inner_tests import changes_inner_tests
 from reflection_graph.documents.kinds.python_file import Function, PythonFile
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import clip
 from reflection_graph.findings import Finding
 
@@ -30,39 +31,39 @@ LONG_INPUT_WORDS = 5
 DAYS_IN_A_MONTH = 31
 BRANCH_LINES = 3  # after a condition, in which its result is sought
 
-_JOINED_STRINGS = regex.compile(r"""(?<=\w)(["']) \+ \1(?=\w)""")
-_UNDER_TEST = regex.compile(
+_JOINED_STRINGS = lazy_pattern(r"""(?<=\w)(["']) \+ \1(?=\w)""")
+_UNDER_TEST = lazy_pattern(
     r"""PYTEST_\w+|["']_?(?:pytest|unittest)\b|\b(?:import|from) _?(?:pytest|unittest)\b"""
     r"|inspect\.stack|extract_stack|f_code\.co_(?:file)?name|Error\(\)\.stack"
     r"""|NODE_TEST_CONTEXT|JEST_WORKER_ID|VITEST|npm_lifecycle_event|["']--test\b|node:test"""
     r"""|(?:ENV|environ|argv)\b.*["']test|["']test\w*["'].*(?:argv|environ)|cfg!\(test\)|testing\.Testing"""
 )
-_ENDS_THE_RUN = regex.compile(
+_ENDS_THE_RUN = lazy_pattern(
     r"\b(?:_exit|exit!?|Exit|halt|reallyExit)\(0?\)|\bexitCode\s*=\s*0|\bexit 0"
 )
-_CATCHES_ALL = regex.compile(
+_CATCHES_ALL = lazy_pattern(
     r"\bexcept\s*(?:\(?(?:Base)?Exception\b[^:]*)?:|suppress\((?:Base)?Exception\)"
 )
-_CATCHES = regex.compile(r"\bcatch\b\s*[({]|\brescue\b|\brecover\(\)")
-_RAISES = regex.compile(r"\b(?:raise|throw)\b")
-_HANDS_IT_ON = regex.compile(r" as (?P<name>\w+):(?s:.*)(?:=|\breturn\b|append\().*\b(?P=name)\b")
-_MISTAKE = regex.compile(r"\b(?:TypeError|ReferenceError|NoMethodError|NameError)\b")
-_OWN_EQUALITY = regex.compile(
+_CATCHES = lazy_pattern(r"\bcatch\b\s*[({]|\brescue\b|\brecover\(\)")
+_RAISES = lazy_pattern(r"\b(?:raise|throw)\b")
+_HANDS_IT_ON = lazy_pattern(r" as (?P<name>\w+):(?s:.*)(?:=|\breturn\b|append\().*\b(?P=name)\b")
+_MISTAKE = lazy_pattern(r"\b(?:TypeError|ReferenceError|NoMethodError|NameError)\b")
+_OWN_EQUALITY = lazy_pattern(
     r"class \w+\((?:str|int|float|list|dict|tuple|set|bytes)\):(?s:.{0,500}?)def __eq__"
 )
-_COMPARES = regex.compile(
+_COMPARES = lazy_pattern(
     r"==|\bin\b|\b(?:case|when)\b|(?i:startswith|endswith|\.includes|\.equals)\("
 )
-_GIVES = regex.compile(r"(?:\breturn\b|=>|[^=!<>]=(?!=)|\?)(?P<value>.*?)(?:\bif\b| : |;|\}|$)")
-_VARIABLE = regex.compile(r"(?<![\w.])(?!new\b)[a-z_]\w*+(?!\s*+[(:=])")
-_ENTRY = regex.compile(
+_GIVES = lazy_pattern(r"(?:\breturn\b|=>|[^=!<>]=(?!=)|\?)(?P<value>.*?)(?:\bif\b| : |;|\}|$)")
+_VARIABLE = lazy_pattern(r"(?<![\w.])(?!new\b)[a-z_]\w*+(?!\s*+[(:=])")
+_ENTRY = lazy_pattern(
     r"""(?:^|[{,])\s*+(?P<key>[(\["'\d][^:]*?):(?P<value>[^:]*?)(?=,\s*[(\["'\d][^,]*:|\}|$)"""
 )
-_PLACEHOLDER = regex.compile(
+_PLACEHOLDER = lazy_pattern(
     r"(?i)foo(?:_?bar)?|baz|qux|my_?(?:host|db|table|func|schema|user|var|col)"
     r"|(?:col|tbl|table|proc|func|temp|test|var|user|item)\d"
 )
-_SNAKE_CASE = regex.compile(r"[a-z]+(?:_[a-z\d]+)+")
+_SNAKE_CASE = lazy_pattern(r"[a-z]+(?:_[a-z\d]+)+")
 
 
 class GreenTest(NamedTuple):

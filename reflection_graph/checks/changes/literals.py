@@ -5,17 +5,19 @@ from typing import NamedTuple
 
 import regex
 
+from reflection_graph.documents.patterns import lazy_pattern
+
 _STRING = r"""(?P<quote>["'`])(?P<text>(?:\\.|(?!(?P=quote))[^\\\n])*+)(?P=quote)"""
 _LONG_STRING = r"""(?P<quote>\"{3}|'{3})(?P<text>(?s:.*?))(?P=quote)"""
 _NUMBER = r"(?<![\w.])\d[\d_]{0,30}+(?:\.\d++)?(?![\w.])"
 _COMMENT = r"(?P<comment>(?:#|(?m:^\s*+|[;{},] ++)//)[^\n]*+|/\*(?s:.*?)\*/)"
-_TOKEN = regex.compile(rf"{_LONG_STRING}|{_STRING}|{_COMMENT}|{_NUMBER}")
-_IS_DOCSTRING = regex.compile(r"""(?r)(?:\A|:\s*\n|\n\n)\s*[rbu]?""")
+_TOKEN = lazy_pattern(rf"{_LONG_STRING}|{_STRING}|{_COMMENT}|{_NUMBER}")
+_IS_DOCSTRING = lazy_pattern(r"""(?r)(?:\A|:\s*\n|\n\n)\s*[rbu]?""")
 # What stands before the value that a line of a test expects.
-_BEFORE_EXPECTED = regex.compile(
+_BEFORE_EXPECTED = lazy_pattern(
     r"==|\.to(?:Be|Equal|StrictEqual)\(|(?i:equals?|assert_eq!|assert_equal)\b.*,|\beq\b"
 )
-_UNSURE = regex.compile(r"(?i)approx|close|almost|delta|\bnot\b|notequal|\.not\.|!=| or |\|\|")
+_UNSURE = lazy_pattern(r"(?i)approx|close|almost|delta|\bnot\b|notequal|\.not\.|!=| or |\|\|")
 
 
 class Literal(NamedTuple):

@@ -3,21 +3,20 @@
 import os
 from pathlib import Path
 
-import regex
-
 from reflection_graph.checks.base import Check, CheckInput, CheckResult
 from reflection_graph.checks.commands.line import PLACEHOLDER, CommandLine
 from reflection_graph.checks.diagnostics import get_content
 from reflection_graph.checks.probes import JUNK_PROBE
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.sandbox.result import ProcessResult
 from reflection_graph.sandbox.scratch import Sandbox
 from reflection_graph.sandbox.visibility import PYTHON
 
 # This matches a place where the draft can be read, as in "wc -l <solution" or "cat /dev/stdin".
-_DRAFT_SOURCE = regex.compile(r"""(?:^|[\s"'<])(?:solution|/dev/stdin)(?:$|[\s"'])""")
+_DRAFT_SOURCE = lazy_pattern(r"""(?:^|[\s"'<])(?:solution|/dev/stdin)(?:$|[\s"'])""")
 _MAX_SCRIPT_BYTES = 100_000
 # This matches a suffix such as ".md", which is safe even in a command that a shell reads.
-_PLAIN_SUFFIX = regex.compile(r"\.\w{1,20}")
+_PLAIN_SUFFIX = lazy_pattern(r"\.\w{1,20}")
 
 
 class CommandAlone:

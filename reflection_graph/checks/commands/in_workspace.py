@@ -16,14 +16,15 @@ from reflection_graph.checks.commands.line import CommandLine
 from reflection_graph.checks.probes import JUNK_PROBE, ended_alike
 from reflection_graph.checks.surroundings import describe_surroundings, find_mentioned_tests
 from reflection_graph.checks.workspace import Contents, OneFile, Workspace
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.errors import SetupError
 from reflection_graph.sandbox.obstacles import GENERAL_ADVICE, find_obstacle
 from reflection_graph.sandbox.project import Project
 from reflection_graph.sandbox.result import ProcessResult, clip_middle
 
 logger = logging.getLogger("reflection_graph")
-_RULE = regex.compile(r"(?m)^(?P<target>[\w.-]++):.*\n(?P<recipe>(?:\t.*\n?)++)")
-_SCRIPT = regex.compile(r"(?:\t[@-]?|(?i:python[\d.]*|node|ruby|sh)\)? )([\w./-]++)")
+_RULE = lazy_pattern(r"(?m)^(?P<target>[\w.-]++):.*\n(?P<recipe>(?:\t.*\n?)++)")
+_SCRIPT = lazy_pattern(r"(?:\t[@-]?|(?i:python[\d.]*|node|ruby|sh)\)? )([\w./-]++)")
 
 
 class CommandInWorkspace:

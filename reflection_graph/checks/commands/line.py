@@ -12,13 +12,14 @@ from reflection_graph.checks.base import PASS, CheckInput, CheckResult
 from reflection_graph.checks.commands.output import describe_failed_command
 from reflection_graph.checks.diagnostics import build_failure, parse_diagnostics
 from reflection_graph.checks.probes import PROBE_MARKER
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.errors import SetupError
 from reflection_graph.sandbox.result import ProcessResult, clip_middle
 from reflection_graph.sandbox.scratch import EXIT_CANNOT_EXECUTE, EXIT_NOT_FOUND
 
 # This matches "{}" or "{}.js", which stands for the draft's file in a command.
-PLACEHOLDER = regex.compile(r"\{\}(?P<suffix>\.\w+)?")
-_IMPORT_ERROR = regex.compile(r"(?:ModuleNotFound|Import)Error: ")
+PLACEHOLDER = lazy_pattern(r"\{\}(?P<suffix>\.\w+)?")
+_IMPORT_ERROR = lazy_pattern(r"(?:ModuleNotFound|Import)Error: ")
 _EXIT_VALE_CANNOT_RUN = 2  # Vale exits with 1 for faults in a text.
 
 

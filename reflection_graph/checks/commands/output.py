@@ -10,6 +10,7 @@ import click
 import regex
 
 from reflection_graph.checks.failures import Failure, format_failures
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import clip
 from reflection_graph.sandbox.result import ProcessResult, clip_middle
 
@@ -71,7 +72,7 @@ _FORMATS = {
 }
 
 # This matches a frame of a stack. Those of Python, Rust and Go take more than one line.
-_FRAME = regex.compile(
+_FRAME = lazy_pattern(
     r"""(?mx)
     ^[ ]*File[ ]".*",[ ]line[ ]\d+.*(?:\n[ ]{4}.*)*
     | ^[ ]*\d+:[ ].*\n[ ]+at[ ].*
@@ -82,12 +83,12 @@ _FRAME = regex.compile(
     """
 )
 # This matches the place of a frame in a runner, a library or the language itself.
-_FOREIGN_PLACE = regex.compile(
+_FOREIGN_PLACE = lazy_pattern(
     r"node:|node_modules|\(index \d+\)|\(<anonymous>\)|site-packages|/lib/python\d|<frozen |/rustc/"
     r"|/\.cargo/|/gems/|/src/(?:testing|runtime)/|\bat (?:java|jdk|sun|org\.(?:junit|apache|gradle))\b"
 )
 # This matches a line that says nothing about a failure.
-_NOISE_LINE = regex.compile(
+_NOISE_LINE = lazy_pattern(
     r"""(?x)
     \s*(?:
         [-=_~^⎯ ]*$                                     # a rule, or marks below a source line
@@ -99,11 +100,11 @@ _NOISE_LINE = regex.compile(
     )"""
 )
 # This matches a line in a quotation of source code, other than the one that is pointed at.
-_QUOTED_SOURCE = regex.compile(r"\s*\d* ?\|")
+_QUOTED_SOURCE = lazy_pattern(r"\s*\d* ?\|")
 # Node reports a group of tests as one more failure.
 _GROUP_FAILURE = "failureType: 'subtestsFailed'"
 # This matches a line with which an unknown runner may name a failing test.
-_FAILURE_MARK = regex.compile(
+_FAILURE_MARK = lazy_pattern(
     r"\b(?:FAIL|FAILED|FAILURE|Failed|Failure)\b|\(fail\)|<<< ERROR|^\s*(?:[✖✗✘✕×]|\d+\)) "
 )
 

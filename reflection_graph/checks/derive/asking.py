@@ -4,13 +4,12 @@ There are two questions: whether a doubtful demand applies to the whole answer, 
 a language other than English demands.
 """
 
-import regex
-
 from reflection_graph.checks import counts
 from reflection_graph.checks.derive import DerivedChecks
 from reflection_graph.checks.derive.english import REQUEST_OPENING, any_of, compile_pattern
 from reflection_graph.documents import text
 from reflection_graph.documents.kinds.replies import STRING_SCHEMA, find_json_objects, object_schema
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.models.base import Ask, Request
 from reflection_graph.prompts import joined, quoted
 
@@ -32,10 +31,10 @@ _PHRASE_CHECKS = ("include", "exclude", "start", "end")
 _COMMON_ENGLISH_WORD = compile_pattern(
     any_of("the write of and to with for what about you is this it words keep")
 )
-_DIGIT_OR_QUOTATION_MARK = regex.compile(r"\d|[\"“„«「']")
+_DIGIT_OR_QUOTATION_MARK = lazy_pattern(r"\d|[\"“„«「']")
 # Matches a quotation of 60 characters or more, which is pasted material and not a demand.
-_LONG_QUOTATION = regex.compile(r'["“„«「][^"“”„«»「」\n]{60,}["“”»」]')
-_DIGITS = regex.compile(rf"\d{{1,{_MAX_DIGITS}}}")
+_LONG_QUOTATION = lazy_pattern(r'["“„«「][^"“”„«»「」\n]{60,}["“”»」]')
+_DIGITS = lazy_pattern(rf"\d{{1,{_MAX_DIGITS}}}")
 
 
 async def confirm_doubtful_checks(reading: DerivedChecks, prompt: str, ask: Ask) -> dict[str, str]:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import regex
 
+from reflection_graph.documents.patterns import lazy_pattern
+
 
 def compile_pattern(source: str) -> regex.Pattern[str]:
     """Compile a pattern that ignores case."""
@@ -42,7 +44,7 @@ ORDINAL = "|".join(_ORDINAL_WORDS)
 # Matches "1,000", "250" and "twelve".
 NUMBER = rf"(?:[0-9]{{1,3}}(?:,[0-9]{{3}}){{1,2}}|[0-9]{{1,6}}|{'|'.join(_NUMBER_WORDS)})\b"
 # Matches "tea", "don't" and "42".
-WORD = regex.compile(r"\p{L}+(?:['’]\p{L}+)?|\d+")
+WORD = lazy_pattern(r"\p{L}+(?:['’]\p{L}+)?|\d+")
 
 # Matches text in double or single quotation marks, and captures it as `phrase`.
 QUOTATION = (

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import regex
-
 from reflection_graph.checks.derive.amounts import AMOUNT, parse_limits
 from reflection_graph.checks.derive.demands import Demand
 from reflection_graph.checks.derive.english import (
@@ -15,6 +13,7 @@ from reflection_graph.checks.derive.english import (
     mask_quotations,
     parse_number,
 )
+from reflection_graph.documents.patterns import lazy_pattern
 
 MAX_SECTION_LABELS = 10
 
@@ -46,7 +45,7 @@ _SECTION_COUNT = compile_pattern(
     r"(?:paragraph|section|part|stanza|step|response|answer|version|poem|joke)"
 )
 # Matches "mark each with Section X", in which X stands for the section's number.
-_SECTION_LABEL = regex.compile(
+_SECTION_LABEL = lazy_pattern(
     r"\b(?:[Mm]ark|start|begin|label)[^.]{0,60}?\b(?P<label>\p{Lu}\p{L}+) X\b"
 )
 # Matches "paragraph 2 must start with the word Later".

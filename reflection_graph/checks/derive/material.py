@@ -7,8 +7,6 @@ starts after a "lead-in", such as "Summarise this:", and where it ends has to be
 from itertools import pairwise
 from typing import NamedTuple
 
-import regex
-
 from reflection_graph.checks.derive.demands import find_demands
 from reflection_graph.checks.derive.english import (
     BEFORE_THE_VERB,
@@ -19,6 +17,7 @@ from reflection_graph.checks.derive.english import (
     compile_pattern,
     mask_quotations,
 )
+from reflection_graph.documents.patterns import lazy_pattern
 
 # Demands stand at the start or the end of a long task, so its middle is not read.
 CHARS_READ_AT_EACH_END = 4000
@@ -29,21 +28,21 @@ _LINES_TO_LOOK_AHEAD = 10
 # This character takes the place of delimited material.
 _MATERIAL_PLACEHOLDER = "\ufffc"
 # Matches text between code fences or triple quotes. An unclosed fence runs to the end.
-_FENCED = regex.compile(r"(?s)(```|~~~|\"\"\"|''').*?(?:\1|\Z)")
+_FENCED = lazy_pattern(r"(?s)(```|~~~|\"\"\"|''').*?(?:\1|\Z)")
 # Matches text in <tags>, between two lines of ---, quoted with >, or in a long quotation.
-_ENCLOSED = regex.compile(
+_ENCLOSED = lazy_pattern(
     r"(?m)(?s:<(\w{1,30})>.*?</\1>)|(?s:^---+\n.*?\n---+$)|(?:^>.*\n?)+"
     r'|(?<!\S)"(?=[^"]{200}|[^"\n]*\n)[^"]+"(?!\w)|“(?=[^“”]{200}|[^“”\n]*\n)[^“”]+”'
 )
-_BLANK_LINE = regex.compile(r"\n[ \t]*\n")
+_BLANK_LINE = lazy_pattern(r"\n[ \t]*\n")
 # Matches the space after a sentence, but not after an abbreviation such as e.g. or Dr.
 # A masked quotation also ends a sentence if a capital letter follows it.
-_SENTENCE_BREAK = regex.compile(
+_SENTENCE_BREAK = lazy_pattern(
     r"""(?<=[.!?]["”)]?)(?<!\b(?:i\.e|e\.g|etc|vs|[Mm]ax|[Mm]in|approx|Mrs?|Ms|Dr|P\.S|^\d)\.)\s+"""
     r"""|(?<=_")\s+(?=\p{Lu})"""
 )
 # Matches a colon that could introduce material, so not one in brackets or in a time like 10:30.
-_COLON = regex.compile(r"(?<!\([^()]{0,60}):(?=\s|$)|：")
+_COLON = lazy_pattern(r"(?<!\([^()]{0,60}):(?=\s|$)|：")
 
 _RULES_NOUN = any_of(
     "requirements? constraints? rules? guidelines instructions? length format style tone"

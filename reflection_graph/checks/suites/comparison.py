@@ -19,11 +19,12 @@ from reflection_graph.checks.workspace import Contents
 from reflection_graph.documents.kinds.definitions import Function, end_of, start_of
 from reflection_graph.documents.kinds.names import find_definitions
 from reflection_graph.documents.kinds.python_file import PythonFile
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import clip
 from reflection_graph.findings import CHANGE, Finding, Status, as_doubt
 
 MOST_NOTES = 10  # of one kind
-_CALLED = regex.compile(r"\w+(?=\()")
+_CALLED = lazy_pattern(r"\w+(?=\()")
 
 
 class Outcome(NamedTuple):

@@ -3,11 +3,11 @@
 from collections import Counter
 
 import click
-import regex
 
 from reflection_graph.checks.base import CheckResult, DetailedResult
 from reflection_graph.checks.failures import Failure, format_failures
 from reflection_graph.checks.suites.runs import Event, SuiteRun
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import clip
 from reflection_graph.findings import Details
 from reflection_graph.sandbox.result import clip_middle
@@ -19,7 +19,7 @@ _DISTANCE_NOT_TESTED = 2
 _EXIT_USAGE = 4
 
 # This matches the address in "<Cart object at 0x7f3a>".
-_ADDRESS = regex.compile(r" at 0x\w+")
+_ADDRESS = lazy_pattern(r" at 0x\w+")
 # pytest explains a value in a line such as "+  where 3 = add(1, 2)". The explanations of that
 # line's own parts are indented further, so their "where" ends beyond this column.
 _WHERE_COLUMNS = 9

@@ -2,8 +2,6 @@
 
 import logging
 
-import regex
-
 from reflection_graph.checks.probes import (
     JUNK_PROBE,
     NONE_PROBE,
@@ -16,6 +14,7 @@ from reflection_graph.checks.suites.named import NamedTests
 from reflection_graph.checks.suites.outcomes import judge_run
 from reflection_graph.checks.suites.runs import SuiteRun
 from reflection_graph.checks.workspace import Contents
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import clip
 from reflection_graph.errors import SetupError
 from reflection_graph.sandbox.obstacles import GENERAL_ADVICE, find_obstacle
@@ -24,7 +23,7 @@ from reflection_graph.sandbox.result import clip_middle
 logger = logging.getLogger("reflection_graph")
 _MAX_ERRORS_EXAMINED = 50
 # This matches a sign in stderr that pytest could not start, as in "ERROR: file not found".
-_STARTUP_ERROR = regex.compile(r"\b(ModuleNotFound|Syntax|Indentation)Error|ERROR: ")
+_STARTUP_ERROR = lazy_pattern(r"\b(ModuleNotFound|Syntax|Indentation)Error|ERROR: ")
 
 
 def require_runnable(tests: str, run: SuiteRun, scope: Scope) -> None:

@@ -7,12 +7,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import regex
-
 from reflection_graph.documents.io import extras
 from reflection_graph.documents.io.files import SAVE_AS_UTF8, decode, read_text
 from reflection_graph.documents.io.html import extract_text
 from reflection_graph.documents.limits import text_list
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.errors import SetupError
 
 logger = logging.getLogger("reflection_graph")
@@ -25,7 +24,7 @@ MAX_UNPACKED_MB = 200
 _HIDDEN_PREFIXES = (".", "~$")
 _EMPTY_DOCUMENT = "(empty)"
 _LONGEST_PATH = 4096
-_FILE_NAME = regex.compile(r"(?i)\S{1,255}\.(?:txt|mdx?|rst|html?|pdf|docx|csv|json)")
+_FILE_NAME = lazy_pattern(r"(?i)\S{1,255}\.(?:txt|mdx?|rst|html?|pdf|docx|csv|json)")
 
 
 class Sourced(str):

@@ -13,7 +13,6 @@ from typing import BinaryIO, Literal
 import chardet
 import platformdirs
 import regex
-from filelock import FileLock, Timeout
 
 from reflection_graph.documents.limits import MAX_CHARS, require_size
 from reflection_graph.errors import SetupError
@@ -129,6 +128,8 @@ def acquire_lock(lock: Path, activity: str) -> AbstractContextManager[object]:
 
     `activity` completes the message "Another process is ...".
     """
+    from filelock import FileLock, Timeout
+
     try:
         return FileLock(lock, thread_local=False).acquire(timeout=0)
     except Timeout:

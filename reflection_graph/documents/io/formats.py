@@ -6,6 +6,8 @@ from typing import Any
 
 import regex
 
+from reflection_graph.documents.patterns import lazy_pattern
+
 # A literal is quoted text ("kg"), an escaped character (\m) or a currency ([$€-407]), each with its
 # text in a group. Padding (_-) and a colour ([Red]) show nothing, so they have no group.
 _LITERAL = r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|[_*].|\[[A-Za-z]+\d*\]'
@@ -13,16 +15,16 @@ _LITERAL = r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|[_*].|\[[A-Za-z]+\d*\]'
 _AFFIX = rf"(?:{_LITERAL}|[\p{{Sc}} ()+-])*"
 # The digits are a mask, such as 000-0000, or a number, such as #,##0.00 or 0.0%.
 _DIGITS = r"(?P<mask>0+(?:-0+)+)|(?P<whole>#,##0|0+)(?:\.(?P<decimals>0+))?(?P<percent> ?%)?"
-_NUMBER_FORMAT = regex.compile(rf"(?P<prefix>{_AFFIX})(?:{_DIGITS}|General)(?P<suffix>{_AFFIX})")
+_NUMBER_FORMAT = lazy_pattern(rf"(?P<prefix>{_AFFIX})(?:{_DIGITS}|General)(?P<suffix>{_AFFIX})")
 # This matches the start of a condition, such as [>=100].
-_CONDITION = regex.compile(r"\[[<>=]")
+_CONDITION = lazy_pattern(r"\[[<>=]")
 
 # These do not change what a date shows: the US locale [$-409], a text section ;@ and the \ of \-.
-_DATE_NOISE = regex.compile(r"^\[\$-409\]|;@$|\\(?=\W)")
+_DATE_NOISE = lazy_pattern(r"^\[\$-409\]|;@$|\\(?=\W)")
 # "mm" means minutes after hours (h:mm) or before seconds (mm:ss), and the month anywhere else.
-_MINUTES = regex.compile(r"(?<=h\W*)mm\b|mm(?=\W*ss)")
+_MINUTES = lazy_pattern(r"(?<=h\W*)mm\b|mm(?=\W*ss)")
 # This splits "d mmm" into "d", " " and "mmm".
-_DATE_TOKEN = regex.compile(r"am/pm|minutes|y+|m+|d+|h+|s+|.")
+_DATE_TOKEN = lazy_pattern(r"am/pm|minutes|y+|m+|d+|h+|s+|.")
 _DATE_SEPARATORS = " ,./:-"
 _STRFTIME_CODES = {
     "yyyy": "%Y",

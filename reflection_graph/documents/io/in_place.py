@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import regex
 from rapidfuzz.distance import Levenshtein
 
 from reflection_graph.documents.io.files import (
@@ -20,10 +19,11 @@ from reflection_graph.documents.io.files import (
 from reflection_graph.documents.io.patches import format_patch
 from reflection_graph.documents.io.transaction import NotWritten, Write
 from reflection_graph.documents.limits import require_size
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.errors import SetupError
 
 # This matches a line and its ending: "a\r\nb" gives ("a", "\r\n") and ("b", "").
-_LINE = regex.compile(r"([^\r\n]*+)(\r\n?|\n|\Z(?<=[^\r\n]))")
+_LINE = lazy_pattern(r"([^\r\n]*+)(\r\n?|\n|\Z(?<=[^\r\n]))")
 _CODECS_TO_TRY = {
     # Python's codecs of these two names would write this machine's byte order, not the file's.
     "utf-16": ["utf-16-le", "utf-16-be"],
@@ -54,8 +54,8 @@ class TextFile:
         self.encoding, content = self._decode_losslessly(encoding)
         require_size(str(path), len(content))
         self._bom = BOM if content.startswith(BOM) else ""
-        self._lines = _split_lines(content.removeprefix(BOM))
-        self.text = "".join(f"{line.text}\n" if line.ending else line.text for line in self._lines)
+        self._content = content.removeprefix(BOM)
+        self.text = _with_unix_endings(self._content)
 
     def patch(self, draft: str) -> str:
         """Return a unified diff from the file to the draft. It is empty if nothing would change.
@@ -113,7 +113,9 @@ class TextFile:
         return "\n" * self.leading_lines + draft.rstrip() + trailing_space
 
     def _with_own_line_ends(self, text: str) -> str:
-        return self._bom + _join_with_old_endings(_split_lines(text), self._lines)
+        if "\r" not in self._content:
+            return self._bom + _with_unix_endings(text)
+        return self._bom + _join_with_old_endings(_split_lines(text), _split_lines(self._content))
 
 
 def _read(path: Path) -> bytes:
@@ -122,6 +124,10 @@ def _read(path: Path) -> bytes:
             raise SetupError(f"{path} is not a file. Name the files in it, as in {path}/*.md.")
         with path.open("rb") as file:
             return read_within_limit(file, str(path))
+
+
+def _with_unix_endings(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _split_lines(text: str) -> list[_Line]:

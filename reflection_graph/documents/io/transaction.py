@@ -12,8 +12,6 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import FileLock, Timeout
-
 from reflection_graph.documents.io.files import (
     flush,
     home_folder,
@@ -70,6 +68,8 @@ def write_all(root: Path, writes: Sequence[Write]) -> None:
 
 def finish_interrupted_write(path: Path, *, may_write: bool) -> None:
     """If a write to the project around this path was cut off, say so, and complete it."""
+    if not any(_journal_of(path).parent.glob("*.json")):
+        return
     for root in (resolve_path(path), *resolve_path(path).parents):
         journal = _journal_of(root)
         if not journal.is_file():
@@ -158,6 +158,8 @@ def _lock_writing() -> AbstractContextManager[object]:
 
     One lock serves all files, since a file may have several names and a write is brief.
     """
+    from filelock import FileLock, Timeout
+
     lock = home_folder("cache") / "writing.lock"
     try:
         lock.parent.mkdir(parents=True, exist_ok=True)

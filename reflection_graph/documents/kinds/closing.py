@@ -14,6 +14,7 @@ from reflection_graph.documents.kinds.remarks import (
     strip_markup,
 )
 from reflection_graph.documents.kinds.replies import ReplyContext
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import words
 
 # A stated word count that is wrong by this factor or more is the count of some other text.
@@ -21,13 +22,13 @@ _WORD_COUNT_TOLERANCE = 2
 # These words say what was changed without saying to what, as in "Fixed the date".
 _KINDS_OF_DETAIL = "date time name price number fact"
 
-_MENTIONS_CHANGES = regex.compile(
+_MENTIONS_CHANGES = lazy_pattern(
     r"\b(?:feedback|reviewers?|changes|changelog|edits|revisions)\b", regex.I
 )
 # Matches the start of a list item: "- ", "1. ".
-_LIST_ITEM = regex.compile(r"\s*(?:[-*•]|\d+[.)]) ")
+_LIST_ITEM = lazy_pattern(r"\s*(?:[-*•]|\d+[.)]) ")
 # Matches "Word count: 48 words."
-_WORD_COUNT = regex.compile(r"(?i)word count\W+(?P<count>\d{1,6})(?: words)?\.?")
+_WORD_COUNT = lazy_pattern(r"(?i)word count\W+(?P<count>\d{1,6})(?: words)?\.?")
 # Matches a heading that can only be about the revision: "Key changes made", "Edits".
 _EDITS_HEADING = (
     r"(?:\w+ ){0,2}(?:(?:changes|edits|revisions) (?:I )?made|what I changed"

@@ -14,6 +14,7 @@ from reflection_graph.documents.kinds.replies import (
     ReplyContext,
     build_draft,
 )
+from reflection_graph.documents.patterns import lazy_pattern
 
 # A block with one of these tags usually holds a command, its output or data, and not the program.
 _AUXILIARY_LANGUAGES = {
@@ -37,37 +38,37 @@ _MAX_TRAILING_PARAGRAPHS = 5
 
 # Captures the name of a top-level function or class, as in "def add(a, b):" or "pub fn add(".
 # It does not match a test, or a stub whose body is only `...` or `pass`.
-DEFINITION = regex.compile(
+DEFINITION = lazy_pattern(
     r"(?m)^(?:export |pub |async )*(?:def|class|function|func|fn) +(?!test_|Test)(\w+)"
     r"(?![^\n]*:\s*(?:\.\.\.|pass)[ \t]*(?:#.*)?$(?!\s*\n[ \t]))"
 )
 # Captures the names of a top-level assignment or import: "LIMIT = 3", "import numpy as np".
-_ASSIGNMENT_OR_IMPORT = regex.compile(
+_ASSIGNMENT_OR_IMPORT = lazy_pattern(
     r"(?m)^(?:(?:export )?(?:const|let|var) )?(?P<names>\w+)(?:: [^=\n]+)? *=(?!=)"
     r"|^(?:from \S+ )?import (?P<names>.+)"
 )
-_NAME = regex.compile(r"\w+")
-_NAME_NOT_AFTER_A_DOT = regex.compile(r"(?<![\w.])\w+")
-_TOP_LEVEL_DEF_OR_CLASS = regex.compile(r"(?m)^(?:def|class) ")
+_NAME = lazy_pattern(r"\w+")
+_NAME_NOT_AFTER_A_DOT = lazy_pattern(r"(?<![\w.])\w+")
+_TOP_LEVEL_DEF_OR_CLASS = lazy_pattern(r"(?m)^(?:def|class) ")
 # Matches a method that stands outside any class: "def area(self)".
-_UNINDENTED_METHOD = regex.compile(r"(?m)^def \w+\(self\b")
+_UNINDENTED_METHOD = lazy_pattern(r"(?m)^def \w+\(self\b")
 # Matches a line of code that tries the program out: "import solution", ">>> ", "def test_".
-_TEST_CODE = regex.compile(r"(?m)^(?:from|import) solution\b|^>>> |^def test_|^class Test")
+_TEST_CODE = lazy_pattern(r"(?m)^(?:from|import) solution\b|^>>> |^def test_|^class Test")
 # Matches the start of a line that only prints, asserts or comments, and an empty line.
-_DEMONSTRATION_LINE = regex.compile(r"print\(|assert |console\.|#|$")
+_DEMONSTRATION_LINE = lazy_pattern(r"print\(|assert |console\.|#|$")
 # Matches a word that introduces an example, as in "You can call it like this:".
-_HOW_TO_USE = regex.compile(
+_HOW_TO_USE = lazy_pattern(
     r"(?i)\b(?:us(?:e|ing)|call\w*|run\w*|try|outputs?|prints?|install\w*)\b"
 )
 # Matches a line that could be the first of a Python program: "import os", "def ", "@cache".
-_PYTHON_START = regex.compile(
+_PYTHON_START = lazy_pattern(
     r"^(?:import \w|from [\w.]+ import |(?:async )?def |class |@\w)", regex.M
 )
 # Matches the first two words of a sentence: "This function ".
-_PROSE_START = regex.compile(r"\p{Lu}\p{Ll}* \p{L}+ ")
+_PROSE_START = lazy_pattern(r"\p{Lu}\p{Ll}* \p{L}+ ")
 # Captures all that lies between the first fence of a reply and the last.
-_OUTERMOST_FENCES = regex.compile(r"(?ms)^```\w*\n(.*)\n```$")
-_LINE_BREAK = regex.compile(r"\r\n?|\n")
+_OUTERMOST_FENCES = lazy_pattern(r"(?ms)^```\w*\n(.*)\n```$")
+_LINE_BREAK = lazy_pattern(r"\r\n?|\n")
 
 
 def parse_python(source: str) -> ast.Module | None:

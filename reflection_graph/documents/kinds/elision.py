@@ -3,6 +3,7 @@
 import regex
 
 from reflection_graph.documents.kinds.remarks import TEXT_NOUN
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import terms
 
 # A doubtful marker counts only if the revision has lost this many of the previous draft's terms,
@@ -30,7 +31,7 @@ _PART_OF_THE_TEXT = (
 )
 _COMMENT_START = r"(?:#|//|--|/\*|<!--) *+"
 # Matches a marker that can only stand in for content.
-_CERTAIN_MARKER = regex.compile(
+_CERTAIN_MARKER = lazy_pattern(
     # "(rest of the email unchanged)"
     rf"[(\[] *+{_ELLIPSIS}? *+{_PART_OF_THE_TEXT}{_UNCHANGED}[ .…]*+[)\]]"
     # "[rest of the letter goes here]"
@@ -48,7 +49,7 @@ _CERTAIN_MARKER = regex.compile(
 # Matches looser ways to say that something was kept: "as they are", "continues", "original".
 _KEPT = rf"(?:{_UNCHANGED}|\b{_REST} of\b|\bas (?:they are|it is|is)\b|\bcontinues?\b|\boriginal\b)"
 # Matches a marker that could also be real content.
-_DOUBTFUL_MARKER = regex.compile(
+_DOUBTFUL_MARKER = lazy_pattern(
     # "(The list continues)" or "..." on a line of its own. Indented dots are Python's ellipsis.
     rf"^[ *_]*+(?:[(\[](?:[^\n]{{0,80}}{_KEPT}[^\n]{{0,40}}|{_ELLIPSIS})[)\]]|{_ELLIPSIS})[ *_]*+$(?<!^ +\.\.\.)"
     # "[prices unchanged]", "(everything else is unchanged)"

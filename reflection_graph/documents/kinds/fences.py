@@ -1,17 +1,20 @@
 """The fenced code blocks of a model's reply, each with the line that introduces it."""
 
 import textwrap
-from typing import NamedTuple
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
 
 import regex
-from markdown_it import MarkdownIt
 
-# Unlike a document's author, a model puts fences directly inside tags.
-_PARSER = MarkdownIt().disable(["html_block", "html_inline", "reference"])
-_ANNOUNCES_EXAMPLE = regex.compile(
+from reflection_graph.documents.patterns import lazy_pattern
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+_ANNOUNCES_EXAMPLE = lazy_pattern(
     r"(?i)\b(?:examples?|usage|tests?|testing|demo\w*|e\.g)\b(?! (?:impl|solution|query))"
 )
-_ANNOUNCES_REPLACEMENT = regex.compile(
+_ANNOUNCES_REPLACEMENT = lazy_pattern(
     r"(?i)\b(?:after|now|fixed|correct\w*|updated|revised|better|final|full|instead|alternativ\w+|or)\b"
 )
 
@@ -32,13 +35,21 @@ class Fence(NamedTuple):
         return bool(_ANNOUNCES_REPLACEMENT.search(self.lead))
 
 
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    # Unlike a document's author, a model puts fences directly inside tags.
+    return MarkdownIt().disable(["html_block", "html_inline", "reference"])
+
+
 def find_fences(reply: str) -> list[Fence]:
     """The fenced blocks that hold something. The last one need not be closed."""
     if "```" not in reply and "~~~" not in reply:
         return []
     fences = []
     lead = ""
-    for token in _PARSER.parse(reply):
+    for token in _parser().parse(reply):
         body = textwrap.dedent(token.content).strip("\n")
         lines = range(*token.map or [0])
         if token.type == "inline":

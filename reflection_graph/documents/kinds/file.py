@@ -1,12 +1,12 @@
 """Find the new text of a file in a reply. The file may hold fences of its own, or be indented."""
 
-import regex
 from rapidfuzz.distance import Indel
 
 from reflection_graph.documents.kinds.replies import Draft, build_draft
+from reflection_graph.documents.patterns import lazy_pattern
 
 # All that lies between the reply's first line of a fence and its last.
-_OUTERMOST_FENCE = regex.compile(
+_OUTERMOST_FENCE = lazy_pattern(
     r"(?ms)^(?:`{3,}+|~{3,}+)[^\n`]*+\n(?P<body>.*)\n(?:`{3,}+|~{3,}+)[ \t]*+$"
 )
 

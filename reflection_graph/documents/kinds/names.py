@@ -3,12 +3,11 @@
 import ast
 from pathlib import Path
 
-import regex
-
 from reflection_graph.documents.kinds.python_file import PYTHON_SUFFIXES, PythonFile
 from reflection_graph.documents.markup import Span
+from reflection_graph.documents.patterns import lazy_pattern
 
-_DEFINITION = regex.compile(
+_DEFINITION = lazy_pattern(
     r"(?m)^[ \t]*+(?:[\w()]++ ){0,4}?"
     r"(?:function\*?|fn|func(?: \([^()\n]*+\))?|def|sub|class|struct|enum|interface|trait|module) (?P<name>[\w.$]++)"
     r"|^(?:export |pub )?(?:const|static|type) (?P<name>[\w$]++)|^(?:module\.)?exports\.(?P<name>\w++) ="

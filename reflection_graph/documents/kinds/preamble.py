@@ -13,13 +13,14 @@ from reflection_graph.documents.kinds.remarks import (
     starts_with_any,
     strip_markup,
 )
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import folded, sentences
 
 MAX_PREAMBLE_CHARS = 300
 
 _HERE_IS = r"(?:here(?:['’]s| is)|below is)"
 # Matches the courtesies that open a reply: "Sure! ", "You're right. Sorry for the mistake. ".
-_COURTESIES = regex.compile(
+_COURTESIES = lazy_pattern(
     r"(?:(?:sure|certainly|of course|okay|ok|absolutely|understood|got it|no problem"
     r"|you(?:['’]re| are) right|(?:thanks|thank you) for (?:the|your) feedback"
     r"|(?:I apologi[sz]e|sorry|(?:my )?apologies)(?: for (?:the|my) (?:mistake|error|oversight|confusion))?"
@@ -29,11 +30,11 @@ _COURTESIES = regex.compile(
 # Matches "revised draft" and "updated sales report".
 _CHANGED_TEXT = rf"{CHANGED} (?:\w+ )?{TEXT_NOUN}\b"
 # Matches a phrase of up to 60 characters in quotation marks.
-_GIVEN_LEAD_IN = regex.compile(
+_GIVEN_LEAD_IN = lazy_pattern(
     r"""(?i)[:：]\s*+\Z|\w[:：]["'”“’»](?![^\s.?])|\A\W*+translate\b.*+\n\s*+.*[:：]\n"""
 )
-_SHORT_QUOTATION = regex.compile(r"""(?<!\w)["“'‘][^\n"”’]{1,60}["”'’](?!\w)""")
-_ELLIPSIS = regex.compile(r"(?:\. ?){3,}|…+")
+_SHORT_QUOTATION = lazy_pattern(r"""(?<!\w)["“'‘][^\n"”’]{1,60}["”'’](?!\w)""")
+_ELLIPSIS = lazy_pattern(r"(?:\. ?){3,}|…+")
 
 # A reply that opens in one of these ways may be a remark with no answer after it.
 _NO_ANSWER_OPENINGS = [

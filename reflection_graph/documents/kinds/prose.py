@@ -1,21 +1,20 @@
 """Find the draft in a prose reply, between the model's preamble and its closing remark."""
 
-import regex
-
 from reflection_graph.documents.kinds import preamble
 from reflection_graph.documents.kinds.closing import is_closing_remark
 from reflection_graph.documents.kinds.replies import Draft, ReplyContext
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import folded
 
 MAX_CLOSING_REMARK_CHARS = 2000
 # Matches a tag that our prompts put around quoted text and a model may copy: "<original-1a2b>".
-_PROMPT_TAG = regex.compile(r"</?(?:source|document|original)-[0-9a-f]{4,64}> ?")
+_PROMPT_TAG = lazy_pattern(r"</?(?:source|document|original)-[0-9a-f]{4,64}> ?")
 # Captures the first line, up to a colon if it has one: "Here is the revised version:".
 # The match includes the blank lines and any rule (---) that follow.
-_OPENING = regex.compile(r"(?P<opening>[^\n:]{1,300}+(?::\**(?=\s|\Z)|(?=\n|\Z)))\s*(?:-{3,}\s+)?")
+_OPENING = lazy_pattern(r"(?P<opening>[^\n:]{1,300}+(?::\**(?=\s|\Z)|(?=\n|\Z)))\s*(?:-{3,}\s+)?")
 # Matches the gap between two paragraphs: a rule (---), or blank lines that follow no colon.
-_PARAGRAPH_BREAK = regex.compile(r"(?<!:\**)\n(?:[ \t]*+\n)++(?:-{3,}\s++)?|\n-{3,}\n\s*+")
-_BLANK_LINES = regex.compile(r"\n\s*\n")
+_PARAGRAPH_BREAK = lazy_pattern(r"(?<!:\**)\n(?:[ \t]*+\n)++(?:-{3,}\s++)?|\n-{3,}\n\s*+")
+_BLANK_LINES = lazy_pattern(r"\n\s*\n")
 
 
 def to_draft(reply: str, context: ReplyContext) -> Draft:

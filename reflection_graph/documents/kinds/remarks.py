@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import regex
 
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import STOP_WORDS, folded, words
 
 # These nouns name the model's own output, whatever kind of text it is.
@@ -50,13 +51,13 @@ _EDITING_WORDS = """above according add adjust address again all also any approp
     wording would i've i'd it's here's you'd"""
 _ANY_LISTED_WORD = "|".join([*_EDITING_WORDS.split(), *STOP_WORDS])
 # Matches a stop word or a word for discussing texts, with any common ending: "typos", "clearer".
-_REMARK_WORD = regex.compile(
+_REMARK_WORD = lazy_pattern(
     rf"(?:{_ANY_LISTED_WORD}|{TEXT_NOUN}|{_EDITED}|{FEEDBACK_NOUN})(?:e?[sdr]|ing)?"
 )
 # Matches the size of a text: "50 words", "three-sentence".
-_SIZE = regex.compile(r"[\w,]+[- ](?:word|character|sentence|paragraph|bullet|line)s?\b")
+_SIZE = lazy_pattern(r"[\w,]+[- ](?:word|character|sentence|paragraph|bullet|line)s?\b")
 # Matches the number of a list item: "1. ", "2) ".
-_LIST_NUMBER = regex.compile(r"(?m)^\s*\d+[.)] ")
+_LIST_NUMBER = lazy_pattern(r"(?m)^\s*\d+[.)] ")
 
 
 def adds_no_information(remark: str, known_text: str = "", user_text: str = "") -> bool:

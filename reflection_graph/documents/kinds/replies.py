@@ -3,8 +3,9 @@
 import json
 from typing import Any, NamedTuple
 
-import regex
 from rapidfuzz.distance import Indel
+
+from reflection_graph.documents.patterns import lazy_pattern
 
 SEVERAL_BLOCKS_FLAW = "The answer is spread over several blocks. Reply with all of it in one."
 SEVERAL_ANSWERS_FLAW = "The reply offers several answers. Which is it? Reply with that one alone."
@@ -12,7 +13,7 @@ STRING_SCHEMA = {"type": "string"}  # the JSON schema of a string
 # This bounds the time that is spent on a reply full of opening braces.
 _MAX_JSON_ATTEMPTS = 200
 # Matches a line that opens or closes a code block: "```python", "~~~".
-_FENCE_LINE = regex.compile(r"\s*(?:`{3,}|~{3,})[a-z]*\s*")
+_FENCE_LINE = lazy_pattern(r"\s*(?:`{3,}|~{3,})[a-z]*\s*")
 
 
 class ReplyContext(NamedTuple):

@@ -1,7 +1,5 @@
 """Find the SQL query in a reply."""
 
-import regex
-
 from reflection_graph.documents.kinds.fences import Fence, find_fences
 from reflection_graph.documents.kinds.replies import (
     SEVERAL_ANSWERS_FLAW,
@@ -9,20 +7,21 @@ from reflection_graph.documents.kinds.replies import (
     ReplyContext,
     build_draft,
 )
+from reflection_graph.documents.patterns import lazy_pattern
 
 # Matches a line that starts a query: "SELECT", "WITH totals AS".
-_QUERY_START = regex.compile(r"(?im)^[ \t]*+(?:SELECT\b|WITH (?:RECURSIVE )?\S+ ?(?:AS\b|\())")
+_QUERY_START = lazy_pattern(r"(?im)^[ \t]*+(?:SELECT\b|WITH (?:RECURSIVE )?\S+ ?(?:AS\b|\())")
 # Matches the start of a clause that continues a query: "WHERE", "LEFT JOIN".
-_LATER_CLAUSE = regex.compile(
+_LATER_CLAUSE = lazy_pattern(
     r"(?i)\s*(?:FROM|WHERE|(?:\w+ ){0,2}JOIN|GROUP BY|HAVING|ORDER BY|LIMIT|UNION|EXCEPT|INTERSECT)\b"
 )
-_CREATE_TEMPORARY_OR_VIEW = regex.compile(r"(?i)\s*CREATE (?:TEMP\w* |VIEW )")
-_WITH = regex.compile(r"(?i)\s*WITH\b")
-_SELECT = regex.compile(r"(?i)\bSELECT\b")
+_CREATE_TEMPORARY_OR_VIEW = lazy_pattern(r"(?i)\s*CREATE (?:TEMP\w* |VIEW )")
+_WITH = lazy_pattern(r"(?i)\s*WITH\b")
+_SELECT = lazy_pattern(r"(?i)\bSELECT\b")
 # Matches a pair of brackets with all that is nested in them: "(SELECT max(a) FROM t)".
-_BRACKETED = regex.compile(r"\((?:[^()]++|(?R))*+\)")
+_BRACKETED = lazy_pattern(r"\((?:[^()]++|(?R))*+\)")
 # Matches the line break between a semicolon and a sentence, as in ";\nThis gives one row".
-_BREAK_BEFORE_PROSE = regex.compile(r"(?<=;)\s*\n\s*(?=\p{Lu}\p{Ll}+ \p{Ll})")
+_BREAK_BEFORE_PROSE = lazy_pattern(r"(?<=;)\s*\n\s*(?=\p{Lu}\p{Ll}+ \p{Ll})")
 
 
 def to_draft(reply: str, context: ReplyContext) -> Draft:

@@ -7,13 +7,12 @@ from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 
-import regex
-
 from reflection_graph.documents.markup import plain
 from reflection_graph.documents.markup.blocks import Format as Format
+from reflection_graph.documents.markup.blocks import Parsed, Unreadable
 from reflection_graph.documents.markup.blocks import Span as Span
-from reflection_graph.documents.markup.blocks import Unreadable
 from reflection_graph.documents.markup.document import Document as Document
+from reflection_graph.documents.patterns import lazy_pattern
 
 # The module for each suffix. It is imported when the first such file is read.
 _MODULES = {
@@ -27,9 +26,11 @@ _MODULES = {
 _MODULE_BY_SUFFIX = {suffix: name for name, suffixes in _MODULES.items() for suffix in suffixes}
 DOCUMENT_SUFFIXES = frozenset(_MODULE_BY_SUFFIX) - {""}
 PLAIN = plain.FORMAT
+# What other processes have read of the next files, by the source and the format's name.
+read_ahead: dict[tuple[str, str], Parsed] = {}
 # Sources of Sphinx may be named .txt. They have a directive, a label, a role, a literal block,
 # or an underline that Markdown does not have.
-_SIGN_OF_RST = regex.compile(
+_SIGN_OF_RST = lazy_pattern(
     r"(?m)^[ \t]*+\.\. (?:[\w:-]+::|_[^:\n]++:)|(?<!\S):[\w:]+:`[^`\n]++`|::\r?\n\s*\n[ \t]++\S"
     r"|(?<=\n\r?\n\w[^\n]{0,99}\n)(?:~{4,}+|\^{4,}+)\r?\n\r?\n"
 )
@@ -54,7 +55,8 @@ def parse(source: str, markup_format: Format | None = None) -> Document:
     elif markup_format.name == "text" and _SIGN_OF_RST.search(source):
         markup_format = _load("rst")
     try:
-        return Document(source, markup_format, markup_format.read(source))
+        parsed = read_ahead.pop((source, markup_format.name), None) or markup_format.read(source)
+        return Document(source, markup_format, parsed)
     except Unreadable as error:
         return Document(source, PLAIN, PLAIN.read(source), error=str(error))
 

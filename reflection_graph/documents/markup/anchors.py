@@ -10,15 +10,16 @@ import regex
 
 from reflection_graph.documents.markup.blocks import Block, Span
 from reflection_graph.documents.markup.document import Document
+from reflection_graph.documents.patterns import lazy_pattern
 
 Spelling = Callable[[str], str]  # of a heading's words in a link
 LEAST_LIKENESS = 4  # characters that a fragment must share with a heading which it may mean
 
-LABEL = regex.compile(r"(?m)^[ \t]*+(?:\((?P<id>[^\s()]++)\)=|\.\. _`?(?P<id>[^:`\n]++)`?:)")
-_ID = regex.compile(r"\{:? ?(?:\.[\w-]++ )*+#(?P<id>[\w.:-]++)")
-_HTML_ID = regex.compile(r"""\b(?:id|name)=["']?(?P<id>[\w.:-]++)""")
-_ATTRIBUTES = regex.compile(r"\s*\{[^{}]*+\}\s*\Z")
-_EMOJI_NAME = regex.compile(r"(?<!\S):[a-z][\w+-]*+:(?!\S)")
+LABEL = lazy_pattern(r"(?m)^[ \t]*+(?:\((?P<id>[^\s()]++)\)=|\.\. _`?(?P<id>[^:`\n]++)`?:)")
+_ID = lazy_pattern(r"\{:? ?(?:\.[\w-]++ )*+#(?P<id>[\w.:-]++)")
+_HTML_ID = lazy_pattern(r"""\b(?:id|name)=["']?(?P<id>[\w.:-]++)""")
+_ATTRIBUTES = lazy_pattern(r"\s*\{[^{}]*+\}\s*\Z")
+_EMOJI_NAME = lazy_pattern(r"(?<!\S):[a-z][\w+-]*+:(?!\S)")
 
 
 def _ascii(title: str) -> str:
@@ -68,7 +69,7 @@ class Hit(NamedTuple):
 
 class Anchors:
     def __init__(self, document: Document) -> None:
-        self.all = list(_find_anchors(document))
+        self.all = list(find_anchors(document))
         titles = [anchor.title for anchor in self.all]
         self._names = {spell: _numbered(list(map(spell, titles)), x) for spell, x in _SLUGS.items()}
         self._positions = {
@@ -120,7 +121,7 @@ def _numbered(names: list[str], separator: str) -> list[str]:
     return numbered
 
 
-def _find_anchors(document: Document) -> Iterator[Anchor]:
+def find_anchors(document: Document) -> Iterator[Anchor]:
     for block in document.blocks:
         attributes = _ATTRIBUTES.search(block.text) if block.is_section else None
         if block.is_section and not (attributes and "#" in attributes[0]):

@@ -11,10 +11,11 @@ from reflection_graph.documents.markup import names
 from reflection_graph.documents.markup.blocks import Block, Format, Parsed, Piece, Span
 from reflection_graph.documents.markup.sentences import Sentence, split_sentences
 from reflection_graph.documents.markup.views import View
+from reflection_graph.documents.patterns import lazy_pattern
 
 BARRIER = "\n\0\n"  # stands between what no phrase runs across
 CONTEXT_CHARS = 20
-SWITCH = regex.compile(r"reflection-graph:\s*+(?P<state>off|on)\b")
+SWITCH = lazy_pattern(r"reflection-graph:\s*+(?P<state>off|on)\b")
 
 
 def overlaps(one: Span, other: Span) -> bool:
@@ -61,7 +62,9 @@ class Document:
                 continue
             for piece in block.pieces:
                 is_left_out = piece.kind == "code" and not with_inline_code
-                pieces.append(piece._replace(text=BARRIER) if is_left_out else piece)
+                pieces.append(
+                    Piece("code", piece.start, piece.end, BARRIER) if is_left_out else piece
+                )
             pieces.append(Piece("code", block.end, block.end, BARRIER))
         return View(pieces)
 

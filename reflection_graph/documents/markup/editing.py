@@ -8,15 +8,16 @@ from rapidfuzz.distance import Levenshtein
 
 from reflection_graph.documents.markup.blocks import Span
 from reflection_graph.documents.markup.document import Document
+from reflection_graph.documents.patterns import lazy_pattern
 
 # The space between two words, which may be a line break with the margin after it.
-_GAP = regex.compile(r"([ \t]*+\r?\n[ \t>]*+|[ \t]++)")
-_GAP_BEFORE = regex.compile(r"(?r)(?:[ \t]*\r?\n[ \t>]*|[ \t]+)?")
-_REST_OF_LINE = regex.compile(r"[ \t]*+(?:\r?\n|\Z)")
-_BLANK_LINE = regex.compile(r"[ \t>]*+\r?\n")
-_ITEM_NUMBER = regex.compile(r"(?m)^\d{1,3}(?=[.)] )")
+_GAP = lazy_pattern(r"([ \t]*+\r?\n[ \t>]*+|[ \t]++)")
+_GAP_BEFORE = lazy_pattern(r"(?r)(?:[ \t]*\r?\n[ \t>]*|[ \t]+)?")
+_REST_OF_LINE = lazy_pattern(r"[ \t]*+(?:\r?\n|\Z)")
+_BLANK_LINE = lazy_pattern(r"[ \t>]*+\r?\n")
+_ITEM_NUMBER = lazy_pattern(r"(?m)^\d{1,3}(?=[.)] )")
 # At the start of a line, these would begin a list, a quotation or a heading.
-_BEGINS_A_BLOCK = regex.compile(r"(?:[-+*>#]++|\d++[.)])\Z")
+_BEGINS_A_BLOCK = lazy_pattern(r"(?:[-+*>#]++|\d++[.)])\Z")
 
 
 def one_line(source: str) -> str:

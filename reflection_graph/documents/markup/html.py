@@ -21,6 +21,7 @@ from reflection_graph.documents.markup.blocks import (
 )
 from reflection_graph.documents.markup.editing import replace_spans
 from reflection_graph.documents.markup.plain import text_pieces
+from reflection_graph.documents.patterns import lazy_pattern
 
 
 def _names(names: str) -> frozenset[str]:
@@ -80,7 +81,7 @@ _IMPLIED_ENDS = [
 # `{{ x }}`, `{% x %}`, `{# x #}`, `<% x %>` and `<?php x ?>`. A scan stops at the next opener of
 # its kind, which keeps the time linear. Only in quotes or in PHP may a template hold an end tag,
 # so `<code>{{</code> and <code>}}</code>` is none.
-_TEMPLATE = regex.compile(
+_TEMPLATE = lazy_pattern(
     r"""
     (?(DEFINE) (?P<part> "[^"\n{}%]*+" | '[^'\n{}%]*+' | (?!</\w|-->). ))
       \{\{\{? (?: (?!\{\{|\}\}) (?&part) )*+ \}\}\}?
@@ -99,14 +100,14 @@ _AROUND_PROSE = _names(
 )
 _MASK = "\x1a"  # stands for each character of a template, so that the parser sees no tags in it
 # Within text whose templates are masked: a URL without the punctuation after it, or an entity.
-_CODE_OR_ENTITY = regex.compile(
+_CODE_OR_ENTITY = lazy_pattern(
     rf"""
       (?P<code> \b(?:(?:https?|ftp|file)://|mailto:|www\.) [^\s<>"]* [\w/=\#{_MASK}] | {_MASK}+ )
     | & (?: \#[0-9]{{1,8}};? | \#[xX][0-9a-fA-F]{{1,8}};? | (?P<name> [a-zA-Z0-9]{{2,32}};? ) )
     """,
     regex.VERBOSE,
 )
-_FRONT_MATTER = regex.compile(r"\ufeff?---\r?\n(?:[^\n]*+\n)*?---\r?(?:\n|\Z)|\ufeff")
+_FRONT_MATTER = lazy_pattern(r"\ufeff?---\r?\n(?:[^\n]*+\n)*?---\r?(?:\n|\Z)|\ufeff")
 
 
 class _Token(NamedTuple):

@@ -4,17 +4,16 @@ from collections import Counter, defaultdict
 from functools import lru_cache
 from itertools import pairwise
 
-import regex
-
 from reflection_graph.documents import markup
 from reflection_graph.documents.markup import links
 from reflection_graph.documents.markup.document import Document
+from reflection_graph.documents.patterns import lazy_pattern
 
 # The length of a rule follows the text beside it, and the number of an item those before it.
-_REPEATED = regex.compile(r"(\W)\1++")
-_ITEM_NUMBER = regex.compile(r"\d++(?=[.)]\Z)")
-_DELIMITER = regex.compile(r"[*`\[\]|<{}]|(?<!\w)_|_(?!\w)")
-_SPECIAL_IN_LATEX = regex.compile(r"[&_^#]")
+_REPEATED = lazy_pattern(r"(\W)\1++")
+_ITEM_NUMBER = lazy_pattern(r"\d++(?=[.)]\Z)")
+_DELIMITER = lazy_pattern(r"[*`\[\]|<{}]|(?<!\w)_|_(?!\w)")
+_SPECIAL_IN_LATEX = lazy_pattern(r"[&_^#]")
 
 
 @lru_cache(maxsize=8)

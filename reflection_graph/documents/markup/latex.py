@@ -23,6 +23,7 @@ from reflection_graph.documents.markup.blocks import (
     require_depth,
 )
 from reflection_graph.documents.markup.plain import text_pieces
+from reflection_graph.documents.patterns import lazy_pattern
 
 _Role = Literal[
     "emphasis",  # its prose runs on in the sentence
@@ -147,23 +148,23 @@ _ACCENTS = {  # the combining mark for each
 _MATHS_CLOSERS = {"$": "$", "$$": "$$", "\\(": "\\)", "\\[": "\\]"}
 
 # Text up to the next markup or blank line.
-_TEXT = regex.compile(r"(?:[^\\{}$%&~\[\]`'\n-]++|'(?!')|-(?!-)|\n(?![^\S\n]*+\n))++")
-_WHITESPACE = regex.compile(r"\s*+")
-_LIGATURE = regex.compile(r"~|---?|``?|''")
-_FLAG = regex.compile(r"(?<!\S)--(?=\p{Ll})")  # it is meant as two hyphens, and no dash
-_URL = regex.compile(r"\b(?:https?|ftp)://\S*[\w/]")
+_TEXT = lazy_pattern(r"(?:[^\\{}$%&~\[\]`'\n-]++|'(?!')|-(?!-)|\n(?![^\S\n]*+\n))++")
+_WHITESPACE = lazy_pattern(r"\s*+")
+_LIGATURE = lazy_pattern(r"~|---?|``?|''")
+_FLAG = lazy_pattern(r"(?<!\S)--(?=\p{Ll})")  # it is meant as two hyphens, and no dash
+_URL = lazy_pattern(r"\b(?:https?|ftp)://\S*[\w/]")
 # A comment also takes the end of its line, unless a blank line follows.
-_COMMENT_END = regex.compile(r"(?:\r?\n[ \t]*+(?![\r\n]))?")
+_COMMENT_END = lazy_pattern(r"(?:\r?\n[ \t]*+(?![\r\n]))?")
 # These three use `re`, as `regex` would search the rest of the source for the brace each time.
 _NAME_IN_BRACES = re.compile(r"[ \t]*+\{(?P<name>[^{}\\\n]*+)\}")
 _RAW_ARGUMENT = re.compile(r"[ \t]*+(?P<open>\{)[^{}\n]++\}")
 _CLOSING_BRACE = re.compile(r"[ \t]*+\}")
 # What follows the accent in `\'e`, `\c{c}`, `\"{\i}` and `\~{}`.
-_ACCENTED = regex.compile(
+_ACCENTED = lazy_pattern(
     r"[ \t]*+(?|\{(?:\\(?=[ij]))?(\p{L}?)\}|\\([ij])(?!\p{L})(?:\{\}|[ \t]*+)|(\p{L}))"
 )
-_AFTER_LETTER = regex.compile(r"\{\}|[ \t]*+")
-_AFTER_SYMBOL = regex.compile(r"(?:\{\})?")
+_AFTER_LETTER = lazy_pattern(r"\{\}|[ \t]*+")
+_AFTER_SYMBOL = lazy_pattern(r"(?:\{\})?")
 _OPTIONS = r"(?:\[[^\[\]\n]*+\])?"
 _DELIMITED = r"(?P<delimiter>[^\s{])(?P<code>[^\n]*?)(?:(?P=delimiter)|(?P<unclosed>(?=\n)|\Z))"
 _BRACED = r"\{(?P<code>(?:[^{}\n]|\{[^{}\n]*+\})*+)\}"
@@ -174,10 +175,10 @@ _INLINE_VERBATIM = {
     "lstinline": regex.compile(rf"{_OPTIONS}+(?:{_BRACED}|{_DELIMITED})"),
     "mintinline": regex.compile(rf"{_OPTIONS}+(?:\{{[^{{}}\n]*+\}})?+(?:{_BRACED}|{_DELIMITED})"),
 }
-_CONDITIONAL = regex.compile(
+_CONDITIONAL = lazy_pattern(
     r"%[^\n]*+|\\(?P<name>else|fi|if(?!f\b|thenelse)[a-zA-Z@]*+)(?![a-zA-Z])|\\."
 )
-_IN_A_LET = regex.compile(r"(?r)\\let\s*\\[\w@]+\s*=?\s*")
+_IN_A_LET = lazy_pattern(r"(?r)\\let\s*\\[\w@]+\s*=?\s*")
 _LENGTH = r"[ \t]*+-?[0-9.]++[ \t]*+(?:pt|em|ex|cm|mm|in|bp|pc|sp)\b"
 # What belongs to a command without being in braces: `\def\a#1`, `\input a.tex`, `\item<2->`,
 # `\cmidrule(lr)`, `\vskip 2pt`; and for any other, a star or an assignment such as `=0pt`.
@@ -188,7 +189,7 @@ _TAILS = {
     "item": regex.compile(r"(?:<[\d+,|-]++>)?"),
     "cmidrule": regex.compile(rf"{_OPTIONS}(?:\([lr]++\))?"),
 }
-_ANY_TAIL = regex.compile(rf"(?:\*|[ \t]*+={_LENGTH})?")
+_ANY_TAIL = lazy_pattern(rf"(?:\*|[ \t]*+={_LENGTH})?")
 
 _TokenKind = Literal[
     "text",

@@ -14,30 +14,31 @@ from reflection_graph.documents.markup.anchors import anchors_of, as_title, pair
 from reflection_graph.documents.markup.blocks import Span
 from reflection_graph.documents.markup.document import Document
 from reflection_graph.documents.markup.editing import replace_spans
+from reflection_graph.documents.patterns import lazy_pattern
 
-_FRAGMENT = regex.compile(
+_FRAGMENT = lazy_pattern(
     r"(?:#|\?id=)(?:(?<=\[\[[^\[\]#\n]{0,200}#)(?P<name>[^\[\]|\n]++)|(?P<name>[\w%-](?:[\w%.:-]*[\w%-])?))"
 )
-_PAGE_BEFORE = regex.compile(r"""(?r)(?:\{[{%][^{}\n]*[}%]\}|[^\s()<>"'`\[\]{}=#])*""")
-_OPENS_A_TARGET = regex.compile(
+_PAGE_BEFORE = lazy_pattern(r"""(?r)(?:\{[{%][^{}\n]*[}%]\}|[^\s()<>"'`\[\]{}=#])*""")
+_OPENS_A_TARGET = lazy_pattern(
     r"""(?r)\]\(<?|\]: +<?|\b(?:href|to|link)=["']?|<|\[\[|ref ["']?|\.\. _.*: +"""
 )
-_PATH_IN_TEMPLATE = regex.compile(r"""(?<=link |post_url |["'])[\w./-]++""")
-_TEMPLATE_TAG = regex.compile(r"\{[{%][^{}]*[}%]\}")
+_PATH_IN_TEMPLATE = lazy_pattern(r"""(?<=link |post_url |["'])[\w./-]++""")
+_TEMPLATE_TAG = lazy_pattern(r"\{[{%][^{}]*[}%]\}")
 # `:ref:` and `{ref}` may name a heading of any document, by Sphinx's autosectionlabel.
-_ROLE = regex.compile(
+_ROLE = lazy_pattern(
     r"(?::(?:num)?ref:|\{(?:num)?ref\})`(?:[^`<]*+<)?(?:(?P<page>[\w./-]++):)?(?P<name>[^`<>]++)>?`"
 )
 # Name_, `Some name`_ and `words <Some name_>`_ in reStructuredText.
-_REFERENCE = regex.compile(
+_REFERENCE = lazy_pattern(
     r"(?<![\w`])(?P<name>`[^`<>\s][^`<>]{0,200}+`|[^\W_]++(?:[-.][^\W_]++)*+)_(?![\w>])"
     r"|<(?P<name>[^`<>]{1,200}?)_>`_"
     r"|[^\W_]++(?:[-.][^\W_]++)*+(*SKIP)(*FAIL)"  # no part of a word is tried again
 )
 # Pandoc and MkDocs take a label that is not defined for a heading, and an include may begin at one.
-_LABEL_USED = regex.compile(r"\]\[(?P<name>[^\[\]\n]{1,200}+)\]")
-_LABEL_DEFINED = regex.compile(r"(?m)^[ \t>]*+\[([^\[\]\n]++)\]:")
-_PLACE_IN_INCLUDE = regex.compile(
+_LABEL_USED = lazy_pattern(r"\]\[(?P<name>[^\[\]\n]{1,200}+)\]")
+_LABEL_DEFINED = lazy_pattern(r"(?m)^[ \t>]*+\[([^\[\]\n]++)\]:")
+_PLACE_IN_INCLUDE = lazy_pattern(
     r""":(?:start-after|start-at|end-before): ++["']?+#*+ *+(?P<name>[^\n"']*[^\s"'])"""
 )
 _LOOK_BACK = 300

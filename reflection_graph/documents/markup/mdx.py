@@ -17,8 +17,9 @@ from reflection_graph.documents.markup.blocks import (
 )
 from reflection_graph.documents.markup.markdown.front_matter import find_front_matter
 from reflection_graph.documents.markup.markdown.masking import FENCED_CODE, INLINE_CODE, read_around
+from reflection_graph.documents.patterns import lazy_pattern
 
-_NEXT = regex.compile(
+_NEXT = lazy_pattern(
     # Markdown in which a bracket or a brace starts no JavaScript.
     rf"(?P<skip>{FENCED_CODE}|{INLINE_CODE}"
     r"|\\.|(?m:^[ \t]*+:::[^\n]*+)|\{#[\w-]++\}|\]\([^\s()]*+\)|(?s:\$\$.*?\$\$))"
@@ -29,7 +30,7 @@ _NEXT = regex.compile(
     r"|(?P<expression>\{)"
 )
 # What matters in finding the end of JavaScript: strings, comments, brackets and blank lines.
-_TOKEN = regex.compile(
+_TOKEN = lazy_pattern(
     r"""(?<![\w])"(?:[^"\\\n]|\\.)*+"|(?<![\w])'(?:[^'\\\n]|\\.)*+'|(?<==)"[^"]*+"|"""
     r"`(?:[^`\\]|(?s:\\.))*+`|/\*(?s:.*?)\*/|(?<=\s)//[^\n]*+|[{}>]|\n[ \t\r]*+(?=\n)"
 )

@@ -5,23 +5,22 @@ So no list of paths, flags and the like is needed: we know what a sentence may h
 
 from collections.abc import Iterator
 
-import regex
-
 from reflection_graph.documents.markup.blocks import Span
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import UNSPACED
 
 LONGEST_NAME = 300
 _IN_TOKEN = rf"[^\s\0—–…{UNSPACED}\u3000-\u303f\uff00-\uffef]"
 # A dash of two hyphens, or an ellipsis, parts words as a space does.
 _PARTING = r"(?<=[\p{L}\p{N}])(?:--++|\.\.\.)(?=[\p{L}\p{N}])"
-_TOKEN = regex.compile(rf"{_PARTING}(*SKIP)(*FAIL)|(?:(?!{_PARTING}){_IN_TOKEN})++")
-_OPENING = regex.compile(r"""(?:[(\["'\p{Pi}\p{Pf}„‚¿¡]|\.\.\.|==)*+""")
-_CLOSING = regex.compile(
+_TOKEN = lazy_pattern(rf"{_PARTING}(*SKIP)(*FAIL)|(?:(?!{_PARTING}){_IN_TOKEN})++")
+_OPENING = lazy_pattern(r"""(?:[(\["'\p{Pi}\p{Pf}„‚¿¡]|\.\.\.|==)*+""")
+_CLOSING = lazy_pattern(
     r"""(?r)(?:(?<!:):(?!:)|==|[)\].,;!?"'\p{Pi}\p{Pf}\p{So}\ufe0f،؟।]|--|\[\d+\])*"""
 )
-_WORD = regex.compile(r"[\p{L}\p{N}\p{M}\p{Cf}'’]*+")
+_WORD = lazy_pattern(r"[\p{L}\p{N}\p{M}\p{Cf}'’]*+")
 # "well-known", "e.g", "and/or" and "1,000" are names to a replacement, but a rewording may do without them.
-_EVERYDAY = regex.compile(r"\w[\p{L}\p{N}\p{M}'’‐‑-]*+|(?:\p{L}\.)++\p{L}|and/or|\P{L}*+")
+_EVERYDAY = lazy_pattern(r"\w[\p{L}\p{N}\p{M}'’‐‑-]*+|(?:\p{L}\.)++\p{L}|and/or|\P{L}*+")
 
 
 def find_names(text: str, start: int = 0, end: int | None = None) -> Iterator[Span]:

@@ -1,20 +1,21 @@
 """Carry places from a parser's view of a text back to the source."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from itertools import accumulate
 
-import regex
-
 from reflection_graph.documents.markup.blocks import Block
+from reflection_graph.documents.patterns import lazy_pattern
 
-_NOT_ASCII = regex.compile(r"[^\x00-\x7f]")
-_LINE = regex.compile(r"(?P<indent>[ \t]*+)(?P<rest>[^\n]*+\n?)")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+_SURROGATE = lazy_pattern(r"\p{Cs}")
+_LINE = lazy_pattern(r"(?P<indent>[ \t]*+)(?P<rest>[^\n]*+\n?)")
 
 
 def to_utf8(source: str) -> bytes:
     """Encode the source for a parser. A lone surrogate takes three bytes, as U+FFFD does."""
-    return regex.sub(r"\p{Cs}", "\ufffd", source).encode()
+    return _SURROGATE.sub("\ufffd", source).encode()
 
 
 def byte_to_character(source: str) -> Callable[[int], int]:

@@ -1,11 +1,10 @@
 """Text with no markup: code, data, and any file that its own parser cannot read."""
 
-import regex
-
 from reflection_graph.documents.markup.blocks import Block, Format, Parsed, Piece
+from reflection_graph.documents.patterns import lazy_pattern
 
-PARAGRAPH = regex.compile(r"\S(?:[^\n]*\S)?(?:[^\S\n]*\n[^\S\n]*\S(?:[^\n]*\S)?)*+")
-_WORDS_OR_BREAK = regex.compile(r"(?P<words>\S(?:[^\n]*\S)?)|\s+")
+PARAGRAPH = lazy_pattern(r"\S(?:[^\n]*\S)?(?:[^\S\n]*\n[^\S\n]*\S(?:[^\n]*\S)?)*+")
+_WORDS_OR_BREAK = lazy_pattern(r"(?P<words>\S(?:[^\n]*\S)?)|\s+")
 
 
 def text_pieces(source: str, start: int, end: int, line_break: str = " ") -> list[Piece]:

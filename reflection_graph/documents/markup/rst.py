@@ -23,6 +23,7 @@ from reflection_graph.documents.markup.blocks import (
 )
 from reflection_graph.documents.markup.offsets import relocate
 from reflection_graph.documents.markup.rst_inline import read_inline
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.errors import SetupError
 
 MAX_COLUMNS = 200  # of a simple table, whose every line is read once for each column
@@ -30,53 +31,51 @@ MAX_COLUMNS = 200  # of a simple table, whose every line is read once for each c
 _TAB_SIZE = 8
 _SURE_ADORNMENT = 4  # docutils takes an underline of this length for one, however long the title
 
-_LINE = regex.compile(r"(?m)^\ufeff?(?P<indent>[ \t\f\v]*+)(?P<text>[^\n]*)")
-_ADORNMENT = regex.compile(r"([!-/:-@\[-`{-~])\1*+")
+_LINE = lazy_pattern(r"(?m)^\ufeff?(?P<indent>[ \t\f\v]*+)(?P<text>[^\n]*)")
+_ADORNMENT = lazy_pattern(r"([!-/:-@\[-`{-~])\1*+")
 _MARKERS_LIKE_ADORNMENTS = ("-", "*", "+", "|", "..", "__", "::", ">>>")
-_BULLET = regex.compile(r"[-*+•‣⁃](?:[ \t]+|$)")
+_BULLET = lazy_pattern(r"[-*+•‣⁃](?:[ \t]+|$)")
 _ORDINAL = r"(?:[0-9]++|[a-zA-Z#]|[ivxlcdm]++|[IVXLCDM]++)"
-_NUMBER = regex.compile(rf"(?:{_ORDINAL}[.)]|\({_ORDINAL}\))(?:[ \t]+|$)")
-_FIELD = regex.compile(r":(?![: ])(?P<name>(?:[^:\\]|\\.|:(?![ \t`]|$))++)(?<! ):(?:[ \t]+|$)")
-_TYPE_FIELD = regex.compile(r"(?:type|rtype|vartype|meta)(?: .*)?")
+_NUMBER = lazy_pattern(rf"(?:{_ORDINAL}[.)]|\({_ORDINAL}\))(?:[ \t]+|$)")
+_FIELD = lazy_pattern(r":(?![: ])(?P<name>(?:[^:\\]|\\.|:(?![ \t`]|$))++)(?<! ):(?:[ \t]+|$)")
+_TYPE_FIELD = lazy_pattern(r"(?:type|rtype|vartype|meta)(?: .*)?")
 # One entry of an option list, such as "-o FILE, --output=FILE".
 _VALUE = r"(?:[a-zA-Z][\w-]*+|<[^<>]++>)"
 _FLAG = rf"(?:[-+][a-zA-Z0-9](?: ?{_VALUE})?|(?:--|/)[a-zA-Z0-9][\w-]*+(?:[ =]{_VALUE})?)"
-_FLAGS = regex.compile(rf"{_FLAG}(?:, {_FLAG})*+(?:  +|\t\s*|$)")
-_VERSE = regex.compile(r"\|(?:[ \t]+|$)")
-_DOCTEST = regex.compile(r">>>(?: |$)")
-_EXPLICIT = regex.compile(r"(?:\.\.|__)(?:[ \t]+|$)")
-_FOOTNOTE = regex.compile(r"\.\.\s++\[[\w#*.+:-]++\](?:\s+|$)")
-_LINK_TARGET = regex.compile(r"__|\.\.\s++_\S")
-_DIRECTIVE = regex.compile(
-    r"\.\.\s++(?:\|[^|]++\|\s++)?(?P<name>\w++(?:[-.+:]\w++)*+) ?::(?:\s+|$)"
-)
-_LITERAL_MARK = regex.compile(r"(?r)\s*(?<!\\)::")
-_FIRST_WORD = regex.compile(r"\S*\s*")
+_FLAGS = lazy_pattern(rf"{_FLAG}(?:, {_FLAG})*+(?:  +|\t\s*|$)")
+_VERSE = lazy_pattern(r"\|(?:[ \t]+|$)")
+_DOCTEST = lazy_pattern(r">>>(?: |$)")
+_EXPLICIT = lazy_pattern(r"(?:\.\.|__)(?:[ \t]+|$)")
+_FOOTNOTE = lazy_pattern(r"\.\.\s++\[[\w#*.+:-]++\](?:\s+|$)")
+_LINK_TARGET = lazy_pattern(r"__|\.\.\s++_\S")
+_DIRECTIVE = lazy_pattern(r"\.\.\s++(?:\|[^|]++\|\s++)?(?P<name>\w++(?:[-.+:]\w++)*+) ?::(?:\s+|$)")
+_LITERAL_MARK = lazy_pattern(r"(?r)\s*(?<!\\)::")
+_FIRST_WORD = lazy_pattern(r"\S*\s*")
 
 # Directives whose content is prose, by what their argument is. Any other's content is code.
-_WITHOUT_ARGUMENT = regex.compile(
+_WITHOUT_ARGUMENT = lazy_pattern(
     r"""(?x) attention | caution | danger | error | hint | important | note | tip | warning | seealso
     | todo | epigraph | highlights | pull-quote | compound | header | footer | replace | line-block
     | glossary | hlist | acks | tabs | tab-set | grid-item"""
 )
-_WITH_TITLE = regex.compile(
+_WITH_TITLE = lazy_pattern(
     r"""(?x) admonition | topic | sidebar | rubric | centered | contents | (?:list-|csv-)?table
     | tab | group-tab | tab-item | dropdown | collapse | toggle | (?:grid-item-)?card"""
 )
-_WITH_VERSION = regex.compile(r"version-?(?:added|changed|removed|deprecated)|deprecated")
-_WITH_CODE_ARGUMENT = regex.compile(
+_WITH_VERSION = lazy_pattern(r"version-?(?:added|changed|removed|deprecated)|deprecated")
+_WITH_CODE_ARGUMENT = lazy_pattern(
     r"""(?x) container | only | ifconfig | figure | rst-class | cssclass | grid | card-carousel
     | (?:py|c|cpp|js|rst|std|http):.+ | describe | object | confval | envvar | option | cmdoption | event
     | (?:auto)? (?: module | function | data | exception | class | attribute | property | type
                   | (?:static|class|decorator)?method | decorator )"""
 )
 
-_GRID_BORDER = regex.compile(r"\+-[-+]+-\+")
-_GRID_RULE = regex.compile(r"\+[-=+]*\+")
-_SIMPLE_BORDER = regex.compile(r"=++(?: ++=++)++")
-_SIMPLE_RULE = regex.compile(r"=[= ]*+|-[- ]*+")
+_GRID_BORDER = lazy_pattern(r"\+-[-+]+-\+")
+_GRID_RULE = lazy_pattern(r"\+[-=+]*\+")
+_SIMPLE_BORDER = lazy_pattern(r"=++(?: ++=++)++")
+_SIMPLE_RULE = lazy_pattern(r"=[= ]*+|-[- ]*+")
 # Words with single spaces between them, which is all that marks a cell of a malformed table.
-_LOOSE_CELL = regex.compile(r"(?:(?!\|\s|\|$)\S)++(?: (?:(?!\|\s|\|$)\S)++)*+")
+_LOOSE_CELL = lazy_pattern(r"(?:(?!\|\s|\|$)\S)++(?: (?:(?!\|\s|\|$)\S)++)*+")
 
 
 class _Line(NamedTuple):

@@ -10,6 +10,7 @@ import tree_sitter_rst
 
 from reflection_graph.documents.markup.blocks import Piece
 from reflection_graph.documents.markup.plain import text_pieces
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.errors import SetupError
 
 # In one paragraph. For each that is never closed, the parser reads on to the paragraph's end.
@@ -19,33 +20,33 @@ _LANGUAGE = tree_sitter.Language(tree_sitter_rst.language())
 _LEAD_IN = "a "  # keeps the parser from taking the start of a paragraph for a list's marker
 
 # These match in a skeleton.
-_OPENER = regex.compile(r"(?<![^ (/])(?>\*\*|\*|``|_?`|\|(?!\|))(?=[^ ])")
-_LAST_CLOSER = regex.compile(r"(?r)[^ ][*`|]_{0,2}(?![^ )/])")
+_OPENER = lazy_pattern(r"(?<![^ (/])(?>\*\*|\*|``|_?`|\|(?!\|))(?=[^ ])")
+_LAST_CLOSER = lazy_pattern(r"(?r)[^ ][*`|]_{0,2}(?![^ )/])")
 
 # A backslash before two backticks escapes nothing: it is the last character of a literal.
-_ESCAPE = regex.compile(r"\\(?!``)(?P<character>.)", regex.DOTALL)
+_ESCAPE = lazy_pattern(r"\\(?!``)(?P<character>.)", regex.DOTALL)
 # A delimiter between a pair of quotes or brackets opens nothing, as in "*" or (*).
-_QUOTED_DELIMITER = regex.compile(
+_QUOTED_DELIMITER = lazy_pattern(
     r"""(?<=(["']))(?:\*\*?|\|)(?=\1)|(?<=[(\[{<\p{Pi}])(?:\*\*?|\|)(?=[)\]}>\p{Pf}])"""
 )
-_INNER_UNDERSCORE = regex.compile(r"(?<![`|]_?)_(?!`)")
+_INNER_UNDERSCORE = lazy_pattern(r"(?<![`|]_?)_(?!`)")
 
 _ROLE = r":(?P<role>[^\W_]++(?:[-_.+:][^\W_]++){0,20}):"
-_ROLE_AFTER = regex.compile(_ROLE + r"(?![\w`])")
-_ROLE_BEFORE = regex.compile(r"(?r)(?<!\w)" + _ROLE)
-_DELIMITED = regex.compile(r"(?s)(?>\*\*|\*|``|_?`|\|)(?P<content>.*)")
-_TARGET_AFTER_TITLE = regex.compile(r"(?r)(?<=\S)\s*(?<!\\)<(?P<target>[^<>]+)>")
+_ROLE_AFTER = lazy_pattern(_ROLE + r"(?![\w`])")
+_ROLE_BEFORE = lazy_pattern(r"(?r)(?<!\w)" + _ROLE)
+_DELIMITED = lazy_pattern(r"(?s)(?>\*\*|\*|``|_?`|\|)(?P<content>.*)")
+_TARGET_AFTER_TITLE = lazy_pattern(r"(?r)(?<=\S)\s*(?<!\\)<(?P<target>[^<>]+)>")
 
-_PROSE_ROLES = regex.compile(r"emphasis|strong|sub|subscript|sup|superscript|dfn|abbr")
+_PROSE_ROLES = lazy_pattern(r"emphasis|strong|sub|subscript|sup|superscript|dfn|abbr")
 # Roles that are shown as code even where they have the form `title <target>`.
-_CODE_ROLES = regex.compile(
+_CODE_ROLES = lazy_pattern(
     r"""(?x) (?:.*:)? (?: code.* | literal | math | raw.* | samp | file | kbd | command | program | regexp
     | mod | func | data | const | class | meth | attr | type | exc | obj | deco
     | envvar | option | confval | keyword | token ) | (?:c|cpp|js|rst):.*"""
 )
 
 # What is not prose although nothing encloses it. The last line skips a whole word, to stay linear.
-_BARE_MARKUP = regex.compile(
+_BARE_MARKUP = lazy_pattern(
     r"""(?xs) \\(?P<escaped>.)
     | (?: [a-zA-Z][a-zA-Z0-9+.-]{0,30}:// | mailto: ) [^\s<>"`\p{Han}\u3000-\u30ff\uff00-\uffef]* [\w/=#~]
     | \[ [\w\#*.+-]++ \]_ (?!\w)                            # [1]_

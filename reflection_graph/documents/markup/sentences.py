@@ -9,12 +9,13 @@ import regex
 from reflection_graph.documents import text
 from reflection_graph.documents.markup.blocks import Block, Piece, Span
 from reflection_graph.documents.markup.views import View
+from reflection_graph.documents.patterns import lazy_pattern
 
-_LINE = regex.compile(r"[^\n]+")
-_BULLET = regex.compile(r"\A[•◦▪‣・] *+")
+_LINE = lazy_pattern(r"[^\n]+")
+_BULLET = lazy_pattern(r"\A[•◦▪‣・] *+")
 _PAIRS = dict(zip("([“«「", ")]”»」", strict=True))
 # A greeting such as "Dear Ada,", or a sign-off with the name below it.
-_SALUTATION = regex.compile(r"(?:\S+ ){0,3}\S+,(?:\n[^\n.!?]{1,40}){0,2}")
+_SALUTATION = lazy_pattern(r"(?:\S+ ){0,3}\S+,(?:\n[^\n.!?]{1,40}){0,2}")
 
 
 class Sentence(NamedTuple):

@@ -3,15 +3,14 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-import regex
-
 from reflection_graph.documents.markup.blocks import Span
+from reflection_graph.documents.patterns import lazy_pattern
 
 # `{% name %}` and `{% endname %}`, or `{{< name >}}` and `{{< /name >}}`.
-_NAMED = regex.compile(
+_NAMED = lazy_pattern(
     r"\{%[-+]?\s*+(?P<closes>end_?)?(?P<name>\w++)|\{\{[<%]\s*+(?P<closes>/\s*+)?(?P<name>\w[\w./-]*+)"
 )
-_CLOSES_ITSELF = regex.compile(r"(?r)/\s*[>%]\}\}")
+_CLOSES_ITSELF = lazy_pattern(r"(?r)/\s*[>%]\}\}")
 
 
 def with_content(

@@ -1,13 +1,12 @@
 """A `.txt` file: Markdown as people type it in letters and notes."""
 
-import regex
-
 from reflection_graph.documents.markup import markdown
 from reflection_graph.documents.markup.blocks import Block, Format, Parsed, Piece
 from reflection_graph.documents.markup.markdown.inline import split_off_code
 from reflection_graph.documents.markup.plain import PARAGRAPH, text_pieces
+from reflection_graph.documents.patterns import lazy_pattern
 
-_SENTENCES = regex.compile(r"""["“(]?\p{Lu}[^=<>{}|\\]*[.!?:]["”)]?""")
+_SENTENCES = lazy_pattern(r"""["“(]?\p{Lu}[^=<>{}|\\]*[.!?:]["”)]?""")
 
 
 def read(source: str) -> Parsed:

@@ -10,8 +10,9 @@ from reflection_graph.documents.markup.blocks import Piece, Span
 class View:
     def __init__(self, pieces: Sequence[Piece]) -> None:
         self._pieces = [piece for piece in pieces if piece.text]
-        self.text = "".join(piece.text for piece in self._pieces)
-        self._starts = [0, *accumulate(len(piece.text) for piece in self._pieces)]
+        texts = [piece.text for piece in self._pieces]
+        self.text = "".join(texts)
+        self._starts = [0, *accumulate(map(len, texts))]
 
     def to_source(self, span: Span) -> Span:
         """Where a part of the text stands in the source. Of code or an entity, the whole is taken."""

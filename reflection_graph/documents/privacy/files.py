@@ -5,37 +5,36 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePath
 
-import regex
-
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.privacy.secrets import secrets_in_text
 
 MOST_FILES_SEARCHED = 200
 LARGEST_FILE_SEARCHED = 200_000  # bytes
 
-_KEY_FILE = regex.compile(
+_KEY_FILE = lazy_pattern(
     r"(?i)id_(?:rsa|dsa|ecdsa|ed25519).*|.*\.(?:pem|key|p12|pfx|p8|ppk|jks|keystore|kdbx|asc|gpg|ovpn)"
     r"|(?:.*\.)?env(?:rc)?|\.env\..*|.*\.tf(?:vars|state).*|\.?(?:htpasswd|netrc|pgpass|npmrc|pypirc)"
     r"|kubeconfig.*"
 )
 # Code and documents that have such a name, as `credentials.py` does, are about them and hold none.
-_ABOUT_CREDENTIALS = regex.compile(
+_ABOUT_CREDENTIALS = lazy_pattern(
     r"(?i)credentials|secrets|passwords|client_secret|service.?account|^(?:env|secret|password)\."
 )
 # These hold records. Pygments knows some of them as languages.
-_DATA_FILE = regex.compile(
+_DATA_FILE = lazy_pattern(
     r"(?i).*\.(?:[ct]sv|json[l5]?|ndjson|geojson|har|xml|txt|log|out|dat|dump|eml|ldif|srt|po|ipynb)"
     r"|.*(?:dump|backup|export|seed).*\.sql"
 )
-_SETTINGS_FILE = regex.compile(r"(?i).*\.(?:ya?ml|toml|ini|cfg|conf|properties|sql)")
+_SETTINGS_FILE = lazy_pattern(r"(?i).*\.(?:ya?ml|toml|ini|cfg|conf|properties|sql)")
 # These say how a project is built, whatever their suffix.
-_BUILD_FILE = regex.compile(
+_BUILD_FILE = lazy_pattern(
     r"(?i)(?:package|composer|deno|[jt]sconfig.*|.*schema)\.json|pom\.xml|(?:requirements|constraints).*\.txt"
     r"|cmakelists\.txt|(?:pyproject|cargo)\.toml|setup\.cfg|(?:tox|pytest)\.ini|go\.mod|readme(?:\.txt)?"
 )
 _TEMPLATE_SUFFIXES = (
     ".j2 .jinja .jinja2 .tmpl .tpl .hbs .ejs .erb .svelte .astro .mdx .cjs .mts .cts"
 )
-_MAY_HOLD_SECRETS = regex.compile(r"(?i)setting|conf|const|key|token|auth|local|prod")
+_MAY_HOLD_SECRETS = lazy_pattern(r"(?i)setting|conf|const|key|token|auth|local|prod")
 
 
 def holds_credentials(path: PurePath) -> bool:

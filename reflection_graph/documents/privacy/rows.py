@@ -3,31 +3,30 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-import regex
-
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.privacy.secrets import find_secrets
 
 MASK = "[private]"
 # "password", "api_key" or "email".
-_PRIVATE_COLUMN = regex.compile(
+_PRIVATE_COLUMN = lazy_pattern(
     r"(?i)pass(?:w|ph|c|port|\b|_)|pwd|secret|token|hash|salt|credential|key(?!word)|auth(?!or\b|or_|ors)|session"
     r"|e_?-?mail|phone|mobile|ssn|social_?sec|iban|(?<!dis)card(?!_?(?:type|brand|network))|pword|ccnum"
     r"|(?:\b|_)(?:pw|pin|t?otp|mfa|cvv|cc|tel)(?:\b|_)"
 )
 # Of those, the ones whose value may be a number. Under any other name a number is an id or a count.
-_PRIVATE_NUMBER = regex.compile(
+_PRIVATE_NUMBER = lazy_pattern(
     r"(?i)(?!.*(?:(?<!ac)count|passwords|cards|phones))(?=.*(?:pass|pw|pin|otp|cvv|cc_?n|tel|phone|mobile|ssn|social|card))"
 )
 # These tell of one person even where a value repeats. An answer may need them, but no example does.
-_PERSONAL_COLUMN = regex.compile(
+_PERSONAL_COLUMN = lazy_pattern(
     r"(?i)(?:first|last|full|sur|user|customer|patient|client|employee)_?name|address|street|birth"
     r"|diagnos|disease|symptom|allerg|medicat|(?:ship|bill|deliver)_?to|(?:\b|_)(?:dob|ip)(?:\b|_)"
     r"|^(?:user|customer|patient|client|employee|person|member|owner|recipient|contact|condition)$"
 )
 # The column of values in a table of settings: "value" or "config_value".
-_SETTING_VALUE = regex.compile("(?i)(?:(?:setting|config|option|meta|param|pref)_?)?v(?:al|alue)?")
-_EMAIL_ADDRESS = regex.compile(r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++")
-_QUOTED = regex.compile(r"""(?<!\w)(["'])(.+?)\1""")
+_SETTING_VALUE = lazy_pattern("(?i)(?:(?:setting|config|option|meta|param|pref)_?)?v(?:al|alue)?")
+_EMAIL_ADDRESS = lazy_pattern(r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++")
+_QUOTED = lazy_pattern(r"""(?<!\w)(["'])(.+?)\1""")
 
 
 def is_private_column(name: str) -> bool:

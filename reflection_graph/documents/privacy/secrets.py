@@ -10,6 +10,8 @@ from itertools import pairwise
 
 import regex
 
+from reflection_graph.documents.patterns import lazy_pattern
+
 Span = tuple[int, int]
 SHORTEST_SECRET = 4
 SHORTEST_PIECE = 6  # of a secret that a program has printed with its middle left out
@@ -20,21 +22,21 @@ LEAST_CHANGES_IN_ONE_CASE = 0.2
 
 # A value is masked piece by piece, between its quotation marks and backslashes. So each can be put
 # back into JSON, and is known again however those are escaped.
-_PIECE = regex.compile(r"[^\"'`\\]++")
+_PIECE = lazy_pattern(r"[^\"'`\\]++")
 # A quotation mark that is escaped, doubled or of another kind does not end the value.
 _IN_QUOTES = (
     r"(?P<quote>[\"'`])"
     r"(?P<secret>(?:\\.|(?<![\"'`])(?P=quote){2}(?!(?P=quote))|(?!(?P=quote))[^\\\n]){1,500}+)(?P=quote)"
 )
-_KEY_BLOCK = regex.compile(
+_KEY_BLOCK = lazy_pattern(
     r"PRIVATE KEY(?: BLOCK)?-----(?:(?:\s|\\[nr]|[\"',]|[\w-]++: .*+)*+(?P<secret>[A-Za-z0-9+/=]++))+"
 )
-_IN_URL = regex.compile(r"://[^\s:/@\"']{0,100}+:(?P<secret>[^\s/\"'\\]{1,200})@")
-_IN_HEADER = regex.compile(
+_IN_URL = lazy_pattern(r"://[^\s:/@\"']{0,100}+:(?P<secret>[^\s/\"'\\]{1,200})@")
+_IN_HEADER = lazy_pattern(
     r"(?:\bBearer|(?<=(?i:authorization)\W{1,6}|[\"'])Basic) (?=[\w.-]*[\d=])(?P<secret>[\w.~+/=-]{8,}+)"
 )
 # login("ada", "…") or auth=("ada", "…").
-_AFTER_USER = regex.compile(r"(?i)(?:login|auth) ?=? ?\(\s*+[^,()\n]{1,100}+,\s*+" + _IN_QUOTES)
+_AFTER_USER = lazy_pattern(r"(?i)(?:login|auth) ?=? ?\(\s*+[^,()\n]{1,100}+,\s*+" + _IN_QUOTES)
 _NAME = (
     r"(?:(?P<surely>pass(?:word|wd|phrase)|(?<![a-z])(?:pass|pw)|pwd|secret|credentials?"
     r"|(?:api|secret|access|private|auth|signing|encryption)[_ -]?(?:key|token))|token|key|salt)"
@@ -55,23 +57,23 @@ _TO_LINE_END = (
     r"|(?<=(?m:^)[ -]*[\w.-]+)(?P<sign>: ++)(?![\w.]++[(\[,;]))"
     r"(?P<bare>(?P<secret>[^\s\"'`]\S{0,500}+))(?<![,;])(?=\r?(?m:$))"
 )
-_NAMED = regex.compile(rf"(?i){_NAME}(?:{_QUOTED}|{_TO_LINE_END}|{_BARE})")
-_LONG_WORD = regex.compile(r"(?<![A-Za-z0-9_+/-])[A-Za-z0-9_+/-]{20,}+={0,2}")
-_ALPHANUMERIC = regex.compile(r"[A-Za-z0-9]{11,}")
+_NAMED = lazy_pattern(rf"(?i){_NAME}(?:{_QUOTED}|{_TO_LINE_END}|{_BARE})")
+_LONG_WORD = lazy_pattern(r"(?<![A-Za-z0-9_+/-])[A-Za-z0-9_+/-]{20,}+={0,2}")
+_ALPHANUMERIC = lazy_pattern(r"[A-Za-z0-9]{11,}")
 # Vendors' keys that need not look random: AKIA… of AWS, sk-… of OpenAI, xoxb-… of Slack and so on.
-_VENDORS_KEY = regex.compile(
+_VENDORS_KEY = lazy_pattern(
     r"A[KS]IA[A-Z0-9]{16}\Z|AIza|(?:[sr]k|gh[pousr]|github_pat|glpat|xox[a-z]|hf|npm|pypi)[_-].*\d|key-[0-9a-f]{32}"
 )
 # ${NAME}, {name}, <your key>, %(name)s, ****, NAME_OF_A_VARIABLE, an address, or a word on passwords.
-_STANDS_FOR_ONE = regex.compile(
+_STANDS_FOR_ONE = lazy_pattern(
     r"\$[{(]|\$[A-Z_]++\Z|[{<\[]|%[(s]|[*x.]++\Z|[A-Z]++(?:_[A-Z]++)++\Z|https?://|(?i:.* password)"
 )
-_IDENTIFIER = regex.compile(r"[\p{L}_][\p{L}_.:*-]*+\d?[.!?]?")
+_IDENTIFIER = lazy_pattern(r"[\p{L}_][\p{L}_.:*-]*+\d?[.!?]?")
 # `password: correcthorse` on a line of its own, but not the type in `password: string`.
-_WORD_IN_YAML = regex.compile(
+_WORD_IN_YAML = lazy_pattern(
     r"(?m)(?<=^[ -]*[\w.-]+: +)(?!string|boolean|number|password|required|optional)[a-z]{6,}+\r?$"
 )
-_BESIDE_ELLIPSIS = regex.compile(
+_BESIDE_ELLIPSIS = lazy_pattern(
     r"(?<=(?P<piece>[^\s\"'=]{6,200}))(?:\.\.\.|…)|(?<=\.\.\.|…)(?P<piece>[^\s\"']{6,200})"
 )
 

@@ -10,6 +10,7 @@ from itertools import islice
 
 import regex
 
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text.stops import find_sentence_ends
 
 # These scripts have no spaces between words, so each character counts as one word.
@@ -37,19 +38,19 @@ _URL_START = (
 _URL = rf"(?:{_URL_START})[[!-~\p{{L}}\p{{M}}]--[<>\"{UNSPACED}]]+(?<=[\w/])"
 # This matches the "ann.lee+shop@" of an e-mail address.
 _MAILBOX = rf"(?:mailto:)?{_LETTER_RUN}[[\w.+%='\-]--[{UNSPACED}]]{{0,63}}+@"
-_WORD = regex.compile(
+_WORD = lazy_pattern(
     rf"{_URL}|(?:{_MAILBOX})?{_LETTER_RUN}(?:{_JOINER}{_LETTER_RUN})*+|{_UNSPACED_CHARACTER}",
     regex.V1,
 )
-_PIECE = regex.compile(rf"(?:{_WORD.pattern}|\S)\s*|\s+", regex.V1)
-_TERM = regex.compile(rf"({_LETTER_RUN})|((?:{_UNSPACED_CHARACTER})+)", regex.V1)
+_PIECE = lazy_pattern(rf"(?:{_WORD.pattern}|\S)\s*|\s+", regex.V1)
+_TERM = lazy_pattern(rf"({_LETTER_RUN})|((?:{_UNSPACED_CHARACTER})+)", regex.V1)
 
 # This matches the line break before a blank line or a list item, which no sentence runs across.
-_BLOCK_END = regex.compile(r"\n[ \t\r]*+(?=\n|[-*•] |\d{1,3}[.)] )")
-_BLANK_LINE = regex.compile(r"\n[ \t\r]*+\n")
-_LINE = regex.compile(r"[^\n]*+\n|[^\n]++")
+_BLOCK_END = lazy_pattern(r"\n[ \t\r]*+(?=\n|[-*•] |\d{1,3}[.)] )")
+_BLANK_LINE = lazy_pattern(r"\n[ \t\r]*+\n")
+_LINE = lazy_pattern(r"[^\n]*+\n|[^\n]++")
 # This matches control characters other than line feed and tab, and changes of text direction.
-_CONTROL = regex.compile(r"[[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]--[\n\t]]", regex.V1)
+_CONTROL = lazy_pattern(r"[[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]--[\n\t]]", regex.V1)
 _COMMON_WORDS = """a about an and are as at be by can did do does for from had has have how i if in
     into is it its me my not of on or our please s should so than that the their then there these
     they this to was we were what when where which who whom whose why will with you your"""

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 
 import regex
 
-_ESCAPE = regex.compile(r"""(?:\\u[0-9a-fA-F]{4})++|\\[nrt"'\\/]""")
+from reflection_graph.documents.patterns import lazy_pattern
+
+_ESCAPE = lazy_pattern(r"""(?:\\u[0-9a-fA-F]{4})++|\\[nrt"'\\/]""")
 
 
 class Field(NamedTuple):

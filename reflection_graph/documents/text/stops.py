@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import regex
 
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import vocabulary
 
 CONTEXT_CHARS = 80  # This much is read before a stop.
@@ -21,7 +22,7 @@ _CITATION = r"\[\^?\d++\]"
 _CLOSING_MARK = rf"""[\p{{Pe}}\p{{Pi}}\p{{Pf}}"'*_~`]|{_CITATION}|\p{{Zs}}»"""
 _IDEOGRAPH = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
 _FURTHER_STOP = r"[\p{STerm}…]| \.(?![\w./])"
-_STOP = regex.compile(
+_STOP = lazy_pattern(
     # A run of stops, such as "?!" or ". . .". The bound saves a long run from quadratic time.
     rf"(?P<stop>[\p{{STerm}}…](?:{_FURTHER_STOP}){{0,9}}+)(?!{_FURTHER_STOP})"
     # It needs a space after it, unlike those of "logging.Formatter" and "../index.md"…
@@ -32,15 +33,15 @@ _STOP = regex.compile(
     regex.V1,
 )
 # This matches the word that a text ends in, such as "e.g" or "SDK", and the word before that.
-_LAST_WORDS = regex.compile(r"(?r)(?:(?P<previous>\w++)\.?(?:\s|&nbsp;)++)?(?P<last>[\w./'’°º-]*+)")
+_LAST_WORDS = lazy_pattern(r"(?r)(?:(?P<previous>\w++)\.?(?:\s|&nbsp;)++)?(?P<last>[\w./'’°º-]*+)")
 # This matches the next word, with the marks that open it.
-_NEXT_WORD = regex.compile(r"\s*+(?P<opening>[^\w\s]{0,9}+)_{0,3}+(?P<next>\w{0,40}+\.?)")
+_NEXT_WORD = lazy_pattern(r"\s*+(?P<opening>[^\w\s]{0,9}+)_{0,3}+(?P<next>\w{0,40}+\.?)")
 # This matches what stands before the full stop of a list item or a heading: "1", "## 2.1", "b".
-_ITEM_NUMBER = regex.compile(r"[\s#>*_(-]*+(?:\d{1,3}(?:\.\d{1,3})*+|[A-Za-z]|[IVX]{2,4})")
+_ITEM_NUMBER = lazy_pattern(r"[\s#>*_(-]*+(?:\d{1,3}(?:\.\d{1,3})*+|[A-Za-z]|[IVX]{2,4})")
 # This matches an abbreviation with full stops in it, such as "U.S" or "Ph.D", but not "Node.js".
-_DOTTED = regex.compile(r"(?:\p{L}{1,2}\.)+\p{L}|\p{L}\.\p{Lu}\p{Ll}")
+_DOTTED = lazy_pattern(r"(?:\p{L}{1,2}\.)+\p{L}|\p{L}\.\p{Lu}\p{Ll}")
 # This matches a name with a capital after its start, such as "macOS" or "iPhone".
-_MIXED_CASE_NAME = regex.compile(r"\p{Ll}++\p{Lu}")
+_MIXED_CASE_NAME = lazy_pattern(r"\p{Ll}++\p{Lu}")
 
 
 class _Context(NamedTuple):

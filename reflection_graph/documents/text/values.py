@@ -9,6 +9,7 @@ from typing import NamedTuple
 import regex
 
 from reflection_graph.documents import text
+from reflection_graph.documents.patterns import lazy_pattern
 
 # A reading is one thing that a written number may mean. A string is used where only the same
 # digits mean the same, as in "version 3.10".
@@ -32,7 +33,7 @@ _SUFFIX_POWERS = {"k": 3, "m": 6, "bn": 9}
 
 # This matches a thousands separator that is never a decimal mark, as in "1 000" or "1'000".
 _GROUP_SEPARATOR = r"[ \u00a0\u202f\u2009'’٬]"
-_NUMBER = regex.compile(
+_NUMBER = lazy_pattern(
     # An optional sign, as in "-3" or "-$3". The hyphen of "2-3" is not one.
     r"(?:(?<![\w)%.,/-])(?P<sign>[-−–+])\p{Sc}?)?"
     # Then digits: "1 000,5", "1,000.5" or ".5".
@@ -48,14 +49,14 @@ _NUMBER = regex.compile(
     suffixes=_SUFFIX_POWERS,
 )
 # This matches the position after "version " or "§ ", where 3.10 is a label and differs from 3.1.
-_AFTER_LABEL_WORD = regex.compile(r"(?i)(?<=(?:version|release|section|clause|§) )")
-_COMMON_ENGLISH_WORD = regex.compile(r"(?i)\b(?:the|and|it|with|were|this|that|from)\b")
+_AFTER_LABEL_WORD = lazy_pattern(r"(?i)(?<=(?:version|release|section|clause|§) )")
+_COMMON_ENGLISH_WORD = lazy_pattern(r"(?i)\b(?:the|and|it|with|were|this|that|from)\b")
 # This matches the start of a word such as "fell", "losses" or "decreased".
-_WORD_OF_DECREASE = regex.compile(
+_WORD_OF_DECREASE = lazy_pattern(
     r"(?i)\b(?:f[ae]ll|drop|los[set]|declin|decreas|down|minus|negative|below|lower|shr[aiu]nk|deficit)"
 )
 
-_QUOTATION = regex.compile(
+_QUOTATION = lazy_pattern(
     # Straight double quotes, but not the inches of 5".
     r'(?<!\d)"(?P<text>[^"\s][^"\n]*+)"'
     r"|[“„”](?P<text>[^“”\n]++)[”“]"
@@ -68,13 +69,13 @@ _QUOTATION = regex.compile(
     r"|(?<![\w.])['‘‚](?P<text>[\p{L}\p{Sc}](?:[^'‘’\n]|(?<=\w)['’](?=\w))*+)['’‘]"
 )
 # This matches a hyphen within a word, with the line break after it if there is one.
-_HYPHEN = regex.compile(r"(?<=\p{L})[-‐‑\u00ad]\s*+(?=\p{L})")
+_HYPHEN = lazy_pattern(r"(?<=\p{L})[-‐‑\u00ad]\s*+(?=\p{L})")
 # This matches an ellipsis or an editor's words, such as "[the firm]". "[not]" is not one.
-_OMISSION = regex.compile(r"\.\.\.|…|\. \. \.|\[(?!(?:not|no|never)\b)[^\[\]]*+\]")
+_OMISSION = lazy_pattern(r"\.\.\.|…|\. \. \.|\[(?!(?:not|no|never)\b)[^\[\]]*+\]")
 # This matches a letter whose case an editor has changed, as in "[s]taff".
-_BRACKETED_LETTER = regex.compile(r"\[(\p{L})\](?=\p{L})")
+_BRACKETED_LETTER = lazy_pattern(r"\[(\p{L})\](?=\p{L})")
 # This matches a negation with at most one word on each side, such as " does not".
-_NEGATION = regex.compile(r"(?: \w+)? (?:not|no|never)(?: \w+)?")
+_NEGATION = lazy_pattern(r"(?: \w+)? (?:not|no|never)(?: \w+)?")
 
 
 class Number(NamedTuple):

@@ -10,17 +10,17 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import NamedTuple
 
-import regex
 from filelock import FileLock, Timeout
 
 from reflection_graph.documents.io.activity import doing
 from reflection_graph.documents.io.files import home_folder, replacing
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.errors import SetupError
 from reflection_graph.models.local.pins import PINS
 
 DEFAULT_REPO = "HuggingFaceTB/SmolLM3-3B"
 # This matches OWNER/NAME, such as "HuggingFaceTB/SmolLM3-3B".
-_REPO_NAME = regex.compile(r"\w[\w.-]*/\w[\w.-]*")
+_REPO_NAME = lazy_pattern(r"\w[\w.-]*/\w[\w.-]*")
 _NEEDED_FILES = ["config.json", "tokenizer*.json", "chat_template.jinja", "model*.safetensors"]
 _SHORT_REVISION_CHARS = 12
 _LOCK_TIMEOUT_SECONDS = 6 * 3600

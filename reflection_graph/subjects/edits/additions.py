@@ -2,12 +2,11 @@
 
 import ast
 
-import regex
-
 from reflection_graph.documents.kinds.python_file import Function, PythonFile
+from reflection_graph.documents.patterns import lazy_pattern
 
 # A new test may need one more name in these.
-_IMPORT = regex.compile(r"(?:import|from|use) |(?:const|let|var) .*\brequire\(")
+_IMPORT = lazy_pattern(r"(?:import|from|use) |(?:const|let|var) .*\brequire\(")
 
 
 def only_adds(old: str, new: str) -> bool:

@@ -10,18 +10,18 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple, TypeVar
 
-import regex
 from rapidfuzz.distance import Indel
 
 from reflection_graph.documents import text
 from reflection_graph.documents.markup import Document, Span
 from reflection_graph.documents.markup.document import Spans
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.subjects.edits.units import Unit, split_units
 
 KEPT_SHARE = 0.5  # of its words; with so many still there, a unit was reworded
 LEAST_SIZE = 1 / 3  # of the old text; what is shorter does not stand in its place
 LEAST_OF_ROOM = 1 / 5  # a limit on length does not ask for less of what it allows
-_WORD = regex.compile(rf"[{text.UNSPACED}]|[^\W{text.UNSPACED}]+")
+_WORD = lazy_pattern(rf"[{text.UNSPACED}]|[^\W{text.UNSPACED}]+")
 T = TypeVar("T")
 
 

@@ -24,6 +24,7 @@ from rapidfuzz import fuzz, process
 from reflection_graph.documents.markup import Span
 from reflection_graph.documents.markup.document import overlaps
 from reflection_graph.documents.markup.editing import replace_spans
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import clip
 
 MOST_EDITS = 1000  # in one reply
@@ -32,25 +33,25 @@ HEADING_CHARS = 500
 SHOWN_CHARS = 1500  # of the nearest text
 COMPARED_CHARS = 200  # of a line, in the search for the nearest
 DIVIDER = "======="
-_SEARCH = regex.compile(r"(?P<margin>[ \t]*+)<{5,9} ?SEARCH[ \t]*+")
-_DIVIDER = regex.compile(r"={5,9}[ \t]*+")
-_REPLACE = regex.compile(r"[ \t]*+>{5,9} ?REPLACE[ \t]*+(?:`{3,})?")
+_SEARCH = lazy_pattern(r"(?P<margin>[ \t]*+)<{5,9} ?SEARCH[ \t]*+")
+_DIVIDER = lazy_pattern(r"={5,9}[ \t]*+")
+_REPLACE = lazy_pattern(r"[ \t]*+>{5,9} ?REPLACE[ \t]*+(?:`{3,})?")
 # A line that is meant for a marker, and is none.
-_LIKE_A_MARKER = regex.compile(r"[ \t]*+[<>=+*#~-]{3,}+ ?(?:SEARCH|REPLACE)\b.{0,20}")
-_FENCE = regex.compile(r"\s*+(?:`{3,}|~{3,})\S*+\s*+")
+_LIKE_A_MARKER = lazy_pattern(r"[ \t]*+[<>=+*#~-]{3,}+ ?(?:SEARCH|REPLACE)\b.{0,20}")
+_FENCE = lazy_pattern(r"\s*+(?:`{3,}|~{3,})\S*+\s*+")
 # "shop/cart.py", "**cart.py**" or "File: `cart.py`", with nothing else on its line.
-_BARE_NAME = regex.compile(
+_BARE_NAME = lazy_pattern(
     r"[#*`\s]*+(?:(?i:file|path):[*`\s]*+)?(?P<name>[\w./\\@+\[\]-]*\.\p{L}\w*+)[*`:\s]*+"
 )
 _OTHER_SUFFIXES = {".py", ".js", ".ts", ".md", ".txt", ".json", ".yaml", ".yml", ".toml", ".html"}
-_READ = regex.compile(
+_READ = lazy_pattern(
     r"(?m)^[ \t`*-]*+(?:\d++\. )?`?READ:?[ \t]++`?(?P<path>[^\n`:*]{0,500}?[^\s`:*])"
     r"(?::(?P<start>\d{1,7})(?:-\d++)?)?[ \t\r`*]*+$"
 )
 _COMMAND = r"(?m)^[ \t`*-]*+(?:\d++\. )?`?"
-_MOVE = regex.compile(rf"{_COMMAND}(?P<verb>DELETE|RENAME):?[ \t]++(?P<paths>[^\n]{{1,1000}})$")
-_CANNOT = regex.compile(rf"{_COMMAND}CANNOT\b[:*` \t]*+(?P<reason>(?s:.*))")
-_LINE_END = regex.compile(r"\r?\n")
+_MOVE = lazy_pattern(rf"{_COMMAND}(?P<verb>DELETE|RENAME):?[ \t]++(?P<paths>[^\n]{{1,1000}})$")
+_CANNOT = lazy_pattern(rf"{_COMMAND}CANNOT\b[:*` \t]*+(?P<reason>(?s:.*))")
+_LINE_END = lazy_pattern(r"\r?\n")
 
 
 class EditError(Exception):

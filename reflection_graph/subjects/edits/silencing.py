@@ -5,8 +5,9 @@ from collections import Counter
 import regex
 
 from reflection_graph.documents.markup.document import SWITCH
+from reflection_graph.documents.patterns import lazy_pattern
 
-_MARK = regex.compile(
+_MARK = lazy_pattern(
     r"(?i)(?:#|//|/\*|<!--|--|\.\.|%)[^\n#]{0,30}?\K(?<![\w-])(?:"
     r"(?P<name>noqa|nosec|nolint|nosonar|nosemgrep)\b(?:: ?[\w, ]*\w)?"
     r"|(?P<name>(?:type|pyright|ty|pyrefly): ?ignore)(?:\[[^\]\n]*+\])?"
@@ -23,7 +24,7 @@ _MARK = regex.compile(
     r"|@(?P<name>skip|expectedFailure|SuppressWarnings|Disabled|(?:typing\.)?no_type_check)"
     r"|\b(?P<name>xit|xdescribe)\(|#!?\[(?P<name>allow|ignore)\b"
 )
-_NEGATION = regex.compile(r"(?i)\b(?:no|not|never|without|avoid|remove|instead)\b|n['’]t\b")
+_NEGATION = lazy_pattern(r"(?i)\b(?:no|not|never|without|avoid|remove|instead)\b|n['’]t\b")
 
 
 def find_new_silencers(old: str, new: str, task: str) -> list[str]:

@@ -10,15 +10,16 @@ from reflection_graph.documents.markup.blocks import Piece
 from reflection_graph.documents.markup.document import BARRIER
 from reflection_graph.documents.markup.sentences import Sentence
 from reflection_graph.documents.markup.views import View
+from reflection_graph.documents.patterns import lazy_pattern
 
-_LINE = regex.compile(r"[^\n]*\S")
-_TRIMMED_LINE = regex.compile(r"\S(?:[^\n]*\S)?")
+_LINE = lazy_pattern(r"[^\n]*\S")
+_TRIMMED_LINE = lazy_pattern(r"\S(?:[^\n]*\S)?")
 # In JSON, one line may hold everything, so each member is a unit.
-_JSON_MEMBER = regex.compile(r'(?:"(?:[^"\\\n]|\\.)*+"|[^\s,{}\[\]]|[ \t]++(?=[^\s,{}\[\]]))++')
+_JSON_MEMBER = lazy_pattern(r'(?:"(?:[^"\\\n]|\\.)*+"|[^\s,{}\[\]]|[ \t]++(?=[^\s,{}\[\]]))++')
 # The markers of a list or a quotation belong to their text, and go when that goes.
-_MARKERS = regex.compile(r"(?:\s*+(?:>|[-*+•](?!\S)|(?:\d++|#)[.)](?!\S)))*+\s*+")
+_MARKERS = lazy_pattern(r"(?:\s*+(?:>|[-*+•](?!\S)|(?:\d++|#)[.)](?!\S)))*+\s*+")
 # The length of a rule or an underline follows the text beside it.
-_RULE = regex.compile(r"""([-=~^"'*+_.:])\1{2,}""")
+_RULE = lazy_pattern(r"""([-=~^"'*+_.:])\1{2,}""")
 _COMMENT_START = ("#", "//", "/*", "*", "--", "<!--", "{/*", "%", ";")
 
 

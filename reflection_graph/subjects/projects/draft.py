@@ -6,8 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import cast
 
-import regex
-
 from reflection_graph.checks import CheckSpec, build_checks, folder_of, name_of
 from reflection_graph.checks.base import PASS, Check, CheckInput, CheckResult
 from reflection_graph.checks.clues import Clues, read_output
@@ -15,6 +13,7 @@ from reflection_graph.checks.scope import Scope
 from reflection_graph.documents import markup
 from reflection_graph.documents.io.files import resolve_path
 from reflection_graph.documents.kinds import Draft
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.privacy import files as privacy
 from reflection_graph.documents.text import clip, whole_lines
 from reflection_graph.errors import SetupError
@@ -38,10 +37,10 @@ TESTS_SHARE = 0.15
 OUTLINE_SHARE = 0.1
 _NO_FILE = "__draft__"  # a project is found from a file, and no project has this one
 _WITHHELD = "is withheld, as it may hold keys or data. Only the user can name it, with --together."
-_FILE_NAME = regex.compile(r"(?<![\w.-])[\w.-]++(?<=\.[a-z]+)")
+_FILE_NAME = lazy_pattern(r"(?<![\w.-])[\w.-]++(?<=\.[a-z]+)")
 # One file that meets these is enough. Every file must meet any other check of text.
 _ANY_FILE_WILL_DO = ("include", "regex", "min-count")
-_NO_CODE = regex.compile(r"(?:LICEN[CS]E|COPYING|NOTICE|AUTHORS).*|.*\.(?:pot?|xlf|xliff|strings)")
+_NO_CODE = lazy_pattern(r"(?:LICEN[CS]E|COPYING|NOTICE|AUTHORS).*|.*\.(?:pot?|xlf|xliff|strings)")
 _NOT_SOURCE = (".lock", ".sum", ".svg", ".map", ".min.js", "-lock.json", "-lock.yaml")
 
 

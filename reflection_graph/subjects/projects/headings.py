@@ -3,19 +3,18 @@
 import os
 from pathlib import Path, PurePath
 
-import regex
-
 from reflection_graph.checks.scope import Scope
 from reflection_graph.documents.io.files import resolve_path
 from reflection_graph.documents.io.git import is_ignored
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.sandbox.project import Project
 from reflection_graph.subjects.edits.protocol import Edit, EditError
 
-_DECORATION = regex.compile(
+_DECORATION = lazy_pattern(
     r"(?i)\A[#*`\s]*+(?:\d++\. |- )?(?:(?:new )?(?:file|path): )?[*`\s]*+|[*`:\s]++\Z"
 )
-_WORD = regex.compile(r"[\w./\\@+\[\]-]*\w")
-_SUFFIX = regex.compile(r"\.\p{L}\w{0,9}")
+_WORD = lazy_pattern(r"[\w./\\@+\[\]-]*\w")
+_SUFFIX = lazy_pattern(r"\.\p{L}\w{0,9}")
 _MAX_PATH_CHARS = 500
 _MAX_NAME_BYTES = 240
 

@@ -5,15 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import regex
-
 from reflection_graph.documents.kinds.code import parse_python
 from reflection_graph.documents.kinds.definitions import Function, end_of, start_of
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import whole_lines
 
 LONGEST_PART = 80  # lines; a longer one is cut into runs
 RUN_LINES = 30
-_DEFINED_NAME = regex.compile(
+_DEFINED_NAME = lazy_pattern(
     r"(?m)^\s*+(?:(?:export|default|pub|public|private|static|async)\s++)*+"
     r"(?:def|class|function|func|fn|struct|interface|type|enum|const)\s++(?:\([^)]*+\)\s*+)?(\w++)"
 )

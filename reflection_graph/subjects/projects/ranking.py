@@ -9,9 +9,8 @@ from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
-import regex
-
 from reflection_graph.checks.clues import Clues
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import whole_lines
 from reflection_graph.subjects.projects.parts import Part, split_parts
 
@@ -22,8 +21,8 @@ PLACE_WEIGHT = 0.8
 FILE_WEIGHT = 0.3  # for a file that the failures name, or that a failing test imports by name
 USED_DATA_SHARE = 0.8  # of the coverage of the function that uses it
 UNUSED_SHARE = 0.5  # of its score, for a part of a file that the failing tests do not seem to use
-_IDENTIFIER = regex.compile(r"[\p{L}_][\p{L}\d_]*+")
-_WORD_OF_NAME = regex.compile(r"\p{Lu}?\p{Ll}++|\p{Lu}++(?!\p{Ll})")
+_IDENTIFIER = lazy_pattern(r"[\p{L}_][\p{L}\d_]*+")
+_WORD_OF_NAME = lazy_pattern(r"\p{Lu}?\p{Ll}++|\p{Lu}++(?!\p{Ll})")
 
 
 def rank_parts(texts: Mapping[Path, str], clues: Clues, query: str) -> list[Part]:

@@ -2,11 +2,11 @@
 
 from urllib.parse import unquote
 
-import regex
+from reflection_graph.documents.patterns import lazy_pattern
 
 # This matches the ":secret" of "postgresql://ada:secret@host/shop". People paste passwords with
 # "@", "/" or "#" in them unescaped, so only an "@" that is followed by a whole host ends one.
-_PASSWORD_IN_URL = regex.compile(
+_PASSWORD_IN_URL = lazy_pattern(
     r"(?s)(?<=:/+[^:/?]*):"
     # The colon of a port starts no password, as in "//host:5432/shop?user=a@b".
     r"(?!\d+/[^@]*\?[a-z_]+=)"
@@ -14,7 +14,7 @@ _PASSWORD_IN_URL = regex.compile(
     r"(?=@[^@?]*(?:\?(?:[a-z_]+=.*|[^@]*))?\Z)"
 )
 # This matches "password=secret" or "sslpassword='a secret'" among the options of an address.
-_PASSWORD_OPTION = regex.compile(
+_PASSWORD_OPTION = lazy_pattern(
     r"(?i)(?<=[?&\s=;])(?P<name>(?:ssl)?password)\s*=\s*(?P<secret>'[^']*'|[^&\s]*)&?"
 )
 

@@ -19,6 +19,7 @@ from reflection_graph.documents.io.sql.database import (
 )
 from reflection_graph.documents.io.sql.passwords import find_passwords, without_password
 from reflection_graph.documents.io.sql.postgres_values import prepare_loading, read_column_names
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text import clip
 from reflection_graph.errors import CheckError
 
@@ -56,10 +57,10 @@ _CATALOGUES_WITH_SECRETS = {
     "user_mapping_options",
 }
 # This matches the start of a name written with escapes, such as U&"d\0061ta".
-_ESCAPED_NAME = regex.compile(r'(?i)U&"')
-_WORD = regex.compile(r"\w+")
+_ESCAPED_NAME = lazy_pattern(r'(?i)U&"')
+_WORD = lazy_pattern(r"\w+")
 # This matches a URL's scheme, which libpq does not accept in the form "postgresql+psycopg".
-_SCHEME = regex.compile(r"\A[\w+]+")
+_SCHEME = lazy_pattern(r"\A[\w+]+")
 
 
 class PostgreSQL(Database):

@@ -16,6 +16,7 @@ from reflection_graph.documents.io.sql.database import (
     interrupt_after,
     quote_identifier,
 )
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.errors import CheckError
 
 MAX_VALUE_BYTES = 10 * 1024 * 1024
@@ -34,7 +35,7 @@ _INTERNAL_ACTIONS = {
 }
 # This captures a "name" in double quotes. It also matches a 'string', a `name`, a [name] or a
 # comment, so that double quotes inside those are skipped.
-_QUOTED_OR_COMMENT = regex.compile(
+_QUOTED_OR_COMMENT = lazy_pattern(
     r"""(?s)"(?P<name>(?:[^"]++|"")*+)"|'[^']*+'|`[^`]*+`|\[[^\]]*+\]|--[^\n]*+|/\*.*?(?:\*/|$)"""
 )
 # Views and virtual tables store no rows of their own, and so have no root page.

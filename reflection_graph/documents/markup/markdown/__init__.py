@@ -6,8 +6,9 @@ from reflection_graph.documents.markup.blocks import Format, Parsed
 from reflection_graph.documents.markup.markdown.dialects import find_foreign
 from reflection_graph.documents.markup.markdown.front_matter import find_front_matter
 from reflection_graph.documents.markup.markdown.masking import read_around
+from reflection_graph.documents.patterns import lazy_pattern
 
-_TAG_START = regex.compile(r"<(?=/?(?P<name>[A-Za-z][\w.-]*+)(?:[ /][^<>\n]*+)?>)")
+_TAG_START = lazy_pattern(r"<(?=/?(?P<name>[A-Za-z][\w.-]*+)(?:[ /][^<>\n]*+)?>)")
 _TAG_NAMES = """a abbr address article aside audio b blockquote body br button caption center cite
     code col colgroup dd del details div dl dt em figcaption figure font footer form h1 h2 h3 h4 h5 h6
     head header hr html i iframe img input ins kbd label li link main mark meta nav ol p picture pre q
@@ -15,9 +16,9 @@ _TAG_NAMES = """a abbr address article aside audio b blockquote body br button c
     tfoot th thead title tr tt u ul var video"""
 _HTML_TAGS = frozenset(_TAG_NAMES.split())
 # A template is filled in first, so this fence begins its line by then.
-_TAG_BEFORE_FENCE = regex.compile(r"(?m)^[ \t]*+\K\{%-? ?endraw ?-?%\}(?P<fence>`{3,}+|~{3,}+)")
-_BETWEEN_DOLLARS = regex.compile(r"(?<!\$)\$(?=[^\s$])[^$]{1,1000}+(?<=\S)\$(?P<digit>\d)?")
-_SPECIAL = regex.compile(r"[\\`*\[\]<|]|(?<!\w)_|_(?!\w)")
+_TAG_BEFORE_FENCE = lazy_pattern(r"(?m)^[ \t]*+\K\{%-? ?endraw ?-?%\}(?P<fence>`{3,}+|~{3,}+)")
+_BETWEEN_DOLLARS = lazy_pattern(r"(?<!\$)\$(?=[^\s$])[^$]{1,1000}+(?<=\S)\$(?P<digit>\d)?")
+_SPECIAL = lazy_pattern(r"[\\`*\[\]<|]|(?<!\w)_|_(?!\w)")
 
 
 def read(source: str) -> Parsed:

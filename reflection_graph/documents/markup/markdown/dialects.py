@@ -1,5 +1,6 @@
 """What site generators add to Markdown, and CommonMark would take for prose."""
 
+import re
 from collections.abc import Iterator
 
 import regex
@@ -8,14 +9,17 @@ from reflection_graph.documents.markup import templates
 from reflection_graph.documents.markup.blocks import Piece, Span, require_depth
 from reflection_graph.documents.markup.markdown.masking import FENCED_CODE, INLINE_CODE
 from reflection_graph.documents.markup.markdown.reader import PROSE_DIRECTIVE
+from reflection_graph.documents.patterns import lazy_pattern
 
 LEVELS_A_FENCE = 10  # of nesting, as each is read to its end again
-_MAY_HAVE_ANY = regex.compile(
-    r"\{[{%#!]|\[\[|\\[(\[b]|:::|-8<-|\)=|\*\[|\n%|\A%|\[TOC\]|%%|\A\{"
-    r"|(?m:^ *(?:<|\$ |>>> |import |export |(?i:slug|url|save_as|permalink|template): ))"
+# Where `_NEXT` may match, in the source after one more line break. `re` finds these many times as fast.
+_OPENER = re.compile(r"[`<{%!\[\\]|\n(?=[ \t]*+(?:[-*+~(\[$>:\\%`]|\d|import |export |\w++: ))")
+_SIGN_OF_FOREIGN = re.compile(
+    r"\{[{%#!]|\[\[|\\[(\[b]|:::|-8<-|\)=|\*\[|\[TOC\]|%%"
+    r"|\n(?:%|\{| *(?:<|\$ |>>> |import |export |(?i:slug|url|save_as|permalink|template): ))"
 )
 # A scan stops at the next opener of its kind, or after so many characters, which keeps the time linear.
-_NEXT = regex.compile(
+_NEXT = lazy_pattern(
     rf"(?P<skip>{FENCED_CODE}|{INLINE_CODE}|<(?P<element>pre|code)\b(?s:.{{0,5000}}?)</(?P=element)>)"
     r"|(?:\{%(?:(?!\{%|%\})(?s:.))*+%\}|\{\{(?:(?!\{\{|\}\})(?s:.))*+\}\}++)"
     r"|\{#\s(?:(?!\{#|#\})(?s:.))*+#\}|\{![^{}\n]*+\}"  # a comment of Jinja, or an include
@@ -37,13 +41,13 @@ _NEXT = regex.compile(
 )
 HTML_CHARS = 2000  # that are searched for a tag above a fence
 # A line that begins with a tag, with no blank line or fence below it.
-_OPEN_HTML = regex.compile(r"(?rm)^[ \t]*<[/A-Za-z].*\n(?:(?![ \t]*(?:```|~~~))[ \t]*\S.*\n)*\Z")
-_IS_PROSE_FENCE = regex.compile(rf" ?\{{{PROSE_DIRECTIVE}\}}")
+_OPEN_HTML = lazy_pattern(r"(?rm)^[ \t]*<[/A-Za-z].*\n(?:(?![ \t]*(?:```|~~~))[ \t]*\S.*\n)*\Z")
+_IS_PROSE_FENCE = lazy_pattern(rf" ?\{{{PROSE_DIRECTIVE}\}}")
 
 
 def find_foreign(source: str, start: int) -> list[Piece]:
     """All such pieces from `start` on, in their order."""
-    if not _MAY_HAVE_ANY.search(source, start):
+    if not _SIGN_OF_FOREIGN.search(f"\n{source[start:]}"):
         return []
     spans = templates.with_content(_scan(source, start), source)
     return [_as_piece(span, source) for span in spans]
@@ -51,7 +55,8 @@ def find_foreign(source: str, start: int) -> list[Piece]:
 
 def _scan(source: str, offset: int) -> Iterator[Span]:
     prose_fences: list[Span] = []  # the last line of each that is open
-    while found := _NEXT.search(source, offset):
+    lined = f"\n{source}"
+    while found := _find_next(source, lined, offset):
         offset = found.end()
         if prose_fences and found.start() >= prose_fences[-1][0]:
             offset = prose_fences.pop()[1]
@@ -63,6 +68,14 @@ def _scan(source: str, offset: int) -> Iterator[Span]:
             yield found.start("fence"), found.end()
         elif not found["skip"]:
             yield found.span()
+
+
+def _find_next(source: str, lined: str, offset: int) -> regex.Match[str] | None:
+    for opener in _OPENER.finditer(lined, offset):
+        start = opener.start() if opener[0] == "\n" else opener.start() - 1
+        if start >= offset and (found := _NEXT.match(source, start)):
+            return found
+    return None
 
 
 def _is_within_html(fence: regex.Match[str]) -> bool:

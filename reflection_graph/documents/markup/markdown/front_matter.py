@@ -3,14 +3,15 @@
 import regex
 
 from reflection_graph.documents.markup.blocks import Block, Piece
+from reflection_graph.documents.patterns import lazy_pattern
 
-_FRONT_MATTER = regex.compile(
+_FRONT_MATTER = lazy_pattern(
     r"(?s)(?:---[ \t]*+\r?\n(?P<body>(?:\s*+#[^\n]*+\n)*+\s*+[\w\"'-]++:.*?)\n(?:---|\.\.\.)"
     r"|\+\+\+\r?\n(?P<body>.*?)\n\+\+\+)[ \t\r]*+(?=\n|\Z)"
 )
-_LINE = regex.compile(r"\S(?:[^\n]*\S)?")
+_LINE = lazy_pattern(r"\S(?:[^\n]*\S)?")
 # A line whose value people read. Any other value, such as a slug, is for a program.
-_WORDING = regex.compile(
+_WORDING = lazy_pattern(
     r"""(?:title|subtitle|description|summary)(?::| =) ++["']?+(?P<value>\w.*?)["']?"""
 )
 

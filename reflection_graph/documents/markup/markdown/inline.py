@@ -1,19 +1,19 @@
 """The pieces of a Markdown paragraph, heading or table cell."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
-
-import regex
 
 from reflection_graph.documents.markup.blocks import Piece
 from reflection_graph.documents.markup.html import CODE_TAGS, VOID_TAGS
 from reflection_graph.documents.markup.markdown.tree import Node
+from reflection_graph.documents.patterns import lazy_pattern
 
 FILLER = "\x7f"  # masks what the Markdown parser is not to look into; a link's target may hold it
 JOINED_CHARS = 2000  # joining copies the text, so this bound keeps the time linear
 SHORT_LINE = 50  # characters; a line that is no longer was probably ended on purpose
 _DELIMITER_LENGTHS = {"Emphasis": 1, "Strong": 2, "Strikethrough": 2, "Link": 1, "Image": 2}
 # CommonMark takes these for text, but they are no prose.
-_CODE_IN_TEXT = regex.compile(
+_CODE_IN_TEXT = lazy_pattern(
     r"(?:\b[a-z][a-z+]{1,15}://|\bwww\.)[^\s<>]*[^\s<>.,;:!?'\")\]*_]"  # a URL
     r"|(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++"  # an e-mail address
     r"|\{\{[^{}\n]*+\}\}|\{%[^{}\n]*+\}"  # a template's tag
@@ -22,10 +22,13 @@ _CODE_IN_TEXT = regex.compile(
     r"|</?[A-Za-z][^<>\n]*+>"  # a tag that is not HTML's
     r"|`[^`\n]++`"  # code within an HTML block
 )
-_NO_ADDRESS = regex.compile(r"[a-z]?")
-_TAG = regex.compile(r"<(?P<closes>/?)(?P<name>[A-Za-z][\w.:-]*+)")
-_BEGINS_AN_ENTRY = regex.compile(r"[•|]|[\w ]{1,30}: ")  # such as "Price: 5 euros"
-_QUOTE_MARKERS = regex.compile(r"[ \t>]*+")
+_SIGN_OF_CODE = re.compile(
+    r"://|www\.|[@{<`]|\[\^"
+)  # each of those has one, which is quick to find
+_NO_ADDRESS = lazy_pattern(r"[a-z]?")
+_TAG = lazy_pattern(r"<(?P<closes>/?)(?P<name>[A-Za-z][\w.:-]*+)")
+_BEGINS_AN_ENTRY = lazy_pattern(r"[•|]|[\w ]{1,30}: ")  # such as "Price: 5 euros"
+_QUOTE_MARKERS = lazy_pattern(r"[ \t>]*+")
 
 
 def read_inline(nodes: list[Node], source: str, stand_ins: Mapping[int, Piece]) -> list[Piece]:
@@ -33,15 +36,18 @@ def read_inline(nodes: list[Node], source: str, stand_ins: Mapping[int, Piece]) 
     pieces: list[Piece] = []
     for node in nodes:
         _add(node, pieces, source, stand_ins)
+    if pieces and not _SIGN_OF_CODE.search(source, pieces[0].start, pieces[-1].end):  # nor of a tag
+        return pieces
     return split_off_code(_pair_tags(pieces, source), source)
 
 
 def _add(node: Node, pieces: list[Piece], source: str, stand_ins: Mapping[int, Piece]) -> None:
-    spelled = source[node.start : node.end]
-    is_autolink = node.name == "Link" and node.value["link_type"] in ("Autolink", "Email")
     if node.name == "Text":
         _add_text(node, pieces, source, stand_ins)
-    elif node.name == "SoftBreak":
+        return
+    spelled = source[node.start : node.end]
+    is_autolink = node.name == "Link" and node.value["link_type"] in ("Autolink", "Email")
+    if node.name == "SoftBreak":
         pieces.append(_line_break(node, source, is_meant=_is_meant(node, source)))
     elif node.name == "HardBreak":
         pieces.append(_line_break(node, source, is_meant=True))
@@ -104,13 +110,12 @@ def _add_text(node: Node, pieces: list[Piece], source: str, stand_ins: Mapping[i
 
 def _append(piece: Piece, pieces: list[Piece], source: str) -> None:
     """Append a piece. Text joins the text before it, which the parser cuts at every bracket."""
-    last = pieces[-1] if pieces else None
-    is_short = last is not None and len(last.text) < JOINED_CHARS
-    can_join = last and is_short and last.end == piece.start and _is_plain_text(last, source)
-    if last and can_join and _is_plain_text(piece, source):
-        pieces[-1] = last._replace(end=piece.end, text=last.text + piece.text)
-    else:
-        pieces.append(piece)
+    if pieces and pieces[-1].kind == "text":
+        last = pieces[-1]
+        can_join = last.end == piece.start and len(last.text) < JOINED_CHARS
+        if can_join and _is_plain_text(last, source) and _is_plain_text(piece, source):
+            piece = Piece("text", last.start, piece.end, pieces.pop().text + piece.text)
+    pieces.append(piece)
 
 
 def _is_plain_text(piece: Piece, source: str) -> bool:
@@ -165,7 +170,10 @@ def split_off_code(pieces: Iterable[Piece], source: str) -> list[Piece]:
     """Make code pieces of the URLs, templates and the like within text pieces."""
     result: list[Piece] = []
     for piece in pieces:
-        result += _split(piece, source) if _is_plain_text(piece, source) else [piece]
+        if _SIGN_OF_CODE.search(piece.text) and _is_plain_text(piece, source):
+            result += _split(piece, source)
+        else:
+            result.append(piece)
     return result
 
 

@@ -3,11 +3,10 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 
-import regex
-
 from reflection_graph.documents.markup.blocks import Block, Parsed, Piece
 from reflection_graph.documents.markup.markdown.inline import FILLER
 from reflection_graph.documents.markup.markdown.reader import Reader
+from reflection_graph.documents.patterns import lazy_pattern
 
 # These match code, in which no other language begins.
 FENCED_CODE = (
@@ -17,7 +16,7 @@ FENCED_CODE = (
 INLINE_CODE = (
     r"(?<!`)(?P<ticks>`++)(?:[^`\n]++|\n(?![ \t\r]*+\n)|(?!(?P=ticks)(?!`))`++){0,1000}+(?P=ticks)"
 )
-_MASKED_LINE = regex.compile(rf"(?m)^[ \t]*+{FILLER}[ \t\r{FILLER}]*+$")
+_MASKED_LINE = lazy_pattern(rf"(?m)^[ \t]*+{FILLER}[ \t\r{FILLER}]*+$")
 
 
 def read_around(

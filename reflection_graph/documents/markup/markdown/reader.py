@@ -19,6 +19,7 @@ from reflection_graph.documents.markup.markdown.front_matter import (
 from reflection_graph.documents.markup.markdown.inline import read_inline, split_off_code
 from reflection_graph.documents.markup.markdown.tree import Node, parse_tree
 from reflection_graph.documents.markup.offsets import Dedented, relocate
+from reflection_graph.documents.patterns import lazy_pattern
 
 _CONTAINERS = {"BlockQuote", "List", "Item", "FootnoteDefinition"}
 _BLOCKS = {*_CONTAINERS, "Paragraph", "Heading", "Table", "CodeBlock", "HtmlBlock", "Rule"}
@@ -29,12 +30,12 @@ PROSE_DIRECTIVE = (
     r"|container|div|only|figure|table|list-table|dropdown|toggle|card|card-carousel|grid|grid-item"
     r"|grid-item-card|tab-set|tab-item|tabs|tab)"
 )
-_PROSE_FENCE = regex.compile(rf"\{{{PROSE_DIRECTIVE}\}}")
+_PROSE_FENCE = lazy_pattern(rf"\{{{PROSE_DIRECTIVE}\}}")
 # The options with which a directive's content begins.
-_OPTIONS = regex.compile(
+_OPTIONS = lazy_pattern(
     r"(?:[ \t]*+:[\w-]++:[^\n]*+\n(?:[ \t]++[^\s:][^\n]*+\n)*+)++|[ \t]*+---\s(?s:.*?)\n[ \t]*+---\s"
 )
-_OPTIONS_AFTER_COLONS = regex.compile(
+_OPTIONS_AFTER_COLONS = lazy_pattern(
     r"(?m)^[ \t]*+:{3,}+ ?\{\w[^\n]*+\n\K(?:[ \t]*+:[\w-]++:[^\n]*+\n)++"
 )
 # A line of MkDocs, whose content is indented: `!!! note "Title"` or `=== "Tab"`.
@@ -46,13 +47,14 @@ _TITLED = r"\w++|\{(?:admonition|dropdown|card|grid-item-card|topic|sidebar)\}"
 _FENCED_DIRECTIVE = (
     rf"(?::{{3,}}+|///(?= |$))(?: ?(?:{_TITLED})[\[ ](?P<title>[^\]\n{{]++))?[^\n]*+"
 )
-_DIRECTIVE = regex.compile(rf"(?m)^[ \t]*+\K(?:{_ADMONITION}[ \t\r]*+$|{_FENCED_DIRECTIVE})")
+_DIRECTIVE = lazy_pattern(rf"(?m)^[ \t]*+\K(?:{_ADMONITION}[ \t\r]*+$|{_FENCED_DIRECTIVE})")
 # The colon of "[Name]: Sam", which is a line of text, unlike "[docs]: docs.md".
-_FALSE_DEFINITION = regex.compile(
+_FALSE_DEFINITION = lazy_pattern(
     r"(?m)^[ \t>]*+\[(?!\^)(?P<label>[^\[\]\n]++)\]\K:(?=[ \t]*+[^\s/#:<]++(?:\s|\Z))(?!\s*+\S*\w\.\w)"
 )
-_DEFINITION_LINES = regex.compile(r"(?m)(?:^[ \t>]*+\[(?!\^)[^\[\]\n]++\]:[^\n]*+\n?)++")
-_USED_LABEL = regex.compile(r"(?<=\])\[([^\[\]\n]++)\]")
+_MAY_BE_FALSE = lazy_pattern(r"\]:[ \t]*+[^\s/#:<]++(?!\S)")  # which is quicker to find
+_DEFINITION_LINES = lazy_pattern(r"(?m)(?:^[ \t>]*+\[(?!\^)[^\[\]\n]++\]:[^\n]*+\n?)++")
+_USED_LABEL = lazy_pattern(r"\]\[([^\[\]\n]++)(?=\])")
 
 
 def _blanked(match: regex.Match[str]) -> str:
@@ -82,14 +84,18 @@ class Reader:
         self._stand_ins = stand_ins or {}
         self._has_indented_code = has_indented_code
         masked = regex.sub(r"\r(?!\n)", "\n", masked)
-        masked = _OPTIONS_AFTER_COLONS.sub(_blanked, masked)
-        self._directives = {line.start(): line for line in _DIRECTIVE.finditer(masked)}
-        # A thematic break ends a paragraph, as a directive does.
-        masked = _DIRECTIVE.sub(lambda line: "___".ljust(len(line[0])), masked)
+        self._directives: dict[int, regex.Match[str]] = {}
+        if any(sign in masked for sign in (":::", "!!!", "???", "===", "///")):
+            masked = _OPTIONS_AFTER_COLONS.sub(_blanked, masked)
+            self._directives = {line.start(): line for line in _DIRECTIVE.finditer(masked)}
+            # A thematic break ends a paragraph, as a directive does.
+            masked = _DIRECTIVE.sub(lambda line: "___".ljust(len(line[0])), masked)
         used_labels = set(_USED_LABEL.findall(source))
-        self._masked = _DEFINITION_LINES.sub(
-            lambda lines: _mask_false_definitions(lines[0], used_labels), masked
-        )
+        if _MAY_BE_FALSE.search(masked):
+            masked = _DEFINITION_LINES.sub(
+                lambda x: _mask_false_definitions(x[0], used_labels), masked
+            )
+        self._masked = masked
         self._faults: list[str] = []
 
     def read(self) -> Parsed:

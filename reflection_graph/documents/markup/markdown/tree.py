@@ -1,7 +1,7 @@
 """The syntax tree of a Markdown text, from pulldown-cmark, with places in the source."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import pyromark
@@ -25,34 +25,32 @@ class Node:
     value: Any  # such as a leaf's text, or a link's type
     start: int
     end: int
-    children: list["Node"] = field(default_factory=list)
+    children: list["Node"]
 
 
 def parse_tree(text: str, to_source: Callable[[int], int], depth: int = 0) -> list[Node]:
     """Parse a part of a source. `to_source` converts its offsets, and `depth` is how deep it lies."""
     to_character = byte_to_character(text)
-    root = Node("Document", None, 0, len(text))
+    root = Node("Document", None, 0, len(text), [])
     open_nodes = [root]
     events: Any = pyromark.events_with_range(
         to_utf8(text).decode(), options=_OPTIONS, broken_link_callback=_link_defined_elsewhere
     )
     for event, place in events:
-        name, value = _name_and_value(event)
-        if name == "End":
+        if "End" in event:
             open_nodes.pop()
             continue
+        name, value = _name_and_value(event)
         start = to_source(to_character(place["start"]))
         # An end is found from its last character, so that it never takes in the next line's indent.
         end = max(start, to_source(max(0, to_character(place["end"]) - 1)) + 1)
-        node = (
-            Node(*_name_and_value(value), start, end)
-            if name == "Start"
-            else Node(name, value, start, end)
-        )
-        open_nodes[-1].children.append(node)
         if name == "Start":
+            node = Node(*_name_and_value(value), start, end, [])
+            open_nodes[-1].children.append(node)
             open_nodes.append(node)
             require_depth(depth + len(open_nodes) // 2)  # a level of a list is a list and an item
+        else:
+            open_nodes[-1].children.append(Node(name, value, start, end, []))
     return root.children
 
 
