@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 
 from reflection_graph.documents.kinds import Kind
 from reflection_graph.documents.limits import FORMAT
-from reflection_graph.documents.search.passages import Passage
+from reflection_graph.documents.search import Passage
 from reflection_graph.findings import Finding, Severity, Source
 
 MAX_ITERS = 3

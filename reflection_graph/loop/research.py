@@ -9,7 +9,7 @@ from langgraph.graph.state import CompiledStateGraph
 from reflection_graph import briefing
 from reflection_graph.checks.phrases import normalise, phrase_pattern
 from reflection_graph.documents.kinds.replies import STRING_SCHEMA, find_json_objects, object_schema
-from reflection_graph.documents.search.passages import Passage
+from reflection_graph.documents.search import Passage
 from reflection_graph.documents.text import clip
 from reflection_graph.errors import BudgetError, ModelError, ReflectionError
 from reflection_graph.loop.node import Node

@@ -9,8 +9,8 @@ from langchain_core.runnables import Runnable
 
 from reflection_graph.concurrency import in_thread
 from reflection_graph.documents.io.activity import doing
+from reflection_graph.documents.search import Passage
 from reflection_graph.documents.search.index import FolderIndex
-from reflection_graph.documents.search.passages import Passage
 from reflection_graph.documents.text import clip
 from reflection_graph.errors import ReflectionError, SetupError
 from reflection_graph.models.chat import invoke_runnable, suppress_streaming

@@ -17,7 +17,8 @@ from reflection_graph.documents.io.documents import (
 )
 from reflection_graph.documents.io.files import home_folder
 from reflection_graph.documents.limits import FORMAT
-from reflection_graph.documents.search.passages import Passage, split_passages
+from reflection_graph.documents.search import Passage
+from reflection_graph.documents.search.passages import split_passages
 from reflection_graph.documents.text import digest, terms
 from reflection_graph.errors import SetupError
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import regex
 from markdown_it import MarkdownIt
-from typing_extensions import TypedDict
 
 from reflection_graph.documents import text
 
@@ -22,13 +21,6 @@ _MARKDOWN = MarkdownIt().disable(["lheading", "html_block", "inline"])
 class TitledText(NamedTuple):
     """A section or a passage, with the heading that it stands under."""
 
-    title: str
-    text: str
-
-
-class Passage(TypedDict):
-    file: str
-    passage: int
     title: str
     text: str
 
