@@ -10,7 +10,7 @@ from reflection_graph.documents import markup
 from reflection_graph.documents.io.sql.database import Database
 from reflection_graph.documents.kinds import Kind
 from reflection_graph.documents.kinds.replies import Draft
-from reflection_graph.documents.markup.anchors import find_anchors
+from reflection_graph.documents.markup.anchors import anchors_of
 from reflection_graph.documents.markup.document import Spans, overlaps
 from reflection_graph.findings import Details, Finding, Source
 from reflection_graph.models.base import NO_STEERING, Reply, Request, Steering
@@ -97,7 +97,7 @@ class CheckInput(NamedTuple):
         protected = dict.fromkeys(filter(document.is_protected, spans), reason)
         if not (self.file and self.file.find_held):
             return protected
-        anchors = Spans([anchor.span for anchor in find_anchors(document)])
+        anchors = Spans([anchor.span for anchor in anchors_of(document).all])
         for span in filter(anchors.touch, spans):
             for heading, link in self.file.find_held(document).items():
                 if overlaps(span, heading):

@@ -3,7 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import regex
@@ -69,18 +69,34 @@ class Hit(NamedTuple):
 
 class Anchors:
     def __init__(self, document: Document) -> None:
-        self.all = list(find_anchors(document))
+        self.all = list(_find_anchors(document))
+        self._source = document.source
+        self._is_markdown = document.format.name == "Markdown"
+
+    @cached_property
+    def _names(self) -> dict[Spelling, list[str]]:
         titles = [anchor.title for anchor in self.all]
-        self._names = {spell: _numbered(list(map(spell, titles)), x) for spell, x in _SLUGS.items()}
-        self._positions = {
+        return {spell: _numbered(list(map(spell, titles)), x) for spell, x in _SLUGS.items()}
+
+    @cached_property
+    def _positions(self) -> dict[Spelling, dict[str, int]]:
+        return {
             spell: {name: position for position, name in enumerate(names)}
             for spell, names in self._names.items()
         }
-        self._letters = list(map(letters_of, titles))
-        source = document.source
-        self._labels = {as_title(x["id"]) for x in (*LABEL.finditer(source), *_ID.finditer(source))}
-        self._html_ids = {as_title(x["id"]) for x in _HTML_ID.finditer(source)}
-        self._is_markdown = document.format.name == "Markdown"
+
+    @cached_property
+    def _letters(self) -> list[str]:
+        return [letters_of(anchor.title) for anchor in self.all]
+
+    @cached_property
+    def _labels(self) -> set[str]:
+        found = (*LABEL.finditer(self._source), *_ID.finditer(self._source))
+        return {as_title(label["id"]) for label in found}
+
+    @cached_property
+    def _html_ids(self) -> set[str]:
+        return {as_title(x["id"]) for x in _HTML_ID.finditer(self._source)}
 
     def has_label(self, name: str) -> bool:
         return as_title(name) in self._labels or as_title(name) in self._html_ids
@@ -121,7 +137,7 @@ def _numbered(names: list[str], separator: str) -> list[str]:
     return numbered
 
 
-def find_anchors(document: Document) -> Iterator[Anchor]:
+def _find_anchors(document: Document) -> Iterator[Anchor]:
     for block in document.blocks:
         attributes = _ATTRIBUTES.search(block.text) if block.is_section else None
         if block.is_section and not (attributes and "#" in attributes[0]):
