@@ -20,14 +20,14 @@ from tests.scripts import ALL_MET
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), ROOT / "benchmarks/README.md", *sorted(ROOT.glob("docs/*.md"))]
-PAGES_THAT_RUN_CODE = {"write.md"}
+EXTERNAL_PAGES = {"write.md", "check.md"}  # they need the sandbox, or download an encoder
 HEREDOC = regex.compile(r"(?ms)^cat > (\S+) <<'EOF'\n(.*?)^EOF$")
 
 
 def page_case(page):
-    needs_sandbox = page.name in PAGES_THAT_RUN_CODE
+    is_external = page.name in EXTERNAL_PAGES
     return pytest.param(
-        page, id=str(page.relative_to(ROOT)), marks=[pytest.mark.external] if needs_sandbox else []
+        page, id=str(page.relative_to(ROOT)), marks=[pytest.mark.external] if is_external else []
     )
 
 

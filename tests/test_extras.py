@@ -30,3 +30,12 @@ def test_with_no_key_and_no_extra_both_ways_forward_are_given(monkeypatch, shell
     assert done.returncode == 2
     for message in (str(error.value), done.stderr):
         assert ".[local]" in message and "OPENAI_API_KEY" in message
+
+
+def test_with_no_model_the_replacements_are_written_all_the_same(monkeypatch, shell, folder):
+    monkeypatch.setitem(sys.modules, "xllamacpp", None)
+    page = folder / "page.md"
+    page.write_text("We utilize tea.\n\nIt is a paradigm.\n")
+    done = shell("fix", ".", "--check", "avoid=utilize->use", "--check", "avoid=paradigm")
+    assert page.read_text() == "We use tea.\n\nIt is a paradigm.\n"
+    assert done.returncode == 1 and "page.md:3:" in done.stderr and ".[local]" in done.stderr

@@ -16,7 +16,8 @@ def text_list(name: str, value: object) -> list[str]:
     if value is None:
         return []
     if not isinstance(value, list | tuple) or not all(isinstance(item, str) for item in value):
-        raise SetupError(f"{name} must be a list of strings.")
+        hint = " For a file, pass its text: Path(name).read_text()." if name == "documents" else ""
+        raise SetupError(f"{name} must be a list of strings.{hint}")
     return [item for item in value if item.strip()]
 
 

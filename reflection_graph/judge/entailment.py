@@ -1,5 +1,6 @@
 """`grounded=nli`: an encoder reads each claim beside the passages that have most of its words."""
 
+from statistics import fmean
 from typing import NamedTuple
 
 from reflection_graph.concurrency import in_thread
@@ -20,10 +21,11 @@ from reflection_graph.models.encoder import Inference, load_encoder
 from reflection_graph.settings.resolved import Settings
 
 # These were chosen for the default encoder, on the tuning half of the benchmark.
-FIRST_WORDS = 70  # of the sources, beside a claim
-SECOND_WORDS = 170  # if that does not show it to be supported
+# So many words of the sources stand beside a claim, until it is supported. The first look is at one
+# passage, as its neighbours may distract the encoder even from a sentence that was copied.
+LOOKS = (1, 70, 170)
 NEW_WORD_PENALTY = 1.0  # in log-odds, for each word of a claim that no source has
-MOST_NEW_WORDS = 5  # with more, a second look hardly ever passes a claim
+MOST_NEW_WORDS = 5  # with more, no look is likely to pass a claim, so it gets only that at 70 words
 SUPPORT_BIAS = 1.0
 SUPPORT_SCALE = 0.3  # the encoder is far surer than it has reason to be
 TOO_LONG = "It is too long for the encoder, so read it yourself."
@@ -38,7 +40,8 @@ Dear Sir or Madam,
 Thank you for writing to us, and for your message, question and email.
 Thank you for your patience and understanding. Thanks for getting in touch and reaching out.
 We are sorry for the trouble. I apologise for the confusion and inconvenience.
-Please let us know if you have any other questions. Is there anything else I can help with?
+Please let us know if you have any other questions. Let me know if you have any other questions.
+Let me know if you need anything else. Is there anything else I can help with?
 Kind regards,
 Best regards,
 Best wishes,
@@ -49,15 +52,22 @@ SURE_COURTESY = 3.0  # in log-odds
 
 
 class _Reading(NamedTuple):
-    inference: Inference
+    looks: list[Inference]
     new_words: int
 
     @property
     def chance(self) -> float:
-        support = self.inference.support - NEW_WORD_PENALTY * self.new_words
-        return probability(
-            min(SUPPORT_SCALE * (support - SUPPORT_BIAS), self.inference.consistency)
-        )
+        """One look may show support. If none does, all of them say whether it is contradicted."""
+        support = max(look.support for look in self.looks) - NEW_WORD_PENALTY * self.new_words
+        score = SUPPORT_SCALE * (support - SUPPORT_BIAS)
+        if score < 0:
+            score = min(score, fmean(look.consistency for look in self.looks))
+        return probability(score)
+
+    def wants_look(self, words: int) -> bool:
+        if self.new_words > MOST_NEW_WORDS:
+            return words == LOOKS[1]
+        return not self.looks or self.chance < 0.5
 
 
 class EncoderJudge:
@@ -87,13 +97,12 @@ class EncoderJudge:
         return findings
 
     def _read(self, claims: list[Claim], sources: JudgeSources) -> dict[Claim, _Reading]:
-        first = self._infer({x: sources.covering(x.alone, FIRST_WORDS) for x in claims})
-        readings = {x: _Reading(first[x], len(sources.facts.new_words(x.alone))) for x in claims}
-        again = [x for x, y in readings.items() if y.chance < 0.5 and y.new_words <= MOST_NEW_WORDS]
-        second = self._infer({x: sources.covering(x.alone, SECOND_WORDS) for x in again})
-        for claim in again:
-            best = Inference(*map(max, first[claim], second[claim]))
-            readings[claim] = readings[claim]._replace(inference=best)
+        readings = {x: _Reading([], len(sources.facts.new_words(x.alone))) for x in claims}
+        for words in LOOKS:
+            wanting = [claim for claim in claims if readings[claim].wants_look(words)]
+            inferences = self._infer({x: sources.covering(x.alone, words) for x in wanting})
+            for claim, inference in inferences.items():
+                readings[claim].looks.append(inference)
         return readings
 
     def _find_courtesies(self, claims: list[Claim]) -> set[Claim]:

@@ -69,9 +69,8 @@ class JudgeSources:
 
     def covering(self, claim: str, words: int) -> str:
         """About so many words of the sources that bear on the claim, and the user's own if needed."""
-        from_user = (
-            self._task_passages.covering(claim, words) if self.may_rest_on_user(claim) else ""
-        )
+        needs_user = self.may_rest_on_user(claim)
+        from_user = self._task_passages.covering(claim, words) if needs_user else ""
         return f"{self._source_passages.covering(claim, words)} {from_user}".strip()
 
     def passages_on(self, topic: str) -> str:

@@ -126,9 +126,8 @@ class HandBack(NamedTuple):
     drafts_before: int
     usage: Usage
     is_structured: bool  # only the agent can change such an answer: no fix or stronger writer may
-    needs: Sequence[
-        Sequence[str]
-    ] = ()  # text and quotation, if no tool was called since their listing
+    # Each need's text and quotation, if no tool was called since they were listed.
+    needs: Sequence[Sequence[str]] = ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -58,6 +58,17 @@ def test_only_a_courtesy_passes_without_support(policy, shell, text, passes):
 
 
 @downloads
+def test_the_neighbours_of_a_copied_sentence_do_not_put_it_in_doubt(policy, shell):
+    returns = (
+        "You can return unused items within 30 days of delivery for a full refund. "
+        "Items must be in their original packaging. Sale items can be exchanged but not refunded."
+    )
+    Path("policy.txt").write_text(returns)
+    assert judged(shell, returns)["passed"]
+    assert not judged(shell, "Sale items can be refunded.")["passed"]
+
+
+@downloads
 def test_calibrate_takes_it_in_place_of_the_rows_own_check(policy, shell):
     rows = [
         {"task": "Reply", "draft": draft, "acceptable": draft == RIGHT, "checks": ["grounded"]}

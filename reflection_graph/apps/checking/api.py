@@ -48,5 +48,5 @@ async def acheck(
 def check(
     paths: Paths = None, task: str | None = None, *, since: str | None = None, **options: Any
 ) -> dict[str, Any]:
-    """`acheck`, for code that is not async."""
+    """Judge files, or the change `since` a revision. This is `acheck`, for code that is not async."""
     return run_sync(acheck(paths, task, since=since, **options))

@@ -91,7 +91,7 @@ class Fixer:
             result = await self._settle_without_model(job)
             if result is None:
                 preparing.require_parsed(job.checked.subject)
-                await self._load_models()
+                result = await self._load_models_or_do_without(job)
         if result is None:
             fixed = await self._run_loop(job, run_graph)
         else:
@@ -143,11 +143,13 @@ class Fixer:
     def _task(self) -> str:
         return self.options.task or self.options.prompts.fix
 
-    async def _settle_without_model(self, job: Job) -> Result | None:
+    async def _settle_without_model(
+        self, job: Job, no_model: SetupError | None = None
+    ) -> Result | None:
         if not job.checks_decide_alone:
             return None
         result = await model_free.settle(
-            job.checked.checks, job.checked.subject, self.options.arguments
+            job.checked.checks, job.checked.subject, self.options.arguments, no_model
         )
         if result and self.options.store is not None:
             from reflection_graph.writers.lessons import IN_PROMPT, memory
@@ -166,6 +168,18 @@ class Fixer:
         from reflection_graph.apps.batch.local import default_concurrency
 
         return asyncio.Semaphore(self.options.concurrency or default_concurrency(self._settings))
+
+    async def _load_models_or_do_without(self, job: Job) -> Result | None:
+        """That no model is set up is no reason to withhold the replacements that need none."""
+        try:
+            await self._load_models()
+        except SetupError as error:
+            result = await self._settle_without_model(job, error)
+            if result is None:
+                raise
+            preparing.logger.warning("What needs a model is left as it is. %s", error)
+            return result
+        return None
 
     async def _load_models(self) -> None:
         """Load them now if there are checks, so that a fault in the set-up shows before the next file."""

@@ -12,7 +12,7 @@ from typing import Any
 from reflection_graph import policy, views
 from reflection_graph.checks.base import Check, CheckInput
 from reflection_graph.checks.running import Checking
-from reflection_graph.errors import ReflectionError
+from reflection_graph.errors import ReflectionError, SetupError
 from reflection_graph.review import review
 from reflection_graph.state import Round, blank_result, new_round, own_draft
 
@@ -30,9 +30,15 @@ def checks_decide_alone(arguments: Mapping[str, Any], checks: Sequence[Check]) -
 
 
 async def settle(
-    checks: Sequence[Check], subject: CheckInput, arguments: Mapping[str, Any]
+    checks: Sequence[Check],
+    subject: CheckInput,
+    arguments: Mapping[str, Any],
+    no_model: SetupError | None = None,
 ) -> dict[str, Any] | None:
-    """The run's result, or None if a fault remains for a model to cure once the checks' fixes are made."""
+    """The run's result, or None if a fault remains for a model to cure once the checks' fixes are made.
+
+    If there is `no_model`, those fixes are the result, provided that there are any.
+    """
     started = time.monotonic()
     checking = Checking(checks, subject, may_block=len(subject.draft) < BLOCKING_CHARS)
     try:
@@ -42,6 +48,8 @@ async def settle(
     except (ReflectionError, TimeoutError):
         return None  # the graph meets the same, and says so in its result
     stop = policy.settled(reviewed.verdict)
+    if no_model and fixes:
+        stop = "error"
     if reviewed.error or not stop:
         return None
     as_given = new_round(own_draft(0, "initial", draft))
@@ -50,6 +58,7 @@ async def settle(
     result = blank_result(subject.task)
     result["rounds"] = [views.of_round(round_)]
     result["stop_reason"] = stop
+    result["error"] = str(no_model) if no_model else None
     if stop == "approved":
         result["parsed"] = views.parsed(draft, [check.parse for check in checks if check.parse])
     result["usage"]["seconds"] = round(time.monotonic() - started, 4)

@@ -73,9 +73,7 @@ class CommandComparison:
         gone_name = change.find_gone_name(self._around(path, line), as_written.output)
         if change.may_be_on_purpose and (gone_name or not _passes(self._run(change.tests))):
             why = f"{gone_name} is gone" if gone_name else "they fail on the old code"
-            note = on_test(
-                "note", f"The tests demand something else now, on purpose: {why}.", *place
-            )
+            note = on_test("note", f"The tests demand something else now: {why}.", *place)
             yield for_the_task(note, "The task calls for the change to what the tests demanded")
         else:
             message = f"The tests passed before, and fail as they were written. {proof}"

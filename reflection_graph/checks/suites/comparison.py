@@ -161,7 +161,11 @@ class Comparison:
         if change.may_be_on_purpose and (gone_name or self._find_new_form(test)):
             why = f"{gone_name} is gone" if gone_name else "its new form fails on the old code"
             is_gone = gone_name and function_of(test) not in map(function_of, self.after.outcomes)
-            fate = "is gone" if is_gone else "demands something else now, on purpose"
+            fate = (
+                "is gone"
+                if is_gone
+                else "demands something else now, which only the new code gives"
+            )
             note = found("note", f"{name} {fate}: {why}.")
             return for_the_task(note, f"The task calls for the change to what {name} demanded")
         return found("fault", f"{name} passed before, and fails as it was written: {proof}")
