@@ -1,6 +1,6 @@
 """Where a run stands. Each node reads the state once, into a `Situation`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
@@ -128,6 +128,10 @@ class Situation:
         last_answer = self.settings.conversation.last_answer
         as_answer = self.kind.format_draft(draft, self.any_language)
         return bool(last_answer) and _is_same_text(last_answer, as_answer)
+
+    def is_only_too_long(self, problems: Collection[str]) -> bool:
+        limits = {check.name for check in self.checks if check.steering.wants_fewer}
+        return bool(problems) and limits.issuperset(problems)
 
     def has_check(self, name: str) -> bool:
         return any(check.name == name for check in self.checks)

@@ -1,6 +1,6 @@
 """How a large judge is told to reply: with the keys that this run needs, and no other.
 
-They are the same for each request of a run, so that a provider's cache reads the documents once.
+They are the same for each verdict of a run, so that a provider's cache reads the documents once.
 """
 
 from collections.abc import Collection

@@ -94,8 +94,7 @@ class Panel:
         A large writer first has its own turn at shortening.
         """
         situation = self._situation
-        limits = {check.name for check in situation.checks if check.steering.wants_fewer}
-        is_only_too_long = bool(so_far.problems) and so_far.problems.keys() <= limits
+        is_only_too_long = situation.is_only_too_long(so_far.problems)
         may_be_cut = self._critic.is_small or bool(situation.rounds)
         if not (is_only_too_long and may_be_cut) or so_far.judged or earlier_needs(situation):
             return []

@@ -38,8 +38,7 @@ class Shorten(Strategy):
     action = "shorten"
 
     def applies(self, situation: Situation) -> bool:
-        limits = {check.name for check in situation.checks if check.steering.wants_fewer}
-        is_only_too_long = situation.problems.keys() <= limits
+        is_only_too_long = situation.is_only_too_long(situation.problems)
         if not (is_only_too_long and can_change_by_sentence(situation)):
             return False
         has_failed = policy.failed_attempts(policy.since_last_review(situation.rounds), "shorten")
