@@ -5,6 +5,7 @@ from functools import partial
 from statistics import fmean
 
 from reflection_graph.documents.io.activity import one_by_one
+from reflection_graph.errors import ModelError
 from reflection_graph.findings import COMPLETE, Finding, finding
 from reflection_graph.judge.evidence import stems
 from reflection_graph.judge.judgements import graded, probability
@@ -72,7 +73,12 @@ class NeedsJudge:
 
     async def _relevance(self, passage: str) -> float:
         question = yes_or_no(self.prompts.is_essential, f"Sentence: {passage}")
-        return await self.questioner.log_odds(question, passage)
+        try:
+            return await self.questioner.log_odds(question, passage)
+        except ModelError as error:
+            if error.cause != "unreadable":
+                raise
+            return 0.0  # it has begun to do the task, so the next question decides
 
     async def _keeps_a_record(self) -> bool:
         """Minutes or a translation need what is of no consequence too."""

@@ -78,3 +78,16 @@ def test_of_a_long_document_the_passages_on_the_task_are_read_first(stub):
     run(stub, small_judge(MOVE), f"{MOVE} {filler} The notice period is a week.")
     assert count(stub, "essential for the task") == MOST_PASSAGES
     assert count(stub, "Sentence: The notice period") == 1
+
+
+def test_a_passage_that_sets_the_judge_writing_stays_a_candidate(stub):
+    judge = small_judge(MOVE, needs=["badge"])
+
+    def reply(body):
+        prompt = prompt_of(body)
+        if "essential for the task" in prompt and prompt.endswith(BADGE):
+            return Say("The", finish="length", odds={"The": 0.9, "Yes": 0.05})
+        return judge(body)
+
+    result = run(stub, reply, max_iters=1)
+    assert (result["stop_reason"], needs_in(result)) == ("max_iters", [BADGE])
