@@ -5,10 +5,10 @@ import signal
 import sys
 
 from reflection_graph.apps.fixing.changes import Change
-from reflection_graph.apps.fixing.preparing import without_margins
 from reflection_graph.cli import terminal
 from reflection_graph.cli.signals import handling
 from reflection_graph.documents.io.in_place import TextFile
+from reflection_graph.documents.text import without_margins
 
 CONTEXT_LINES = 3
 _ANSWERS = {

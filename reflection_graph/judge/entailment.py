@@ -9,14 +9,14 @@ from reflection_graph.findings import Finding, as_doubt
 from reflection_graph.judge.claims import Claim
 from reflection_graph.judge.evidence import Evidence
 from reflection_graph.judge.judgements import (
-    COURTESY_WORDS,
+    ASSERTS_NOTHING,
     UNSURE_OF_SUPPORT,
     graded,
+    may_be_courtesy,
     on_claim,
     probability,
 )
 from reflection_graph.judge.sources import JudgeSources
-from reflection_graph.judge.unsourced import has_value
 from reflection_graph.models.encoder import Inference, load_encoder
 from reflection_graph.settings.resolved import Settings
 
@@ -29,9 +29,8 @@ MOST_NEW_WORDS = 5  # with more, no look is likely to pass a claim, so it gets o
 SUPPORT_BIAS = 1.0
 SUPPORT_SCALE = 0.3  # the encoder is far surer than it has reason to be
 TOO_LONG = "It is too long for the encoder, so read it yourself."
-_NO_PREMISE = Inference(
-    support=-3.0, consistency=0.0
-)  # its new words then make it a fault or a doubt
+# A claim's new words then make it a fault or a doubt.
+_NO_PREMISE = Inference(support=-3.0, consistency=0.0)
 # What follows from one of these asserts nothing.
 _COURTESIES = """
 Hello! Hi there! Good morning. Sure! Have a nice day! I hope this helps.
@@ -87,7 +86,7 @@ class EncoderJudge:
         for claim in claims:
             found = on_claim("grounded", claim, sources, passed=True)
             if claim in courtesies:
-                findings.append({**found, "message": "It asserts nothing."})
+                findings.append({**found, "message": ASSERTS_NOTHING})
             elif claim in readings:
                 findings.append(
                     self._graded(found, readings[claim], sources.facts.lacks(claim.unnumbered))
@@ -107,12 +106,11 @@ class EncoderJudge:
 
     def _find_courtesies(self, claims: list[Claim]) -> set[Claim]:
         premises = {}
-        for claim in claims:
+        for claim in filter(may_be_courtesy, claims):
             words = text.words(claim.text)
-            if len(words) <= COURTESY_WORDS and not has_value(claim.unnumbered):
-                name = " ".join(filter(str.istitle, words[1:])) if len(words) <= 3 else ""
-                stock = Evidence([_COURTESIES, f"Hello {name}!\nHi {name}!\nDear {name},"])
-                premises[claim] = stock.nearest(claim.text)
+            name = " ".join(filter(str.istitle, words[1:])) if len(words) <= 3 else ""
+            stock = Evidence([_COURTESIES, f"Hello {name}!\nHi {name}!\nDear {name},"])
+            premises[claim] = stock.nearest(claim.text)
         return {x for x, y in self._infer(premises).items() if y.support >= SURE_COURTESY}
 
     def _infer(self, premises: dict[Claim, str]) -> dict[Claim, Inference]:

@@ -4,11 +4,13 @@ import math
 from collections.abc import Awaitable, Callable
 
 from reflection_graph.concurrency import in_thread_if_long
+from reflection_graph.documents import text
 from reflection_graph.errors import CheckError
 from reflection_graph.findings import CRITIC, Finding, Status, as_doubt, finding
 from reflection_graph.judge.claims import Claim, find_claims
 from reflection_graph.judge.rewordings import Rewording, find_rewordings
 from reflection_graph.judge.sources import EXCERPTS, JudgeSources
+from reflection_graph.judge.unsourced import has_value
 from reflection_graph.settings.resolved import Settings
 from reflection_graph.situation import Situation
 from reflection_graph.state import Asker
@@ -16,6 +18,7 @@ from reflection_graph.verdict import Verdict
 
 MOST_CLAIMS = 5000
 COURTESY_WORDS = 16  # a longer sentence is more than a courtesy
+ASSERTS_NOTHING = "It asserts nothing."
 STILL_THE_ORIGINAL = "This is still the original. Rewrite it as the task asks."
 UNSURE_OF_SUPPORT = "The judge cannot tell whether the sources support this."
 UNSURE_OF_AGREEMENT = "The judge cannot tell whether this agrees with the sources."
@@ -63,6 +66,11 @@ def on_claim(
 def on_criterion(criterion: str, *, passed: bool, message: str = "") -> Finding:
     status: Status = "pass" if passed else "fault"
     return finding(CRITIC, "criterion", status, message.strip(), text=criterion)
+
+
+def may_be_courtesy(claim: Claim) -> bool:
+    """Whether it is worth asking if the claim asserts nothing."""
+    return len(text.words(claim.text)) <= COURTESY_WORDS and not has_value(claim.unnumbered)
 
 
 def probability(log_odds: float) -> float:

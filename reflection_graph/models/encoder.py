@@ -32,6 +32,7 @@ class Inference(NamedTuple):
 
 class Encoder:
     def __init__(self, source: str) -> None:
+        extras.require("grounded=nli")
         import torch
         import transformers
 
@@ -119,6 +120,5 @@ _load_once = cache(Encoder)
 
 
 def load_encoder(source: str) -> Encoder:
-    extras.require("grounded=nli")
     with _loading, doing(f"loading {source}"):
         return _load_once(source)

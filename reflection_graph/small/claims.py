@@ -5,15 +5,15 @@ from statistics import fmean
 
 import regex
 
-from reflection_graph.documents import text
 from reflection_graph.documents.io.activity import one_by_one
 from reflection_graph.findings import Finding
 from reflection_graph.judge.claims import Claim
 from reflection_graph.judge.judgements import (
-    COURTESY_WORDS,
+    ASSERTS_NOTHING,
     UNSURE_OF_AGREEMENT,
     UNSURE_OF_SUPPORT,
     graded,
+    may_be_courtesy,
     on_claim,
     probability,
 )
@@ -117,7 +117,7 @@ class ClaimJudge:
                 chance = 0.0
         ask = self.questioner.log_odds_without_sources
         if chance < self.threshold and await asserts_nothing(claim, self.prompts, ask):
-            return on_claim(by, claim, self.sources, passed=True, message="It asserts nothing.")
+            return on_claim(by, claim, self.sources, passed=True, message=ASSERTS_NOTHING)
         note = f"No source has {', '.join(unsourced)}." if unsourced else ""
         judgement = on_claim(by, claim, self.sources, passed=False, message=note)
         reason = UNSURE_OF_SUPPORT if by == "grounded" else UNSURE_OF_AGREEMENT
@@ -145,7 +145,7 @@ async def asserts_nothing(
     The second question tells these best. The first is asked the other way round, so that a
     model which says no to everything passes nothing.
     """
-    if len(text.words(claim.text)) > COURTESY_WORDS or has_value(claim.unnumbered):
+    if not may_be_courtesy(claim):
         return False
     subject = f"Text: {claim.text}"
     if await ask(yes_or_no(prompts.is_courtesy, subject)) < LEAST_COURTESY:

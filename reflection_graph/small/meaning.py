@@ -8,7 +8,7 @@ import regex
 
 from reflection_graph.documents.markup.editing import one_line
 from reflection_graph.findings import Finding, as_doubt, span_of
-from reflection_graph.judge.judgements import graded, probability
+from reflection_graph.judge.judgements import ASSERTS_NOTHING, graded, probability
 from reflection_graph.judge.rewordings import UNSURE_OF_SURVIVAL, Rewording
 from reflection_graph.judge.unsourced import SourceFacts, has_value
 from reflection_graph.models.base import Ask
@@ -55,7 +55,7 @@ async def judge_survival(rewording: Rewording, situation: Situation, ask: Ask) -
     if chance < settings.threshold and await asserts_nothing(
         old, settings.prompts, partial(ask_alone, ask)
     ):
-        return rewording.judgement(passed=True, message="It asserts nothing.")
+        return rewording.judgement(passed=True, message=ASSERTS_NOTHING)
     return _graded(rewording, chance, situation)
 
 

@@ -21,6 +21,7 @@ from reflection_graph.documents.io.files import (
     read_stream,
     read_within_limit,
 )
+from reflection_graph.documents.text import without_margins
 from reflection_graph.errors import SetupError
 from reflection_graph.review import review
 from reflection_graph.state import Usage
@@ -100,7 +101,7 @@ class Checker:
     async def judge(self, name: str) -> JudgedFile:
         """Judge the file of this name, or standard input for "-"."""
         text, file = _read(name, self._options.encoding)
-        draft = preparing.without_margins(text)
+        draft = without_margins(text)
         specs = [*self._specs, *self._options.coverage.checks_of(Path(name))]
         checked = await preparing.with_checks(
             CheckInput(draft, file=file), specs, self._options.sandbox

@@ -25,6 +25,7 @@ from reflection_graph.documents.io.transaction import (
     finish_interrupted_write,
     remove_leftovers,
 )
+from reflection_graph.documents.text import without_margins
 from reflection_graph.errors import FATAL, SetupError
 from reflection_graph.state import Usage, no_usage
 from reflection_graph.verdict import Verdict
@@ -125,7 +126,7 @@ class Fixer:
         options = self.options
         finish_interrupted_write(path, may_write=not options.dry_run)
         file = self._saver.open(path)
-        draft = preparing.without_margins(file.text)
+        draft = without_margins(file.text)
         if not draft:
             raise SetupError(f"{path} is empty. Write it with `run TASK -o {path}`.")
         if not options.dry_run:

@@ -30,11 +30,6 @@ _ABOUT_TESTS = lazy_pattern(r"(?i)\btest")
 logger = logging.getLogger("reflection_graph")
 
 
-def without_margins(text: str) -> str:
-    """A file's text as the loop judges it: without blank lines before it, or white space after."""
-    return text.lstrip("\n").rstrip()
-
-
 def is_document(path: Path) -> bool:
     return path.suffix.lower() in markup.DOCUMENT_SUFFIXES
 

@@ -6,13 +6,14 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from reflection_graph.apps.fixing.preparing import is_document, without_margins
+from reflection_graph.apps.fixing.preparing import is_document
 from reflection_graph.checks.base import DraftFile
 from reflection_graph.documents import markup
 from reflection_graph.documents.io.files import resolve_path
 from reflection_graph.documents.io.in_place import TextFile
 from reflection_graph.documents.io.transaction import NotWritten, write_all
 from reflection_graph.documents.markup.links import BrokenLink, NewNames, rename_links
+from reflection_graph.documents.text import without_margins
 from reflection_graph.subjects.site import Site, root_around
 
 

@@ -17,6 +17,7 @@ from typing import IO
 from reflection_graph.documents import markup
 from reflection_graph.documents.limits import MAX_CHARS
 from reflection_graph.documents.markup.blocks import Parsed
+from reflection_graph.documents.text import without_margins
 from reflection_graph.errors import SetupError
 
 FILES_A_WORKER = 60  # with fewer, its start costs more than it saves
@@ -74,7 +75,7 @@ def serve() -> None:
         path = Path(name)
         with suppress(OSError, UnicodeError, SetupError):
             if path.is_file() and path.stat().st_size <= MAX_CHARS:
-                text = path.read_text("utf-8-sig").lstrip("\n").rstrip()
+                text = without_margins(path.read_text("utf-8-sig"))
                 document = markup.parse_file(text, path)
                 if not document.error:
                     parsed[text, document.format.name] = Parsed(document.blocks, document.faults)

@@ -86,7 +86,11 @@ def decode(data: bytes, name: str, encoding: str | None = None, advice: str = SA
         text = data.decode(encoding).removeprefix(BOM)
     except UnicodeError:
         raise SetupError(f"{name} is not text in {encoding}: {advice}") from None
-    return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
+    return with_unix_endings(text.replace("\0", ""))
+
+
+def with_unix_endings(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_within_limit(file: BinaryIO, name: str) -> bytes:

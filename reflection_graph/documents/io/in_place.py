@@ -15,6 +15,7 @@ from reflection_graph.documents.io.files import (
     explaining_read_errors,
     read_within_limit,
     resolve_path,
+    with_unix_endings,
 )
 from reflection_graph.documents.io.patches import format_patch
 from reflection_graph.documents.io.transaction import NotWritten, Write
@@ -55,7 +56,7 @@ class TextFile:
         require_size(str(path), len(content))
         self._bom = BOM if content.startswith(BOM) else ""
         self._content = content.removeprefix(BOM)
-        self.text = _with_unix_endings(self._content)
+        self.text = with_unix_endings(self._content)
 
     def patch(self, draft: str) -> str:
         """Return a unified diff from the file to the draft. It is empty if nothing would change.
@@ -114,7 +115,7 @@ class TextFile:
 
     def _with_own_line_ends(self, text: str) -> str:
         if "\r" not in self._content:
-            return self._bom + _with_unix_endings(text)
+            return self._bom + with_unix_endings(text)
         return self._bom + _join_with_old_endings(_split_lines(text), _split_lines(self._content))
 
 
@@ -124,10 +125,6 @@ def _read(path: Path) -> bytes:
             raise SetupError(f"{path} is not a file. Name the files in it, as in {path}/*.md.")
         with path.open("rb") as file:
             return read_within_limit(file, str(path))
-
-
-def _with_unix_endings(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _split_lines(text: str) -> list[_Line]:

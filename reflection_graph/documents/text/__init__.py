@@ -143,6 +143,11 @@ def paragraphs(text: str) -> list[str]:
     return [part.strip() for part in _BLANK_LINE.split(text) if _WORD.search(part)]
 
 
+def without_margins(text: str) -> str:
+    """A file's text as the loop judges it: without blank lines before it, or white space after."""
+    return text.lstrip("\n").rstrip()
+
+
 def find_line_starts(text: str) -> list[int]:
     return [0, *(newline.end() for newline in regex.finditer("\n", text))]
 

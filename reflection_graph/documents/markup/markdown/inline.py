@@ -22,9 +22,8 @@ _CODE_IN_TEXT = lazy_pattern(
     r"|</?[A-Za-z][^<>\n]*+>"  # a tag that is not HTML's
     r"|`[^`\n]++`"  # code within an HTML block
 )
-_SIGN_OF_CODE = re.compile(
-    r"://|www\.|[@{<`]|\[\^"
-)  # each of those has one, which is quick to find
+# Each of those has one of these, which are quick to find.
+_SIGN_OF_CODE = re.compile(r"://|www\.|[@{<`]|\[\^")
 _NO_ADDRESS = lazy_pattern(r"[a-z]?")
 _TAG = lazy_pattern(r"<(?P<closes>/?)(?P<name>[A-Za-z][\w.:-]*+)")
 _BEGINS_AN_ENTRY = lazy_pattern(r"[•|]|[\w ]{1,30}: ")  # such as "Price: 5 euros"
