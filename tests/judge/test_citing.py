@@ -216,8 +216,9 @@ def test_a_secret_in_a_tools_result_is_neither_sent_nor_cited(password):
     assert password[-5:] not in critic.prompts[0] + json.dumps(reply.response_metadata)
 
 
-def test_a_secret_that_the_judge_quotes_is_in_no_part_of_the_verdict():
-    result = ToolMessage('{"password": "Summer(2024)"}', tool_call_id="1")
+@pytest.mark.parametrize("password", ["Summer(2024)", "Summertime"])
+def test_a_secret_that_the_judge_quotes_is_in_no_part_of_the_verdict(password):
+    result = ToolMessage(json.dumps({"password": password}), tool_call_id="1")
     for answer in ("unsure", "unsupported"):
         claims = [{"number": 1, "verdict": answer, "quotation": "[secret-1]"}]
         critic = ScriptedModel([{"claims": claims, "needs": [], "is_satisfactory": True}])

@@ -147,7 +147,7 @@ def _find_again(secrets: Collection[str], text: str) -> Iterator[Span]:
         pattern = regex.escape(secret)
         # A password such as "postgres" is a word too, so it counts only where a value stands.
         if secret.isalpha() or len(secret) < SHORTEST_PIECE:
-            pattern = rf"(?<=[\"'`\\/:=]){pattern}(?![\w:])"
+            pattern = rf"(?<=\A|[\"'`\\/:=]){pattern}(?![\w:])"
         yield from (match.span() for match in regex.finditer(pattern, text))
     if "..." in text or "…" in text:
         for match in _BESIDE_ELLIPSIS.finditer(text):
