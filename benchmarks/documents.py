@@ -13,7 +13,6 @@ import regex
 from benchmarks.rows import arguments, measured, spent
 from reflection_graph.apps.fixing.files import fix_file
 from reflection_graph.apps.fixing.options import FixOptions
-from reflection_graph.apps.fixing.preparing import without_margins
 from reflection_graph.checks import build_checks
 from reflection_graph.checks.base import DraftFile
 from reflection_graph.checks.running import find_failures
@@ -21,6 +20,7 @@ from reflection_graph.documents import markup
 from reflection_graph.documents.io.folders import expand_folders
 from reflection_graph.documents.io.in_place import TextFile
 from reflection_graph.documents.markup.document import overlaps
+from reflection_graph.documents.text import without_margins
 
 PHRASES = ["simply", "easily", "in order to", "utilize", "leverage", "a number of", "obviously"]
 CHECKS = [f"avoid={phrase}" for phrase in PHRASES]
