@@ -1,7 +1,7 @@
 """`calibrate` on a file of labelled drafts: how the three outcomes fall, and where they point.
 
 With `--beside`, a critic that is asked for one overall verdict takes turns with the judge on each
-document, so their times are of one run. A second run goes on, from the reply cache.
+document, so their times are of one run. A second run goes on from the rows in `--out`.
 """
 
 import argparse
@@ -63,17 +63,21 @@ async def measure(args):
         "judge": Settings.of(model=args.model),
         "overall": Settings.of(model=args.model, prompts=OVERALL),
     }
+    done = {(row["arm"], row["id"]): row for row in read(args.out)}
     outcomes = {"judge": [], "overall": []}
     for _, group in groupby(rows, lambda row: row.given.get("documents") or row.about["row"]):
         group = list(group)
         beside = [for_overall(row) for row in group if row.about["row"] <= args.beside]
         for arm, its_rows in (("judge", group), ("overall", beside)):
-            for outcome in await judge_all(its_rows, settings[arm], db):
-                kept = {"arm": arm} | {key: outcome[key] for key in KEPT}
-                kept["points_at_span"] = points_at_a_span(outcome, spans[outcome["id"]])
-                outcomes[arm].append(kept)
-        lines = [json.dumps(row) + "\n" for ended in outcomes.values() for row in ended]
-        args.out.write_text("".join(lines), encoding="utf-8")
+            for row in its_rows:
+                key = (arm, row.about["id"])
+                if key not in done:
+                    (outcome,) = await judge_all([row], settings[arm], db)
+                    done[key] = {"arm": arm} | {name: outcome[name] for name in KEPT}
+                    done[key]["points_at_span"] = points_at_a_span(outcome, spans[outcome["id"]])
+                    with args.out.open("a", encoding="utf-8") as file:
+                        print(json.dumps(done[key]), file=file)
+                outcomes[arm].append(done[key])
     return outcomes["judge"], outcomes["overall"]
 
 
