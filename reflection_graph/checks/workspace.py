@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from reflection_graph.checks.base import PASS, Check, CheckInput, CheckResult, DetailedResult
 from reflection_graph.checks.diagnostics import get_content
 from reflection_graph.checks.scope import Scope
+from reflection_graph.documents.io.cores import count_usable_cores
 from reflection_graph.sandbox.discovery import NoProjectError
 from reflection_graph.sandbox.listing import Suffixes
 from reflection_graph.sandbox.project import Project
@@ -106,7 +107,7 @@ class Workspace(ABC):
 
     def side_by_side(self, *runs: Callable[[], T]) -> list[T]:
         """Make these runs on the cores that there are. Only a sandbox keeps them apart."""
-        is_alone = self.project.sandbox.mode == "none" or os.cpu_count() == 1
+        is_alone = self.project.sandbox.mode == "none" or count_usable_cores() == 1
         with ThreadPoolExecutor(1 if is_alone else len(runs)) as pool:
             futures = [pool.submit(copy_context().run, run) for run in runs]
             return [future.result() for future in futures]

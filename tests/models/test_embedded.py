@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 
 from reflection_graph import SetupError, build_graph
+from reflection_graph.documents.io.cores import count_usable_cores
 from reflection_graph.documents.text import words
 from reflection_graph.models.base import Request, Steering
 from reflection_graph.models.local.download import cached_model_path, fetch_model
 from reflection_graph.models.local.embedded import EmbeddedModel, load_embedded_model
 from reflection_graph.models.local.process import Server
-from reflection_graph.models.local.server import count_usable_cores
 from reflection_graph.small.grammar import grammar
 from tests.scripts import wait_until
 

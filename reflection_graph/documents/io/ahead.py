@@ -4,7 +4,6 @@ That only saves time. Each file is still read here, and a parse is used only for
 """
 
 import gc
-import os
 import pickle
 import subprocess
 import sys
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from reflection_graph.documents import markup
+from reflection_graph.documents.io.cores import count_usable_cores
 from reflection_graph.documents.limits import MAX_CHARS
 from reflection_graph.documents.markup.blocks import Parsed
 from reflection_graph.documents.text import without_margins
@@ -31,10 +31,7 @@ _WORKER = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
 @contextmanager
 def parsing_ahead(files: Sequence[str | Path]) -> Iterator[Callable[[], None]]:
     """Yields a function to call once before each of the files, in their order."""
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
-    count = min(cores, MOST_WORKERS, len(files) // FILES_A_WORKER)
+    count = min(count_usable_cores(), MOST_WORKERS, len(files) // FILES_A_WORKER)
     with ExitStack() as stack:
         stack.callback(markup.read_ahead.clear)
         try:

@@ -1,6 +1,5 @@
 """The embedded llama.cpp servers of this program, one for each model, sized for the machine."""
 
-import math
 import os
 import secrets
 import threading
@@ -9,6 +8,7 @@ from pathlib import Path
 import psutil
 
 from reflection_graph.documents.io import extras
+from reflection_graph.documents.io.cores import count_usable_cores
 from reflection_graph.errors import SetupError
 from reflection_graph.models.local.download import find_model_file, name_source
 from reflection_graph.models.local.process import ServerOptions, ServerProcess
@@ -48,7 +48,7 @@ def choose_options(file: Path) -> ServerOptions:
         key=secrets.token_hex(API_KEY_BYTES),
         slots=slots,
         context_per_slot=read_env_int("CONTEXT", default=DEFAULT_CONTEXT_TOKENS),
-        threads=read_env_int("THREADS", default=count_usable_cores()),
+        threads=read_env_int("THREADS", default=_count_physical_cores()),
         # A repair mostly copies its draft, so the draft itself predicts the next tokens. With
         # several slots this gains nothing, because the cores are busy already.
         speculates=slots == 1,
@@ -64,46 +64,7 @@ def read_env_int(name: str, default: int) -> int:
     return int(value)
 
 
-def count_usable_cores(cgroup_root: Path = Path("/sys/fs/cgroup")) -> int:
-    """Count the physical cores, within this process's affinity and its container's CPU quota."""
-    cores = psutil.cpu_count(logical=False) or os.cpu_count() or 1
-    if hasattr(os, "sched_getaffinity"):
-        cores = min(cores, len(os.sched_getaffinity(0)))
-    for files in _list_quota_files(cgroup_root):
-        quota_cores = _read_quota_in_cores(files)
-        if quota_cores is not None:
-            cores = min(cores, quota_cores)
-    return max(1, cores)
-
-
-def _list_quota_files(cgroup_root: Path) -> list[list[Path]]:
-    """List where a CPU quota may be set. Each item is the files that hold a quota and its period.
-
-    Version 2 of cgroups has one file, in this process's group and in each group above it.
-    Version 1 has two.
-    """
-    group = _find_process_cgroup(cgroup_root)
-    version_2 = [[folder / "cpu.max"] for folder in (group, *group.parents, cgroup_root)]
-    version_1 = [cgroup_root / "cpu/cpu.cfs_quota_us", cgroup_root / "cpu/cpu.cfs_period_us"]
-    return [*version_2, version_1]
-
-
-def _find_process_cgroup(cgroup_root: Path) -> Path:
-    """Return the folder of this process's cgroup, or the root if that cannot be read."""
-    try:
-        memberships = Path("/proc/self/cgroup").read_text()
-    except OSError:
-        return cgroup_root
-    # The last line names the group, as in "0::/user.slice/session-1.scope".
-    return cgroup_root / memberships.rpartition("0::/")[2].strip()
-
-
-def _read_quota_in_cores(files: list[Path]) -> int | None:
-    """Return the whole cores that the files allow, or None if they are missing or set no quota."""
-    try:
-        text = " ".join(file.read_text() for file in files)
-        quota, period = map(int, text.split())
-    except (OSError, ValueError):
-        # Version 2 writes "max" for no quota, and version 1 writes -1.
-        return None
-    return math.floor(quota / period) if quota > 0 else None
+def _count_physical_cores() -> int:
+    """Of those that this process may use."""
+    usable = count_usable_cores()
+    return min(psutil.cpu_count(logical=False) or usable, usable)

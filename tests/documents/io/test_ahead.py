@@ -20,7 +20,7 @@ PAGES = {
 
 @pytest.fixture
 def pages(folder, monkeypatch):
-    monkeypatch.setattr(ahead.os, "sched_getaffinity", lambda _: {0, 1})
+    monkeypatch.setattr(ahead, "count_usable_cores", lambda: 2)
     for name, data in PAGES.items():
         Path(name).write_bytes(data)
     return list(PAGES)
