@@ -62,6 +62,8 @@ def small_judge(*drafts, doubts=(), values=None, ruling=None, needs=(), miss=0.0
                 return chance(0.99 if ruling else 0.01)
             if "essential for the task" in question:
                 return chance(0.99 if any(need in question for need in needs) else 0.01)
+            if "tell a writer which words" in question:
+                return chance(0.99 if "House style" in prompt_of(body) else 0.01)
             if "from a style guide" in question:
                 return chance(0.99 if "spelling" in question.partition("\n")[2] else 0.01)
             if "answer mention this" in question:

@@ -166,7 +166,8 @@ def _lines(verdict: Verdict) -> Iterator[str]:
             yield f"pass  {check['by']}"
     for found in verdict.judgements:
         if found["about"] != "claim" and found["status"] == "pass":
-            yield f"pass  {found['text']}"
+            lead = "covered: " if found["about"] == "need" else ""
+            yield f"pass  {lead}{found['text']}"
     for issue in verdict.issues:
         yield f"{'note' if issue['status'] == 'note' else 'FAIL'}  {issue['message']}"
     for doubt in verdict.doubts:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from reflection_graph.checks.base import Check
 from reflection_graph.errors import ModelError
-from reflection_graph.findings import Finding
+from reflection_graph.findings import COMPLETE, Finding
 from reflection_graph.judge.claims import Claim
+from reflection_graph.judge.needs import has_needs
 from reflection_graph.judge.rewordings import Rewording
 from reflection_graph.judge.sources import JudgeSources
 from reflection_graph.prompts import joined, quoted
@@ -71,6 +72,11 @@ class Judge(ABC):
 
         A reply that cannot be read confirms nothing.
         """
+
+    @property
+    def seeks_needs(self) -> bool:
+        """Whether the critic asks unbidden if the draft holds what the task needs."""
+        return has_needs(self.situation) and not self.situation.has_check(COMPLETE)
 
     def watches_meaning(self, draft: str) -> bool:
         """Whether the critic asks unbidden if the reworded sentences of a user's file mean the same."""

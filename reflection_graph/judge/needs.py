@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from reflection_graph.checks.running import find_failures
 from reflection_graph.findings import COMPLETE, Finding, Status, finding
 from reflection_graph.situation import Situation
 from reflection_graph.verdict import Verdict
@@ -22,6 +23,16 @@ def has_needs(situation: Situation) -> bool:
     """What code needs, its tests say."""
     is_asked_for = situation.has_check(COMPLETE) or not situation.kind.is_code
     return bool(situation.sources and situation.user_task) and is_asked_for
+
+
+def shortens_users_text(situation: Situation) -> bool:
+    """Then that text is the only source of what the task needs. `keeps-meaning` asks for all of it."""
+    if situation.sources or situation.kind.is_code or situation.has_check("keeps-meaning"):
+        return False
+    limits = [check for check in situation.checks if check.steering.wants_fewer]
+    if not (limits and situation.original and situation.user_task):
+        return False
+    return bool(find_failures(limits, situation.original, situation.subject.file))
 
 
 def earlier_needs(situation: Situation) -> list[Need]:

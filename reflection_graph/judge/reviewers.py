@@ -56,11 +56,7 @@ class Panel:
         judged = [check for check in self._situation.checks if check.needs_judge]
         judged.sort(key=lambda check: check.name == COMPLETE)  # it may come with the claims
         reviewers = [Reviewer(check.name, partial(self._judge_claims, check)) for check in judged]
-        if (
-            self._has_critic
-            and has_needs(self._situation)
-            and not self._situation.has_check(COMPLETE)
-        ):
+        if self._has_critic and self._critic.seeks_needs:
             reviewers.append(Reviewer(COMPLETE, self._list_needs_to_shorten))
         return reviewers
 

@@ -1,9 +1,6 @@
 """The judge for a small model: one narrow question at a time, answered by one token."""
 
-from statistics import fmean
 from typing import NamedTuple
-
-import regex
 
 from reflection_graph import policy
 from reflection_graph.checks.citations import only_declines
@@ -13,21 +10,19 @@ from reflection_graph.documents.kinds import AGREES
 from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.documents.text.diff import changed_sentences
 from reflection_graph.errors import ModelError
-from reflection_graph.findings import COMPLETE, THE_TASK, UNREVISED, Finding, as_doubt
+from reflection_graph.findings import THE_TASK, UNREVISED, Finding, as_doubt
 from reflection_graph.judge.base import Judge, Submission, quote_change
 from reflection_graph.judge.claims import Claim, find_claims
 from reflection_graph.judge.judgements import (
     STILL_THE_ORIGINAL,
-    UNSURE_OF_CRITERION,
     at_place_of,
     earlier_verdicts,
-    graded,
     judge_new_claims,
     on_criterion,
     probability,
     rewordings_in,
 )
-from reflection_graph.judge.needs import has_needs
+from reflection_graph.judge.needs import shortens_users_text
 from reflection_graph.judge.rewordings import UNSURE_OF_SURVIVAL, Rewording
 from reflection_graph.judge.sources import JudgeSources
 from reflection_graph.judge.structured import StructuredJudge
@@ -35,23 +30,20 @@ from reflection_graph.models.base import Ask
 from reflection_graph.prompts import joined, quoted
 from reflection_graph.small import meaning
 from reflection_graph.small.claims import ClaimJudge
+from reflection_graph.small.criteria import CriterionJudge
 from reflection_graph.small.logprobs import Questioner, yes_or_no
 from reflection_graph.small.needs import NeedsJudge
 from reflection_graph.small.rules import judge_by_rules
 from reflection_graph.subjects.edits.loss import Loss
-from reflection_graph.verdict import Verdict
 
 # The log-odds at which the embedded model is undecided on each question, as in `claims.py`.
 DONE_BIAS = -0.75
 QUERY_DONE_BIAS = 0.1
-MET_BIAS = 1.0
 WANTS_CHANGE_BIAS = -1.4
 WANTS_EDIT_BIAS = -2.0
 ASKED_FOR_BIAS = (
     0.5  # above its answers on all unasked changes in a trial, as a wrong yes loses text
 )
-NARROW_QUESTIONS = 3
-NARROW_QUESTION_TOKENS = 70
 ONLY_CHANGES = "Judged by the sentences that were changed."
 UNSURE_OF_NO_ANSWER = "It gives no answer, and the judge cannot tell whether the sources hold one."
 _HAS_ORIGINAL = "The user has a text: the original."
@@ -89,6 +81,11 @@ class LogprobJudge(Judge):
             return [criterion for criterion in super().criteria if criterion != AGREES]
         return super().criteria
 
+    @property
+    def seeks_needs(self) -> bool:
+        """Beside the user's longer text, a small critic does not see what a draft has lost."""
+        return super().seeks_needs or shortens_users_text(self.situation)
+
     async def judge_support(self, claims: list[Claim], sources: JudgeSources) -> list[Finding]:
         situation = self.situation
         questioner = Questioner(situation, sources, self.run.as_one_call("critic"))
@@ -111,7 +108,8 @@ class LogprobJudge(Judge):
 
     async def judge_needs(self, draft: str) -> list[Finding]:
         situation = self.situation
-        sources = await in_thread_if_long(situation.input_size, JudgeSources, situation)
+        original = "" if situation.sources else situation.original
+        sources = await in_thread_if_long(situation.input_size, JudgeSources, situation, original)
         questioner = Questioner(situation, sources, self.run.as_one_call("critic"))
         return await NeedsJudge(situation, questioner).judge(draft)
 
@@ -120,7 +118,8 @@ class LogprobJudge(Judge):
         sources = await in_thread_if_long(situation.input_size, JudgeSources, situation)
         questioner = Questioner(situation, sources, self.run.as_one_call("critic"))
         answer = joined(*self.schemas, quoted("answer", draft))
-        return [await self._judge_narrow(criterion, answer, questioner) for criterion in criteria]
+        judge = CriterionJudge(situation, questioner, answer)
+        return [await judge.judge_narrow(criterion) for criterion in criteria]
 
     async def confirm_changes(self, changes: list[Loss], demand: str) -> bool:
         situation = self.situation
@@ -166,7 +165,7 @@ class LogprobJudge(Judge):
         judgements += await self._judge_task_and_criteria(reading, submission.evidence, questioner)
         if situation.sources and situation.user_task and not situation.kind.is_code:
             judgements += await judge_by_rules(draft, situation, questioner)
-        if has_needs(situation) and not situation.has_check(COMPLETE):
+        if self.seeks_needs:
             judgements += await NeedsJudge(situation, questioner).judge(draft)
         if self.watches_meaning(draft):
             judgements += await self._watch_meaning(draft, questioner, ask)
@@ -277,13 +276,14 @@ class LogprobJudge(Judge):
             quoted("answer", reading.answer),
             *(quoted("result", result) for result in evidence if result),
         )
+        judge = CriterionJudge(self.situation, questioner, answer)
         judgements = []
         does_task = None
         if self.situation.user_task:
             prompt = joined(answer, yes_or_no(self.prompts.is_done))
             does_task = await questioner.log_odds(prompt, reading.answer)
             bias = QUERY_DONE_BIAS if self.situation.kind.language == "sql" else DONE_BIAS
-            on_task = self._from_score(THE_TASK, does_task - bias)
+            on_task = judge.from_score(THE_TASK, does_task - bias)
             on_task["is_task"] = True
             if on_task["status"] != "pass" and self._reports_no_answer(reading.answer):
                 on_task = as_doubt(on_task, UNSURE_OF_NO_ANSWER)
@@ -292,53 +292,11 @@ class LogprobJudge(Judge):
             judgements.append(on_task)
         for criterion in self.criteria:
             if does_task is not None and _BROAD_CRITERION.search(criterion):
-                judgements.append(await self._judge_broad(criterion, does_task, answer, questioner))
+                judgements.append(await judge.judge_broad(criterion, does_task))
             else:
-                judgements.append(await self._judge_narrow(criterion, answer, questioner))
+                judgements.append(await judge.judge_narrow(criterion))
         return judgements
 
     def _reports_no_answer(self, draft: str) -> bool:
         """A small model takes that for a task not done, even where the sources hold no answer."""
         return bool(self.situation.settings.retrieve) and only_declines(draft)
-
-    async def _judge_narrow(self, criterion: str, answer: str, questioner: Questioner) -> Finding:
-        prompt = joined(answer, yes_or_no(self.prompts.is_met, f"Criterion: {criterion}"))
-        is_met = await questioner.log_odds(prompt, criterion)
-        return self._from_score(criterion, is_met - MET_BIAS)
-
-    def _from_score(self, criterion: str, score: float) -> Finding:
-        """The judgement on a criterion, from the log-odds that it is met."""
-        judgement = on_criterion(criterion, passed=False)
-        return graded(judgement, probability(score), self.situation.settings, UNSURE_OF_CRITERION)
-
-    async def _judge_broad(
-        self, criterion: str, does_task: float, answer: str, questioner: Questioner
-    ) -> Finding:
-        """Judge a criterion that is too broad for one question, with the help of narrow ones.
-
-        The score is the average of the direct answer and the mean of the narrow questions. A narrow
-        one may ask for what the task does not, so one that is answered No makes a doubt, and no fault.
-        """
-        scores = {}
-        for question in await self._narrow_questions(questioner):
-            prompt = joined(answer, yes_or_no(question))
-            scores[question] = await questioner.log_odds(prompt, question)
-        narrow_mean = fmean(scores.values()) if scores else does_task
-        judgement = self._from_score(criterion, fmean([does_task, narrow_mean]) - MET_BIAS)
-        judgement["questions"] = {question: probability(scores[question]) for question in scores}
-        answered_no = " ".join(f"{question} No." for question in scores if scores[question] < 0)
-        if not answered_no:
-            return judgement
-        if judgement["status"] == "pass":
-            return as_doubt(judgement, answered_no)
-        return {**judgement, "message": answered_no}
-
-    async def _narrow_questions(self, questioner: Questioner) -> list[str]:
-        """Questions that the model draws from the task, with no draft in view, once for all rounds."""
-        for round_ in self.situation.rounds:
-            for judgement in Verdict.of(round_).judgements:
-                if "questions" in judgement:
-                    return list(judgement["questions"])
-        task = self.situation.state["task"]
-        reply = await questioner.short_answer(self.prompts.narrow, task, NARROW_QUESTION_TOKENS)
-        return regex.findall(r"\p{L}[^\n]*\?", reply)[:NARROW_QUESTIONS]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Awaitable, Callable
 
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.errors import ModelError
 from reflection_graph.judge.sources import JudgeSources
 from reflection_graph.models.base import Reply, Request
@@ -15,6 +16,11 @@ _YES = {"yes", "ja", "oui", "sí", "si", "sì", "sim", "да", "是"}
 _NO = {"no", "nein", "non", "não", "nee", "нет", "否"}
 _ACCURATE = {"acc", "accur", "accurate"}
 _ERROR = {"err", "error"}
+# One that is quoted, as a customer's is, does not mislead the model.
+_YES_OR_NO_QUESTION = lazy_pattern(
+    r"(?im)(?:^|[.!?:,] )(?:am|is|are|was|were|do|does|did|has|have|can|could|may|must|shall|should"
+    r"""|will|would)(?:n?['’]t)? [^\n?]{1,300}\?(?!['"”’])"""
+)
 
 
 def log_odds(token_probabilities: dict[str, float] | None) -> float:
@@ -82,10 +88,14 @@ class Questioner:
         # The default prompts, as one for code or one that the user wrote would bend the answers.
         how_to_cite = Prompts.sources if situation.settings.retrieve else ""
         self._system = joined(Prompts.writer, how_to_cite)
+        # Asked "Can I ...?" by the task, the model would answer that, whatever it is asked next.
+        is_question = _YES_OR_NO_QUESTION.search(situation.user_task)
+        self._after_task = situation.settings.prompts.not_the_task if is_question else ""
 
     async def log_odds(self, question: str, topic: str, *, with_task: bool = True) -> float:
         """The log-odds of yes, with the sources in view."""
-        prompt = joined(self.sources.quoted_task if with_task else "", question)
+        task = joined(self.sources.quoted_task, self._after_task) if with_task else ""
+        prompt = joined(task, question)
         reply = await self._ask_with_sources(prompt, topic, _ONE_TOKEN)
         return log_odds(reply.odds)
 

@@ -5,8 +5,9 @@ from functools import partial
 from statistics import fmean
 
 from reflection_graph.documents.io.activity import one_by_one
+from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.errors import ModelError
-from reflection_graph.findings import COMPLETE, Finding, finding
+from reflection_graph.findings import COMPLETE, Finding, as_doubt, finding
 from reflection_graph.judge.evidence import stems
 from reflection_graph.judge.judgements import graded, probability
 from reflection_graph.judge.needs import UNSURE_OF_COVERAGE, Need, earlier_needs
@@ -22,11 +23,16 @@ LEAST_RELEVANCE = -2.0  # below it, even a deadline or a danger is another task'
 NEED_BIAS = -1.25
 RECORD_BIAS = 0.5
 STYLE_BIAS = -1.0
+STYLE_GUIDE_BIAS = -1.5
 COVERED_BIAS = -1.0
 SHARED_WORDS_WEIGHT = 5.0  # the model misses a terse draft's point, though all its words are there
 # The more passages there are, the more of them seem needed by chance, and the fewer an answer can hold.
 FEW_PASSAGES = 8
 BIAS_PER_DOUBLING = 2.25
+# Of email, or of the web unless it is a link's target. The model takes "tell us" for "write to x@y.org".
+_ADDRESS = lazy_pattern(
+    r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)+|(?<=(?<!\]\()https?://)[^\s<>*`]*[^\s\p{P}<>`]"
+)
 _NOTHING_NEEDED = finding(COMPLETE, "overall", "note", "No passage stands out as needed.")
 
 
@@ -56,7 +62,7 @@ class NeedsJudge:
             scores = await self._by_consequence(scores)
             room = self._room(MOST_NEEDS)
         ranked = sorted((x for x in scores if scores[x] > 0), key=lambda x: -scores[x])
-        chosen = [passage for passage in ranked[:room] if not await self._is_on_style(passage)]
+        chosen = await self._without_rules_of_style(ranked[:room])
         return [Need(passage, passage) for passage in passages if passage in chosen]
 
     def _passages(self) -> list[str]:
@@ -96,9 +102,15 @@ class NeedsJudge:
                 scores[passage] = fmean([score, consequence]) - bias
         return scores
 
-    async def _is_on_style(self, passage: str) -> bool:
-        """Such a rule is to be followed, and not to be repeated."""
-        return await self._ask_alone(self.prompts.is_on_style, passage) > STYLE_BIAS
+    async def _without_rules_of_style(self, passages: list[str]) -> list[str]:
+        """Those are to be followed, not repeated. Out of its context, any order looks like one."""
+        if not passages:
+            return []
+        question = yes_or_no(self.prompts.has_style_guide)
+        if await self.questioner.log_odds(question, "style", with_task=False) <= STYLE_GUIDE_BIAS:
+            return passages
+        is_on_style = partial(self._ask_alone, self.prompts.is_on_style)
+        return [passage for passage in passages if await is_on_style(passage) <= STYLE_BIAS]
 
     async def _ask_alone(self, question: str, passage: str) -> float:
         prompt = yes_or_no(question, f"Sentence: {passage}")
@@ -118,4 +130,10 @@ class NeedsJudge:
         wanted = stems(need.text)
         shared = len(wanted & stems(draft)) / max(1, len(wanted))
         chance = probability(answer + SHARED_WORDS_WEIGHT * shared - COVERED_BIAS)
-        return graded(need.judgement("fault"), chance, self.situation.settings, UNSURE_OF_COVERAGE)
+        settings = self.situation.settings
+        judgement = graded(need.judgement("fault"), chance, settings, UNSURE_OF_COVERAGE)
+        addresses = _ADDRESS.findall(need.text)
+        lacking = [x for x in addresses if x.casefold() not in draft.casefold()]
+        if judgement["status"] == "pass" and addresses and lacking == addresses:
+            return as_doubt(judgement, f"The draft does not give {lacking[0]}.")
+        return judgement

@@ -44,6 +44,7 @@ class SmallPrompts:
         "Then write the code."
     )
     # Yes-or-no questions, for the judge that reads token probabilities.
+    not_the_task: str = "Do not answer that question. Answer only the one below."
     is_stated: str = "Is every detail of this claim stated in the document?"
     is_accurate: str = (
         "Compare the claim with the document, word by word. Is it accurate, or does it have an "
@@ -73,6 +74,9 @@ class SmallPrompts:
     )
     is_on_style: str = (
         "Is this sentence a rule from a style guide, about wording, spelling, tone or format?"
+    )
+    has_style_guide: str = (
+        "Does any document above tell a writer which words, spelling or tone to use?"
     )
     wants_record: str = (
         "What does the task ask for?\nA. A short summary\nB. An answer to a question or a reply\n"

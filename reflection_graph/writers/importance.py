@@ -1,6 +1,5 @@
 """Which sentences a text can best do without: the model says, and their words break ties."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -37,15 +36,15 @@ def refers_back(sentence: str) -> bool:
     return bool(_REFERS_BACK.match(sentence))
 
 
-def holding_needs(sentences: Sequence[Sentence], needs: Sequence[Need]) -> Needs:
-    """The sentence that comes nearest to each thing which the task needs. It goes last of all."""
+def holding_needs(sentences: Sequence[Sentence], needs: Sequence[Need]) -> set[Span]:
+    """The sentence that comes nearest to each thing which the task needs."""
     stems_by_span = {sentence.span: stems(sentence.text) for sentence in sentences}
-    holding = {}
+    holding = set()
     for need in needs:
         wanted = stems(f"{need.text} {need.quotation}")
         shared = {span: len(own & wanted) for span, own in stems_by_span.items()}
         if any(shared.values()):
-            holding[max(shared, key=shared.__getitem__)] = math.inf
+            holding.add(max(shared, key=shared.__getitem__))
     return holding
 
 

@@ -17,6 +17,7 @@ from reflection_graph.writers.base import Strategy
 from reflection_graph.writers.cutting import Cut, cuttable_sentences
 from reflection_graph.writers.importance import Needs, holding_needs
 
+ON_THE_LIST = 1000.0  # above any rank that a model gives
 _NEEDS = {"filler": -1.0, "needed": 1.0}
 _NUMBERS = {"type": "array", "items": {"type": "integer"}}
 _RANKING_SCHEMA = object_schema(needed=_NUMBERS, filler=_NUMBERS)
@@ -67,15 +68,18 @@ class Shorten(Strategy):
         """What the model says of the sentences. If it cannot be asked, their words alone decide."""
         document = await in_thread(situation.parse, situation.best["draft"])
         sentences = cuttable_sentences(document)
-        on_the_list = holding_needs(sentences, earlier_needs(situation))
+        needs: Needs = {}
         try:
-            return await self.ask_for_needs(sentences, situation, ask) | on_the_list
+            needs = await self.ask_for_needs(sentences, situation, ask)
         except BudgetError:
-            return on_the_list
+            pass
         except ModelError as error:
             if error.cause not in ("overflow", "unreadable"):
                 raise
-            return on_the_list
+        # These go last of all. If not all fit, the model's ranking still tells them apart.
+        for span in holding_needs(sentences, earlier_needs(situation)):
+            needs[span] = needs.get(span, 0.0) + ON_THE_LIST
+        return needs
 
     async def ask_for_needs(
         self, sentences: list[Sentence], situation: Situation, ask: Ask

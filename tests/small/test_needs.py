@@ -51,9 +51,53 @@ def test_an_empty_list_vouches_for_nothing(stub):
     assert (result["approved"], result["iterations"]) == (False, 1)
 
 
-def test_a_rule_of_style_is_not_to_be_repeated(stub):
-    result = run(stub, small_judge(MOVE, needs=["spelling"]), f"{MOVE} Use British spelling.")
-    assert result["approved"]
+@pytest.mark.parametrize(("title", "needs"), [("House style", 0), ("Entry form", 1)])
+def test_an_order_is_excused_only_as_a_rule_of_a_style_guide(stub, title, needs):
+    document = f"{title}\n{MOVE} Check the spelling of your name."
+    result = run(stub, small_judge(MOVE, needs=["spelling"]), document, max_iters=1)
+    assert (result["approved"], len(needs_in(result))) == (not needs, needs)
+
+
+@pytest.mark.parametrize(
+    ("source", "draft", "lacking"),
+    [
+        ("**Report it to desk@example.org**.", "Report it to us.", "desk@example.org"),
+        ("Report it to desk@example.org.", "Report it to Desk@example.org!", None),
+        ("Report it at https://example.org/help/.", "Report it online.", "example.org/help"),
+        ("Report it at <https://example.org/help>.", "Report it at example.org/help.", None),
+        ("Report it to a@example.org or b@example.org.", "Report it to b@example.org.", None),
+        ("Report it to [the desk](https://example.org).", "Report it to the desk.", None),
+    ],
+)
+def test_a_need_is_not_covered_without_its_address(stub, source, draft, lacking):
+    result = run(stub, small_judge(draft, needs=["Report"]), source, max_iters=1)
+    expected = [f"The draft does not give {lacking}."] if lacking else []
+    assert [doubt["reason"] for doubt in result["doubts"]] == expected
+    assert result["approved"] == (not lacking)
+
+
+def shorten(stub, reply, words, **given):
+    stub.script(reply)
+    own = {"task": "Trim it.", "initial_draft": NOTICE, "checks": [f"max-words={words}"]}
+    return build_graph(model="small", small_model=True).invoke(own | given)
+
+
+def test_shortening_the_users_text_keeps_what_its_task_needs(stub):
+    result = shorten(stub, small_judge(MOVE, needs=["canteen"]), 6)
+    assert (result["draft"], result["approved"]) == ("The canteen serves breakfast.", True)
+    assert count(stub, "essential for the task") == 3
+
+
+def test_a_shorter_rewrite_that_loses_a_need_is_not_approved(stub):
+    judge = small_judge(MOVE, needs=["badge"], miss=0.1)
+    result = shorten(stub, judge, 12, task="Make it a friendly text message.")
+    assert (result["draft"], result["approved"]) == (MOVE, False)
+    assert [doubt["evidence"] for doubt in result["doubts"]] == [BADGE]
+
+
+def test_a_users_text_that_fits_is_not_searched_for_needs(stub):
+    shorten(stub, small_judge(NOTICE, needs=["badge"]), 50)
+    assert stub.requests and not count(stub, "essential for the task")
 
 
 def test_the_list_fits_the_length_that_is_allowed(stub):

@@ -285,3 +285,20 @@ def test_answer_that_the_sources_lack_is_in_doubt_and_not_rewritten(stub, draft,
     stub.script(small_judge(draft, doubts=[Prompts.is_done]))
     result = run({"task": "When was the shop founded?"}, sources=lambda _: [POLICY], max_iters=1)
     assert result["stop_reason"] == stop_reason
+
+
+@pytest.mark.parametrize(
+    ("task", "is_told"),
+    [
+        ("Can I get a refund? Answer briefly.", True),
+        ("I bought a tent. Isn't it too late for a refund?", True),
+        ('Reply to: "I bought a tent. Can I get a refund?"', False),
+        ("When do I get a refund?", False),
+        ("Do a summary.", False),
+    ],
+)
+def test_the_judge_is_told_not_to_answer_the_tasks_own_question(stub, task, is_told):
+    stub.script(small_judge(RIGHT))
+    assert run(GIVEN | {"task": task})["approved"]
+    (prompt,) = asked(stub, "do what the task asks")
+    assert (Prompts.not_the_task in prompt) == is_told
