@@ -51,7 +51,7 @@ def grammar(request: Request) -> str | None:
 
 
 def with_gaps(sentence: str, phrases: Sequence[str], unsaid: Sequence[str]) -> str | None:
-    """A grammar for this sentence, with one word at most in the place of each phrase.
+    """A grammar for this sentence, with one word at most in the place of each phrase but a lead-in.
 
     Left free, a small model tends to drop the phrase's whole clause. Given two words, it begins to.
     """
@@ -66,11 +66,21 @@ def with_gaps(sentence: str, phrases: Sequence[str], unsaid: Sequence[str]) -> s
         assert follower
         if opens_an_infinitive(phrase, rest):
             rules.append(_literal(space + ("To" if phrase[0].isupper() else "to") + follower[0]))
+        elif not space and follower[0].startswith(","):
+            rules.append(_lead_in_or_none(follower[0], phrase))
         else:
             rules.append('(" " word)?' if space else "word")
             rules.append(f"{_literal(follower[0])}?" if follower[0] else "")
         rules.append(_literal(rest[follower.end() :].removesuffix(" ")))
     return f"root ::= {' '.join(rules)}\nword ::= {_any_word_but(barred)}"
+
+
+def _lead_in_or_none(after: str, phrase: str) -> str:
+    """For an opening with its comma and next word. Held to one word, "From now on," ends as "From"."""
+    bare = after.removeprefix(", ")
+    if phrase[0].isupper() and bare.islower():
+        bare = bare.capitalize()
+    return f'(word (" " word)? (" " word)? {_literal(after)} | {_literal(bare)})'
 
 
 def _barrable(words: Sequence[str]) -> list[str]:

@@ -10,6 +10,7 @@ from reflection_graph.documents.kinds.code import remove_copied_tests
 from reflection_graph.models.base import Model, Reply
 from reflection_graph.models.replies import CUT_OFF
 from reflection_graph.small.extend import extended
+from reflection_graph.small.grammar import with_gaps
 
 TEXT = " ".join(
     f"The kettle number {n} was made of steel." for n in ["one", "two", "three", "four"]
@@ -191,6 +192,14 @@ def test_first_rewording_is_held_to_its_sentence_and_the_next_is_free(stub):
     spelled = first.encode().decode("unicode_escape")
     assert spelled == 'root ::= "We" (" " word)?  " it to boil tea."'
     assert "boil" not in second.encode().decode("unicode_escape")
+
+
+@pytest.mark.parametrize(("word", "opening"), [("the", "The"), ("iPhone", "iPhone")])
+def test_a_lead_in_is_replaced_with_its_comma_or_dropped_with_it(word, opening):
+    grammar = with_gaps(f"Going forward, {word} tea is free.", ["Going forward"], ["forward"])
+    spelled = grammar.splitlines()[0].encode().decode("unicode_escape")
+    either = f'(word (" " word)? (" " word)? ", {word}" | "{opening}")'
+    assert spelled == f'root ::= "" {either} " tea is free."'
 
 
 def test_steps_can_be_switched_off_for_a_large_local_model():
