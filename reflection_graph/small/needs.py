@@ -26,6 +26,7 @@ STYLE_BIAS = -1.0
 STYLE_GUIDE_BIAS = -1.5
 COVERED_BIAS = -1.0
 SHARED_WORDS_WEIGHT = 5.0  # the model misses a terse draft's point, though all its words are there
+LEAST_SHARED = 0.4  # of a point's words, to overrule the model's no; fewer are shared by chance
 # The more passages there are, the more of them seem needed by chance, and the fewer an answer can hold.
 FEW_PASSAGES = 8
 BIAS_PER_DOUBLING = 2.25
@@ -132,8 +133,11 @@ class NeedsJudge:
         chance = probability(answer + SHARED_WORDS_WEIGHT * shared - COVERED_BIAS)
         settings = self.situation.settings
         judgement = graded(need.judgement("fault"), chance, settings, UNSURE_OF_COVERAGE)
+        if judgement["status"] != "pass":
+            return judgement
+        if shared < LEAST_SHARED and probability(answer - COVERED_BIAS) < settings.threshold:
+            return as_doubt(judgement, UNSURE_OF_COVERAGE)
         addresses = _ADDRESS.findall(need.text)
-        lacking = [x for x in addresses if x.casefold() not in draft.casefold()]
-        if judgement["status"] == "pass" and addresses and lacking == addresses:
-            return as_doubt(judgement, f"The draft does not give {lacking[0]}.")
+        if addresses and not any(x.casefold() in draft.casefold() for x in addresses):
+            return as_doubt(judgement, f"The draft does not give {addresses[0]}.")
         return judgement

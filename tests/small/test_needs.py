@@ -40,6 +40,14 @@ def test_any_other_miss_is_a_doubt(stub):
     assert [doubt["evidence"] for doubt in result["doubts"]] == [BADGE]
 
 
+@pytest.mark.parametrize(
+    ("draft", "is_covered"), [("We move on Friday.", False), ("Collect new one: Friday.", True)]
+)
+def test_a_few_shared_words_do_not_overrule_the_judges_no(stub, draft, is_covered):
+    result = run(stub, small_judge(draft, needs=["badge"], miss=0.2), max_iters=1)
+    assert result["approved"] == is_covered
+
+
 def test_an_empty_list_is_made_once_too(stub):
     result = run(stub, small_judge("We move on Sunday.", MOVE, doubts=["Sunday"]))
     assert (result["approved"], result["iterations"]) == (True, 2)
