@@ -7,6 +7,7 @@ from itertools import islice, pairwise
 
 from reflection_graph.documents import text
 from reflection_graph.documents.patterns import lazy_pattern
+from reflection_graph.documents.text.wrapping import unwrapped_lines
 
 PASSAGE_PIECES = 70  # words and marks; a longer sentence is cut
 PASSAGES_A_CLAIM = 5  # in an excerpt, each with its neighbours
@@ -14,8 +15,6 @@ CANDIDATES = 30  # for covering a claim
 ONCE_COVERED = 0.25  # of its weight is left to a word that a chosen passage has
 COMMON = 100  # a word in more passages says little, so only the first of those are scored
 _CAMEL_CASE_HUMP = lazy_pattern(r"(?<=\p{Ll})(?=\p{Lu})")
-# A line that goes on in lower case was only wrapped.
-_HARD_LINE_BREAK = lazy_pattern(r"\n(?![ \t]*+\p{Ll})")
 
 
 def _stem(term: str) -> str:
@@ -42,7 +41,7 @@ def _index_keys(passage: str) -> set[str]:
 
 
 def _split_passages(source: str) -> Iterator[str]:
-    for line in _HARD_LINE_BREAK.split(source):
+    for line in unwrapped_lines(source):
         for sentence in text.sentences(line):
             pieces = text.pieces(" ".join(sentence.split()).lstrip("-*•#> "))
             for start in range(0, len(pieces), PASSAGE_PIECES):
