@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 from itertools import islice
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import regex
 
@@ -37,11 +37,17 @@ _DATE = lazy_pattern(
 _TIME = lazy_pattern(r"(?i)\b([012]?[0-9])(?=:[0-5]| ?[ap]\.?m\b| ?(?:h|uhr)\b)(?::([0-5][0-9]?))?")
 _QUARTER_OR_HALF = lazy_pattern(r"\b[QH]([1-4])\b")
 _CITATION = lazy_pattern(r"\[\d[\d,; –-]*+\]")
+# A citation, an item's number, a year by itself, or a number in a word: "53-seater", "COVID-19".
+_ASIDE = lazy_pattern(
+    rf"{_CITATION.pattern}|\A\d\d?[.)] |(?<![\d\p{{Sc}}.,/-])\b(?:19|20)\d\d\b(?![.,/-]\d)"
+    r"|\b\d++-\p{L}|\p{L}-?\d++"
+)
 # A word with a capital that does not begin its sentence.
 _NAME = lazy_pattern(r"(?<=[\p{Ll}\d,] \(?|\p{Lu}\p{L}* )\p{Lu}\p{L}{2,}")
 
 
 class _Value(NamedTuple):
+    kind: Literal["date", "time", "number"]
     written: str
     readings: set[object]  # all that it may mean; two values agree if they share a reading
 
@@ -76,9 +82,9 @@ def without_dates(passage: str) -> str:
 def _find_values(passage: str) -> Iterator[_Value]:
     """The passage's dates, times of day and numbers."""
     for match in _DATE.finditer(passage):
-        yield _Value(match[0], _month_and_day(match))
+        yield _Value("date", match[0], _month_and_day(match))
         if match["year"]:
-            yield _Value(match[0], {Decimal(match["year"])})
+            yield _Value("date", match[0], {Decimal(match["year"])})
     passage = without_dates(passage)
     for time in _TIME.finditer(passage):
         hour = int(time[1])
@@ -86,11 +92,11 @@ def _find_values(passage: str) -> Iterator[_Value]:
         readings: set[object] = {f"{hour % 12}:{minute}"}
         if not minute:  # "9 am" agrees with "from 9 to 5"
             readings.add(Decimal(hour))
-        yield _Value(time[0], readings)
+        yield _Value("time", time[0], readings)
     own_counts = set(range(-OWN_COUNT, OWN_COUNT + 1))
     for number in values.find_numbers(_TIME.sub(" ", passage), values.is_english(passage)):
         if not (number.in_words and number.readings <= own_counts):
-            yield _Value(number.written, set(number.readings))
+            yield _Value("number", number.written, set(number.readings))
 
 
 def _all_readings(passage: str) -> set[object]:
@@ -133,6 +139,19 @@ class SourceFacts:
         stated = _find_values(_CITATION.sub("", claim))
         new = (value.written for value in stated if not value.readings & self._readings)
         return list(dict.fromkeys(new))
+
+    def unmatched_kinds(self, passage: str) -> list[str]:
+        """The passage's first date, time and number, each if the sources have none of its kind.
+
+        One of a kind is enough, as the others often only stand beside it: "312, against a usual 95".
+        """
+        stated = list(_find_values(_ASIDE.sub(" ", passage)))
+        matched = {value.kind for value in stated if value.readings & self._readings}
+        # "The 14th" gives 14 March, and so does "14. März".
+        if any(Decimal(match["day"]) in self._readings for match in _DATE.finditer(passage)):
+            matched.add("date")
+        first_of_kind = {value.kind: value.written for value in reversed(stated)}
+        return [written for kind, written in first_of_kind.items() if kind not in matched]
 
     def new_names(self, claim: str) -> list[str]:
         if not values.is_english(claim):  # elsewhere a capital need not mark a name

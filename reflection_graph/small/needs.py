@@ -5,7 +5,6 @@ from functools import partial
 from statistics import fmean
 
 from reflection_graph.documents.io.activity import one_by_one
-from reflection_graph.documents.patterns import lazy_pattern
 from reflection_graph.errors import ModelError
 from reflection_graph.findings import COMPLETE, Finding, as_doubt, finding
 from reflection_graph.judge.evidence import stems
@@ -13,6 +12,7 @@ from reflection_graph.judge.judgements import graded, probability
 from reflection_graph.judge.needs import UNSURE_OF_COVERAGE, Need, earlier_needs
 from reflection_graph.prompts import joined, quoted
 from reflection_graph.situation import Situation
+from reflection_graph.small.details import find_conditions, lacking_details
 from reflection_graph.small.logprobs import Questioner, yes_or_no
 
 MOST_PASSAGES = 30  # that are asked about, as each costs a question or two
@@ -30,10 +30,6 @@ LEAST_SHARED = 0.4  # of a point's words, to overrule the model's no; fewer are 
 # The more passages there are, the more of them seem needed by chance, and the fewer an answer can hold.
 FEW_PASSAGES = 8
 BIAS_PER_DOUBLING = 2.25
-# Of email, or of the web unless it is a link's target. The model takes "tell us" for "write to x@y.org".
-_ADDRESS = lazy_pattern(
-    r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)+|(?<=(?<!\]\()https?://)[^\s<>*`]*[^\s\p{P}<>`]"
-)
 _NOTHING_NEEDED = finding(COMPLETE, "overall", "note", "No passage stands out as needed.")
 
 
@@ -124,20 +120,29 @@ class NeedsJudge:
         return max(1, min([most, *fitting]))
 
     async def _seek(self, draft: str, need: Need) -> Finding:
-        question = yes_or_no(self.prompts.mentions, f"Point: {need.text}")
+        judgement = await self._seek_point(draft, need, need.text)
+        if judgement["status"] != "pass":
+            return judgement
+        if lacking := lacking_details(need.text, draft):
+            return as_doubt(judgement, f"The draft does not give {lacking[0]}.")
+        for condition in find_conditions(need.text):
+            on_condition = await self._seek_point(draft, need, condition)
+            if on_condition["status"] != "pass":
+                return as_doubt(judgement, f'The judge cannot find "{condition}" in the draft.')
+        return judgement
+
+    async def _seek_point(self, draft: str, need: Need, point: str) -> Finding:
+        """The judgement on the need, going by this much of it."""
+        question = yes_or_no(self.prompts.mentions, f"Point: {point}")
         answer = await self.questioner.log_odds_without_sources(
             joined(quoted("answer", draft), question)
         )
-        wanted = stems(need.text)
+        wanted = stems(point)
         shared = len(wanted & stems(draft)) / max(1, len(wanted))
         chance = probability(answer + SHARED_WORDS_WEIGHT * shared - COVERED_BIAS)
         settings = self.situation.settings
         judgement = graded(need.judgement("fault"), chance, settings, UNSURE_OF_COVERAGE)
-        if judgement["status"] != "pass":
-            return judgement
-        if shared < LEAST_SHARED and probability(answer - COVERED_BIAS) < settings.threshold:
+        says_no = probability(answer - COVERED_BIAS) < settings.threshold
+        if judgement["status"] == "pass" and says_no and shared < LEAST_SHARED:
             return as_doubt(judgement, UNSURE_OF_COVERAGE)
-        addresses = _ADDRESS.findall(need.text)
-        if addresses and not any(x.casefold() in draft.casefold() for x in addresses):
-            return as_doubt(judgement, f"The draft does not give {addresses[0]}.")
         return judgement

@@ -67,21 +67,21 @@ def test_an_order_is_excused_only_as_a_rule_of_a_style_guide(stub, title, needs)
 
 
 @pytest.mark.parametrize(
-    ("source", "draft", "lacking"),
+    ("draft", "reasons"),
     [
-        ("**Report it to desk@example.org**.", "Report it to us.", "desk@example.org"),
-        ("Report it to desk@example.org.", "Report it to Desk@example.org!", None),
-        ("Report it at https://example.org/help/.", "Report it online.", "example.org/help"),
-        ("Report it at <https://example.org/help>.", "Report it at example.org/help.", None),
-        ("Report it to a@example.org or b@example.org.", "Report it to b@example.org.", None),
-        ("Report it to [the desk](https://example.org).", "Report it to the desk.", None),
+        ("Report it to us, unless it is urgent.", ["The draft does not give desk@example.org."]),
+        (
+            "Report it to desk@example.org.",
+            ['The judge cannot find "unless it is urgent" in the draft.'],
+        ),
+        ("Report it to desk@example.org if it is not urgent.", []),
     ],
 )
-def test_a_need_is_not_covered_without_its_address(stub, source, draft, lacking):
-    result = run(stub, small_judge(draft, needs=["Report"]), source, max_iters=1)
-    expected = [f"The draft does not give {lacking}."] if lacking else []
-    assert [doubt["reason"] for doubt in result["doubts"]] == expected
-    assert result["approved"] == (not lacking)
+def test_a_need_is_not_covered_without_its_details(stub, draft, reasons):
+    source = "Report it to desk@example.org, unless it is urgent."
+    result = run(stub, small_judge(draft, needs=["Report", "urgent"]), source, max_iters=1)
+    assert [doubt["reason"] for doubt in result["doubts"]] == reasons
+    assert result["approved"] == (not reasons)
 
 
 def shorten(stub, reply, words, **given):

@@ -1,0 +1,56 @@
+"""The details within a sentence, which a small judge overlooks once it has found the gist.
+
+It takes "tell us" for "write to x@y.org by 3 May". Nor can it tell which details matter, so one that
+is missing is a doubt and never a fault.
+"""
+
+from reflection_graph.documents import text
+from reflection_graph.documents.patterns import lazy_pattern
+from reflection_graph.judge.unsourced import SourceFacts
+
+_LINK_TARGET = lazy_pattern(r"(?<=\])\([^()\s]*+\)")
+_TO_TYPE = (
+    r"`(?P<literal>[^`]++)`",
+    # A quoted command or name: 'make-keys --all', ".pem".
+    r"""(?<!\w)['"‘“](?P<literal>(?:[a-z]*+[-_./])++\w[\w./-]*+(?: --?\w[\w-]*+)*+)['"’”]""",
+    # An address of email or the web, or a file's name.
+    r"(?:https?://|(?<![\w.+/@-]))(?:www\.)?+"
+    r"(?P<literal>(?:[\w.+-]++@)?\w[\w-]++(?:\.[a-z][a-z\d-]++)++(?:/[\w/.?=&%#~+-]*\w)?)",
+    # A path, or an option.
+    r"(?<![^\s(*])(?P<literal>(?:~?/|\.\.?/|[A-Z]:\\|--)[\p{L}.][\w/\\.=-]*\w)",
+    # A code, such as "SOIL-7QX".
+    r"\b(?=[A-Z\d-]{0,20}[A-Z])(?=[A-Z\d-]{0,20}\d)(?P<literal>[A-Z\d][A-Z\d-]{5,20}+)(?!\w)",
+    # A telephone number.
+    r"(?<![\w.,-])(?P<literal>(?:[+(]|(?=0)|(?=\d{3}-\d{3}-))\d(?:[ ()-]{0,2}+\d){8,14}+)",
+)
+_LITERAL = lazy_pattern("|".join(_TO_TYPE))
+_PERCENTAGE = lazy_pattern(r"(?<![\d.,])\d[\d.,]*+ ?(?:%|per ?cent)")
+_SHARE_IN_WORDS = lazy_pattern(r"(?i)\b(?:most|majority|minority|half|thirds?|few|nearly all)\b")
+_CONDITION = lazy_pattern(
+    r"(?i)\b(?:provided (?:that|you|it|they|the)|only (?:if|when)|unless|except|as long as)"
+    r" (?:[^,;.]|[,.]\d)++"
+)
+
+
+def find_conditions(need: str) -> list[str]:
+    """Its clauses that narrow the rest. Each is worth a question of its own."""
+    return _CONDITION.findall(need)
+
+
+def lacking_details(need: str, draft: str) -> list[str]:
+    """What the reader would have to type or to know exactly, and does not find in the draft."""
+    need = _LINK_TARGET.sub("", need)
+    literals = [match["literal"] for match in _LITERAL.finditer(need)]
+    given = _bare(draft)
+    lacking = [literal for literal in literals if _bare(literal) not in given]
+    prose = _LITERAL.sub(" ", need)
+    has_an_alternative = "or" in text.words(prose) and len(lacking) < len(literals)
+    if _SHARE_IN_WORDS.search(draft):
+        prose = _PERCENTAGE.sub(" ", prose)
+    values = SourceFacts(draft).unmatched_kinds(prose)
+    return values if has_an_alternative else [*lacking, *values]
+
+
+def _bare(passage: str) -> str:
+    """Without case, spaces and marks, as a telephone number is written in many ways."""
+    return "".join(filter(str.isalnum, text.folded(passage)))
