@@ -124,7 +124,7 @@ class NeedsJudge:
         if judgement["status"] != "pass":
             return judgement
         if lacking := lacking_details(need.text, draft):
-            return as_doubt(judgement, f"The draft does not give {lacking[0]}.")
+            return as_doubt(judgement, f"The draft does not give {', '.join(lacking)}.")
         for condition in find_conditions(need.text):
             on_condition = await self._seek_point(draft, need, condition)
             if on_condition["status"] != "pass":
