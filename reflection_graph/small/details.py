@@ -1,7 +1,7 @@
 """The details within a sentence, which a small judge overlooks once it has found the gist.
 
-It takes "tell us" for "write to x@y.org by 3 May". Nor can it tell which details matter, so one that
-is missing is a doubt and never a fault.
+It takes "tell us" for "write to x@y.org by 3 May". Nor can it tell which of a sentence's details
+matter, so one that is missing is a doubt and never a fault.
 """
 
 from reflection_graph.documents import text
@@ -24,8 +24,6 @@ _TO_TYPE = (
     r"(?<![\w.,-])(?P<literal>(?:[+(]|(?=0)|(?=\d{3}-\d{3}-))\d(?:[ ()-]{0,2}+\d){8,14}+)",
 )
 _LITERAL = lazy_pattern("|".join(_TO_TYPE))
-_PERCENTAGE = lazy_pattern(r"(?<![\d.,])\d[\d.,]*+ ?(?:%|per ?cent)")
-_SHARE_IN_WORDS = lazy_pattern(r"(?i)\b(?:most|majority|minority|half|thirds?|few|nearly all)\b")
 _CONDITION = lazy_pattern(
     r"(?i)\b(?:provided (?:that|you|it|they|the)|only (?:if|when)|unless|except|as long as)"
     r" (?:[^,;.]|[,.]\d)++"
@@ -37,18 +35,20 @@ def find_conditions(need: str) -> list[str]:
     return _CONDITION.findall(need)
 
 
-def lacking_details(need: str, draft: str) -> list[str]:
-    """What the reader would have to type or to know exactly, and does not find in the draft."""
+def lacking_literals(need: str, draft: str) -> list[str]:
+    """What the reader would have to type or to dial, and does not find in the draft."""
     need = _LINK_TARGET.sub("", need)
     literals = [match["literal"] for match in _LITERAL.finditer(need)]
     given = _bare(draft)
     lacking = [literal for literal in literals if _bare(literal) not in given]
-    prose = _LITERAL.sub(" ", need)
-    has_an_alternative = "or" in text.words(prose) and len(lacking) < len(literals)
-    if _SHARE_IN_WORDS.search(draft):
-        prose = _PERCENTAGE.sub(" ", prose)
-    values = SourceFacts(draft).unmatched_kinds(prose)
-    return values if has_an_alternative else [*lacking, *values]
+    has_an_alternative = "or" in text.words(need) and len(lacking) < len(literals)
+    return [] if has_an_alternative else lacking
+
+
+def lacking_values(need: str, draft: str) -> list[str]:
+    """A date, a time and a number of the need, each if the draft has none of those."""
+    prose = _LITERAL.sub(" ", _LINK_TARGET.sub("", need))
+    return SourceFacts(draft).unmatched_kinds(prose)
 
 
 def _bare(passage: str) -> str:

@@ -12,7 +12,7 @@ from reflection_graph.judge.judgements import graded, probability
 from reflection_graph.judge.needs import UNSURE_OF_COVERAGE, Need, earlier_needs
 from reflection_graph.prompts import joined, quoted
 from reflection_graph.situation import Situation
-from reflection_graph.small.details import find_conditions, lacking_details
+from reflection_graph.small.details import find_conditions, lacking_literals, lacking_values
 from reflection_graph.small.logprobs import Questioner, yes_or_no
 
 MOST_PASSAGES = 30  # that are asked about, as each costs a question or two
@@ -25,6 +25,7 @@ RECORD_BIAS = 0.5
 STYLE_BIAS = -1.0
 STYLE_GUIDE_BIAS = -1.5
 COVERED_BIAS = -1.0
+LEAST_BINDING = -3.0  # below it, a sentence only reports, so its gist will do
 SHARED_WORDS_WEIGHT = 5.0  # the model misses a terse draft's point, though all its words are there
 LEAST_SHARED = 0.4  # of a point's words, to overrule the model's no; fewer are shared by chance
 # The more passages there are, the more of them seem needed by chance, and the fewer an answer can hold.
@@ -123,13 +124,20 @@ class NeedsJudge:
         judgement = await self._seek_point(draft, need, need.text)
         if judgement["status"] != "pass":
             return judgement
-        if lacking := lacking_details(need.text, draft):
+        if lacking := await self._lacking_details(draft, need):
             return as_doubt(judgement, f"The draft does not give {', '.join(lacking)}.")
         for condition in find_conditions(need.text):
             on_condition = await self._seek_point(draft, need, condition)
             if on_condition["status"] != "pass":
                 return as_doubt(judgement, f'The judge cannot find "{condition}" in the draft.')
         return judgement
+
+    async def _lacking_details(self, draft: str, need: Need) -> list[str]:
+        literals = lacking_literals(need.text, draft)
+        values = lacking_values(need.text, draft)
+        if values and await self._ask_alone(self.prompts.is_binding, need.text) > LEAST_BINDING:
+            return [*literals, *values]
+        return literals
 
     async def _seek_point(self, draft: str, need: Need, point: str) -> Finding:
         """The judgement on the need, going by this much of it."""

@@ -72,6 +72,10 @@ class SmallPrompts:
         "Does this sentence state something that somebody must do, a deadline, a condition, a cost, "
         "a problem or a danger?"
     )
+    is_binding: str = (
+        "Does this sentence give an instruction, a deadline, a limit, a price or the time of a "
+        "coming event?"
+    )
     is_on_style: str = (
         "Is this sentence a rule from a style guide, about wording, spelling, tone or format?"
     )

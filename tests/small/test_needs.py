@@ -84,6 +84,14 @@ def test_a_need_is_not_covered_without_its_details(stub, draft, reasons):
     assert result["approved"] == (not reasons)
 
 
+@pytest.mark.parametrize("only_reports", [True, False])
+def test_a_date_is_asked_for_unless_its_sentence_only_reports(stub, only_reports):
+    doubts = ["give an instruction"] * only_reports
+    judge = small_judge("We check the roof.", needs=["roof"], doubts=doubts)
+    result = run(stub, judge, "We check the roof on 17 January.", max_iters=1)
+    assert result["approved"] == only_reports
+
+
 def shorten(stub, reply, words, **given):
     stub.script(reply)
     own = {"task": "Trim it.", "initial_draft": NOTICE, "checks": [f"max-words={words}"]}
