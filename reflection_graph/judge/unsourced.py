@@ -47,7 +47,7 @@ _NAME = lazy_pattern(r"(?<=[\p{Ll}\d,] \(?|\p{Lu}\p{L}* )\p{Lu}\p{L}{2,}")
 
 
 class _Value(NamedTuple):
-    kind: Literal["date", "time", "number"]
+    kind: Literal["date", "year", "time", "number"]
     written: str
     readings: set[object]  # all that it may mean; two values agree if they share a reading
 
@@ -84,7 +84,7 @@ def _find_values(passage: str) -> Iterator[_Value]:
     for match in _DATE.finditer(passage):
         yield _Value("date", match[0], _month_and_day(match))
         if match["year"]:
-            yield _Value("date", match[0], {Decimal(match["year"])})
+            yield _Value("year", match[0], {Decimal(match["year"])})
     passage = without_dates(passage)
     for time in _TIME.finditer(passage):
         hour = int(time[1])
@@ -145,7 +145,7 @@ class SourceFacts:
 
         One of a kind is enough, as the others often only stand beside it: "312, against a usual 95".
         """
-        stated = list(_find_values(_ASIDE.sub(" ", passage)))
+        stated = [x for x in _find_values(_ASIDE.sub(" ", passage)) if x.kind != "year"]
         matched = {value.kind for value in stated if value.readings & self._readings}
         # "The 14th" gives 14 March, and so does "14. März".
         if any(Decimal(match["day"]) in self._readings for match in _DATE.finditer(passage)):

@@ -37,12 +37,25 @@ def find_conditions(need: str) -> list[str]:
 
 def lacking_literals(need: str, draft: str) -> list[str]:
     """What the reader would have to type or to dial, and does not find in the draft."""
-    need = _LINK_TARGET.sub("", need)
-    literals = [match["literal"] for match in _LITERAL.finditer(need)]
     given = _bare(draft)
-    lacking = [literal for literal in literals if _bare(literal) not in given]
-    has_an_alternative = "or" in text.words(need) and len(lacking) < len(literals)
-    return [] if has_an_alternative else lacking
+    lacking = []
+    for alternatives in _find_alternatives(_LINK_TARGET.sub("", need)):
+        if not any(_bare(literal) in given for literal in alternatives):
+            lacking.append(" or ".join(alternatives))
+    return lacking
+
+
+def _find_alternatives(need: str) -> list[list[str]]:
+    """The need's literals. Those with an "or" between them are in one list."""
+    groups: list[list[str]] = []
+    previous_end = 0
+    for match in _LITERAL.finditer(need):
+        between = need[previous_end : match.start()]
+        if not groups or "or" not in text.words(between):
+            groups.append([])
+        groups[-1].append(match["literal"])
+        previous_end = match.end()
+    return groups
 
 
 def lacking_values(need: str, draft: str) -> list[str]:
